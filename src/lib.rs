@@ -1,0 +1,1 @@
+//! softacl: a software AscendCL device. docs/architecture.md maps the modules.
