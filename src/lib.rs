@@ -1,1 +1,6 @@
 //! softacl: a software AscendCL device. docs/architecture.md maps the modules.
+
+pub mod graph;
+pub mod kernels;
+pub mod ops;
+pub mod tensor;

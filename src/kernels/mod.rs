@@ -1,0 +1,3 @@
+//! SIMD code over slices, and the thread pool. Nothing here knows of graphs.
+
+pub mod pool;

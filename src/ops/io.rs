@@ -1,0 +1,105 @@
+//! The memory and threads that a kernel is given for one run.
+
+use std::any::Any;
+use std::ptr::NonNull;
+
+use crate::kernels::pool::Workers;
+use crate::tensor::{Element, Result, TensorType, View, ViewMut};
+
+/// What a long or stateful kernel may ask of whoever started the run.
+pub trait Signals: Sync {
+    /// Fails once the run should end, because of an abort or a timeout.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// The running model's operator state, of a type that the model manager and its custom operators agree on.
+    fn state(&self) -> Option<&dyn Any> {
+        None
+    }
+}
+
+impl Signals for () {}
+
+/// A tensor at a raw address.
+pub type Bound<'a> = Option<(&'a TensorType, NonNull<u8>)>;
+
+/// Views outlive the borrow of the `Io`, so a kernel can hold its inputs and outputs side by side.
+pub struct Io<'a> {
+    pub workers: Workers,
+    pub signals: &'a dyn Signals,
+    inputs: &'a [Bound<'a>],
+    outputs: &'a mut [Bound<'a>],
+    packed: &'a [&'a [u8]],
+    scratch: &'a mut [u8],
+}
+
+impl<'a> Io<'a> {
+    /// # Safety
+    /// For `'a`, every address must be aligned and valid for its type's bytes, and outputs must overlap nothing
+    /// else, except as the kernel's `Overlap` allows.
+    pub unsafe fn new(
+        inputs: &'a [Bound<'a>],
+        outputs: &'a mut [Bound<'a>],
+        packed: &'a [&'a [u8]],
+        scratch: &'a mut [u8],
+        workers: Workers,
+        signals: &'a dyn Signals,
+    ) -> Self {
+        Self { workers, signals, inputs, outputs, packed, scratch }
+    }
+
+    pub fn input_count(&self) -> usize {
+        self.inputs.len()
+    }
+
+    pub fn optional_view(&self, index: usize) -> Option<View<'a>> {
+        let (ty, address) = (*self.inputs.get(index)?)?;
+        // SAFETY: the contract of `new`.
+        Some(View { ty, bytes: unsafe { std::slice::from_raw_parts(address.as_ptr(), ty.bytes()) } })
+    }
+
+    /// An input whose presence was checked when the kernel was made.
+    pub fn view(&self, index: usize) -> View<'a> {
+        self.optional_view(index).expect("the kernel reads an input that it was not given")
+    }
+
+    pub fn input<T: Element>(&self, index: usize) -> &'a [T] {
+        self.view(index).data()
+    }
+
+    pub fn optional<T: Element>(&self, index: usize) -> Option<&'a [T]> {
+        Some(self.optional_view(index)?.data())
+    }
+
+    /// Hands over an output, once. Its contents are arbitrary.
+    pub fn view_mut(&mut self, index: usize) -> ViewMut<'a> {
+        let (ty, address) = self.outputs[index].take().expect("the kernel takes an output twice");
+        // SAFETY: the contract of `new`; taking it above keeps the slice unique.
+        ViewMut { ty, bytes: unsafe { std::slice::from_raw_parts_mut(address.as_ptr(), ty.bytes()) } }
+    }
+
+    pub fn output<T: Element>(&mut self, index: usize) -> &'a mut [T] {
+        self.view_mut(index).into_data()
+    }
+
+    /// For kernels whose output may overlap an input, where slices would be unsound.
+    pub fn input_address<T>(&self, index: usize) -> Option<*const T> {
+        Some(self.inputs.get(index)?.as_ref()?.1.as_ptr().cast_const().cast())
+    }
+
+    pub fn output_address<T>(&mut self, index: usize) -> *mut T {
+        self.outputs[index].take().expect("the kernel takes an output twice").1.as_ptr().cast()
+    }
+
+    pub fn packed<T: Element>(&self, index: usize) -> &'a [T] {
+        bytemuck::cast_slice(self.packed[index])
+    }
+
+    /// Hands over the next `count` elements of the workspace. Take wider types first, to keep them aligned.
+    pub fn scratch<T: Element>(&mut self, count: usize) -> &'a mut [T] {
+        let (taken, rest) = std::mem::take(&mut self.scratch).split_at_mut(count * size_of::<T>());
+        self.scratch = rest;
+        if count == 0 { &mut [] } else { bytemuck::cast_slice_mut(taken) }
+    }
+}

@@ -1,0 +1,5 @@
+//! Element-wise operators, casts and reductions.
+
+use super::Operator;
+
+pub const OPERATORS: &[Operator] = &[];

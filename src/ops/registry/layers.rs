@@ -1,0 +1,5 @@
+//! Neural-network layers.
+
+use super::Operator;
+
+pub const OPERATORS: &[Operator] = &[];

@@ -1,0 +1,5 @@
+//! Operators that make, reshape, move or select elements.
+
+use super::Operator;
+
+pub const OPERATORS: &[Operator] = &[];

@@ -1,0 +1,15 @@
+//! Element types, shapes, tensors and the engine's error type: the vocabulary of every folder above.
+
+mod block;
+mod dtype;
+mod error;
+mod owned;
+mod shape;
+mod view;
+
+pub use block::{ALIGNMENT, Block};
+pub use dtype::{DType, Element};
+pub use error::{Error, ErrorKind, Result};
+pub use owned::Tensor;
+pub use shape::{Dims, TensorType, broadcast_dims, broadcast_strides, dense_strides};
+pub use view::{View, ViewMut};
