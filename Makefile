@@ -1,0 +1,74 @@
+# make demo                 classify a picture with the model in c_examples/
+# make test                 the Rust tests, then ctest and pytest against a toolkit installed under build/
+# make install PREFIX=DIR   a relocatable toolkit
+# make lint                 formatting, clippy, ruff and mypy
+#
+# PROFILE=dev|release picks the build (tests and the demo default to dev, install to release).
+# ARGS is handed to the runner of `make test-rust`, `test-c`, `test-examples` and `test-python`.
+
+PREFIX ?= $(HOME)/.local/softacl
+VENV ?= build/venv
+PYTHON ?= python3
+CARGO_TARGET_DIR ?= target
+
+profile = $(or $(PROFILE),$(1))
+artifacts = $(CARGO_TARGET_DIR)/$(patsubst dev,debug,$(1))
+tools = $(abspath $(VENV))/bin
+toolkit = $(CURDIR)/build/toolkit
+in_toolkit = SOFTACL_HOME="$(toolkit)" && . "$(toolkit)/set_env.sh" &&
+
+# $(call install_toolkit,PROFILE,DIR)
+define install_toolkit
+	cargo build --locked --profile $(1)
+	packaging/install.sh "$(call artifacts,$(1))" "$(2)"
+endef
+
+# $(call cmake_build,SOURCE,FOLDER)
+define cmake_build
+	$(in_toolkit) "$(tools)/cmake" -S $(1) -B $(2) --log-level=WARNING -DPYTHON="$(tools)/python"
+	"$(tools)/cmake" --build $(2) --parallel 2 $(if $(TARGET),--target $(TARGET)) -- --no-print-directory -s
+endef
+
+ctest = $(in_toolkit) "$(tools)/ctest" --output-on-failure --parallel 2 --timeout 300 $(ARGS) --test-dir
+
+.PHONY: all install toolkit venv test test-rust test-c test-examples test-python lint demo
+.NOTPARALLEL:
+
+all:
+	cargo build --locked --profile $(call profile,release)
+
+install:
+	$(call install_toolkit,$(call profile,release),$(PREFIX))
+
+toolkit:
+	$(call install_toolkit,$(call profile,dev),$(toolkit))
+
+# The copy of the list marks what is installed, so that several checkouts can share one environment.
+venv:
+	@cmp -s tests/requirements.txt "$(VENV)/requirements.txt" || { \
+		$(PYTHON) -m venv "$(VENV)" && \
+		"$(tools)/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt && \
+		cp tests/requirements.txt "$(VENV)/requirements.txt"; }
+
+test: test-rust test-c test-examples test-python
+
+test-rust:
+	cargo test --locked --lib $(ARGS)
+
+test-c: toolkit venv
+	$(call cmake_build,tests/c,build/tests)
+	$(ctest) build/tests
+
+test-examples: toolkit venv
+	$(call cmake_build,c_examples,build/examples)
+	$(ctest) build/examples
+
+test-python: toolkit venv
+	$(in_toolkit) "$(tools)/python" -m pytest $(ARGS)
+
+lint: venv
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	"$(tools)/ruff" check
+	"$(tools)/ruff" format --check
+	"$(tools)/mypy"

@@ -1,0 +1,62 @@
+#!/bin/sh
+# Lays out a relocatable toolkit: install.sh CARGO_ARTIFACTS PREFIX
+set -eu
+artifacts=$1
+prefix=$2
+source=$(cd "$(dirname "$0")/.." && pwd)
+version=$(sed -n 's/^version = "\(.*\)"$/\1/p' "$source/Cargo.toml")
+# The CANN release whose interface the toolkit offers; programs compare against it to pick code paths.
+cann_version=9.1.0
+aliases="acl_cblas acl_dvpp acl_dvpp_mpi acl_dvpp_op acl_mdl acl_op_compiler acl_op_executor acl_prof acl_retr acl_rt
+         acl_tdt_channel acl_tdt_queue ascend_dump msprofiler profapi runtime"
+
+# The folders below are links, and would hide the files of a vendor toolkit that is already there.
+if [ -e "$prefix/lib64/libascendcl.so" ] && [ ! -e "$prefix/bin/softacl" ]; then
+    echo "$prefix holds another Ascend toolkit; choose a different PREFIX" >&2
+    exit 1
+fi
+
+# `install` replaces a file instead of rewriting it, so running programs keep their library.
+# -C leaves unchanged files alone, which spares clients a rebuild.
+install -C -D -t "$prefix/bin" "$artifacts/atc" "$artifacts/softacl"
+install -C -D -t "$prefix/lib64" "$artifacts/libascendcl.so"
+install -C -D -m 644 -t "$prefix" "$source/packaging/set_env.sh"
+install -C -D -m 644 -t "$prefix/share/doc/softacl" "$source/LICENSE"
+install -C -D -m 644 -t "$prefix/lib64/cmake/softacl" "$source/packaging/softacl-config.cmake"
+(cd "$source" && find include -name '*.h') | while read -r header; do
+    install -C -D -m 644 "$source/$header" "$prefix/$header"
+done
+
+cd "$prefix"
+mkdir -p lib64/stub lib64/pkgconfig python/site-packages opp
+sed "s/@VERSION@/$version/" "$source/packaging/softacl.pc.in" >lib64/pkgconfig/softacl.pc
+sed "s/@VERSION@/$version/" "$source/packaging/softacl-config-version.cmake.in" \
+    >lib64/cmake/softacl/softacl-config-version.cmake
+ln -sfn ../set_env.sh bin/setenv.bash
+
+# Every name is the one library, whose soname is libascendcl.so, so a process never holds two runtimes.
+ln -sfn ../libascendcl.so lib64/stub/libascendcl.so
+for name in $aliases; do
+    ln -sfn libascendcl.so "lib64/lib$name.so"
+    ln -sfn ../libascendcl.so "lib64/stub/lib$name.so"
+done
+
+# The folders that client builds of every CANN generation look in.
+ln -sfn lib64/stub devlib
+platform=$(uname -m)-linux
+for folder in runtime acllib atc compiler latest "$platform"; do
+    mkdir -p "$folder"
+    for part in bin include lib64; do
+        ln -sfn "../$part" "$folder/$part"
+    done
+done
+for folder in runtime acllib atc compiler "$platform"; do
+    ln -sfn "../$folder" "latest/$folder"
+done
+
+for package in runtime toolkit compiler ge-compiler ge-executor; do
+    mkdir -p "share/info/$package"
+    echo "Version=$cann_version" >"share/info/$package/version.info"
+done
+mkdir -p share/info/softacl
+echo "Version=$version" >share/info/softacl/version.info

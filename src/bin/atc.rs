@@ -1,0 +1,7 @@
+//! The model compiler.
+
+mod launcher;
+
+fn main() -> std::process::ExitCode {
+    launcher::launch(c"softaclAtcMain")
+}
