@@ -9,6 +9,7 @@ mod evaluate;
 mod expansion;
 mod io;
 mod kernel;
+pub mod layers;
 pub mod registry;
 
 pub use attributes::{Attribute, Attributes};
