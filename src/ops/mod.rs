@@ -10,6 +10,7 @@ mod expansion;
 mod io;
 mod kernel;
 pub mod layers;
+mod movement;
 pub mod registry;
 
 pub use attributes::{Attribute, Attributes};

@@ -1,5 +1,42 @@
 //! Operators that make, reshape, move or select elements.
 
-use super::Operator;
+use super::{Operator, op};
+use crate::ops::movement::{gather, generate, join, pad, rank, rearrange, reshape, scatter, select};
 
-pub const OPERATORS: &[Operator] = &[];
+pub const OPERATORS: &[Operator] = &[
+    op("CenterCropPad", pad::center_crop_pad).taking_halves(),
+    op("Compress", select::compress).taking_halves(),
+    op("Concat", join::concat).taking_halves(),
+    op("Constant", generate::constant).taking_halves().checked_by(generate::check_constant),
+    op("ConstantOfShape", generate::constant_of_shape).taking_halves(),
+    op("DepthToSpace", rearrange::depth_to_space).taking_halves().checked_by(rearrange::check_blocks),
+    op("Expand", rearrange::expand).taking_halves(),
+    op("EyeLike", generate::eye_like).taking_halves(),
+    op("Flatten", reshape::flatten).taking_halves(),
+    op("Gather", gather::gather).taking_halves(),
+    op("GatherElements", gather::gather_elements).taking_halves(),
+    op("GatherND", gather::gather_nd).taking_halves(),
+    op("Identity", reshape::identity).taking_halves(),
+    op("NonZero", select::non_zero).taking_halves(),
+    op("OneHot", generate::one_hot).taking_halves(),
+    op("Pad", pad::pad).taking_halves().checked_by(pad::check_pad),
+    op("Range", generate::range),
+    op("Reshape", reshape::reshape).taking_halves(),
+    op("ReverseSequence", select::reverse_sequence).taking_halves(),
+    op("Scatter", scatter::scatter_elements).taking_halves(),
+    op("ScatterElements", scatter::scatter_elements).taking_halves().checked_by(scatter::check_reduction),
+    op("ScatterND", scatter::scatter_nd).taking_halves().checked_by(scatter::check_reduction),
+    op("Shape", reshape::shape).taking_halves(),
+    op("Size", reshape::size).taking_halves(),
+    op("Slice", rearrange::slice).taking_halves(),
+    op("SpaceToDepth", rearrange::space_to_depth).taking_halves().checked_by(rearrange::check_blocks),
+    op("Split", join::split).taking_halves(),
+    op("Squeeze", reshape::squeeze).taking_halves(),
+    op("TensorScatter", scatter::tensor_scatter).taking_halves().checked_by(scatter::check_tensor_scatter),
+    op("Tile", rearrange::tile).taking_halves(),
+    op("TopK", rank::top_k).taking_halves(),
+    op("Transpose", rearrange::transpose).taking_halves(),
+    op("Trilu", select::trilu).taking_halves(),
+    op("Unique", rank::unique).taking_halves(),
+    op("Unsqueeze", reshape::unsqueeze).taking_halves(),
+];
