@@ -1,0 +1,17 @@
+//! Element-wise operators, casts, reductions, normalisations, quantisation and random draws.
+//!
+//! These are the plain kernels for every element type. The planner puts tuned ones in their place where it can.
+
+pub mod activation;
+pub mod batch_norm;
+pub mod binary;
+pub mod cast;
+pub mod cumulative;
+mod fold;
+pub mod logic;
+mod map;
+pub mod normalize;
+mod number;
+pub mod reduce;
+pub mod softmax;
+pub mod unary;
