@@ -2,5 +2,7 @@
 
 pub mod graph;
 pub mod kernels;
+pub mod model;
 pub mod ops;
+pub mod sys;
 pub mod tensor;

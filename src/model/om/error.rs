@@ -1,0 +1,38 @@
+//! Why an .om could not be read. The causes are those that AscendCL gives different codes.
+
+use std::io;
+use std::path::PathBuf;
+
+#[derive(Debug, thiserror::Error)]
+pub enum OmError {
+    /// Missing, not permitted, not a regular file, or empty.
+    #[error("cannot read {}: {source}", path.display())]
+    Unreadable { path: PathBuf, source: io::Error },
+    #[error("the model has only {0} bytes, which is less than the header of an .om file")]
+    TooShort(usize),
+    /// The magic is not ours. The text says what the file is instead.
+    #[error("the model is {0}")]
+    Foreign(&'static str),
+    #[error("the model has {actual} bytes but its header records {recorded}: it is truncated or has extra bytes")]
+    WrongLength { recorded: u64, actual: usize },
+    #[error("the model needs a newer softacl: {0}")]
+    TooNew(String),
+    #[error("the file is a bundle of models, not a single model")]
+    Bundle,
+    #[error("the model is corrupt: {0}")]
+    Corrupt(String),
+    #[error("external weight file '{file}': {problem}")]
+    ExternalWeight { file: String, problem: String },
+}
+
+macro_rules! corrupt_when {
+    ($($error:ty),*) => {$(
+        impl From<$error> for OmError {
+            fn from(error: $error) -> Self {
+                Self::Corrupt(error.to_string())
+            }
+        }
+    )*};
+}
+
+corrupt_when!(serde_json::Error, prost::DecodeError, crate::tensor::Error);

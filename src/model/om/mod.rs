@@ -1,0 +1,95 @@
+//! Our .om file, as docs/om-format.md describes it.
+
+mod container;
+mod error;
+mod graph;
+mod records;
+#[cfg(test)]
+mod tests;
+mod weights;
+
+use std::io;
+use std::path::Path;
+
+use prost::Message;
+
+pub use container::{Container, Section, Tag, write_sections};
+pub use error::OmError;
+pub use weights::{ExternalWeights, WeightPlacement};
+
+use super::compiled::{Attachment, CompiledModel, Description};
+use crate::sys::file::write_whole;
+use records::{GraphRecord, WeightTable};
+use weights::WeightCollector;
+
+/// Decoding takes memory in proportion, so a section of records larger than this is refused.
+const MAX_RECORD_BYTES: usize = 512 << 20;
+
+impl Container {
+    /// Reads neither the graph nor the weights.
+    pub fn description(&self) -> Result<Description, OmError> {
+        let description: Description = serde_json::from_slice(&self.records(Tag::DESCRIPTION)?)?;
+        description.signature.validate()?;
+        Ok(description)
+    }
+
+    /// Checks every weight against its checksum. The model's tensors share the container's bytes.
+    pub fn model(&self, external: &ExternalWeights) -> Result<CompiledModel, OmError> {
+        let description = self.description()?;
+        let table = WeightTable::decode(self.records(Tag::WEIGHT_TABLE)?)?;
+        let weights = weights::read(&table, self.section(Tag::WEIGHTS)?, external)?;
+        let graph = graph::read(GraphRecord::decode(self.records(Tag::GRAPH)?)?, &weights)?;
+        graph.validate()?;
+        let signature = &description.signature;
+        let inputs = signature.inputs.len() + graph.variables.len();
+        if (inputs, signature.outputs.len()) != (graph.inputs.len(), graph.outputs.len()) {
+            return Err(OmError::Corrupt("its description does not match its graph".to_owned()));
+        }
+        let own = [Tag::DESCRIPTION, Tag::GRAPH, Tag::WEIGHT_TABLE, Tag::WEIGHTS];
+        let attachments = self.sections(|tag| !own.contains(&tag))?;
+        let attachments = attachments.into_iter().map(|(tag, bytes)| Attachment { tag, bytes }).collect();
+        Ok(CompiledModel { description, graph, attachments })
+    }
+
+    fn records(&self, tag: Tag) -> Result<bytes::Bytes, OmError> {
+        let bytes = self.section(tag)?;
+        if bytes.len() > MAX_RECORD_BYTES {
+            return Err(OmError::Corrupt(format!("section {tag} is over the limit of {MAX_RECORD_BYTES} bytes")));
+        }
+        Ok(bytes)
+    }
+}
+
+impl CompiledModel {
+    /// Writes the file whole or not at all, after any external weights, which go to `weight/` beside it.
+    pub fn save(&self, path: &Path, placement: WeightPlacement) -> io::Result<()> {
+        let mut collector = WeightCollector::default();
+        let graph = graph::write(&self.graph, &mut collector);
+        let layout = collector.lay_out(placement, &self.description.name);
+        layout.write_external(&ExternalWeights::folder_beside(path))?;
+        write_whole(path, |out| self.write_with(&graph, &layout, out))
+    }
+
+    /// Writes the image of a file with embedded weights.
+    pub fn write_to(&self, out: &mut dyn io::Write) -> io::Result<()> {
+        let mut collector = WeightCollector::default();
+        let graph = graph::write(&self.graph, &mut collector);
+        self.write_with(&graph, &collector.lay_out(WeightPlacement::Embedded, ""), out)
+    }
+
+    fn write_with(&self, graph: &GraphRecord, layout: &weights::Layout<'_>, out: &mut dyn io::Write) -> io::Result<()> {
+        let description = serde_json::to_vec(&self.description)?;
+        let (graph, table) = (graph.encode_to_vec(), layout.table.encode_to_vec());
+        if graph.len() > MAX_RECORD_BYTES {
+            return Err(io::Error::other(format!("the graph is over the limit of {MAX_RECORD_BYTES} bytes")));
+        }
+        let mut sections = vec![
+            Section::new(Tag::DESCRIPTION, &description),
+            Section::new(Tag::GRAPH, &graph),
+            Section::new(Tag::WEIGHT_TABLE, &table),
+            Section { tag: Tag::WEIGHTS, parts: layout.embedded() },
+        ];
+        sections.extend(self.attachments.iter().map(|each| Section::new(each.tag, &each.bytes)));
+        write_sections(&sections, out)
+    }
+}

@@ -1,0 +1,3 @@
+//! Safe wrappers over the system.
+
+pub mod file;
