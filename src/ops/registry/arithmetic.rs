@@ -2,8 +2,11 @@
 
 use super::{Operator, op};
 use crate::ops::arithmetic::{
-    activation, batch_norm, binary, cast, cumulative, logic, normalize, reduce, softmax, unary,
+    activation, batch_norm, binary, cast, cumulative, logic, loss, microsoft, normalize, quantize, random, reduce,
+    softmax, unary,
 };
+
+const MICROSOFT: &str = "com.microsoft";
 
 pub const OPERATORS: &[Operator] = &[
     op("Abs", unary::abs),
@@ -106,4 +109,32 @@ pub const OPERATORS: &[Operator] = &[
     op("LRN", normalize::local_response_normalization),
     op("MeanVarianceNormalization", normalize::mean_variance_normalization),
     op("RMSNormalization", normalize::rms_normalization).taking_halves(),
+    op("DequantizeLinear", quantize::dequantize_linear).taking_halves().checked_by(quantize::check_types),
+    op("DynamicQuantizeLinear", quantize::dynamic_quantize_linear),
+    op("QuantizeLinear", quantize::quantize_linear).taking_halves().checked_by(quantize::check_types),
+    op("Bernoulli", random::bernoulli).taking_halves().random().checked_by(random::check_dtype),
+    op("Multinomial", random::multinomial).taking_halves().random().checked_by(random::check_dtype),
+    op("RandomNormal", random::random_normal).taking_halves().random().checked_by(random::check_dtype),
+    op("RandomNormalLike", random::random_normal_like).taking_halves().random().checked_by(random::check_dtype),
+    op("RandomUniform", random::random_uniform).taking_halves().random().checked_by(random::check_dtype),
+    op("RandomUniformLike", random::random_uniform_like).taking_halves().random().checked_by(random::check_dtype),
+    op("Dropout", random::dropout).taking_halves().random(),
+    op("NegativeLogLikelihoodLoss", loss::negative_log_likelihood).checked_by(loss::check_reduction),
+    op("SoftmaxCrossEntropyLoss", loss::softmax_cross_entropy).checked_by(loss::check_reduction),
+    op("SimplifiedLayerNormalization", microsoft::simplified_layer_normalization).taking_halves(),
+    op("BiasGelu", microsoft::gelu).in_domain(MICROSOFT),
+    op("EmbedLayerNormalization", microsoft::embed_layer_normalization).in_domain(MICROSOFT),
+    op("FastGelu", microsoft::fast_gelu).in_domain(MICROSOFT),
+    op("Gelu", microsoft::gelu).in_domain(MICROSOFT),
+    op("QuickGelu", microsoft::quick_gelu).in_domain(MICROSOFT),
+    op("SkipLayerNormalization", microsoft::skip_layer_normalization).in_domain(MICROSOFT),
+    op("SkipSimplifiedLayerNormalization", microsoft::skip_simplified_layer_normalization).in_domain(MICROSOFT),
+    op("DequantizeLinear", quantize::dequantize_linear)
+        .in_domain(MICROSOFT)
+        .taking_halves()
+        .checked_by(quantize::check_types),
+    op("QuantizeLinear", quantize::quantize_linear)
+        .in_domain(MICROSOFT)
+        .taking_halves()
+        .checked_by(quantize::check_types),
 ];
