@@ -13,7 +13,7 @@ pub mod loss;
 mod map;
 pub mod microsoft;
 pub mod normalize;
-mod number;
+pub(super) mod number;
 pub mod quantize;
 pub mod random;
 pub mod reduce;

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::Window;
 use super::matmul::Product;
-use super::support::{Number, checked_sizes, dims_of, each_row, expect_dims, product, size_attribute, zeros};
-use crate::ops::{Call, Expansion, Io, Kernel, Term};
+use super::support::{checked_sizes, computed_in, dims_of, each_row, expect_dims, product, size_attribute, zeros};
+use crate::ops::arithmetic::number::Number;
+use crate::ops::{Call, Io, Kernel};
 use crate::tensor::{DType, Result};
 use crate::{dispatch, ensure};
 
@@ -158,7 +159,7 @@ pub fn col2im(call: &Call<'_>) -> Result<Kernel> {
     let input = call.input(0)?;
     let (image, block) = (call.value(1)?.view().to_i64s()?, call.value(2)?.view().to_i64s()?);
     if !input.dtype.is_float() && input.dtype.size() < 8 {
-        return col2im_of_narrow_integers(call);
+        return computed_in(call, "Col2Im", DType::I64, 0..1, &[input.dtype]);
     }
     ensure!(!image.is_empty(), "'image_shape' is empty");
     let image = checked_sizes("image_shape", &image, image.len(), 1)?;
@@ -176,12 +177,4 @@ pub fn col2im(call: &Call<'_>) -> Result<Kernel> {
             Ok(())
         })
     })))
-}
-
-fn col2im_of_narrow_integers(call: &Call<'_>) -> Result<Kernel> {
-    let mut graph = Expansion::new(call);
-    let wide = graph.cast(Term(0), DType::I64)?;
-    let image = graph.apply_with("Col2Im", &[wide, Term(1), Term(2)], call.attributes.clone())?;
-    let image = graph.cast(image, call.input(0)?.dtype)?;
-    graph.finish(&[image])
 }

@@ -1,7 +1,8 @@
-//! Matrix products: MatMul and Gemm.
+//! Matrix products: MatMul, Gemm and GroupedMatMul.
 
-use super::support::{Number, each_row, product};
+use super::support::{checked_index, dims_of, each_row, expect_dims, product, scaled};
 use crate::kernels::pool::Workers;
+use crate::ops::arithmetic::number::Number;
 use crate::ops::{Call, Expansion, Kernel, Term};
 use crate::tensor::{DType, Dims, Result, TensorType, broadcast_dims, broadcast_strides};
 use crate::{dispatch, ensure};
@@ -52,6 +53,19 @@ fn add_scaled_rows<T: Number>(sums: &mut [T], factors: &[T], rows: &[T], row_ste
     for (index, factor) in (4 * fours.len()..).zip(rest) {
         sums.iter_mut().zip(row(index)).for_each(|(sum, &value)| *sum = sum.plus(factor.times(value)));
     }
+}
+
+/// Keeps several partial sums, so that the loop can be vectorised.
+pub(super) fn dot<T: Number>(left: &[T], right: &[T]) -> T {
+    let ((left_blocks, left_rest), (right_blocks, right_rest)) = (left.as_chunks::<16>(), right.as_chunks::<16>());
+    let mut sums = [T::default(); 16];
+    for (left, right) in left_blocks.iter().zip(right_blocks) {
+        for lane in 0..16 {
+            sums[lane] = sums[lane].plus(left[lane].times(right[lane]));
+        }
+    }
+    let rest = left_rest.iter().zip(right_rest).map(|(&left, &right)| left.times(right));
+    rest.chain(sums).fold(T::default(), T::plus)
 }
 
 /// NumPy's rule for `matmul`: a vector counts as a matrix of one row or column, and the leading dims broadcast.
@@ -159,10 +173,33 @@ pub(super) fn transposed_if(graph: &mut Expansion, term: Term, wanted: bool) -> 
     graph.transpose(term, &order)
 }
 
-pub(super) fn scaled(graph: &mut Expansion, term: Term, factor: f64) -> Result<Term> {
-    if factor == 1.0 {
-        return Ok(term);
-    }
-    let factor = graph.scalar(term, factor)?;
-    graph.apply("Mul", &[term, factor])
+pub fn grouped_mat_mul(call: &Call<'_>) -> Result<Kernel> {
+    let (input, weights, choices) = (call.input(0)?, call.input(1)?, call.input(2)?);
+    let ([rows, depth], [_, selections]) = (dims_of(input, "the input")?, dims_of(choices, "the group indices")?);
+    let transposed = call.attributes.flag_or("transB", false)?;
+    let [groups, down, across] = dims_of(weights, "the weights")?;
+    let (inner, columns) = if transposed { (across, down) } else { (down, across) };
+    ensure!(inner == depth, "cannot multiply {input} by {weights}: the inner dims differ");
+    ensure!(choices.dtype.is_integer(), "the group indices must be integers, but are {choices}");
+    expect_dims(call, 2, "the group indices", &[rows, selections])?;
+    expect_dims(call, 3, "the bias", &[groups, columns])?;
+    let output = input.with_dims(&[rows, selections, columns]);
+    dispatch!(floats, call.shared_dtype([0, 1, 3])?, T => Ok(Kernel::new([output], move |io| {
+        let (input, weights, bias, workers) = (io.input::<T>(0), io.input::<T>(1), io.optional::<T>(3), io.workers);
+        let choices = io.view(2).to_i64s()?;
+        each_row(workers, io.output::<T>(0), columns, depth, &|index, sums| {
+            let group = checked_index("group", choices[index], groups)?;
+            let (left, right) = (&input[index / selections * depth..][..depth], &weights[group * depth * columns..]);
+            match bias {
+                Some(bias) => sums.copy_from_slice(&bias[group * columns..][..columns]),
+                None => sums.fill(0.0),
+            }
+            if transposed {
+                (0..).zip(sums).for_each(|(column, sum)| *sum += dot(left, &right[column * depth..][..depth]));
+            } else {
+                Product { left, right, depth, columns }.add_to(workers, sums, columns);
+            }
+            Ok(())
+        })
+    })))
 }

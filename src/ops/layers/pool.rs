@@ -2,11 +2,14 @@
 
 use num_traits::Bounded;
 
-use super::support::{Real, checked_size, checked_sizes, each_row, expect_dims, filled, product, zeros};
+use super::support::{
+    checked_index, checked_size, checked_sizes, each_row, expect_dims, expect_dtype, filled, product, zeros,
+};
 use super::window::{kernel_attribute, spatial_dims};
 use super::{Window, WindowAxis};
+use crate::ops::arithmetic::number::Real;
 use crate::ops::{Call, Io, Kernel};
-use crate::tensor::{DType, Dims, Element, Error, Result, TensorType};
+use crate::tensor::{DType, Dims, Element, Result, TensorType};
 use crate::{dispatch, ensure};
 
 /// Folds every window of one plane, visiting its elements in row-major order.
@@ -198,8 +201,8 @@ fn norms(call: &Call<'_>, output: TensorType, window: Window) -> Result<Kernel> 
 }
 
 pub fn max_unpool(call: &Call<'_>) -> Result<Kernel> {
-    let (input, indexes) = (call.input(0)?, call.input(1)?);
-    ensure!(indexes.dtype == DType::I64, "the indices must be int64, but are {indexes}");
+    let (input, _) = (call.input(0)?, call.input(1)?);
+    expect_dtype(call, 1, "the indices", DType::I64)?;
     expect_dims(call, 1, "the indices", &input.dims)?;
     let image = spatial_dims(input)?;
     let window = Window::spreading(call.attributes, image, &kernel_attribute(call.attributes, image.len())?)?;
@@ -211,8 +214,7 @@ pub fn max_unpool(call: &Call<'_>) -> Result<Kernel> {
         let output = io.output::<T>(0);
         output.fill(0.0);
         for (&value, &index) in io.input::<T>(0).iter().zip(io.input::<i64>(1)) {
-            let slot = usize::try_from(index).ok().and_then(|index| output.get_mut(index));
-            *slot.ok_or_else(|| Error::invalid(format!("index {index} is outside the output")))? = value;
+            output[checked_index("output element", index, output.len())?] = value;
         }
         Ok(())
     })))

@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::support::{Real, each_row, product, zeros};
+use super::support::{each_row, product, zeros};
 use super::{Interpolation, Resampling, Tap, Taps};
 use crate::dispatch;
 use crate::kernels::pool::Workers;
+use crate::ops::arithmetic::number::Real;
 use crate::ops::{Attributes, Call, Io, Kernel};
 use crate::tensor::{DType, Dims, Element, Result, Tensor};
 

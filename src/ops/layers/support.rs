@@ -1,43 +1,16 @@
-//! What the layers share: arithmetic over any number type, checked attributes, and buffers that can fail.
+//! What the layers share: checked attributes and inputs, buffers that can fail, and steps of expansions.
 
-use num_traits::Float;
+use std::ops::Range;
+
 use parking_lot::Mutex;
 
 use crate::ensure;
 use crate::kernels::pool::Workers;
-use crate::ops::{Attributes, Call};
-use crate::tensor::{Element, Error, Result, TensorType};
+use crate::ops::{Attributes, Call, Expansion, Kernel, Term};
+use crate::tensor::{DType, Element, Error, Result, TensorType};
 
 /// The largest kernel size, stride, pad or count that an attribute may hold, so that a product of two cannot overflow.
 const MAX_SIZE: i64 = i32::MAX as i64;
-
-/// An element with sums and products. Integers wrap.
-pub trait Number: Element {
-    fn plus(self, other: Self) -> Self;
-    fn times(self, other: Self) -> Self;
-}
-
-macro_rules! numbers {
-    ($add:path, $multiply:path, $($rust:ty),*) => {$(
-        impl Number for $rust {
-            #[inline]
-            fn plus(self, other: Self) -> Self {
-                $add(self, other)
-            }
-            #[inline]
-            fn times(self, other: Self) -> Self {
-                $multiply(self, other)
-            }
-        }
-    )*};
-}
-
-numbers!(std::ops::Add::add, std::ops::Mul::mul, f32, f64);
-numbers!(Self::wrapping_add, Self::wrapping_mul, u32, u64);
-
-pub trait Real: Number + Float {}
-impl Real for f32 {}
-impl Real for f64 {}
 
 /// A buffer whose size comes from a model, and so may be more than the machine has.
 pub fn filled<T: Clone>(dims: &[usize], value: T) -> Result<Vec<T>> {
@@ -115,4 +88,58 @@ pub fn expect_dims(call: &Call<'_>, index: usize, name: &str, dims: &[usize]) ->
         ensure!(ty.dims[..] == *dims, "{name} must have dims {dims:?}, but is {ty}");
     }
     Ok(())
+}
+
+pub fn expect_dtype(call: &Call<'_>, index: usize, name: &str, dtype: DType) -> Result<()> {
+    if let Some(ty) = call.optional(index) {
+        ensure!(ty.dtype == dtype, "{name} must be {dtype}, but is {ty}");
+    }
+    Ok(())
+}
+
+/// An index that came with the data.
+pub fn checked_index(name: &str, index: i64, count: usize) -> Result<usize> {
+    ensure!((0..count as i64).contains(&index), "{name} {index} is out of range: there are {count}");
+    Ok(index as usize)
+}
+
+pub fn slice(graph: &mut Expansion, term: Term, axis: usize, range: Range<usize>, step: usize) -> Result<Term> {
+    let [start, end, axis, step] = [range.start, range.end, axis, step].map(|value| graph.ints([value as i64]));
+    graph.apply("Slice", &[term, start, end, axis, step])
+}
+
+pub fn concat(graph: &mut Expansion, terms: &[Term], axis: i64) -> Result<Term> {
+    graph.apply_with("Concat", terms, Attributes::default().with("axis", axis))
+}
+
+pub fn scaled(graph: &mut Expansion, term: Term, factor: f64) -> Result<Term> {
+    if factor == 1.0 {
+        return Ok(term);
+    }
+    let factor = graph.scalar(term, factor)?;
+    graph.apply("Mul", &[term, factor])
+}
+
+/// Adds an optional input of the expanded call.
+pub fn plus_input(graph: &mut Expansion, term: Term, index: usize) -> Result<Term> {
+    graph.optional(index).map_or(Ok(term), |addend| graph.apply("Add", &[term, addend]))
+}
+
+/// Expands a call into the same operator with some of its inputs cast to `working`, and its outputs to `results`.
+pub fn computed_in(
+    call: &Call<'_>,
+    op_type: &'static str,
+    working: DType,
+    cast_inputs: Range<usize>,
+    results: &[DType],
+) -> Result<Kernel> {
+    let mut graph = Expansion::new(call);
+    let mut inputs: Vec<_> = (0..call.inputs.len()).map(|index| graph.optional(index)).collect();
+    for term in inputs.iter_mut().flatten().filter(|term| cast_inputs.contains(&term.0)) {
+        *term = graph.cast(*term, working)?;
+    }
+    let outputs = graph.node(op_type, inputs, call.attributes.clone(), call.outputs.max(1))?;
+    let outputs = outputs.into_iter().zip(results).map(|(term, &dtype)| graph.cast(term, dtype));
+    let outputs = outputs.collect::<Result<Vec<_>>>()?;
+    graph.finish(&outputs)
 }
