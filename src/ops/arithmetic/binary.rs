@@ -88,7 +88,7 @@ pub fn pow(call: &Call<'_>) -> Result<Kernel> {
         (Some(3.0), _) if base.is_float() => dispatch!(floats, base, T => Ok(map::unary(|x: T| x * x * x))),
         (_, DType::F32) => Ok(map::binary(f32::powf)),
         (_, DType::I64) => dispatch!([I32 => i32, I64 => i64], base, T => {
-            Ok(map::binary(|x: T, exponent| T::narrow(integer_power(x.widen(), exponent))))
+            Ok(map::binary(|x: T, exponent| T::of_i64(integer_power(x.as_i64(), exponent))))
         }),
         _ => dispatch!([F32 => f32, F64 => f64, I32 => i32, I64 => i64], base, T => {
             Ok(map::binary(|x: T, exponent| T::of_f64(x.as_f64().powf(exponent))))

@@ -113,7 +113,8 @@ impl Operand {
         if in_one_run && step == 1 {
             return &bytes[offset * width..][..len * width];
         }
-        let tile = &mut bytemuck::cast_slice_mut(buffer.words.get_or_insert_with(|| [0; TILE]))[..len * width];
+        let tile =
+            &mut bytemuck::cast_slice_mut(buffer.words.get_or_insert_with(bytemuck::Zeroable::zeroed))[..len * width];
         // Only the last tile is short, so a buffer that was filled before is long enough.
         let repeated = in_one_run.then_some(offset);
         if repeated.is_none() || repeated != buffer.repeated {

@@ -1,12 +1,12 @@
 //! Arithmetic with one meaning for every element type: integers wrap around, and NaN spreads.
 
-use num_traits::Float;
+use num_traits::{AsPrimitive, Float, Signed};
 
 use crate::tensor::Element;
 
 pub trait Number: Element {
     /// The type that long sums and products are kept in.
-    type Wide: Number;
+    type Wide: Total;
     const ZERO: Self;
     const ONE: Self;
     /// The ends of the order: the infinities, for floats.
@@ -14,6 +14,7 @@ pub trait Number: Element {
     const GREATEST: Self;
 
     fn widen(self) -> Self::Wide;
+    /// Integers saturate.
     fn narrow(wide: Self::Wide) -> Self;
     fn plus(self, other: Self) -> Self;
     fn minus(self, other: Self) -> Self;
@@ -60,7 +61,7 @@ macro_rules! number {
             }
             #[inline]
             fn narrow(wide: $wide) -> Self {
-                wide as $rust
+                wide.clamp(Self::LEAST.into(), Self::GREATEST.into()) as $rust
             }
             #[inline]
             fn magnitude(self) -> Self {
@@ -76,8 +77,8 @@ macro_rules! number {
 }
 
 macro_rules! integers {
-    ($($rust:ty),* => $wide:ty, $magnitude:expr) => {$(
-        number!($rust, $wide, MIN..MAX, $magnitude, |_| false, plus: Self::wrapping_add, minus: Self::wrapping_sub,
+    ($($rust:ty),* => $magnitude:expr) => {$(
+        number!($rust, i128, MIN..MAX, $magnitude, |_| false, plus: Self::wrapping_add, minus: Self::wrapping_sub,
             times: Self::wrapping_mul, over: Self::wrapping_div, remainder: Self::wrapping_rem);
     )*};
 }
@@ -97,8 +98,8 @@ macro_rules! floats {
     )*};
 }
 
-integers!(i8, i16, i32, i64 => i64, Self::wrapping_abs);
-integers!(u8, u16, u32, u64 => u64, std::convert::identity);
+integers!(i8, i16, i32, i64 => Self::wrapping_abs);
+integers!(u8, u16, u32, u64 => std::convert::identity);
 floats!(f32: libm::erff, f64: libm::erf);
 
 pub trait Real: Number + Float {
@@ -115,5 +116,28 @@ pub trait Real: Number + Float {
         // Equal infinities have no difference.
         let gap = if self == other { Self::ZERO } else { (self - other).abs() };
         self.larger(other) + (-gap).exp().ln_1p()
+    }
+}
+
+/// A running sum or product. It has room to spare, so that an integer result is exact or else saturates.
+pub trait Total: Signed + AsPrimitive<f64> + Send + Sync {
+    fn with_term(self, term: Self) -> Self;
+    fn with_factor(self, factor: Self) -> Self;
+    fn shared_by(self, count: usize) -> Self;
+}
+
+impl Total for f64 {
+    binary_methods!(with_term: Self::plus, with_factor: Self::times);
+
+    fn shared_by(self, count: usize) -> Self {
+        self / count as Self
+    }
+}
+
+impl Total for i128 {
+    binary_methods!(with_term: Self::saturating_add, with_factor: Self::saturating_mul);
+
+    fn shared_by(self, count: usize) -> Self {
+        self / count as Self
     }
 }

@@ -1,9 +1,11 @@
 //! The Reduce operators, ArgMax and ArgMin.
 
+use num_traits::{AsPrimitive, One, Signed};
+
 use super::fold::{Extent, Fold};
-use super::number::{Number, Real};
+use super::number::{Number, Real, Total};
 use crate::ops::{Call, Expansion, Kernel, Term};
-use crate::tensor::{DType, Dims, Element, Result, TensorType};
+use crate::tensor::{DType, Dims, Result, TensorType};
 use crate::{dispatch, ensure};
 
 /// Adds a reduction to an expansion. It keeps the dims, and no axes mean all.
@@ -74,12 +76,13 @@ reductions! {
     min, "ReduceMin": ordered => min_kernel;
 }
 
-fn total<T: Number, A: Number>(
+fn total<T: Number, A: Total>(
     extent: Extent,
     term: impl Fn(T) -> A + Send + Sync + 'static,
     finish: fn(A, usize) -> T,
 ) -> Kernel {
-    Fold { start: A::ZERO, step: move |sum: A, x| sum.plus(term(x)), merge: Some(A::plus), finish }.over(extent)
+    Fold { start: A::zero(), step: move |sum: A, x| sum.with_term(term(x)), merge: Some(A::with_term), finish }
+        .over(extent)
 }
 
 fn sum_kernel<T: Number>(extent: Extent) -> Kernel {
@@ -88,15 +91,15 @@ fn sum_kernel<T: Number>(extent: Extent) -> Kernel {
 
 /// The mean of nothing is 0, as in ONNX Runtime.
 fn mean_kernel<T: Number>(extent: Extent) -> Kernel {
-    total(extent, T::widen, |sum, count| T::narrow(sum.over(Element::of_i64(count.max(1) as i64))))
+    total(extent, T::widen, |sum, count| T::narrow(sum.shared_by(count.max(1))))
 }
 
 fn log_sum_kernel<T: Number>(extent: Extent) -> Kernel {
-    total(extent, T::widen, |sum, _| T::of_f64(sum.as_f64().ln()))
+    total(extent, T::widen, |sum, _| T::of_f64(sum.as_().ln()))
 }
 
 fn l1_kernel<T: Number>(extent: Extent) -> Kernel {
-    total(extent, |x: T| x.widen().magnitude(), |sum, _| T::narrow(sum))
+    total(extent, |x: T| x.widen().abs(), |sum, _| T::narrow(sum))
 }
 
 fn l2_kernel<T: Number>(extent: Extent) -> Kernel {
@@ -104,7 +107,7 @@ fn l2_kernel<T: Number>(extent: Extent) -> Kernel {
 }
 
 fn sum_square_kernel<T: Number>(extent: Extent) -> Kernel {
-    total(extent, |x: T| x.widen().times(x.widen()), |sum, _| T::narrow(sum))
+    total(extent, |x: T| x.widen().with_factor(x.widen()), |sum, _| T::narrow(sum))
 }
 
 fn log_sum_exp_kernel<T: Number>(extent: Extent) -> Kernel {
@@ -113,8 +116,8 @@ fn log_sum_exp_kernel<T: Number>(extent: Extent) -> Kernel {
 }
 
 fn prod_kernel<T: Number>(extent: Extent) -> Kernel {
-    let step = |product: T::Wide, x: T| product.times(x.widen());
-    Fold { start: Number::ONE, step, merge: None, finish: |product, _| T::narrow(product) }.over(extent)
+    let step = |product: T::Wide, x: T| product.with_factor(x.widen());
+    Fold { start: One::one(), step, merge: None, finish: |product, _| T::narrow(product) }.over(extent)
 }
 
 fn max_kernel<T: Number>(extent: Extent) -> Kernel {

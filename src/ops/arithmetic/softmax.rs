@@ -7,13 +7,10 @@ use crate::ops::{Call, Expansion, Io, Kernel};
 use crate::tensor::{Element, Result};
 use crate::{dispatch, ensure};
 
+type RowWork<'a, T> = dyn Fn(usize, &[T], &mut [T]) + Sync + 'a;
+
 /// Calls `work(row number, row of input 0, row of output 0)` for each row of `len` elements.
-pub(super) fn each_row<T: Element>(
-    io: &mut Io<'_>,
-    len: usize,
-    cost: usize,
-    work: &(dyn Fn(usize, &[T], &mut [T]) + Sync),
-) {
+pub(super) fn each_row<T: Element>(io: &mut Io<'_>, len: usize, cost: usize, work: &RowWork<'_, T>) {
     let x = io.input::<T>(0);
     io.workers.rows(io.output::<T>(0), len, cost, &|first, part| {
         for (row, y) in (first..).zip(part.chunks_exact_mut(len)) {
