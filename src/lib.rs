@@ -1,8 +1,11 @@
 //! softacl: a software AscendCL device. docs/architecture.md maps the modules.
 
+pub mod error;
+pub mod ffi;
 pub mod graph;
 pub mod kernels;
 pub mod model;
 pub mod ops;
+pub mod runtime;
 pub mod sys;
 pub mod tensor;

@@ -76,8 +76,7 @@ impl Pool {
         let mut workers = self.workers.lock();
         if !self.started.swap(true, Relaxed) {
             // A thread that cannot be started only costs speed.
-            let spawn =
-                |thread| std::thread::Builder::new().name("acl-compute".into()).spawn(move || self.serve(thread)).ok();
+            let spawn = |thread| crate::sys::thread::spawn("acl-compute", move || self.serve(thread)).ok();
             workers.extend((1..self.threads).filter_map(spawn));
         }
     }

@@ -1,0 +1,72 @@
+//! Runs cbindgen once for each header.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use cbindgen::{Builder, Config, DocumentationStyle, Language, Style};
+
+use crate::Result;
+use crate::source::Source;
+
+/// What each header includes. These exist even while they declare nothing, since programs include them.
+const INCLUDES: &[(&str, &str)] = &[
+    ("acl/acl.h", "acl_rt.h acl_op.h acl_mdl.h"),
+    ("acl/acl_base.h", "acl_base_rt.h acl_base_mdl.h error_codes/rt_error_codes.h error_codes/ge_error_codes.h"),
+    ("acl/acl_base_mdl.h", "acl_base_rt.h"),
+    ("acl/acl_base_rt.h", ""),
+    ("acl/acl_dump.h", "acl_base.h"),
+    ("acl/acl_mdl.h", "acl_base.h acl_rt.h"),
+    ("acl/acl_op.h", "acl_base.h acl_rt.h acl_dump.h"),
+    ("acl/acl_op_compiler.h", "acl_base.h acl_op.h"),
+    ("acl/acl_prof.h", "acl_base.h"),
+    ("acl/acl_rt.h", "acl_base.h acl_rt_allocator.h"),
+    ("acl/acl_rt_allocator.h", "acl_base.h"),
+    ("acl/acl_tdt.h", "acl_base.h"),
+    ("acl/acl_tdt_queue.h", "acl_base.h"),
+    ("acl/error_codes/ge_error_codes.h", ""),
+    ("acl/error_codes/rt_error_codes.h", ""),
+    ("acl/ops/acl_cblas.h", "../acl_rt.h ../acl_op.h ../acl_mdl.h"),
+    ("acl/ops/acl_dvpp.h", "../acl.h ../acl_base.h"),
+];
+/// For a header in softacl/ that is not listed above.
+const DEFAULT_INCLUDES: &str = "../acl/acl.h";
+
+pub fn names(sources: &[Source]) -> BTreeSet<&str> {
+    INCLUDES.iter().map(|(name, _)| *name).chain(sources.iter().map(|source| source.header.as_str())).collect()
+}
+
+pub fn generate(name: &str, sources: &[Source], scratch: &Path) -> Result<String> {
+    let sources: Vec<_> = sources.iter().filter(|source| source.header == name).collect();
+    let merged = scratch.join("header.rs");
+    fs::write(&merged, sources.iter().map(|source| source.declarations()).collect::<Vec<_>>().join("\n"))?;
+    let bindings = Builder::new().with_config(config(name, &sources)).with_src(merged).generate();
+    let mut text = Vec::new();
+    match bindings {
+        Ok(bindings) => bindings.write(&mut text),
+        Err(error) => return Err(format!("a source of {name} does not parse (`cargo fmt` says where): {error}").into()),
+    }
+    Ok(String::from_utf8(text)?)
+}
+
+fn config(name: &str, sources: &[&Source]) -> Config {
+    let includes = INCLUDES.iter().find(|(listed, _)| *listed == name).map_or(DEFAULT_INCLUDES, |(_, list)| list);
+    let handwritten: Vec<_> = sources.iter().flat_map(|source| source.handwritten()).collect();
+    let mut config = Config::default();
+    config.language = Language::C;
+    config.header = Some("/* softacl. Generated from the Rust sources by `make generate`; do not edit. */".into());
+    config.include_guard = Some(format!("SOFTACL_{}_", name.replace(['/', '.'], "_").to_uppercase()));
+    config.no_includes = true;
+    config.sys_includes = ["stdbool.h", "stddef.h", "stdint.h"].map(String::from).into();
+    config.includes = includes.split_whitespace().map(String::from).collect();
+    config.after_includes = (!handwritten.is_empty()).then(|| format!("\n{}", handwritten.join("\n")));
+    config.cpp_compat = true;
+    config.usize_is_size_t = true;
+    config.style = Style::Both;
+    config.line_length = 120;
+    config.documentation_style = DocumentationStyle::C99;
+    // The C half of `aclAppLog`, which only the library calls.
+    config.export.exclude = vec!["softacl_format_app_log".into()];
+    config.export.include = sources.iter().flat_map(|source| source.type_names()).map(String::from).collect();
+    config
+}

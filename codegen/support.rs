@@ -1,0 +1,64 @@
+//! The support table. A function works unless its documentation has a paragraph that starts with `Inferred:` or
+//! `Refuses:`, which gives the reason.
+
+use std::collections::BTreeMap;
+
+use crate::source::{Source, identifier};
+
+const INTRODUCTION: &str = "\
+# Supported functions
+
+Every function that `libascendcl.so` exports. `make generate` writes this page from their documentation.
+
+| Status | Meaning |
+|---|---|
+| works | Follows the documented behaviour, apart from the [known differences](differences.md). |
+| inferred | Works, with behaviour worked out from its name and types. |
+| refuses | Exists so that programs link, and returns an error that names it. |
+";
+
+pub fn page(sources: &[Source]) -> String {
+    let mut headers: BTreeMap<&str, BTreeMap<&str, String>> = BTreeMap::new();
+    for source in sources {
+        for (name, documentation) in exports(&source.text) {
+            headers.entry(&source.header).or_default().insert(name, documentation);
+        }
+    }
+    let mut page = INTRODUCTION.to_owned();
+    for (header, functions) in headers {
+        page += &format!("\n## {header}\n\n| Function | Status | Why |\n|---|---|---|\n");
+        for (name, documentation) in functions {
+            let (status, why) = status(&documentation);
+            page += &format!("| `{name}` | {status} | {} |\n", why.replace('|', "\\|"));
+        }
+    }
+    page
+}
+
+/// Each exported function with its documentation.
+fn exports(text: &str) -> Vec<(&str, String)> {
+    let mut found = Vec::new();
+    let mut documentation = String::new();
+    for line in text.lines() {
+        if let Some(comment) = line.strip_prefix("///") {
+            documentation += comment.trim();
+            documentation.push('\n');
+        } else if !line.starts_with("#[") {
+            let documentation = std::mem::take(&mut documentation);
+            if let Some((_, name)) = line.split_once("extern \"C\" fn ").filter(|_| line.starts_with("pub ")) {
+                found.push((identifier(name), documentation));
+            }
+        }
+    }
+    found
+}
+
+fn status(documentation: &str) -> (&'static str, String) {
+    for (marker, status) in [("Refuses:", "refuses"), ("Inferred:", "inferred")] {
+        if let Some((_, rest)) = documentation.split_once(marker) {
+            let paragraph = rest.split("\n\n").next().unwrap_or(rest);
+            return (status, paragraph.trim().replace('\n', " "));
+        }
+    }
+    ("works", String::new())
+}

@@ -1,0 +1,12 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACL_ACL_OP_COMPILER_H_
+#define SOFTACL_ACL_ACL_OP_COMPILER_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "acl_base.h"
+#include "acl_op.h"
+
+#endif  /* SOFTACL_ACL_ACL_OP_COMPILER_H_ */

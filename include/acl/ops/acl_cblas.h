@@ -1,0 +1,13 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACL_OPS_ACL_CBLAS_H_
+#define SOFTACL_ACL_OPS_ACL_CBLAS_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../acl_rt.h"
+#include "../acl_op.h"
+#include "../acl_mdl.h"
+
+#endif  /* SOFTACL_ACL_OPS_ACL_CBLAS_H_ */

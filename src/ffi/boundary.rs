@@ -1,0 +1,36 @@
+//! Where Rust's errors and panics become C's result codes.
+
+use crate::error::{ACL_ERROR_RT_DEV_SETUP_ERROR, ACL_SUCCESS, Error, Result, catch_panic};
+use crate::runtime::log::{self, Level};
+use crate::runtime::messages;
+use crate::sys;
+
+/// Runs the body of the C function `call`, and returns its result code.
+pub fn boundary(call: &str, body: impl FnOnce() -> Result<()>) -> i32 {
+    enter(call, body).err().unwrap_or(ACL_SUCCESS)
+}
+
+/// For a function that returns a value, and `on_error` if it fails.
+pub fn boundary_or<T>(call: &str, on_error: T, body: impl FnOnce() -> Result<T>) -> T {
+    enter(call, body).unwrap_or(on_error)
+}
+
+fn enter<T>(call: &str, body: impl FnOnce() -> Result<T>) -> std::result::Result<T, i32> {
+    catch_panic(|| admit(call).and_then(|()| body())).map_err(|error| {
+        let code = error.code;
+        messages::record(call, error);
+        code
+    })
+}
+
+fn admit(call: &str) -> Result<()> {
+    if sys::fork::is_inherited() {
+        return Err(Error::new(
+            ACL_ERROR_RT_DEV_SETUP_ERROR,
+            "this process was forked from one that had used the device",
+        )
+        .with_solution("Fork before the first call, or start the child with exec or spawn."));
+    }
+    log::write(Level::Debug, log::API, call);
+    Ok(())
+}

@@ -1,0 +1,27 @@
+//! The `extern "C"` surface: each function decodes its arguments, calls safe code and maps the error.
+//!
+//! A file names its C header in a `Header:` line of its documentation, and the build generates that header from its
+//! `pub` constants, `acl` types and functions. A fenced `c` block there is copied into the header as it stands. A
+//! paragraph that starts with `Inferred:` or `Refuses:` sets a function's entry in docs/support.md.
+
+// The names are C's, and so is the contract: every pointer is null or valid for what its parameter says.
+#![allow(non_camel_case_types, non_snake_case, clippy::missing_safety_doc)]
+
+pub mod args;
+pub mod base;
+mod boundary;
+pub mod data_buffer;
+pub mod log;
+
+/// What nearly every file here needs.
+pub mod prelude {
+    pub use std::ffi::{c_char, c_void};
+
+    pub use bytemuck::CheckedBitPattern;
+
+    pub use super::args::{Enum, In, Out, address_of};
+    pub use super::base::*;
+    pub use super::boundary::{boundary, boundary_or};
+    pub use crate::error::*;
+    pub use crate::require;
+}

@@ -1,0 +1,81 @@
+//! The `dump` object of a configuration.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::error::{ACL_ERROR_INVALID_DUMP_CONFIG, Error, Result};
+use crate::require;
+
+const EXCEPTION_SCENES: [&str; 4] =
+    ["aic_err_brief_dump", "lite_exception", "aic_err_norm_dump", "aic_err_detail_dump"];
+
+/// Validated. An empty string is a key that was left out.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub struct Dump {
+    pub dump_path: String,
+    pub dump_list: Vec<DumpedModel>,
+    pub dump_mode: String,
+    pub dump_op_switch: String,
+    pub dump_data: String,
+    pub dump_level: String,
+    pub dump_debug: String,
+    pub dump_scene: String,
+    pub dump_kernel_data: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub struct DumpedModel {
+    pub model_name: String,
+    pub layer: Vec<String>,
+    pub watcher_nodes: Vec<String>,
+}
+
+impl Dump {
+    /// `None` if the object asks for nothing.
+    pub fn parse(object: &Value) -> Result<Option<Self>> {
+        let dump = Self::deserialize(object)
+            .map_err(|error| Error::new(ACL_ERROR_INVALID_DUMP_CONFIG, format!("dump: {error}")))?;
+        if dump == Self::default() {
+            return Ok(None);
+        }
+        dump.check_values()?;
+        dump.check_combination()?;
+        Ok(Some(dump))
+    }
+
+    fn check_values(&self) -> Result<()> {
+        one_of("dump_mode", &self.dump_mode, &["input", "output", "all"])?;
+        one_of("dump_op_switch", &self.dump_op_switch, &["on", "off"])?;
+        one_of("dump_data", &self.dump_data, &["tensor", "stats"])?;
+        one_of("dump_level", &self.dump_level, &["op", "kernel", "all"])?;
+        one_of("dump_debug", &self.dump_debug, &["on", "off"])?;
+        one_of("dump_scene", &self.dump_scene, &[&EXCEPTION_SCENES[..], &["watcher"]].concat())?;
+        let kinds = ["all", "printf", "tensor", "assert", "timestamp"];
+        self.dump_kernel_data.split(',').try_for_each(|kind| one_of("dump_kernel_data", kind.trim(), &kinds))
+    }
+
+    fn check_combination(&self) -> Result<()> {
+        let on_exception = EXCEPTION_SCENES.contains(&self.dump_scene.as_str());
+        let (debugs, dumps_operators) = (self.dump_debug == "on", self.dump_op_switch == "on");
+        require!(on_exception || !self.dump_path.is_empty(), ACL_ERROR_INVALID_DUMP_CONFIG, "dump_path is missing");
+        require!(
+            !((on_exception || debugs) && (dumps_operators || !self.dump_list.is_empty())),
+            ACL_ERROR_INVALID_DUMP_CONFIG,
+            "an exception scene or dump_debug excludes dump_list and dump_op_switch"
+        );
+        require!(
+            !(self.dump_scene == "watcher" && (debugs || dumps_operators)),
+            ACL_ERROR_INVALID_DUMP_CONFIG,
+            "the watcher scene excludes dump_debug and dump_op_switch"
+        );
+        Ok(())
+    }
+}
+
+fn one_of(key: &str, value: &str, allowed: &[&str]) -> Result<()> {
+    let is_allowed = value.is_empty() || allowed.contains(&value);
+    require!(is_allowed, ACL_ERROR_INVALID_DUMP_CONFIG, "{key} is {value:?}, and must be one of {allowed:?}");
+    Ok(())
+}

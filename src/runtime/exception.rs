@@ -1,0 +1,37 @@
+//! Telling the program that a task has failed.
+
+use super::log::{self, Level};
+use super::watchers::Watchers;
+use crate::error::Error;
+
+/// Names one task in the process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TaskId {
+    pub device: u32,
+    pub stream: u32,
+    pub task: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Exception {
+    pub id: TaskId,
+    /// The kernel's id of the thread that submitted the task.
+    pub thread: u32,
+    pub code: i32,
+}
+
+#[derive(PartialEq)]
+pub enum Slot {
+    /// The one that `aclrtSetExceptionInfoCallback` fills.
+    Single,
+    /// Keyed by the function's address.
+    Registered(usize),
+}
+
+pub static WATCHERS: Watchers<Slot, Exception> = Watchers::new();
+
+/// Logs the failure and runs the exception callbacks on this thread. Hold no lock.
+pub fn report(id: TaskId, thread: u32, error: &Error) {
+    log::write(Level::Error, log::RUNTIME, format_args!("{error} (code {})", error.code));
+    WATCHERS.announce(Exception { id, thread, code: error.code });
+}

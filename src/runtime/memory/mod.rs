@@ -1,0 +1,91 @@
+//! The address space: every block that the device knows, and the one translation from an address to its bytes.
+
+mod block;
+mod span;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use block::{Allocation, Block, Origin, PAGE, Padding, Policy};
+use once_cell::sync::Lazy;
+use parking_lot::RwLock;
+pub use span::{Range, Span};
+
+use super::device::Device;
+use super::signal::Signal;
+use crate::error::{Error, Result};
+use crate::require;
+
+/// By start address.
+static BLOCKS: RwLock<BTreeMap<usize, Arc<Block>>> = RwLock::new(BTreeMap::new());
+/// Notified after anything that may have changed device memory.
+pub(super) static WRITTEN: Lazy<Arc<Signal>> = Lazy::new(Arc::default);
+
+/// The block that holds this address. `None` is ordinary host memory, or none at all.
+pub fn find(address: usize) -> Option<Arc<Block>> {
+    let blocks = BLOCKS.read();
+    let (_, block) = blocks.range(..=address).next_back()?;
+    (address < block.range.end()).then(|| block.clone())
+}
+
+/// Releases a block at once. A task that is using it finishes; a later one fails.
+pub fn free(address: usize, is_right_family: impl FnOnce(Origin) -> bool) -> Result<()> {
+    let block = find(address).ok_or_else(|| {
+        Error::value(format!("{address:#x} is not allocated: it was freed already, or its device has been reset"))
+    })?;
+    let (start, origin) = (block.range.address, block.origin);
+    require!(start == address, ACL_ERROR_RT_PARAM_INVALID, "{address:#x} points into the block at {start:#x}");
+    require!(is_right_family(origin), ACL_ERROR_RT_PARAM_INVALID, "{address:#x} is {}", origin.describe());
+    require!(unmap(&block), ACL_ERROR_RT_PARAM_INVALID, "{address:#x} has been freed by another thread");
+    Ok(())
+}
+
+/// Pins the program's own memory.
+///
+/// # Safety
+/// The range must stay readable and writable until it is unregistered and no task uses it.
+pub unsafe fn register(range: Range, mapped: bool) -> Result<()> {
+    let Range { address, len } = range;
+    require!(len > 0, ACL_ERROR_INVALID_PARAM, "size must not be 0");
+    require!(address % PAGE == 0, ACL_ERROR_RT_PARAM_INVALID, "{address:#x} is not aligned to {PAGE} bytes");
+    require!(address.checked_add(len).is_some(), ACL_ERROR_RT_PARAM_INVALID, "size {len} is too large");
+    let mut blocks = BLOCKS.write();
+    if let Some((start, block)) = blocks.range(..range.end()).next_back() {
+        require!(
+            block.range.end() <= address,
+            ACL_ERROR_HOST_MEMORY_ALREADY_REGISTERED,
+            "the range overlaps the block at {start:#x}, which is {}",
+            block.origin.describe()
+        );
+    }
+    blocks.insert(address, Arc::new(Block::registered(range, mapped)));
+    Ok(())
+}
+
+pub fn unregister(address: usize) -> Result<()> {
+    let is_registered =
+        |block: &Arc<Block>| block.range.address == address && matches!(block.origin, Origin::Registered { .. });
+    let removed = find(address).filter(is_registered).is_some_and(|block| unmap(&block));
+    require!(removed, ACL_ERROR_HOST_MEMORY_NOT_REGISTERED, "no registered range starts at {address:#x}");
+    Ok(())
+}
+
+/// Lets value waits look again.
+pub fn announce_write() {
+    WRITTEN.notify();
+}
+
+/// Frees what the program allocated on a device that no context holds any more.
+pub(super) fn release_device(device: &Device) {
+    BLOCKS.write().retain(|_, block| block.origin == Origin::Library || block.device != Some(device));
+}
+
+fn map(block: Arc<Block>) {
+    BLOCKS.write().insert(block.range.address, block);
+}
+
+fn unmap(block: &Arc<Block>) -> bool {
+    let mut blocks = BLOCKS.write();
+    let is_mapped = blocks.get(&block.range.address).is_some_and(|present| Arc::ptr_eq(present, block));
+    is_mapped && blocks.remove(&block.range.address).is_some()
+}

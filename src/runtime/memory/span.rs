@@ -1,0 +1,144 @@
+//! From addresses to bytes.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use super::Block;
+use crate::error::{Error, Result};
+use crate::require;
+use crate::runtime::device::Device;
+
+/// Addresses as the program knows them. Nothing says that they are allocated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Range {
+    pub address: usize,
+    pub len: usize,
+}
+
+impl Range {
+    pub fn new(address: usize, len: usize) -> Self {
+        Self { address, len }
+    }
+
+    pub fn end(self) -> usize {
+        self.address.saturating_add(self.len)
+    }
+
+    /// The bytes, which must lie in one block that the device knows: device, pinned or registered memory.
+    pub fn resolve(self) -> Result<Span> {
+        match super::find(self.address) {
+            Some(block) => Span::within(block, self),
+            None if self.len == 0 => Ok(Span::empty()),
+            None => Err(Error::value(format!(
+                "{:#x} is not device or pinned memory: it is an ordinary host address, or has been freed",
+                self.address
+            ))),
+        }
+    }
+
+    /// `resolve`, except that an unknown address is taken for ordinary host memory.
+    ///
+    /// # Safety
+    /// Such memory must be valid for the accesses made through the span.
+    pub unsafe fn resolve_or_host(self) -> Result<Span> {
+        match super::find(self.address) {
+            Some(block) => Span::within(block, self),
+            None => Ok(Span { host_address: self.address, len: self.len, block: None }),
+        }
+    }
+}
+
+/// Bytes that stay mapped for as long as this lives, even if the program frees them.
+///
+/// The program may touch them at any time, as it may on a card, so they are reached by pointer.
+pub struct Span {
+    host_address: usize,
+    len: usize,
+    block: Option<Arc<Block>>,
+}
+
+impl Span {
+    pub(super) fn within(block: Arc<Block>, range: Range) -> Result<Self> {
+        require!(
+            range.end() <= block.range.end(),
+            ACL_ERROR_RT_PARAM_INVALID,
+            "{} bytes at {:#x} overrun the block of {} bytes at {:#x}",
+            range.len,
+            range.address,
+            block.range.len,
+            block.range.address
+        );
+        Ok(Self { host_address: range.address, len: range.len, block: Some(block) })
+    }
+
+    fn empty() -> Self {
+        Self { host_address: std::ptr::dangling::<u64>().addr(), len: 0, block: None }
+    }
+
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.host_address as *mut u8
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// `None` for ordinary host memory.
+    pub fn block(&self) -> Option<&Block> {
+        self.block.as_deref()
+    }
+
+    /// `None` for host memory of any kind.
+    pub fn device(&self) -> Option<&'static Device> {
+        self.block()?.device
+    }
+
+    /// Copies as many bytes as both have. They may overlap.
+    pub fn copy_from(&self, source: &Self) {
+        self.copy_part(0, source, 0, self.len.min(source.len));
+    }
+
+    /// Panics if the part leaves either span.
+    pub fn copy_part(&self, offset: usize, source: &Self, source_offset: usize, len: usize) {
+        assert!(Range::new(offset, len).end() <= self.len && Range::new(source_offset, len).end() <= source.len);
+        // SAFETY: both parts lie in their spans.
+        unsafe { self.as_ptr().add(offset).copy_from(source.as_ptr().add(source_offset), len) };
+    }
+
+    /// Overwrites its start with as many of `bytes` as fit.
+    pub fn write(&self, bytes: &[u8]) {
+        // SAFETY: the count is within both.
+        unsafe { self.as_ptr().copy_from(bytes.as_ptr(), self.len.min(bytes.len())) };
+    }
+
+    /// Fills as much of `bytes` as it can from its start.
+    pub fn read(&self, bytes: &mut [u8]) {
+        // SAFETY: the count is within both.
+        unsafe { self.as_ptr().copy_to(bytes.as_mut_ptr(), self.len.min(bytes.len())) };
+    }
+
+    /// Repeats four bytes over the whole span.
+    pub fn fill(&self, pattern: [u8; 4]) {
+        if pattern == [pattern[0]; 4] {
+            // SAFETY: the span is valid for its length.
+            return unsafe { self.as_ptr().write_bytes(pattern[0], self.len) };
+        }
+        self.write(&pattern);
+        let mut filled = pattern.len();
+        while filled < self.len {
+            self.copy_part(filled, self, 0, filled.min(self.len - filled));
+            filled *= 2;
+        }
+    }
+
+    /// Its first eight bytes, if it has them and they are aligned.
+    pub fn word(&self) -> Option<&AtomicU64> {
+        let word = self.as_ptr().cast::<u64>();
+        // SAFETY: aligned, in bounds, and mapped for as long as the span is borrowed.
+        (self.len >= size_of::<u64>() && word.is_aligned()).then(|| unsafe { AtomicU64::from_ptr(word) })
+    }
+}

@@ -1,0 +1,23 @@
+//! The emulated card: devices, contexts, streams, events, memory and queues. It knows nothing of models.
+//!
+//! All state is in statics that are never dropped, so calls from static destructors and `atexit` still work.
+
+pub mod allocator;
+pub mod callback;
+pub mod chip;
+pub mod config;
+pub mod context;
+pub mod device;
+pub mod exception;
+pub mod lifecycle;
+pub mod log;
+pub mod machine;
+pub mod memory;
+pub mod messages;
+pub mod queue;
+pub mod quota;
+pub mod settings;
+pub mod signal;
+pub mod stream;
+pub mod table;
+pub mod watchers;

@@ -1,0 +1,371 @@
+//! Streams: tasks that run in order on a thread of their own, which starts with the first task and sleeps when idle.
+
+mod task;
+mod worker;
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use task::Submission;
+pub use task::{Effect, Execution, Task};
+pub use worker::holding;
+
+use super::allocator::Allocator;
+use super::callback::{self, Route};
+use super::context::{self, Context, Patience};
+use super::exception::TaskId;
+use super::log::{self, Level};
+use super::quota::Claim;
+use super::settings::{Core, CoreLimits, OPERATOR_TIMEOUT};
+use super::signal::{Deadline, Signal};
+use super::table::{Handle, Table};
+use super::watchers::Watchers;
+use crate::error::*;
+use crate::{require, sys};
+
+pub const LOWEST_PRIORITY: u32 = 7;
+/// How long a forced reset lets a stream wait before it counts as stuck.
+const STUCK_AFTER: Duration = Duration::from_millis(500);
+
+/// The creation flags that change behaviour.
+pub mod flags {
+    pub const PERSISTENT: u32 = 0x4;
+    pub const HUGE: u32 = 0x8;
+    pub const CPU_SCHEDULE: u32 = 0x10;
+    pub const DEVICE_USE_ONLY: u32 = 0x20;
+    pub const KNOWN: u32 = 0x3f;
+}
+
+#[derive(Clone, Copy)]
+pub enum Transition {
+    Created,
+    Destroying,
+}
+
+static STREAMS: Table<Stream> = Table::new("stream", ACL_ERROR_RT_INVALID_HANDLE);
+/// Keyed by the name that the program gave; told the stream's handle.
+pub static WATCHERS: Watchers<Vec<u8>, (usize, Transition)> = Watchers::new();
+
+thread_local! {
+    static LAST_TASK: Cell<u32> = const { Cell::new(0) };
+    static THREAD_ID: u32 = sys::thread::kernel_id();
+}
+
+pub struct Stream {
+    pub handle: usize,
+    pub id: u32,
+    pub context: Arc<Context>,
+    pub flags: u32,
+    pub core_limits: CoreLimits,
+    pub attributes: Mutex<Attributes>,
+    pub(super) callbacks: Mutex<Route>,
+    inbox: Mutex<Inbox>,
+    arrival: Signal,
+    progress: Signal,
+    /// Positions of the last task of each kind.
+    submitted: AtomicU64,
+    finished: AtomicU64,
+    aborted: AtomicU64,
+    /// The nearest position that a host thread waits for. Earlier tasks wake nobody.
+    wake_at: AtomicU64,
+    abort_cause: Mutex<Option<Error>>,
+    closed: AtomicBool,
+    blocked_on: Mutex<Option<Arc<Signal>>>,
+    /// The first failure since the last synchronise.
+    unreported: Mutex<Option<Error>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Attributes {
+    /// 0 is the most urgent.
+    pub priority: u32,
+    pub allocator: Option<Allocator>,
+    pub checks_overflow: bool,
+    pub caches_operator_info: bool,
+    pub user_tag: u32,
+}
+
+struct Inbox {
+    waiting: Vec<Submission>,
+    /// What a persistent stream keeps instead of running it.
+    stored: Vec<Arc<dyn Task>>,
+    worker: Option<JoinHandle<()>>,
+    /// Gone once the stream is being destroyed.
+    slot: Option<Claim>,
+}
+
+/// A stream of any context. NULL is refused.
+pub fn get(handle: impl Handle) -> Result<Arc<Stream>> {
+    STREAMS.get(handle)
+}
+
+/// A stream of any context, for a caller that has one. NULL is the caller's default stream.
+pub fn get_or_default(handle: impl Handle) -> Result<Arc<Stream>> {
+    lookup(handle.number(), &*context::current()?)
+}
+
+/// The stream to which the caller may submit: one of its current context. NULL is the default stream.
+pub fn for_submission(handle: impl Handle) -> Result<Arc<Stream>> {
+    let context = context::current()?;
+    let stream = lookup(handle.number(), &context)?;
+    if stream.context.handle != context.handle {
+        let cause =
+            format!("stream {} of device {} is not in the current context", stream.id, stream.context.device.id);
+        return Err(Error::new(ACL_ERROR_RT_STREAM_CONTEXT, cause)
+            .with_solution("Switch back to the context in which the stream was created."));
+    }
+    Ok(stream)
+}
+
+fn lookup(handle: usize, context: &Context) -> Result<Arc<Stream>> {
+    get(if handle == 0 { context.default_stream() } else { handle })
+}
+
+pub(super) fn of_context(context: &Context) -> Vec<Arc<Stream>> {
+    STREAMS.select(|stream| stream.context.handle == context.handle)
+}
+
+/// The id of the task that this thread submitted last.
+pub fn last_task_id() -> u32 {
+    LAST_TASK.get()
+}
+
+impl Stream {
+    pub fn create(context: &Arc<Context>, priority: u32, flags: u32) -> Result<Arc<Self>> {
+        let (flags, chip) = (flags & flags::KNOWN, context.device.chip);
+        let stands_alone = flags & flags::DEVICE_USE_ONLY == 0 || flags == flags::DEVICE_USE_ONLY;
+        require!(
+            stands_alone,
+            ACL_ERROR_RT_PARAM_INVALID,
+            "flag {flags:#x} mixes ACL_STREAM_DEVICE_USE_ONLY with others"
+        );
+        let is_possible = flags & flags::HUGE == 0 || chip.family.is_a2_or_later();
+        require!(is_possible, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "{} has no ACL_STREAM_HUGE streams", chip.name);
+        let stream = Self::register(context, context.device.streams.claim(1)?, priority, flags);
+        WATCHERS.announce((stream.handle, Transition::Created));
+        if !context.is_alive() {
+            // The teardown may have missed it.
+            let _ = stream.close(Patience::None);
+            return Err(Error::new(ACL_ERROR_RT_CONTEXT_NULL, "the context is being destroyed"));
+        }
+        Ok(stream)
+    }
+
+    pub(super) fn register(context: &Arc<Context>, slot: Claim, priority: u32, flags: u32) -> Arc<Self> {
+        static IDS: AtomicU32 = AtomicU32::new(0);
+        let make = |handle| Self {
+            handle,
+            id: IDS.fetch_add(1, Relaxed) & i32::MAX as u32,
+            context: context.clone(),
+            flags,
+            core_limits: CoreLimits::default(),
+            attributes: Mutex::new(Attributes { priority: priority.min(LOWEST_PRIORITY), ..Attributes::default() }),
+            callbacks: Mutex::default(),
+            inbox: Mutex::new(Inbox { waiting: Vec::new(), stored: Vec::new(), worker: None, slot: Some(slot) }),
+            arrival: Signal::default(),
+            progress: Signal::default(),
+            submitted: AtomicU64::new(0),
+            finished: AtomicU64::new(0),
+            aborted: AtomicU64::new(0),
+            wake_at: AtomicU64::new(u64::MAX),
+            abort_cause: Mutex::new(None),
+            closed: AtomicBool::new(false),
+            blocked_on: Mutex::new(None),
+            unreported: Mutex::new(None),
+        };
+        STREAMS.insert_with(make).1
+    }
+
+    pub fn priority(&self) -> u32 {
+        self.attributes.lock().priority
+    }
+
+    pub fn allocator(&self) -> Option<Allocator> {
+        self.attributes.lock().allocator.clone()
+    }
+
+    pub fn core_limit(&self, core: Core) -> u32 {
+        self.core_limits.get(core).unwrap_or_else(|| self.context.device.core_limit(core))
+    }
+
+    /// The one way onto a stream.
+    pub fn submit(self: &Arc<Self>, task: Arc<dyn Task>) -> Result<TaskId> {
+        self.context.check_fault()?;
+        self.trace(&*task);
+        let default_timeout = || self.context.device.chip.family.task_timeout();
+        let timeout = task.computes().then(|| OPERATOR_TIMEOUT.get().unwrap_or_else(default_timeout));
+        let core_limits = [Core::Cube, Core::Vector].map(|core| self.core_limit(core));
+        let thread = THREAD_ID.with(|id| *id);
+
+        let mut inbox = self.inbox.lock();
+        require!(inbox.slot.is_some(), ACL_ERROR_RT_INVALID_HANDLE, "stream {} has been destroyed", self.id);
+        if self.flags & flags::PERSISTENT != 0 {
+            inbox.stored.push(task);
+            return Ok(self.task_id(inbox.stored.len() as u64));
+        }
+        if inbox.worker.is_none() {
+            inbox.worker = Some(self.start_worker()?);
+        }
+        let position = self.submitted.load(Relaxed) + 1;
+        inbox.waiting.push(Submission { task, position, thread, core_limits, timeout });
+        self.submitted.store(position, SeqCst);
+        drop(inbox);
+        self.arrival.notify();
+        let id = self.task_id(position);
+        LAST_TASK.set(id.task);
+        Ok(id)
+    }
+
+    fn start_worker(self: &Arc<Self>) -> Result<JoinHandle<()>> {
+        let stream = self.clone();
+        sys::thread::spawn("acl-stream", move || stream.serve()).map_err(|error| {
+            Error::new(ACL_ERROR_RT_RESOURCE_ALLOC_FAIL, format!("cannot start the stream's thread: {error}"))
+        })
+    }
+
+    fn trace(&self, task: &dyn Task) {
+        if log::is_enabled(Level::Debug, log::RUNTIME) {
+            let mut effects = Vec::new();
+            task.effects(&mut |effect| effects.push(effect));
+            log::write(Level::Debug, log::RUNTIME, format_args!("stream {}: {} {effects:x?}", self.id, task.name()));
+        }
+    }
+
+    fn task_id(&self, position: u64) -> TaskId {
+        TaskId { device: self.context.device.id, stream: self.id, task: position as u32 }
+    }
+
+    pub fn drop_stored_tasks(&self) -> Result<()> {
+        require!(
+            self.flags & flags::PERSISTENT != 0,
+            ACL_ERROR_RT_PARAM_INVALID,
+            "stream {} is not persistent",
+            self.id
+        );
+        let stored = std::mem::take(&mut self.inbox.lock().stored);
+        drop(stored);
+        Ok(())
+    }
+
+    /// Waits for all earlier tasks, and returns their first error once.
+    pub fn synchronize(&self, deadline: Deadline) -> Result<()> {
+        self.wait(deadline)?;
+        self.take_error()
+    }
+
+    /// Whether all work has ended.
+    pub fn query(&self) -> Result<bool> {
+        self.context.check_fault()?;
+        Ok(self.is_hidden_from_host() || self.is_idle())
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.finished.load(SeqCst) >= self.submitted.load(SeqCst)
+    }
+
+    /// Whether a task is at work, rather than waiting or absent.
+    pub fn is_running(&self) -> bool {
+        !self.is_idle() && self.blocked_on.lock().is_none()
+    }
+
+    fn is_hidden_from_host(&self) -> bool {
+        self.flags & (flags::PERSISTENT | flags::DEVICE_USE_ONLY | flags::CPU_SCHEDULE) != 0
+    }
+
+    /// Waits for all earlier tasks, and leaves their errors for the next synchronise.
+    pub fn wait(&self, deadline: Deadline) -> Result<()> {
+        if self.is_hidden_from_host() {
+            return Ok(());
+        }
+        self.refuse_if_held_by_caller()?;
+        let aborted_before = self.aborted.load(SeqCst);
+        let was_idle = self.is_idle();
+        require!(
+            self.drain(deadline),
+            ACL_ERROR_RT_STREAM_SYNC_TIMEOUT,
+            "stream {} is still busy at the timeout",
+            self.id
+        );
+        match self.aborted.load(SeqCst) {
+            aborted if aborted > aborted_before && !was_idle => self.check_wanted(aborted),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the tasks submitted so far ended before the deadline.
+    pub fn drain(&self, deadline: Deadline) -> bool {
+        let last = self.submitted.load(SeqCst);
+        let is_done = || self.finished.load(SeqCst) >= last;
+        let poll = || {
+            if !is_done() && self.wake_at.load(SeqCst) > last {
+                self.wake_at.fetch_min(last, SeqCst);
+            }
+            is_done().then_some(())
+        };
+        self.progress.wait(deadline, poll).is_some()
+    }
+
+    pub(super) fn take_error(&self) -> Result<()> {
+        self.context.check_fault()?;
+        self.unreported.lock().take().map_or(Ok(()), Err)
+    }
+
+    /// Tells the running task to stop and drops the queued ones. The stream stays usable.
+    pub fn abort(&self, cause: Error) {
+        *self.abort_cause.lock() = Some(cause);
+        self.aborted.fetch_max(self.submitted.load(SeqCst), SeqCst);
+        self.interrupt();
+    }
+
+    pub(super) fn interrupt(&self) {
+        let blocked_on = self.blocked_on.lock().clone();
+        if let Some(signal) = blocked_on {
+            signal.notify();
+        }
+    }
+
+    /// Fails if the task at this position is to be dropped.
+    fn check_wanted(&self, position: u64) -> Result<()> {
+        self.context.check_fault()?;
+        if position > self.aborted.load(SeqCst) {
+            return Ok(());
+        }
+        self.abort_cause.lock().clone().map_or(Ok(()), Err)
+    }
+
+    pub fn destroy(&self, patience: Patience) -> Result<()> {
+        let is_default = self.handle == self.context.default_stream();
+        require!(!is_default, ACL_ERROR_RT_PARAM_INVALID, "the default stream goes with its context only");
+        self.refuse_if_held_by_caller()?;
+        self.close(patience)
+    }
+
+    pub(super) fn close(&self, patience: Patience) -> Result<()> {
+        let (slot, worker) = {
+            let mut inbox = self.inbox.lock();
+            (inbox.slot.take(), inbox.worker.take())
+        };
+        require!(slot.is_some(), ACL_ERROR_RT_INVALID_HANDLE, "stream {} has been destroyed", self.id);
+        WATCHERS.announce((self.handle, Transition::Destroying));
+        match patience {
+            Patience::Endless => drop(self.drain(Deadline::NEVER)),
+            Patience::WhileRunning => while !self.drain(Deadline::after(STUCK_AFTER)) && self.is_running() {},
+            Patience::None => {}
+        }
+        let is_drained = self.is_idle();
+        self.abort(Error::new(ACL_ERROR_RT_TASK_ABORT_STOP, format!("stream {} was destroyed by force", self.id)));
+        self.closed.store(true, SeqCst);
+        self.arrival.notify();
+        if let Some(worker) = worker.filter(|_| is_drained) {
+            // Tasks cannot panic out of the worker.
+            let _ = worker.join();
+        }
+        callback::forget(self);
+        STREAMS.remove(self.handle).map(drop)
+    }
+}

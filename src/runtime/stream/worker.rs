@@ -1,0 +1,83 @@
+//! The thread behind a stream.
+
+use std::cell::Cell;
+use std::sync::atomic::Ordering::SeqCst;
+
+use super::task::Submission;
+use super::{Execution, Stream};
+use crate::error::{Error, Result, catch_panic};
+use crate::runtime::signal::Deadline;
+use crate::runtime::{exception, memory};
+
+thread_local! {
+    /// The handle of the stream that cannot advance until this thread returns from a callback.
+    static HELD: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Runs a callback for which the stream with this handle waits.
+pub fn holding(stream: usize, callback: impl FnOnce()) {
+    let outer = HELD.replace(stream);
+    callback();
+    HELD.set(outer);
+}
+
+impl Stream {
+    /// Turns a certain deadlock into an error.
+    pub fn refuse_if_held_by_caller(&self) -> Result<()> {
+        if HELD.get() == self.handle {
+            return Err(Error::unsupported(format!(
+                "a callback cannot wait for stream {}, which waits for it",
+                self.id
+            )));
+        }
+        Ok(())
+    }
+
+    pub(super) fn serve(&self) {
+        // Exception callbacks run here, and may call the API.
+        self.context.make_current();
+        HELD.set(self.handle);
+        let mut batch = Vec::new();
+        while self.await_work() {
+            std::mem::swap(&mut batch, &mut self.inbox.lock().waiting);
+            for submission in batch.drain(..) {
+                let position = submission.position;
+                self.perform(submission);
+                self.finished.store(position, SeqCst);
+                if position >= self.wake_at.load(SeqCst) {
+                    self.wake_at.store(u64::MAX, SeqCst);
+                    self.progress.notify();
+                }
+            }
+        }
+    }
+
+    /// False once the stream is closed and empty.
+    fn await_work(&self) -> bool {
+        let poll = || {
+            let closed = self.closed.load(SeqCst);
+            if self.is_idle() { closed.then_some(false) } else { Some(true) }
+        };
+        self.arrival.wait(Deadline::NEVER, poll) == Some(true)
+    }
+
+    fn perform(&self, submission: Submission) {
+        let Submission { task, position, thread, .. } = &submission;
+        if let Err(cause) = self.check_wanted(*position) {
+            return task.abandon(&cause);
+        }
+        let outcome = catch_panic(|| task.run(&Execution::new(self, &submission)));
+        memory::announce_write();
+        // A task that ends because it was told to has not failed.
+        if let Some(error) = outcome.err().filter(|_| self.check_wanted(*position).is_ok()) {
+            let id = self.task_id(*position);
+            let error = error.within(format_args!("task {} ({}) on stream {} failed", id.task, task.name(), id.stream));
+            exception::report(id, *thread, &error);
+            if self.context.stops_on_failure() {
+                self.context.stop(error);
+            } else {
+                self.unreported.lock().get_or_insert(error);
+            }
+        }
+    }
+}

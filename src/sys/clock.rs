@@ -1,0 +1,24 @@
+//! The system's clocks.
+
+use std::time::{Duration, SystemTime};
+
+pub fn since_boot() -> Duration {
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `now` is valid for the write, and this clock always exists.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
+    Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
+}
+
+/// Local time as `YYYY-MM-DD-hh:mm:ss.mmm.uuu`.
+pub fn timestamp() -> String {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    // SAFETY: all zeros is a valid `tm`, and both pointers are valid for the call.
+    let local = unsafe {
+        let mut local: libc::tm = std::mem::zeroed();
+        libc::localtime_r(&(now.as_secs() as _), &mut local);
+        local
+    };
+    let date = format!("{}-{:02}-{:02}", local.tm_year + 1900, local.tm_mon + 1, local.tm_mday);
+    let time = format!("{:02}:{:02}:{:02}", local.tm_hour, local.tm_min, local.tm_sec);
+    format!("{date}-{time}.{:03}.{:03}", now.subsec_millis(), now.subsec_micros() % 1000)
+}

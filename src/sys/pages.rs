@@ -1,0 +1,55 @@
+//! Zeroed memory that is shared with C code, and so is only ever held by its address.
+
+use std::alloc::{self, Layout};
+
+use memmap2::{Advice, MmapOptions, MmapRaw};
+
+const ALIGNMENT: usize = 64;
+const HUGE_PAGE: usize = 2 << 20;
+/// From this size on, memory costs nothing until it is touched and goes back to the system when it is dropped.
+const MAPPED_FROM: usize = 256 << 10;
+
+pub struct Pages {
+    address: usize,
+    source: Source,
+}
+
+enum Source {
+    Heap(Layout),
+    Mapping { _unmapped_on_drop: MmapRaw },
+}
+
+impl Pages {
+    pub fn new(len: usize) -> Option<Self> {
+        if len >= MAPPED_FROM {
+            return Self::mapped(len);
+        }
+        let layout = Layout::from_size_align(len.max(1), ALIGNMENT).ok()?;
+        // SAFETY: the layout is not empty.
+        let address = unsafe { alloc::alloc_zeroed(layout) } as usize;
+        (address != 0).then(|| Self { address, source: Source::Heap(layout) })
+    }
+
+    fn mapped(len: usize) -> Option<Self> {
+        // A card has more memory than most hosts, and programs take it all for a pool that they barely touch.
+        let mapping = MmapRaw::from(MmapOptions::new().len(len).no_reserve_swap().map_anon().ok()?);
+        if len >= HUGE_PAGE {
+            // Only a hint: huge pages spare faults and TLB misses.
+            let _ = mapping.advise(Advice::HugePage);
+        }
+        Some(Self { address: mapping.as_mut_ptr() as usize, source: Source::Mapping { _unmapped_on_drop: mapping } })
+    }
+
+    pub fn address(&self) -> usize {
+        self.address
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        if let Source::Heap(layout) = self.source {
+            // SAFETY: allocated in `new` with this layout.
+            unsafe { alloc::dealloc(self.address as *mut u8, layout) };
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Threads that leave the host's signals alone.
+
+use std::io;
+use std::thread::{Builder, JoinHandle};
+
+/// As much as a C program's threads get, since its callbacks and kernels run on ours.
+const STACK_BYTES: usize = 8 << 20;
+
+/// Starts a thread on which asynchronous signals are blocked from its first instruction.
+pub fn spawn<T: Send + 'static>(name: &str, body: impl FnOnce() -> T + Send + 'static) -> io::Result<JoinHandle<T>> {
+    // SAFETY: all zeros is a valid signal set, and the calls touch only the two sets and this thread's mask.
+    let previous = unsafe {
+        let (mut blocked, mut previous) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut blocked);
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, libc::SIGSYS] {
+            libc::sigdelset(&mut blocked, fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut previous);
+        previous
+    };
+    let thread = Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(body);
+    // SAFETY: restores the mask that was read above.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &previous, std::ptr::null_mut()) };
+    thread
+}
+
+/// The caller's `pthread_t`.
+pub fn posix_id() -> u64 {
+    // SAFETY: has no preconditions.
+    unsafe { libc::pthread_self() as _ }
+}
+
+/// The caller's id as the kernel and `top` show it.
+pub fn kernel_id() -> u32 {
+    // SAFETY: has no preconditions.
+    unsafe { libc::syscall(libc::SYS_gettid) as u32 }
+}
