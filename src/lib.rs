@@ -7,5 +7,6 @@ pub mod kernels;
 pub mod model;
 pub mod ops;
 pub mod runtime;
+pub mod plan;
 pub mod sys;
 pub mod tensor;

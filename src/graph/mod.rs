@@ -2,5 +2,9 @@
 
 mod ir;
 pub mod onnx;
+mod resolver;
+mod simplify;
 
 pub use ir::{Declared, Dim, Graph, Node, Subgraph, Tie, Value, ValueId, Variable};
+pub use resolver::{Resolver, refusals};
+pub use simplify::{FoldLimit, fold, remove_dead, simplify};

@@ -30,19 +30,20 @@ pub fn evaluate(kernel: Kernel, operands: &[Option<Operand>]) -> Result<Vec<Tens
     let mut scratch = Block::zeroed(kernel.scratch_bytes)?;
     let bind = |index| value(index).map(|tensor| (tensor.ty(), NonNull::from(tensor.bytes()).cast()));
     let inputs: Vec<Bound<'_>> = (0..operands.len()).map(bind).collect();
-    let mut outputs: Vec<Bound<'_>> = kernel
+    let outputs: Vec<Bound<'_>> = kernel
         .outputs
         .iter()
         .zip(&mut blocks)
         .map(|(ty, block)| Some((ty, NonNull::from(&mut block[..]).cast())))
         .collect();
     // SAFETY: the inputs are live tensors, and each output is a fresh block of its type's size.
-    let mut io = unsafe { Io::new(&inputs, &mut outputs, &packed, &mut scratch, Workers::all(), &()) };
+    let mut io = unsafe { Io::new(&inputs, &outputs, &packed, &mut scratch, Workers::all(), &()) };
     match run {
         Body::Dynamic(run) => return run(&mut io),
         Body::Run(run) if kernel.outputs.iter().any(|ty| ty.count() > 0) => run(&mut io)?,
         _ => {}
     }
+    drop(io);
     Ok(kernel.outputs.into_iter().zip(blocks).map(|(ty, block)| Tensor::from_block(ty, block)).collect())
 }
 

@@ -3,6 +3,8 @@
 use std::any::Any;
 use std::ptr::NonNull;
 
+use smallvec::SmallVec;
+
 use crate::kernels::pool::Workers;
 use crate::tensor::{Element, Result, TensorType, View, ViewMut};
 
@@ -29,7 +31,8 @@ pub struct Io<'a> {
     pub workers: Workers,
     pub signals: &'a dyn Signals,
     inputs: &'a [Bound<'a>],
-    outputs: &'a mut [Bound<'a>],
+    outputs: &'a [Bound<'a>],
+    taken: SmallVec<[bool; 64]>,
     packed: &'a [&'a [u8]],
     scratch: &'a mut [u8],
 }
@@ -40,13 +43,13 @@ impl<'a> Io<'a> {
     /// else, except as the kernel's `Overlap` allows.
     pub unsafe fn new(
         inputs: &'a [Bound<'a>],
-        outputs: &'a mut [Bound<'a>],
+        outputs: &'a [Bound<'a>],
         packed: &'a [&'a [u8]],
         scratch: &'a mut [u8],
         workers: Workers,
         signals: &'a dyn Signals,
     ) -> Self {
-        Self { workers, signals, inputs, outputs, packed, scratch }
+        Self { workers, signals, inputs, outputs, taken: SmallVec::from_elem(false, outputs.len()), packed, scratch }
     }
 
     pub fn input_count(&self) -> usize {
@@ -72,9 +75,14 @@ impl<'a> Io<'a> {
         Some(self.optional_view(index)?.data())
     }
 
+    fn take(&mut self, index: usize) -> (&'a TensorType, NonNull<u8>) {
+        let first_time = !std::mem::replace(&mut self.taken[index], true);
+        self.outputs[index].filter(|_| first_time).expect("the kernel takes an output twice")
+    }
+
     /// Hands over an output, once. Its contents are arbitrary.
     pub fn view_mut(&mut self, index: usize) -> ViewMut<'a> {
-        let (ty, address) = self.outputs[index].take().expect("the kernel takes an output twice");
+        let (ty, address) = self.take(index);
         // SAFETY: the contract of `new`; taking it above keeps the slice unique.
         ViewMut { ty, bytes: unsafe { std::slice::from_raw_parts_mut(address.as_ptr(), ty.bytes()) } }
     }
@@ -89,7 +97,7 @@ impl<'a> Io<'a> {
     }
 
     pub fn output_address<T>(&mut self, index: usize) -> *mut T {
-        self.outputs[index].take().expect("the kernel takes an output twice").1.as_ptr().cast()
+        self.take(index).1.as_ptr().cast()
     }
 
     pub fn packed<T: Element>(&self, index: usize) -> &'a [T] {

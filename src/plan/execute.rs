@@ -1,0 +1,308 @@
+//! Runs one plan's steps on the caller's memory.
+
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::compiled::{Base, Plan, Slot, Step};
+use super::weights::Packed;
+use crate::ensure;
+use crate::graph::ValueId;
+use crate::kernels::pool::Workers;
+use crate::ops::{Body, Bound, Io, Signals};
+use crate::tensor::{ALIGNMENT, Block, Error, Result, Tensor, TensorType};
+
+/// Bytes that a run may touch. It is an address, not a slice, because a caller's buffers may overlap.
+#[derive(Clone, Copy, Debug)]
+pub struct Region {
+    address: NonNull<u8>,
+    len: usize,
+}
+
+// SAFETY: a region is only an address; `new` makes its creator answer for every use.
+unsafe impl Send for Region {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Region {}
+
+impl Region {
+    /// # Safety
+    /// The bytes must stay valid while any run that is given the region lasts, and writable unless it is only an input.
+    pub unsafe fn new(address: *mut u8, len: usize) -> Self {
+        match NonNull::new(address) {
+            Some(address) if len > 0 => Self { address, len },
+            _ => Self { address: NonNull::<u128>::dangling().cast(), len: 0 },
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::new`]; the region may only be an input.
+    pub unsafe fn of(bytes: &[u8]) -> Self {
+        // SAFETY: the caller's contract.
+        unsafe { Self::new(bytes.as_ptr().cast_mut(), bytes.len()) }
+    }
+
+    pub fn address(self) -> *mut u8 {
+        self.address.as_ptr()
+    }
+
+    pub fn len(self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.len == 0
+    }
+
+    pub(super) fn part(self, range: Range<usize>) -> Self {
+        assert!(range.start <= range.end && range.end <= self.len);
+        // SAFETY: the range was just checked to lie inside.
+        Self { address: unsafe { self.address.add(range.start) }, len: range.len() }
+    }
+
+    pub(super) fn aligned(self) -> Self {
+        self.part(self.address().align_offset(ALIGNMENT).min(self.len)..self.len)
+    }
+
+    /// # Safety
+    /// Nothing may write to the region while the slice is in use.
+    pub(super) unsafe fn bytes<'a>(self) -> &'a [u8] {
+        // SAFETY: the contract of `new`, and the caller's.
+        unsafe { std::slice::from_raw_parts(self.address(), self.len) }
+    }
+
+    fn overlaps(self, other: Self) -> bool {
+        let (start, other_start) = (self.address().addr(), other.address().addr());
+        start.max(other_start) < (start + self.len).min(other_start + other.len)
+    }
+
+    /// The leading bytes that a tensor of this type fills.
+    pub(super) fn fitted(self, ty: &TensorType, role: &str, index: usize) -> Result<Self> {
+        ensure!(self.len >= ty.bytes(), "{role} {index} has {} bytes, but {ty} needs {}", self.len, ty.bytes());
+        let aligned = self.address().addr().is_multiple_of(ty.dtype.size());
+        ensure!(aligned, "{role} {index} is at {:p}, which is not aligned for {}", self.address, ty.dtype);
+        Ok(self.part(0..ty.bytes()))
+    }
+}
+
+/// Where a run gets its memory.
+pub trait Memory {
+    /// Asked once per output, as soon as its type is known.
+    fn output(&mut self, index: usize, ty: &TensorType) -> Result<Region>;
+
+    /// A block for intermediate tensors. An earlier one is no longer in use when the next is asked for.
+    fn work(&mut self, bytes: usize) -> Result<Region>;
+}
+
+/// Memory from the heap, with the outputs kept as tensors.
+#[derive(Default)]
+pub struct OwnedMemory {
+    outputs: Vec<(TensorType, Block)>,
+    work: Block,
+}
+
+impl OwnedMemory {
+    /// The outputs of the last run.
+    pub fn take_outputs(&mut self) -> Vec<Tensor> {
+        self.outputs.drain(..).map(|(ty, block)| Tensor::from_block(ty, block)).collect()
+    }
+}
+
+impl Memory for OwnedMemory {
+    fn output(&mut self, index: usize, ty: &TensorType) -> Result<Region> {
+        self.outputs.truncate(index);
+        self.outputs.push((ty.clone(), Block::zeroed(ty.bytes())?));
+        // SAFETY: the block stays in `self`, which the run borrows.
+        Ok(unsafe { Region::new(self.outputs[index].1.as_mut_ptr(), ty.bytes()) })
+    }
+
+    fn work(&mut self, bytes: usize) -> Result<Region> {
+        if self.work.len() < bytes {
+            self.work = Block::zeroed(bytes)?;
+        }
+        // SAFETY: as above.
+        Ok(unsafe { Region::new(self.work.as_mut_ptr(), bytes) })
+    }
+}
+
+/// A step with the addresses that it has in one run. Tuned steps may keep tensors in a layout of their own.
+pub struct StepView<'a> {
+    pub index: usize,
+    pub step: &'a Step,
+    pub inputs: &'a [Bound<'a>],
+    pub outputs: &'a [Bound<'a>],
+}
+
+pub trait Observer: Sync {
+    fn before(&self, _step: &StepView<'_>) {}
+    fn after(&self, _step: &StepView<'_>) {}
+    fn failed(&self, _step: &StepView<'_>, _error: &Error) {}
+}
+
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub workers: Workers,
+    /// Checked before every step.
+    pub signals: &'a dyn Signals,
+    pub observer: Option<&'a dyn Observer>,
+}
+
+impl Default for Run<'_> {
+    fn default() -> Self {
+        Self { workers: Workers::all(), signals: &(), observer: None }
+    }
+}
+
+/// Held on the stack up to counts that few models pass, so that a run allocates nothing.
+type Regions = SmallVec<[Region; 160]>;
+type Bounds<'a> = SmallVec<[Bound<'a>; 32]>;
+
+struct Frame<'a> {
+    inputs: &'a [Region],
+    outputs: &'a [Region],
+    weights: &'a [Arc<Packed>],
+    work: Region,
+}
+
+impl Plan {
+    /// Runs a plan whose [`Plan::outputs`] are known. A buffer may be given as both an input and an output.
+    pub fn run(&self, inputs: &[Region], memory: &mut dyn Memory, run: &Run<'_>) -> Result<()> {
+        ensure!(self.remainder.is_none(), "a shape in this model depends on data");
+        self.execute(inputs, memory, run).map(drop)
+    }
+
+    /// Gives the results of the dynamic steps.
+    pub(super) fn execute(
+        &self,
+        given: &[Region],
+        memory: &mut dyn Memory,
+        run: &Run<'_>,
+    ) -> Result<Vec<(ValueId, Tensor)>> {
+        let layout = &self.layout;
+        ensure!(
+            given.len() == layout.input_types.len(),
+            "{} inputs are given for {}",
+            given.len(),
+            layout.input_types.len()
+        );
+        let weights = self.packed()?;
+        let (mut inputs, mut outputs) = (Regions::new(), Regions::new());
+        for (index, (region, ty)) in given.iter().zip(&layout.input_types).enumerate() {
+            inputs.push(region.fitted(ty, "input", index)?);
+        }
+        for (index, ty) in layout.output_types.iter().enumerate() {
+            outputs.push(memory.output(index, ty)?.fitted(ty, "output", index)?);
+        }
+        let work = memory.work(self.work_bytes())?.aligned();
+        ensure!(
+            work.len >= layout.arena_bytes,
+            "the work block is smaller than the {} bytes needed",
+            self.work_bytes()
+        );
+        let _copies = self.protect_inputs(&mut inputs, &outputs)?;
+
+        let frame = Frame { inputs: &inputs, outputs: &outputs, weights, work };
+        let mut results = Vec::new();
+        for (index, step) in layout.steps.iter().enumerate() {
+            run.signals.check()?;
+            frame.run_step(index, step, run, &mut results).map_err(|error| error.within(&step.label))?;
+        }
+        Ok(results)
+    }
+
+    /// Moves aside each input that an output would overwrite before its last use.
+    fn protect_inputs(&self, inputs: &mut [Region], outputs: &[Region]) -> Result<Vec<Block>> {
+        let mut copies = Vec::new();
+        for (index, (input, last_read)) in inputs.iter_mut().zip(&self.layout.last_reads).enumerate() {
+            let Some(last_read) = *last_read else { continue };
+            let clobbered = outputs.iter().zip(&self.layout.first_writes).any(|(output, write)| {
+                let in_place =
+                    || write.step == last_read && write.shares == Some(index) && output.address == input.address;
+                output.overlaps(*input) && write.step <= last_read && !in_place()
+            });
+            if clobbered {
+                // SAFETY: no step has run yet, and the caller keeps the copy for the whole run.
+                unsafe {
+                    copies.push(Block::copy_of(input.bytes())?);
+                    *input = Region::of(&copies[copies.len() - 1]);
+                }
+            }
+        }
+        Ok(copies)
+    }
+}
+
+impl Frame<'_> {
+    fn bind<'a>(&self, slot: &'a Slot) -> (&'a TensorType, NonNull<u8>) {
+        let base = match slot.base {
+            Base::Input(index) => self.inputs[index],
+            Base::Output(index) => self.outputs[index],
+            Base::Weight(index) => self.weights[index].region,
+            Base::Work => self.work,
+        };
+        // SAFETY: the layout placed the slot inside its base, whose size `execute` checked.
+        (&slot.ty, unsafe { base.address.add(slot.offset) })
+    }
+
+    fn run_step(&self, index: usize, step: &Step, run: &Run<'_>, results: &mut Vec<(ValueId, Tensor)>) -> Result<()> {
+        let inputs: Bounds<'_> = step.inputs.iter().map(|slot| Some(self.bind(slot.as_ref()?))).collect();
+        let outputs: Bounds<'_> = step.outputs.iter().map(|slot| Some(self.bind(slot))).collect();
+        let Some(observer) = run.observer else { return self.call_kernel(step, &inputs, &outputs, run, results) };
+        let view = StepView { index, step, inputs: &inputs, outputs: &outputs };
+        observer.before(&view);
+        let outcome = self.call_kernel(step, &inputs, &outputs, run, results);
+        outcome.inspect(|()| observer.after(&view)).inspect_err(|error| observer.failed(&view, error))
+    }
+
+    fn call_kernel<'a>(
+        &self,
+        step: &'a Step,
+        inputs: &[Bound<'a>],
+        outputs: &[Bound<'a>],
+        run: &Run<'_>,
+        results: &mut Vec<(ValueId, Tensor)>,
+    ) -> Result<()> {
+        if let Some(source) = &step.updates {
+            let ((ty, from), (_, to)) = (self.bind(source), self.bind(&step.outputs[0]));
+            if from != to {
+                // SAFETY: both slots hold `ty`, and they are either one block or apart.
+                let (from, to) = unsafe {
+                    (
+                        std::slice::from_raw_parts(from.as_ptr(), ty.bytes()),
+                        std::slice::from_raw_parts_mut(to.as_ptr(), ty.bytes()),
+                    )
+                };
+                run.workers.for_cost(to.len() / 8).rows(to, ALIGNMENT, 1, &|line, part| {
+                    part.copy_from_slice(&from[line * ALIGNMENT..][..part.len()]);
+                });
+            }
+        }
+        // SAFETY: weights are never written after packing.
+        let packed: SmallVec<[&[u8]; 8]> =
+            step.packed.iter().map(|&index| unsafe { self.weights[index].region.bytes() }).collect();
+        let scratch = self.work.part(step.scratch.clone());
+        // SAFETY: the layout keeps a step's outputs and workspace apart from everything else that is alive, and
+        // `protect_inputs` does the same for the caller's buffers.
+        let mut io = unsafe {
+            let scratch = std::slice::from_raw_parts_mut(scratch.address(), scratch.len);
+            Io::new(inputs, outputs, &packed, scratch, run.workers, run.signals)
+        };
+        match &step.body {
+            Body::Run(kernel) if step.outputs.iter().any(|slot| slot.ty.count() > 0) => kernel(&mut io),
+            Body::Dynamic(kernel) => {
+                let tensors = kernel(&mut io)?;
+                let listed = step.results.len();
+                ensure!(
+                    tensors.len() >= listed,
+                    "the node lists {listed} outputs, but the operator has {}",
+                    tensors.len()
+                );
+                results
+                    .extend(step.results.iter().zip(tensors).filter_map(|(value, tensor)| Some(((*value)?, tensor))));
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Lowers a graph and concrete shapes to steps and a memory plan, and runs them.
+//!
+//! A [`Program`] is a graph that is ready to be planned. For given input types, `specialize` types and folds it,
+//! `tune` swaps in fused kernels, and `layout` places every tensor; the result is a [`Plan`]. Where a shape depends
+//! on data the plan stops short, and the program plans the rest once that data exists.
+
+mod compiled;
+mod execute;
+mod layout;
+mod offsets;
+mod program;
+mod report;
+mod settings;
+mod specialize;
+mod tune;
+mod typed;
+mod weights;
+
+pub use compiled::{Plan, Step, weight_bytes};
+pub use execute::{Memory, Observer, OwnedMemory, Region, Run, StepView};
+pub use program::Program;
+pub use report::Report;
+pub use settings::Settings;
+pub use typed::Label;
+pub use weights::Weights;

@@ -1,0 +1,278 @@
+//! Types and folds as much of a graph as the known shapes and values allow.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use parking_lot::Mutex;
+
+use super::Settings;
+use super::typed::{Id, Item, Label, Typed};
+use crate::graph::{FoldLimit, Graph, Node, Resolver, ValueId};
+use crate::ops::{Attributes, Body, Call, Kernel, Operand, Recipe, evaluate, registry};
+use crate::tensor::{DType, ErrorKind, Result, Tensor, TensorType};
+
+/// Constants up to this size are compared by content, so that nodes which differ only in copies of one merge.
+const SMALL_CONSTANT: usize = 256;
+
+/// What is left for a later plan because a shape depends on data.
+pub struct Remainder {
+    /// Positions in the graph's nodes.
+    pub nodes: Vec<usize>,
+    /// The graph's values that this plan's outputs are.
+    pub carried: Vec<ValueId>,
+    /// What is known already of the values that the remaining nodes read.
+    pub known: BTreeMap<ValueId, Operand>,
+    /// Values whose contents the next plan is made for.
+    pub deciding: Vec<ValueId>,
+}
+
+pub struct Specialized {
+    pub typed: Typed,
+    /// The graph's values that the typed graph's inputs are.
+    pub reads: Vec<ValueId>,
+    /// The types of the graph's outputs, as far as they are known.
+    pub output_types: Vec<Option<TensorType>>,
+    pub remainder: Option<Remainder>,
+}
+
+/// Weights that an expansion cast or transposed, kept so that each new shape does not redo the work.
+#[derive(Default)]
+pub struct Conversions(Mutex<HashMap<(u128, String), Tensor>>);
+
+/// One use of an operator, before it has a kernel.
+struct Use<'a> {
+    label: Label,
+    op: &'static str,
+    opset: i64,
+    attributes: &'a Attributes,
+    inputs: Vec<Option<Id>>,
+    pure: bool,
+}
+
+struct Specializer<'a> {
+    graph: &'a Graph,
+    settings: &'a Settings,
+    conversions: &'a Conversions,
+    typed: Typed,
+    ids: HashMap<ValueId, Id>,
+    small_constants: HashMap<(TensorType, u128), Id>,
+    /// Constants that do not depend on shapes.
+    weights: BTreeSet<Id>,
+    /// The latest item with each operator and inputs.
+    twins: HashMap<(&'static str, Vec<Option<Id>>), usize>,
+    /// The float32 results behind halves that an expansion narrowed, so that chains of such operators stay wide.
+    wide: HashMap<Id, Id>,
+}
+
+/// `given` is what is known on entry; those without a value become the typed graph's inputs, in order.
+pub fn specialize(
+    graph: &Graph,
+    nodes: impl Iterator<Item = usize>,
+    given: Vec<(ValueId, Operand)>,
+    settings: &Settings,
+    conversions: &Conversions,
+) -> Result<Specialized> {
+    let mut specializer = Specializer {
+        graph,
+        settings,
+        conversions,
+        typed: Typed::default(),
+        ids: HashMap::new(),
+        small_constants: HashMap::new(),
+        weights: BTreeSet::new(),
+        twins: HashMap::new(),
+        wide: HashMap::new(),
+    };
+    let mut reads = Vec::new();
+    for (value, operand) in given {
+        let is_input = operand.value.is_none();
+        let id = specializer.typed.add(operand);
+        specializer.ids.insert(value, id);
+        if is_input {
+            reads.push(value);
+            specializer.typed.inputs.push(id);
+        }
+    }
+    let (mut pending, mut deciding) = (Vec::new(), BTreeSet::new());
+    for position in nodes {
+        let node = &graph.nodes[position];
+        if !specializer.add_node(node, &mut deciding).map_err(|error| error.within(node.label()))? {
+            pending.push(position);
+        }
+    }
+    Ok(specializer.finish(reads, pending, deciding))
+}
+
+impl Specializer<'_> {
+    fn id_of(&mut self, value: ValueId) -> Option<Id> {
+        if let Some(&id) = self.ids.get(&value) {
+            return Some(id);
+        }
+        let id = self.add_constant(self.graph.value(value).constant.clone()?);
+        self.weights.insert(id);
+        self.ids.insert(value, id);
+        Some(id)
+    }
+
+    fn add_constant(&mut self, tensor: Tensor) -> Id {
+        if tensor.bytes().len() > SMALL_CONSTANT {
+            return self.typed.add(tensor);
+        }
+        *self.small_constants.entry((tensor.ty().clone(), tensor.digest())).or_insert_with(|| self.typed.add(tensor))
+    }
+
+    fn operands(&self, inputs: &[Option<Id>]) -> Vec<Option<Operand>> {
+        inputs.iter().map(|id| Some(self.typed.values[(*id)?].clone())).collect()
+    }
+
+    /// False when the node has to wait for a later plan.
+    fn add_node(&mut self, node: &Node, deciding: &mut BTreeSet<ValueId>) -> Result<bool> {
+        if node.reads().any(|value| self.id_of(value).is_none()) {
+            return Ok(false);
+        }
+        let inputs: Vec<_> = node.operands().map(|value| self.id_of(value?)).collect();
+        let operands = self.operands(&inputs);
+        let call =
+            Call { opset: node.opset, attributes: &node.attributes, inputs: &operands, outputs: node.outputs.len() };
+        let kernel = match self.settings.prepare(node, &call) {
+            Ok(kernel) => kernel,
+            Err(error) => {
+                let ErrorKind::NeedsValue(index) = error.kind else { return Err(error) };
+                let unknown = node.operands().nth(index).flatten().filter(|_| call.known(index).is_none());
+                deciding.insert(unknown.ok_or(error)?);
+                return Ok(false);
+            }
+        };
+        let label =
+            Label { name: node.name.clone(), op_type: node.op_type.clone(), kernel: "", origins: node.origins.clone() };
+        let op =
+            registry::find("", &node.op_type).filter(|_| node.domain.is_empty()).map_or("", |operator| operator.name);
+        let pure = self.settings.is_pure(node);
+        let used = Use { label, op, opset: node.opset, attributes: &node.attributes, inputs, pure };
+        let items = self.typed.items.len();
+        let outputs = self.add_use(used, kernel, &operands)?;
+        if let Some(item) =
+            self.typed.items[items..].last_mut().filter(|item| matches!(item.kernel.body, Body::Dynamic(_)))
+        {
+            item.results = node.outputs.clone();
+        }
+        self.ids.extend(node.outputs.iter().zip(outputs).filter_map(|(value, id)| Some(((*value)?, id))));
+        Ok(true)
+    }
+
+    fn add_use(&mut self, used: Use<'_>, kernel: Kernel, operands: &[Option<Operand>]) -> Result<Vec<Id>> {
+        if let Body::Composite(recipe) = kernel.body {
+            return self.splice(&used, recipe);
+        }
+        let foldable = used.pure && FoldLimit::LOADED.admits(&used.label.op_type, &kernel, operands);
+        if foldable || matches!(kernel.body, Body::Known(_)) {
+            return self.fold(&used, kernel, operands);
+        }
+        if let (Body::View, Some(&Some(source))) = (&kernel.body, used.inputs.first())
+            && *self.typed.ty(source) == kernel.outputs[0]
+        {
+            return Ok(vec![source]);
+        }
+        if self.settings.rewrites && used.pure && !used.op.is_empty() && !kernel.outputs.is_empty() {
+            let key = (used.op, used.inputs.clone());
+            if let Some(twin) = self.twins.get(&key).map(|&twin| &self.typed.items[twin])
+                && (twin.opset, &twin.attributes, &twin.kernel.outputs)
+                    == (used.opset, used.attributes, &kernel.outputs)
+            {
+                return Ok(twin.outputs.clone());
+            }
+            self.twins.insert(key, self.typed.items.len());
+        }
+        let outputs: Vec<Id> = kernel.outputs.iter().map(|ty| self.typed.add(ty.clone())).collect();
+        let Use { label, op, opset, attributes, inputs, .. } = used;
+        let (attributes, results) = (attributes.clone(), Vec::new());
+        self.typed.items.push(Item { label, op, opset, attributes, inputs, outputs: outputs.clone(), results, kernel });
+        Ok(outputs)
+    }
+
+    fn fold(&mut self, used: &Use<'_>, kernel: Kernel, operands: &[Option<Operand>]) -> Result<Vec<Id>> {
+        let weight = match (used.op, &used.inputs[..]) {
+            ("Cast" | "Transpose", &[Some(id)]) if self.weights.contains(&id) => self.typed.constant(id),
+            _ => None,
+        };
+        let Some(weight) = weight else {
+            return Ok(evaluate(kernel, operands)?.into_iter().map(|tensor| self.add_constant(tensor)).collect());
+        };
+        let key = (weight.digest(), format!("{} {} {:?}", weight.ty(), used.op, used.attributes));
+        let remembered = self.conversions.0.lock().get(&key).cloned();
+        let converted = remembered.map_or_else(|| evaluate(kernel, operands).map(|mut all| all.swap_remove(0)), Ok)?;
+        self.conversions.0.lock().insert(key, converted.clone());
+        let id = self.add_constant(converted);
+        self.weights.insert(id);
+        Ok(vec![id])
+    }
+
+    fn splice(&mut self, outer: &Use<'_>, recipe: Recipe) -> Result<Vec<Id>> {
+        let mut ids = outer.inputs.clone();
+        for term in &recipe.terms[ids.len()..] {
+            ids.push(term.as_ref().and_then(|operand| operand.value.clone()).map(|tensor| self.add_constant(tensor)));
+        }
+        for node in recipe.nodes {
+            let inputs: Vec<_> = node.inputs.iter().map(|term| ids[term.as_ref()?.0]).collect();
+            let operands = self.operands(&inputs);
+            let call = Call {
+                opset: node.opset,
+                attributes: &node.attributes,
+                inputs: &operands,
+                outputs: node.outputs.len(),
+            };
+            let kernel = node.operator.prepare(&call)?;
+            let op = if node.operator.domain.is_empty() { node.operator.name } else { "" };
+            let cast =
+                inputs.first().copied().flatten().filter(|_| op == "Cast").map(|from| (from, kernel.outputs[0].dtype));
+            let outputs = match cast {
+                Some((from, DType::F32)) if self.wide.contains_key(&from) => vec![self.wide[&from]],
+                _ => {
+                    let (label, pure) = (outer.label.clone(), !node.operator.is_random());
+                    let used = Use { label, op, opset: node.opset, attributes: &node.attributes, inputs, pure };
+                    self.add_use(used, kernel, &operands)?
+                }
+            };
+            if let Some((from, to)) = cast
+                && to.is_half()
+                && self.typed.ty(from).dtype == DType::F32
+                && !outer.op.starts_with("Cast")
+            {
+                self.wide.insert(outputs[0], from);
+            }
+            node.outputs.iter().zip(outputs).for_each(|(term, id)| ids[term.0] = Some(id));
+        }
+        Ok(recipe.results.iter().filter_map(|term| ids[term.0]).collect())
+    }
+
+    fn finish(mut self, reads: Vec<ValueId>, pending: Vec<usize>, deciding: BTreeSet<ValueId>) -> Specialized {
+        let graph = self.graph;
+        let outputs: Vec<_> = graph.outputs.iter().map(|&value| self.id_of(value)).collect();
+        let output_types = outputs.iter().map(|id| Some(self.typed.ty((*id)?).clone())).collect();
+        let complete = outputs.into_iter().collect::<Option<Vec<Id>>>();
+        let remainder = match complete {
+            Some(outputs) => {
+                self.typed.outputs = outputs;
+                None
+            }
+            None => Some(self.remainder(&reads, pending, deciding)),
+        };
+        self.typed.remove_dead();
+        Specialized { typed: self.typed, reads, output_types, remainder }
+    }
+
+    fn remainder(&mut self, reads: &[ValueId], nodes: Vec<usize>, deciding: BTreeSet<ValueId>) -> Remainder {
+        let graph = self.graph;
+        let entered: BTreeSet<_> = reads.iter().collect();
+        let read_later = nodes.iter().flat_map(|&node| graph.nodes[node].reads()).chain(graph.outputs.iter().copied());
+        let (mut known, mut carried) = (BTreeMap::new(), Vec::new());
+        for value in read_later.filter(|&value| graph.value(value).constant.is_none()) {
+            let Some(&id) = self.ids.get(&value) else { continue };
+            let operand = &self.typed.values[id];
+            if known.insert(value, operand.clone()).is_none() && operand.value.is_none() && !entered.contains(&value) {
+                carried.push(value);
+                self.typed.outputs.push(id);
+            }
+        }
+        Remainder { nodes, carried, known, deciding: deciding.into_iter().collect() }
+    }
+}
