@@ -2,6 +2,7 @@
 
 pub mod error;
 pub mod ffi;
+pub mod cli;
 pub mod graph;
 pub mod kernels;
 pub mod model;

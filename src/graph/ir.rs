@@ -127,6 +127,12 @@ impl Graph {
         &self.values[id.0]
     }
 
+    /// The types of all inputs, given those that the caller supplies.
+    pub fn with_variable_types(&self, mut supplied: Vec<TensorType>) -> Vec<TensorType> {
+        supplied.extend(self.variables.iter().map(|variable| variable.initial.ty().clone()));
+        supplied
+    }
+
     /// Checks the wiring, subgraphs included: each value is defined once, before it is read. All other code that is
     /// handed a graph relies on this.
     pub fn validate(&self) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Models: the compiler, the .om file and the model manager.
 
+pub mod compile;
 pub mod compiled;
 pub mod om;
 pub mod signature;

@@ -18,7 +18,6 @@ pub enum Format {
     Nchw,
     Nhwc,
     Ncdhw,
-    Ndhwc,
     Nd,
 }
 

@@ -10,7 +10,7 @@ use super::frames::{Frames, Place};
 use super::proto::*;
 use super::{Allowance, Imported, MAX_EXPANSION, MAX_NESTING, MAX_NODES, SourceNode, attributes, decode, tensors};
 use crate::ensure;
-use crate::graph::{Node, Subgraph, Value, ValueId};
+use crate::graph::{Node, Subgraph, Value, ValueId, Variable};
 use crate::ops::Attributes;
 use crate::ops::registry::LATEST_OPSET;
 use crate::tensor::{Error, ErrorKind, Result, Tensor};
@@ -56,6 +56,8 @@ impl Scope<'_> {
 
 struct Importer<'a> {
     functions: &'a Functions,
+    variable_names: &'a [String],
+    variables: Vec<(ValueId, Tensor)>,
     frames: Frames,
     external: ExternalData,
     allowance: Allowance,
@@ -63,7 +65,7 @@ struct Importer<'a> {
     unsupported: Vec<Error>,
 }
 
-pub fn import(model: &ModelProto, main: &GraphProto, path: Option<&Path>) -> Result<Imported> {
+pub fn import(model: &ModelProto, main: &GraphProto, path: Option<&Path>, variables: &[String]) -> Result<Imported> {
     let mut functions = Functions::new();
     for bytes in &model.functions {
         let function: FunctionProto = decode(bytes)?;
@@ -72,6 +74,8 @@ pub fn import(model: &ModelProto, main: &GraphProto, path: Option<&Path>) -> Res
     }
     let mut importer = Importer {
         functions: &functions,
+        variable_names: variables,
+        variables: Vec::new(),
         frames: Frames::default(),
         external: ExternalData::beside(path),
         allowance: Allowance(MAX_EXPANSION),
@@ -94,7 +98,12 @@ pub fn import(model: &ModelProto, main: &GraphProto, path: Option<&Path>) -> Res
     };
     importer.frames.open();
     let source_nodes = importer.graph(main, scope)?;
-    Ok(Imported { graph: importer.frames.close()?.0, source_nodes, unsupported: importer.unsupported })
+    let (mut graph, _) = importer.frames.close()?;
+    for (id, initial) in importer.variables {
+        graph.variables.push(Variable { input: graph.inputs.len(), initial });
+        graph.inputs.push(id);
+    }
+    Ok(Imported { graph, source_nodes, unsupported: importer.unsupported })
 }
 
 fn plain_domain(domain: &str) -> &str {
@@ -114,11 +123,12 @@ impl Importer<'_> {
     fn graph(&mut self, proto: &GraphProto, mut scope: Scope<'_>) -> Result<Vec<SourceNode>> {
         self.frames.graph().name.clone_from(&proto.name);
         self.initializers(proto, &mut scope)?;
+        let initializers = self.frames.graph().values.len();
         for bytes in &proto.input {
             let info: ValueInfoProto = decode(bytes)?;
             // Older files list their initializers among the inputs.
             let known = scope.names.get(&info.name).copied().flatten();
-            if known.is_some_and(|place| self.frames.graph().value(place.id).constant.is_some()) {
+            if known.is_some_and(|place| place.id.0 < initializers) {
                 continue;
             }
             let declared = match tensors::declared(&info) {
@@ -165,6 +175,11 @@ impl Importer<'_> {
         let tensor = self.tolerate(tensor, || format!("initializer '{name}'"))?.unwrap_or_else(placeholder);
         // As in ONNX Runtime, the last of several with one name wins.
         scope.names.remove(name);
+        if scope.depth == 0 && self.variable_names.iter().any(|variable| variable == name) {
+            let id = self.define(scope, name, Value { declared: Some(tensor.ty().into()), ..Value::default() })?;
+            self.variables.push((id, tensor));
+            return Ok(());
+        }
         self.define(scope, name, Value { constant: Some(tensor), ..Value::default() }).map(drop)
     }
 

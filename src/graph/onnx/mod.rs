@@ -40,13 +40,14 @@ pub struct Imported {
 }
 
 /// Constant nodes become constants and local functions are inlined. Tensors share the bytes of `file` and of its
-/// external data, which is looked for beside `path`. Gives `None` for a model with no graph.
-pub fn import(file: Bytes, path: Option<&Path>) -> Result<Option<Imported>> {
+/// external data, which is looked for beside `path`. The main graph's initializers that `variables` names become
+/// variables. Gives `None` for a model with no graph.
+pub fn import(file: Bytes, path: Option<&Path>, variables: &[String]) -> Result<Option<Imported>> {
     ensure!(!is_git_lfs_pointer(&file), "{LFS_ADVICE}");
     ensure!(file.len() <= MAX_FILE_BYTES, "it is over protobuf's limit of 2 GiB; save its weights as external data");
     let mut model: proto::ModelProto = decode(&file)?;
     let Some(graph) = model.graph.take() else { return Ok(None) };
-    let imported = importer::import(&model, &graph, path)?;
+    let imported = importer::import(&model, &graph, path, variables)?;
     imported.graph.validate()?;
     Ok(Some(imported))
 }

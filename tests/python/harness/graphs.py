@@ -38,7 +38,7 @@ def make_model(
     constants: Mapping[str, ArrayLike] | None = None,
     opset: int = 17,
 ) -> onnx.ModelProto:
-    """The outputs default to those of the last node, and declare no type."""
+    """The outputs default to those of the last node, with the types that ONNX can infer."""
     graph = helper.make_graph(
         nodes,
         "test",
@@ -48,7 +48,11 @@ def make_model(
     )
     domains = sorted({each.domain for each in nodes} - {""})
     opsets = [helper.make_opsetid("", opset), *(helper.make_opsetid(domain, 1) for domain in domains)]
-    return helper.make_model(graph, opset_imports=opsets, ir_version=10)
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
+    inferred = onnx.shape_inference.infer_shapes(model).graph.output
+    for output, typed in zip(model.graph.output, inferred, strict=True):
+        output.CopyFrom(typed)
+    return model
 
 
 def random_array(*shape: int, dtype: DTypeLike = np.float32, seed: int = 0) -> np.ndarray:

@@ -1,0 +1,120 @@
+//! `softacl info`.
+
+use std::error::Error;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Outcome, say};
+use crate::model::compile::{Flags, Options};
+use crate::model::compiled::{CompiledModel, Description};
+use crate::model::om::{Container, ExternalWeights, Tag};
+use crate::model::signature::{Axis, GearKind, Port, Signature};
+use crate::plan::{self, Plan, Program, Settings};
+use crate::tensor::{self, TensorType};
+
+pub fn run(path: &Path, with_plan: bool, shapes: Option<&str>) -> Outcome {
+    let container = Container::open(path)?;
+    let mut models = vec![container.clone()];
+    if container.is_bundle() {
+        let members = container.sections(|tag| tag == Tag::MEMBER)?;
+        models = members.into_iter().map(|(_, image)| Container::parse(image)).collect::<Result<_, _>>()?;
+        say(&format!("bundle of {} models\n", models.len()));
+    }
+    for container in models {
+        show_description(&container.description()?);
+        let model = container.model(&ExternalWeights::beside(path))?;
+        show_graph(&model);
+        if with_plan {
+            show_plans(&model, shapes)?;
+        }
+    }
+    Ok(0)
+}
+
+pub fn kind(signature: &Signature) -> &'static str {
+    match signature.gears.as_ref().map(|gears| gears.kind) {
+        Some(GearKind::Batch) => "batch gears",
+        Some(GearKind::ImageSize) => "image size gears",
+        Some(GearKind::Dims) => "dims gears",
+        None if signature.ranged => "range",
+        None => "static",
+    }
+}
+
+fn show_description(description: &Description) {
+    let Description { name, soc_version, compiler_version, command_line, signature, .. } = description;
+    say(&format!("model     {name}"));
+    say(&format!("chip      {soc_version}"));
+    say(&format!("compiler  softacl {compiler_version}"));
+    say(&format!("command   {command_line}"));
+    say(&format!("shapes    {}", kind(signature)));
+    if let Some(gears) = &signature.gears {
+        let list: Vec<_> = gears.list.iter().map(|gear| format!("{:?}", gear.values)).collect();
+        say(&format!("gears     {}", list.join(" ")));
+    }
+    let selector = signature.gears.as_ref().map(|gears| gears.selector());
+    signature.inputs.iter().chain(&selector).enumerate().for_each(|(index, port)| show_port("input", index, port));
+    signature.outputs.iter().enumerate().for_each(|(index, port)| show_port("output", index, port));
+}
+
+fn show_port(side: &str, index: usize, port: &Port) {
+    let Port { name, dtype, format, axes, bytes, .. } = port;
+    let dims = axes.as_ref().map_or("-2".to_owned(), |axes| axes.iter().map(Axis::to_string).collect::<Vec<_>>().join(", "));
+    say(&format!("{:9} {name}  {dtype}[{dims}]  {format}  {bytes} bytes", format!("{side} {index}")));
+}
+
+fn show_graph(model: &CompiledModel) {
+    let graph = &model.graph;
+    let input_name = |position: usize| &graph.value(graph.inputs[position]).name;
+    for variable in &graph.variables {
+        say(&format!("variable  {}  {}", input_name(variable.input), variable.initial.ty()));
+    }
+    for tie in &graph.ties {
+        say(&format!("tie       output {} is written to {}", tie.output, input_name(tie.input)));
+    }
+    let weights: usize = graph.values.iter().filter_map(|value| Some(value.constant.as_ref()?.bytes().len())).sum();
+    say(&format!("graph     {} nodes, {weights} bytes of constants", graph.nodes.len()));
+}
+
+fn show_plans(model: &CompiledModel, shapes: Option<&str>) -> Result<(), Box<dyn Error>> {
+    let signature = &model.description.signature;
+    let shapes = match shapes {
+        Some(text) => vec![typed_shapes(signature, text)?],
+        None => fixed_shapes(signature),
+    };
+    if shapes.is_empty() {
+        return Err("a range model has a plan for each shape; choose one with --input-shape".into());
+    }
+    for (types, plan) in shapes.iter().zip(plans(model, &shapes)?) {
+        let types: Vec<_> = types.iter().map(TensorType::to_string).collect();
+        say(&format!("\nplan for {}\n{}", types.join(", "), plan.report().to_string().trim_end()));
+    }
+    Ok(())
+}
+
+/// The input types of a static model, or of each gear.
+fn fixed_shapes(signature: &Signature) -> Vec<Vec<TensorType>> {
+    let gears = signature.gears.iter().flat_map(|gears| &gears.list).map(|gear| &gear.values[..]);
+    gears.chain(signature.gears.is_none().then_some(&[][..])).filter_map(|values| signature.input_types(values)).collect()
+}
+
+fn typed_shapes(signature: &Signature, text: &str) -> Result<Vec<TensorType>, Box<dyn Error>> {
+    let mut ports = signature.inputs.clone();
+    for shape in Options::from_flags(&Flags::parse(["--input_shape", text])?)?.input_shapes {
+        let port = ports.iter_mut().find(|port| port.name == shape.name);
+        port.ok_or_else(|| format!("the model has no input '{}'", shape.name))?.axes = Some(shape.axes);
+    }
+    let fixed = |port: &Port| port.ty(&[]).ok_or_else(|| format!("--input-shape must fix every axis of '{}'", port.name));
+    Ok(ports.iter().map(fixed).collect::<Result<_, _>>()?)
+}
+
+fn plans(model: &CompiledModel, shapes: &[Vec<TensorType>]) -> tensor::Result<Vec<Arc<Plan>>> {
+    let program = Program::new(model.graph.clone(), Settings::default())?;
+    shapes.iter().map(|types| program.plan(&model.graph.with_variable_types(types.clone()))).collect()
+}
+
+/// The bytes of work and weight memory that loading takes.
+pub fn memory_sizes(model: &CompiledModel) -> tensor::Result<(usize, usize)> {
+    let plans = plans(model, &fixed_shapes(&model.description.signature))?;
+    Ok((plans.iter().map(|plan| plan.work_bytes()).max().unwrap_or(0), plan::weight_bytes(&plans)))
+}

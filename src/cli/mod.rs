@@ -1,0 +1,54 @@
+//! The `atc` and `softacl` commands. The programs of those names only load the library and call it.
+
+pub mod atc;
+mod entry;
+mod info;
+
+use std::error::Error;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::Parser;
+
+/// The exit status, or what went wrong.
+type Outcome = Result<i32, Box<dyn Error>>;
+
+/// A software AscendCL device.
+#[derive(Parser)]
+#[command(name = "softacl", version)]
+enum Command {
+    /// Describe a compiled model
+    Info {
+        /// The .om file
+        model: PathBuf,
+        /// Also show the steps, kernels and memory of its plan on this machine
+        #[arg(long)]
+        plan: bool,
+        /// For a range model's plan: the input shapes, as atc takes them
+        #[arg(long, alias = "input_shape", value_name = "SHAPES", requires = "plan")]
+        input_shape: Option<String>,
+    },
+}
+
+/// Takes the program's name and arguments, and gives its exit status.
+pub fn main(words: Vec<OsString>) -> i32 {
+    let outcome: Outcome = match Command::try_parse_from(words) {
+        Ok(Command::Info { model, plan, input_shape }) => info::run(&model, plan, input_shape.as_deref()),
+        Err(usage) => usage.print().map(|()| usage.exit_code()).map_err(Into::into),
+    };
+    outcome.unwrap_or_else(|error| {
+        let _ = writeln!(io::stderr(), "softacl: {}", printable(&error.to_string()));
+        1
+    })
+}
+
+/// Prints a line. A reader that has gone away is no reason to fail.
+fn say(text: &str) {
+    let _ = writeln!(io::stdout(), "{}", printable(text));
+}
+
+/// Names come from files, and must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.replace(|each: char| each.is_control() && each != '\n', "\u{fffd}")
+}

@@ -1,0 +1,128 @@
+//! atc's command line, in every spelling that the vendor's accepts.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use super::error::{Code, Result, require};
+
+/// The vendor's flags that mean something here.
+const VENDOR: &str = "check_report compression_optimize_conf display_model_info dynamic_batch_size dynamic_dims \
+    dynamic_image_size external_weight framework fusion_switch_file host_env_cpu host_env_os input_format \
+    input_fp16_nodes input_shape input_shape_range insert_op_conf is_input_adjust_hw_layout \
+    is_output_adjust_hw_layout json log mode model om optimization_switch out_nodes output output_type precision_mode \
+    precision_mode_v2 singleop soc_version";
+
+/// The vendor's flags that tune for a chip or ask for diagnostics. They are recorded and change nothing.
+const IGNORED: &str = "ac_parallel_enable aicore_num allow_hf32 atomic_clean_policy auto_tune_mode buffer_optimize \
+    compress_weight_conf core_type customize_dtypes debug_dir deterministic device_id disable_reuse_memory dump_mode \
+    enable_attr_compression enable_compress_weight enable_scope_fusion_passes enable_single_stream \
+    enable_small_channel export_compile_stat is_weight_clip jit_compile keep_dtype mdl_bank_path modify_mixlist \
+    oo_constant_folding oo_dead_code_elimination oo_level op_bank_path op_compiler_cache_dir op_compiler_cache_mode \
+    op_debug_config op_debug_level op_name_map op_precision_mode op_select_implmode optypelist_for_implmode \
+    quant_dumpable save_original_model shape_generalized_build_mode sparsity status_check tiling_schedule_optimize \
+    topo_sorting_mode virtual_type weight";
+
+/// Ours. They cannot be abbreviated, so adding one never spoils an abbreviation that works today.
+const OURS: &str = "tie_outputs variables";
+
+/// The flags that are set, under their full names.
+#[derive(Clone, Debug, Default)]
+pub struct Flags {
+    values: BTreeMap<&'static str, OsString>,
+    pub wants_help: bool,
+    /// As typed, for the record.
+    pub command_line: String,
+}
+
+impl Flags {
+    /// Takes the words after the program's name.
+    pub fn parse(words: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Self> {
+        let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
+        let typed = words.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+        let mut flags = Self { command_line: format!("atc {typed}"), ..Self::default() };
+        let mut words = words.iter().map(|word| word.as_bytes()).peekable();
+        while let Some(word) = words.next() {
+            let shown = String::from_utf8_lossy(word);
+            let Some(flag) = word.strip_prefix(b"--").or(word.strip_prefix(b"-")) else {
+                return Err(Code::BadValue.because(format!("'{shown}' is not a flag; quote a value that has spaces")));
+            };
+            let mut parts = flag.splitn(2, |&byte| byte == b'=');
+            let typed_name = String::from_utf8_lossy(parts.next().unwrap_or_default()).replace('-', "_");
+            if matches!(typed_name.as_str(), "h" | "help") {
+                flags.wants_help = true;
+                break;
+            }
+            let name = full_name(&typed_name)?;
+            let value = parts.next().or_else(|| words.next_if(|next| !next.starts_with(b"--")));
+            match unquoted(value.ok_or_else(|| Code::EmptyFlag.because(format!("--{name} needs a value")))?) {
+                [] => flags.values.remove(name),
+                value => flags.values.insert(name, OsStr::from_bytes(value).to_owned()),
+            };
+        }
+        Ok(flags)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.values.contains_key(name)
+    }
+
+    pub fn text(&self, name: &str) -> Option<String> {
+        Some(self.values.get(name)?.to_string_lossy().trim().to_owned())
+    }
+
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        self.values.get(name).map(PathBuf::from)
+    }
+
+    /// The items of a flag such as `a;b`.
+    pub fn list(&self, name: &str) -> Vec<String> {
+        items(&self.text(name).unwrap_or_default(), ';').map(str::to_owned).collect()
+    }
+
+    /// What a flag's value stands for among `choices`; any other value is refused with `code`.
+    pub fn choice<T: Copy>(&self, name: &str, code: Code, choices: &[(&str, T)]) -> Result<Option<T>> {
+        self.text(name).map(|value| choose(name, &value, code, choices)).transpose()
+    }
+
+    /// Checks a flag whose value is one of these words and changes nothing.
+    pub fn check_among(&self, name: &str, code: Code, words: &str) -> Result<()> {
+        self.choice(name, code, &words.split_whitespace().map(|word| (word, ())).collect::<Vec<_>>()).map(drop)
+    }
+
+    pub fn to_record(&self) -> BTreeMap<String, String> {
+        self.values.iter().map(|(name, value)| ((*name).to_owned(), value.to_string_lossy().into_owned())).collect()
+    }
+}
+
+pub(super) fn choose<T: Copy>(flag: &str, value: &str, code: Code, choices: &[(&str, T)]) -> Result<T> {
+    choices.iter().find(|(word, _)| *word == value).map(|&(_, meaning)| meaning).ok_or_else(|| {
+        let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
+        code.because(format!("--{flag} cannot be '{value}'; it takes {}", words.join(", ")))
+    })
+}
+
+/// The trimmed, non-empty items of a list.
+pub(super) fn items(text: &str, separator: char) -> impl Iterator<Item = &str> {
+    text.split(separator).map(str::trim).filter(|item| !item.is_empty())
+}
+
+fn full_name(typed: &str) -> Result<&'static str> {
+    let vendor = || VENDOR.split_whitespace().chain(IGNORED.split_whitespace());
+    if let Some(name) = vendor().chain(OURS.split_whitespace()).find(|&name| name == typed) {
+        return Ok(name);
+    }
+    let matches: Vec<_> = vendor().filter(|name| !typed.is_empty() && name.starts_with(typed)).collect();
+    require!(!matches.is_empty(), BadValue, "--{typed} is not a flag of atc");
+    require!(matches.len() == 1, BadValue, "--{typed} is ambiguous; it could be --{}", matches.join(", --"));
+    Ok(matches[0])
+}
+
+/// Drops quotes that a script let through, and the carriage return of one saved with CRLF.
+fn unquoted(value: &[u8]) -> &[u8] {
+    match value.strip_suffix(b"\r").unwrap_or(value) {
+        [b'"', inner @ .., b'"'] | [b'\'', inner @ .., b'\''] => inner,
+        bare => bare,
+    }
+}

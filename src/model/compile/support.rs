@@ -1,0 +1,66 @@
+//! Finds every node that cannot run, so that one compile names them all.
+
+use std::collections::BTreeMap;
+
+use super::error::{Code, Result};
+use crate::graph::{self, Graph, Node, Resolver};
+use crate::ops::registry::LATEST_OPSET;
+use crate::ops::{Call, Kernel};
+use crate::tensor::{self, Error};
+
+const FIRST_OPSET: i64 = 7;
+/// Operators that meant something else before [`FIRST_OPSET`].
+const CHANGED_SINCE: [&str; 6] = ["BatchNormalization", "GRU", "LSTM", "PRelu", "RNN", "Upsample"];
+const NODES_SHOWN: usize = 50;
+
+/// Adds the limits on opsets to another resolver's checks.
+struct WithinOpsets<'a>(&'a dyn Resolver);
+
+impl Resolver for WithinOpsets<'_> {
+    fn check(&self, node: &Node) -> tensor::Result<()> {
+        let has = |attribute| node.attributes.0.contains_key(attribute);
+        let changed = CHANGED_SINCE.contains(&node.op_type.as_str()) || has("broadcast") && has("axis");
+        if node.domain.is_empty() && (node.opset > LATEST_OPSET || node.opset < FIRST_OPSET && changed) {
+            let opset = node.opset;
+            let advice = format!("convert the model to an opset from {FIRST_OPSET} to {LATEST_OPSET}");
+            return Err(Error::unsupported(format!("its form in opset {opset} is not supported; {advice}")));
+        }
+        self.0.check(node)
+    }
+
+    fn prepare(&self, node: &Node, call: &Call<'_>) -> tensor::Result<Kernel> {
+        self.0.prepare(node, call)
+    }
+
+    fn is_pure(&self, node: &Node) -> bool {
+        self.0.is_pure(node)
+    }
+}
+
+pub fn refused_nodes<'a>(graph: &'a Graph, resolver: &dyn Resolver) -> Vec<(&'a Node, Error)> {
+    graph::refusals(graph, &WithinOpsets(resolver))
+}
+
+/// One line for each operator and reason, then one for each of the importer's findings.
+pub fn require_supported(graph: &Graph, resolver: &dyn Resolver, findings: &[Error]) -> Result<()> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (node, error) in refused_nodes(graph, resolver) {
+        groups.entry((&node.domain, &node.op_type, error.message)).or_default().push(format!("'{}'", node.name));
+    }
+    let mut lines = Vec::new();
+    for ((domain, op_type, reason), mut nodes) in groups {
+        let count = nodes.len();
+        if count > NODES_SHOWN {
+            nodes.splice(NODES_SHOWN.., [format!("and {} more (--mode=3 lists all)", count - NODES_SHOWN)]);
+        }
+        let operator = if domain.is_empty() { op_type.clone() } else { format!("{domain}::{op_type}") };
+        let noun = if count == 1 { "node" } else { "nodes" };
+        lines.push(Code::UnsupportedOperator.because(format!("{operator}, in {noun} {}: {reason}", nodes.join(", "))));
+    }
+    lines.extend(findings.iter().take(NODES_SHOWN).map(|finding| Code::UnsupportedFeature.because(&finding.message)));
+    let joined = lines.into_iter().reduce(|mut first, next| {
+        first.message += &format!("\n{next}");
+        first
+    });
+    joined.map_or(Ok(()), Err)
+}
