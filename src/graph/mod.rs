@@ -3,6 +3,7 @@
 mod ir;
 pub mod onnx;
 mod resolver;
+pub mod sequences;
 mod simplify;
 
 pub use ir::{Declared, Dim, Graph, Node, Subgraph, Tie, Value, ValueId, Variable};

@@ -117,6 +117,17 @@ impl Plan {
         self.packed().map(drop)
     }
 
+    /// The packings, for a plan around this one to load first. This plan then finds them in the store by their keys.
+    pub(super) fn shared_packings(&self) -> Vec<Packing> {
+        let share = |packing: &mut Packing| {
+            let own = Arc::new(std::mem::replace(&mut packing.fill, Box::new(|_| {})));
+            let shared = own.clone();
+            packing.fill = Box::new(move |block| own(block));
+            Packing { key: packing.key, bytes: packing.bytes, fill: Box::new(move |block| shared(block)) }
+        };
+        self.unpacked.lock().iter_mut().map(share).collect()
+    }
+
     pub(super) fn packed(&self) -> Result<&[Arc<Packed>]> {
         let pack = || {
             let mut unpacked = self.unpacked.lock();

@@ -211,6 +211,13 @@ impl Plan {
         Ok(results)
     }
 
+    /// Whether one buffer can be this input and this output without being moved aside.
+    pub(super) fn can_share(&self, input: usize, output: usize) -> bool {
+        let write = &self.layout.first_writes[output];
+        self.layout.last_reads[input]
+            .is_none_or(|read| read < write.step || read == write.step && write.shares == Some(input))
+    }
+
     /// Moves aside each input that an output would overwrite before its last use.
     fn protect_inputs(&self, inputs: &mut [Region], outputs: &[Region]) -> Result<Vec<Block>> {
         let mut copies = Vec::new();

@@ -5,6 +5,7 @@
 //! on data the plan stops short, and the program plans the rest once that data exists.
 
 mod compiled;
+mod control;
 mod execute;
 mod layout;
 mod offsets;

@@ -50,6 +50,11 @@ impl Program {
         Ok(Self { graph, settings, conversions: Conversions::default(), cache: Mutex::default() })
     }
 
+    /// A subgraph, which was checked with the graph around it and is folded as it is planned.
+    pub(super) fn nested(graph: Graph, settings: &Settings) -> Self {
+        Self { graph, settings: settings.clone(), conversions: Conversions::default(), cache: Mutex::default() }
+    }
+
     pub fn graph(&self) -> &Graph {
         &self.graph
     }

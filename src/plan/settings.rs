@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Weights;
+use super::control::{ControlFlow, is_control_flow};
 use crate::graph::{Node, Resolver};
 use crate::ops::{Call, Kernel, registry};
 use crate::tensor::Result;
@@ -44,6 +45,7 @@ impl Settings {
 impl Resolver for Settings {
     fn check(&self, node: &Node) -> Result<()> {
         match self.custom_for(node) {
+            _ if is_control_flow(node) => ControlFlow(self).check(node),
             Some(custom) => custom.check(node),
             None => registry::require(&node.domain, &node.op_type)?.check(&node.attributes),
         }
@@ -51,6 +53,7 @@ impl Resolver for Settings {
 
     fn prepare(&self, node: &Node, call: &Call<'_>) -> Result<Kernel> {
         match self.custom_for(node) {
+            _ if is_control_flow(node) => ControlFlow(self).prepare(node, call),
             Some(custom) => custom.prepare(node, call),
             None => registry::require(&node.domain, &node.op_type)?.prepare(call),
         }
@@ -58,6 +61,7 @@ impl Resolver for Settings {
 
     fn is_pure(&self, node: &Node) -> bool {
         match self.custom_for(node) {
+            _ if is_control_flow(node) => ControlFlow(self).is_pure(node),
             Some(custom) => custom.is_pure(node),
             None => registry::find(&node.domain, &node.op_type).is_some_and(|operator| !operator.is_random()),
         }

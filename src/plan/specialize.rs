@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use parking_lot::Mutex;
 
-use super::Settings;
 use super::typed::{Id, Item, Label, Typed};
-use crate::graph::{FoldLimit, Graph, Node, Resolver, ValueId};
+use super::{Settings, control};
+use crate::graph::{FoldLimit, Graph, Node, Resolver, Subgraph, ValueId};
 use crate::ops::{Attributes, Body, Call, Kernel, Operand, Recipe, evaluate, registry};
 use crate::tensor::{DType, ErrorKind, Result, Tensor, TensorType};
 
@@ -102,7 +102,7 @@ pub fn specialize(
     Ok(specializer.finish(reads, pending, deciding))
 }
 
-impl Specializer<'_> {
+impl<'a> Specializer<'a> {
     fn id_of(&mut self, value: ValueId) -> Option<Id> {
         if let Some(&id) = self.ids.get(&value) {
             return Some(id);
@@ -125,7 +125,7 @@ impl Specializer<'_> {
     }
 
     /// False when the node has to wait for a later plan.
-    fn add_node(&mut self, node: &Node, deciding: &mut BTreeSet<ValueId>) -> Result<bool> {
+    fn add_node(&mut self, node: &'a Node, deciding: &mut BTreeSet<ValueId>) -> Result<bool> {
         if node.reads().any(|value| self.id_of(value).is_none()) {
             return Ok(false);
         }
@@ -133,7 +133,12 @@ impl Specializer<'_> {
         let operands = self.operands(&inputs);
         let call =
             Call { opset: node.opset, attributes: &node.attributes, inputs: &operands, outputs: node.outputs.len() };
-        let kernel = match self.settings.prepare(node, &call) {
+        let prepared = match node.is("If").then(|| control::taken_branch(node, &call)).transpose()?.flatten() {
+            Some(branch) if self.inline(node, branch).map_err(|error| error.within(&branch.role))? => return Ok(true),
+            Some(branch) => control::planned_when_run(node, &branch.role, &call, self.settings),
+            None => self.settings.prepare(node, &call),
+        };
+        let kernel = match prepared {
             Ok(kernel) => kernel,
             Err(error) => {
                 let ErrorKind::NeedsValue(index) = error.kind else { return Err(error) };
@@ -157,6 +162,29 @@ impl Specializer<'_> {
         }
         self.ids.extend(node.outputs.iter().zip(outputs).filter_map(|(value, id)| Some(((*value)?, id))));
         Ok(true)
+    }
+
+    /// Adds the nodes of an If's branch in its place. False, with nothing added, when a shape in it depends on data.
+    fn inline(&mut self, node: &Node, branch: &'a Subgraph) -> Result<bool> {
+        let captured = branch.graph.inputs.iter().zip(&branch.captures);
+        let ids = captured.filter_map(|(&input, &outer)| Some((input, self.id_of(outer)?))).collect();
+        let outer = (std::mem::replace(&mut self.graph, &branch.graph), std::mem::replace(&mut self.ids, ids));
+        let items = self.typed.items.len();
+        let mut complete = true;
+        for inner in &branch.graph.nodes {
+            complete = complete
+                && self.add_node(inner, &mut BTreeSet::new()).map_err(|error| error.within(inner.label()))?
+                && inner.outputs.iter().flatten().all(|output| self.ids.contains_key(output));
+        }
+        let results: Vec<_> = branch.graph.outputs.iter().map(|&output| self.id_of(output)).collect();
+        (self.graph, self.ids) = outer;
+        if complete {
+            self.ids.extend(node.outputs.iter().zip(results).filter_map(|(value, id)| value.zip(id)));
+        } else if self.typed.items.len() > items {
+            self.typed.items.truncate(items);
+            self.twins.retain(|_, twin| *twin < items);
+        }
+        Ok(complete)
     }
 
     fn add_use(&mut self, used: Use<'_>, kernel: Kernel, operands: &[Option<Operand>]) -> Result<Vec<Id>> {

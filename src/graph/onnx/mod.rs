@@ -47,8 +47,9 @@ pub fn import(file: Bytes, path: Option<&Path>, variables: &[String]) -> Result<
     ensure!(file.len() <= MAX_FILE_BYTES, "it is over protobuf's limit of 2 GiB; save its weights as external data");
     let mut model: proto::ModelProto = decode(&file)?;
     let Some(graph) = model.graph.take() else { return Ok(None) };
-    let imported = importer::import(&model, &graph, path, variables)?;
+    let mut imported = importer::import(&model, &graph, path, variables)?;
     imported.graph.validate()?;
+    super::sequences::lower(&mut imported.graph);
     Ok(Some(imported))
 }
 

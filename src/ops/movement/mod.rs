@@ -11,3 +11,4 @@ pub mod rearrange;
 pub mod reshape;
 pub mod scatter;
 pub mod select;
+pub mod sequence;

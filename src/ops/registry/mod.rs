@@ -14,6 +14,8 @@ use crate::tensor::{DType, Error, Result};
 
 /// The newest version of the default domain whose operators are implemented.
 pub const LATEST_OPSET: i64 = 29;
+/// The domain of the operators that the import lowers others to.
+pub const OWN_DOMAIN: &str = "softacl";
 
 pub struct Operator {
     /// Empty for ONNX's default domain.

@@ -1,7 +1,7 @@
 //! Operators that make, reshape, move or select elements.
 
-use super::{Operator, op};
-use crate::ops::movement::{gather, generate, join, pad, rank, rearrange, reshape, scatter, select};
+use super::{OWN_DOMAIN, Operator, op};
+use crate::ops::movement::{gather, generate, join, pad, rank, rearrange, reshape, scatter, select, sequence};
 
 pub const OPERATORS: &[Operator] = &[
     op("CenterCropPad", pad::center_crop_pad).taking_halves(),
@@ -39,4 +39,7 @@ pub const OPERATORS: &[Operator] = &[
     op("Trilu", select::trilu).taking_halves(),
     op("Unique", rank::unique).taking_halves(),
     op("Unsqueeze", reshape::unsqueeze).taking_halves(),
+    op("Pick", sequence::pick).in_domain(OWN_DOMAIN).taking_halves(),
+    op("SplitCount", sequence::split_count).in_domain(OWN_DOMAIN).taking_halves(),
+    op("SplitPart", sequence::split_part).in_domain(OWN_DOMAIN).taking_halves(),
 ];
