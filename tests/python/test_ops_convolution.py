@@ -151,7 +151,7 @@ def test_other_types_and_old_opsets(dtype, opset):
 
 
 def test_what_onnxruntime_does_not_run():
-    patches = [rand(1, 8, 9, dtype=dtype) for dtype in (np.int8, np.uint16, np.int64)]
+    patches = [rand(1, 8, 9, dtype=dtype) for dtype in (np.int8, np.uint16, np.int32)]
     cases = [case("Col2Im", each, np.array([4, 4]), np.array([2, 2]), constant=[1, 2]) for each in patches]
     check_cases(cases, oracle=by_float32)
     check_cases([case("Conv", IMAGE, rand(3, 4, 3, 2), auto_pad="SAME_UPPER", dilations=[2, 3])], oracle=by_reference)

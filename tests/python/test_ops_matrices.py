@@ -112,6 +112,22 @@ def test_newest_products():
     check_cases(cases, 29, by_reference)
 
 
+def test_bit_packing():
+    codings = [
+        ({"bits": 3}, 8),
+        ({"bits": 8}, 256),
+        ({"radix": 3, "group_size": 5}, 3),
+        ({"radix": 7, "group_size": 22}, 7),
+    ]
+    cases = []
+    for (coding, radix), axis, word in product(codings, (1, -1), (2, 12)):
+        codes = (bytes_of(2, 31, 9, dtype=int) % radix).astype(np.uint8)
+        packing = case("Pack", codes, axis=axis, output_type=word, **coding)
+        packed, count = by_reference(packing, 29)[0], np.array(codes.shape[axis])
+        cases += [packing, case("Unpack", packed, count, constant=[1], axis=axis, **coding)]
+    check_cases(cases, 29, by_reference)
+
+
 def by_integers(only, opset):
     left, right, left_zero, right_zero = (each.astype(np.int64) for each in only.operands)
     return [((left - left_zero.reshape(-1, 1)) @ (right - right_zero)).astype(np.int32)]
@@ -168,6 +184,8 @@ def test_quantized_layers(constant):
         (case("Einsum", rand(3, 4), equation="ii"), "where another has"),
         (case("Einsum", rand(3, 4), equation="i.j"), "letters"),
         (case("Det", rand(3, 4)), "square"),
+        (case("Pack", bytes_of(4), radix=256, group_size=8), "63 bits"),
+        (case("Unpack", bytes_of(4), np.array(2), constant=[1], bits=4), "take 1 words"),
         (case("GroupedMatMul", rand(1, 4), rand(2, 4, 5), np.array([[-1]])), "out of range"),
         (case("MatMulInteger", rand(3, 4), bytes_of(4, 5)), "int8 or uint8"),
         (case("MatMulInteger", bytes_of(3, 4), bytes_of(4, 5), None, bytes_of(4)), "does not fit"),

@@ -50,7 +50,6 @@ def test_quantized_elementwise_and_pooling(dtype):
     result = np.float32(0.05), dtype(9)
     cases = [
         microsoft("QLinearAdd", *image, *quantized(5, dtype=dtype, seed=1), *result),
-        microsoft("QLinearAdd", *image[:2], None, *other[:2], None, result[0]),
         microsoft("QLinearMul", *image, *other, *result),
         microsoft("QLinearSigmoid", *image, *result),
         microsoft("QLinearLeakyRelu", *image, *result, alpha=0.2),

@@ -1,6 +1,7 @@
 //! Neural-network layers, in plain code for every type and rank: the twins that the tuned kernels are tested against.
 
 pub mod attention;
+pub mod bit_packing;
 pub mod conv;
 pub mod detection;
 pub mod determinant;

@@ -2,8 +2,8 @@
 
 use super::{Operator, op};
 use crate::ops::layers::{
-    attention, conv, detection, determinant, einsum, fused, linear_attention, matmul, pool, qlinear, quantized,
-    recurrent, resize, sampling, signal,
+    attention, bit_packing, conv, detection, determinant, einsum, fused, linear_attention, matmul, pool, qlinear,
+    quantized, recurrent, resize, sampling, signal,
 };
 
 const MICROSOFT: &str = "com.microsoft";
@@ -30,8 +30,10 @@ pub const OPERATORS: &[Operator] = &[
     // Integer layers.
     op("ConvInteger", quantized::conv_integer),
     op("MatMulInteger", quantized::mat_mul_integer),
+    op("Pack", bit_packing::pack),
     op("QLinearConv", quantized::q_linear_conv),
     op("QLinearMatMul", quantized::q_linear_mat_mul),
+    op("Unpack", bit_packing::unpack),
     // Sequence models.
     op("Attention", attention::attention).taking_halves(),
     op("CausalConvWithState", linear_attention::causal_conv_with_state),

@@ -109,3 +109,24 @@ pub fn find(domain: &str, name: &str) -> Option<&'static Operator> {
 pub fn require(domain: &str, name: &str) -> Result<&'static Operator> {
     find(domain, name).ok_or_else(|| Error::unsupported(format!("operator {name} is not supported")))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    #[test]
+    fn the_manual_lists_exactly_the_registered_operators() {
+        let manual = include_str!("../../../docs/operators.md");
+        let table = manual.split("\n## ").find(|section| section.starts_with("Supported operators")).unwrap();
+        let mut listed = BTreeSet::new();
+        for row in table.lines().filter(|line| line.starts_with('|')).skip(2) {
+            let cells: Vec<&str> = row.split('|').map(str::trim).collect();
+            let domain = if cells[1].starts_with("com.microsoft") { "com.microsoft" } else { "" };
+            listed.extend(cells[2].split(", ").map(|name| (domain, name)));
+        }
+        let registered: BTreeSet<_> = super::all().map(|operator| (operator.domain, operator.name)).collect();
+        assert_eq!(registered.len(), super::all().count(), "an operator is registered twice");
+        let stale: Vec<_> = registered.symmetric_difference(&listed).collect();
+        assert!(stale.is_empty(), "docs/operators.md and the registry disagree on {stale:?}");
+    }
+}
