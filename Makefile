@@ -31,7 +31,7 @@ endef
 
 ctest = $(in_toolkit) "$(tools)/ctest" --output-on-failure --parallel 2 --timeout 300 $(ARGS) --test-dir
 
-.PHONY: all install toolkit venv test test-rust test-c test-examples test-python lint demo
+.PHONY: all install toolkit venv test test-rust test-c test-examples test-python lint demo generate
 .NOTPARALLEL:
 
 all:
@@ -65,6 +65,19 @@ test-examples: toolkit venv
 
 test-python: toolkit venv
 	$(in_toolkit) "$(tools)/python" -m pytest $(ARGS)
+
+# Only a C compiler is needed beside Rust, so that a first try is quick.
+demo: toolkit
+	mkdir -p build/demo
+	$(in_toolkit) atc --model=c_examples/data/digits.onnx --framework=5 --output=build/demo/digits --soc_version=Ascend910B1
+	$(CC) c_examples/classify.c -I"$(toolkit)/include" -L"$(toolkit)/lib64" -lascendcl -lm -o build/demo/classify
+	$(in_toolkit) build/demo/classify build/demo/digits.om c_examples/data/digit.pgm >build/demo/result.txt
+	@cat build/demo/result.txt
+	@grep -q 'class 7' build/demo/result.txt || { echo "wrong: the picture shows a 7" >&2; exit 1; }
+
+# Any build rewrites include/ and docs/support.md from the exports.
+generate:
+	env -u SOFTACL_FROZEN cargo check --locked
 
 lint: venv
 	cargo fmt --check

@@ -59,7 +59,8 @@ fn show_description(description: &Description) {
 
 fn show_port(side: &str, index: usize, port: &Port) {
     let Port { name, dtype, format, axes, bytes, .. } = port;
-    let dims = axes.as_ref().map_or("-2".to_owned(), |axes| axes.iter().map(Axis::to_string).collect::<Vec<_>>().join(", "));
+    let dims =
+        axes.as_ref().map_or("-2".to_owned(), |axes| axes.iter().map(Axis::to_string).collect::<Vec<_>>().join(", "));
     say(&format!("{:9} {name}  {dtype}[{dims}]  {format}  {bytes} bytes", format!("{side} {index}")));
 }
 
@@ -95,7 +96,10 @@ fn show_plans(model: &CompiledModel, shapes: Option<&str>) -> Result<(), Box<dyn
 /// The input types of a static model, or of each gear.
 fn fixed_shapes(signature: &Signature) -> Vec<Vec<TensorType>> {
     let gears = signature.gears.iter().flat_map(|gears| &gears.list).map(|gear| &gear.values[..]);
-    gears.chain(signature.gears.is_none().then_some(&[][..])).filter_map(|values| signature.input_types(values)).collect()
+    gears
+        .chain(signature.gears.is_none().then_some(&[][..]))
+        .filter_map(|values| signature.input_types(values))
+        .collect()
 }
 
 fn typed_shapes(signature: &Signature, text: &str) -> Result<Vec<TensorType>, Box<dyn Error>> {
@@ -104,7 +108,8 @@ fn typed_shapes(signature: &Signature, text: &str) -> Result<Vec<TensorType>, Bo
         let port = ports.iter_mut().find(|port| port.name == shape.name);
         port.ok_or_else(|| format!("the model has no input '{}'", shape.name))?.axes = Some(shape.axes);
     }
-    let fixed = |port: &Port| port.ty(&[]).ok_or_else(|| format!("--input-shape must fix every axis of '{}'", port.name));
+    let fixed =
+        |port: &Port| port.ty(&[]).ok_or_else(|| format!("--input-shape must fix every axis of '{}'", port.name));
     Ok(ports.iter().map(fixed).collect::<Result<_, _>>()?)
 }
 

@@ -1,7 +1,6 @@
 //! The `atc` and `softacl` commands. The programs of those names only load the library and call it.
 
 pub mod atc;
-mod entry;
 mod info;
 
 use std::error::Error;

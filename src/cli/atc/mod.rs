@@ -93,13 +93,16 @@ fn open_source(flags: &Flags, flag: &str) -> Result<Source> {
     let path = required_path(flags, flag)?;
     match flags.choice("framework", Code::BadValue, &frameworks)? {
         None => Err(Code::NoFramework.because("--framework is required; it is 5 for ONNX")),
-        Some(Some(advice)) => Err(Code::UnsupportedFeature.because(format!("{advice}, then compile the ONNX file with --framework=5"))),
+        Some(Some(advice)) => {
+            Err(Code::UnsupportedFeature.because(format!("{advice}, then compile the ONNX file with --framework=5")))
+        }
         Some(None) => Source::open(&path),
     }
 }
 
 /// Creates the file's folder, then lets `write` make the file.
 fn write_file(path: &Path, write: impl FnOnce() -> io::Result<()>) -> Result<()> {
-    let unwritable = |error| -> Refusal { Code::Unwritable.because(format!("cannot write {}: {error}", path.display())) };
+    let unwritable =
+        |error| -> Refusal { Code::Unwritable.because(format!("cannot write {}: {error}", path.display())) };
     std::fs::create_dir_all(folder_of(path)).and_then(|()| write()).map_err(unwritable)
 }

@@ -256,8 +256,8 @@ impl Importer<'_> {
         let inputs = inputs.collect::<Result<_>>()?;
         let (attributes, subgraphs) = self.attributes(node, scope)?;
         let mut outputs = outputs.to_vec();
-        // Some operators work differently when more outputs are listed, and trailing blanks do not count. Split's
-        // and a subgraph's outputs are always named.
+        // Some operators work differently when more outputs are listed, and trailing blanks do not count. For Split,
+        // and for nodes with subgraphs, the count itself has meaning.
         while outputs.last() == Some(&None) && subgraphs.is_empty() && node.op_type != "Split" {
             outputs.pop();
         }

@@ -34,7 +34,7 @@ fn tensor_type(data_type: i32, dims: &[i64]) -> Result<TensorType> {
 pub fn dense(proto: TensorProto, external: &mut ExternalData) -> Result<Tensor> {
     let ty = tensor_type(proto.data_type, &proto.dims)?;
     let bytes = if proto.data_location == EXTERNAL {
-        external.read(&proto.external_data, ty.bytes())?
+        external.read(&proto.external_data, &ty)?
     } else if proto.raw_data.is_empty() {
         typed_fields(&proto, ty.dtype)
     } else {

@@ -29,7 +29,8 @@ pub fn parse(flags: &Flags, format: Format, shapes: &mut [InputShape]) -> Result
     let Some(typed_shapes) = flags.text("input_shape") else {
         return Err(Code::EmptyFlag.because(format!("--{flag} needs --input_shape, with -1 on the axes that vary")));
     };
-    let has_range = items(&typed_shapes, ';').any(|entry| entry.rsplit(':').next().is_some_and(|dims| dims.contains('~')));
+    let has_range =
+        items(&typed_shapes, ';').any(|entry| entry.rsplit(':').next().is_some_and(|dims| dims.contains('~')));
     require!(!has_range, RangeWithGears, "--input_shape cannot hold a range (~) together with --{flag}");
 
     let width = match kind {
@@ -91,7 +92,8 @@ fn claim_image(shapes: &mut [InputShape], format: Format) -> Result<usize> {
         Format::Nhwc => [1, 2],
         _ => return Err(Code::ImageAxes.because(format!("{rule}; --input_format is {format}"))),
     };
-    let found = claim(shapes, &axes, Some(4)).map_err(|name| Code::ImageAxes.because(format!("{rule}; see '{name}'")))?;
+    let found =
+        claim(shapes, &axes, Some(4)).map_err(|name| Code::ImageAxes.because(format!("{rule}; see '{name}'")))?;
     require!(found, ImageAxes, "{rule}");
     Ok(2)
 }

@@ -30,7 +30,8 @@ pub fn unknown_name<'a>(flag: &str, name: &str, role: &str, known: impl Iterator
     if known.len() > SHOWN {
         known.splice(SHOWN.., ["...".to_owned()]);
     }
-    Code::UnknownName.because(format!("--{flag} names '{name}', which is not {role}; the model has {}", known.join(", ")))
+    Code::UnknownName
+        .because(format!("--{flag} names '{name}', which is not {role}; the model has {}", known.join(", ")))
 }
 
 /// Puts a cast behind each input that `--input_fp16_nodes` names.
@@ -38,7 +39,8 @@ pub fn narrow(graph: &mut Graph, source_nodes: &[SourceNode], options: &Options)
     let positions = Positions::of(graph);
     for name in &options.fp16_inputs {
         let position = positions.find("input_fp16_nodes", name).map_err(|unknown| {
-            let mut names = source_nodes.iter().map(|node| &node.name).chain(graph.values.iter().map(|value| &value.name));
+            let mut names =
+                source_nodes.iter().map(|node| &node.name).chain(graph.values.iter().map(|value| &value.name));
             if names.any(|other| other == name) { Code::NotAnInput.because(unknown.message) } else { unknown }
         })?;
         let wide = graph.inputs[position];
@@ -62,7 +64,8 @@ pub fn ports(graph: &Graph, options: &Options) -> Result<Vec<Port>> {
     let ranged = options.has_ranges();
     let port = |(&id, typed): (_, Option<&Vec<Axis>>)| {
         let Value { name, declared, .. } = graph.value(id);
-        let declared = declared.as_ref().ok_or_else(|| Code::Unparsable.because(format!("input '{name}' has no type")))?;
+        let declared =
+            declared.as_ref().ok_or_else(|| Code::Unparsable.because(format!("input '{name}' has no type")))?;
         let axes = typed.cloned().map_or_else(|| declared_axes(name, declared, ranged), Ok)?;
         let bytes = largest_bytes(name, declared.dtype, &axes, options)?;
         let (dtype, format) = (declared.dtype, options.input_format);

@@ -84,12 +84,10 @@ pub fn compile(
     let inputs = inputs::ports(&graph, options)?;
 
     report(Event::Stage("inferring shapes and folding constants"));
-    let variable_types = graph.variables.iter().map(|variable| Some(variable.initial.ty().clone()));
-    let fixed_types: Vec<_> = inputs.iter().map(|port| port.ty(&[])).chain(variable_types).collect();
-    let mut graph = graph::simplify(graph, &fixed_types, settings)?;
-
+    let simplified = describe::Simplified::new(graph, &inputs, settings)?;
     report(Event::Stage("describing the outputs"));
-    let mut signature = describe::signature(&graph, inputs, names, options, settings, report)?;
+    let mut signature = simplified.signature(inputs, names, options, report)?;
+    let mut graph = simplified.graph;
     outputs::convert(&mut graph, &mut signature.outputs, options);
     outputs::tie(&mut graph, &signature, options)?;
 

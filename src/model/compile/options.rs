@@ -137,7 +137,9 @@ fn parse_output_types(flags: &Flags, out_nodes: &[String]) -> Result<OutputTypes
     let parse_entry = |entry: &String| {
         let (output, word) = entry.rsplit_once(':').unwrap_or_default();
         let position = out_nodes.iter().position(|listed| listed == output.trim()).ok_or_else(|| {
-            Code::BadValue.because(format!("--output_type entry '{entry}' must be node:index:TYPE, with node:index in --out_nodes"))
+            Code::BadValue.because(format!(
+                "--output_type entry '{entry}' must be node:index:TYPE, with node:index in --out_nodes"
+            ))
         })?;
         Ok((position, dtype(word)?))
     };

@@ -49,7 +49,8 @@ fn find_listed(graph: &Graph, producers: &HashMap<ValueId, String>, listed: &[St
             return Ok((ids, is_by_node));
         }
     }
-    let Some(unknown) = listed.iter().find(|entry| !by_node.contains_key(entry) && !by_tensor.contains_key(entry)) else {
+    let Some(unknown) = listed.iter().find(|entry| !by_node.contains_key(entry) && !by_tensor.contains_key(entry))
+    else {
         return Err(Code::BadValue.because("--out_nodes mixes node:index with tensor names; use one form"));
     };
     if let Some((_, producer)) = producers.iter().find(|(id, _)| graph.value(**id).name == *unknown) {
@@ -62,9 +63,10 @@ fn find_listed(graph: &Graph, producers: &HashMap<ValueId, String>, listed: &[St
 /// Applies `--output_type`.
 pub fn convert(graph: &mut Graph, ports: &mut [Port], options: &Options) {
     let conversions: Vec<(usize, DType)> = match options.output_types {
-        OutputTypes::All(dtype) => {
-            (0..ports.len()).filter(|&position| ports[position].dtype.is_float()).map(|position| (position, dtype)).collect()
-        }
+        OutputTypes::All(dtype) => (0..ports.len())
+            .filter(|&position| ports[position].dtype.is_float())
+            .map(|position| (position, dtype))
+            .collect(),
         OutputTypes::Each(ref listed) => listed.clone(),
     };
     for (position, dtype) in conversions {
@@ -75,7 +77,8 @@ pub fn convert(graph: &mut Graph, ports: &mut [Port], options: &Options) {
         let original = graph.outputs[position];
         let dims = graph.value(original).declared.as_ref().and_then(|declared| declared.dims.clone());
         let name = format!("{}/{dtype}", port.tensor);
-        graph.outputs[position] = graph.add_value(Value { name, declared: Some(Declared { dtype, dims }), constant: None });
+        graph.outputs[position] =
+            graph.add_value(Value { name, declared: Some(Declared { dtype, dims }), constant: None });
         graph.nodes.push(cast(&port.tensor, original, graph.outputs[position], dtype));
         (port.bytes, port.dtype) = (port.bytes / port.dtype.size() * dtype.size(), dtype);
     }
@@ -90,12 +93,15 @@ pub fn tie(graph: &mut Graph, signature: &Signature, options: &Options) -> Resul
         let tensors = ports.iter().map(|port| &port.tensor);
         let output = output.ok_or_else(|| unknown_name("tie_outputs", source, "an output", tensors))?;
         let input = targets.iter().position(|name| name == target);
-        let input = input.ok_or_else(|| unknown_name("tie_outputs", target, "an input or a variable", targets.iter()))?;
+        let input =
+            input.ok_or_else(|| unknown_name("tie_outputs", target, "an input or a variable", targets.iter()))?;
         let free = graph.ties.iter().all(|tie| tie.output != output && tie.input != input);
         require!(free, BadValue, "--tie_outputs uses '{source}' or '{target}' twice");
 
         let (dtype, room, is_variable) = match input.checked_sub(signature.inputs.len()) {
-            Some(variable) => (graph.variables[variable].initial.dtype(), graph.variables[variable].initial.bytes().len(), true),
+            Some(variable) => {
+                (graph.variables[variable].initial.dtype(), graph.variables[variable].initial.bytes().len(), true)
+            }
             None => (signature.inputs[input].dtype, signature.inputs[input].bytes, false),
         };
         let Port { dtype: made, bytes, .. } = ports[output];

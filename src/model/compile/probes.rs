@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::graph::{Dim, Graph};
+use crate::graph::{Declared, Dim, Graph};
 use crate::model::signature::{Axis, Port};
 use crate::tensor::TensorType;
 
@@ -53,10 +53,10 @@ struct Ranged<'a> {
 
 fn instantiate(graph: &Graph, ports: &[Port], size_of: &mut dyn FnMut(Ranged<'_>) -> usize) -> Vec<TensorType> {
     let instance = |(port, &id): (&Port, _)| {
-        let declared = graph.value(id).declared.as_ref().and_then(|declared| declared.dims.as_ref());
+        let declared = graph.value(id).declared.as_ref();
         let size = |(position, axis): (usize, &Axis)| match *axis {
             Axis::Range { low, high } => {
-                let declared = declared.and_then(|dims| dims.get(position));
+                let declared = declared_dim(declared, position);
                 size_of(Ranged { position, high, declared }).clamp(low, high.unwrap_or(usize::MAX))
             }
             other => other.fixed().unwrap_or_default(),
@@ -66,50 +66,81 @@ fn instantiate(graph: &Graph, ports: &[Port], size_of: &mut dyn FnMut(Ranged<'_>
     ports.iter().zip(&graph.inputs).map(instance).collect()
 }
 
+/// An axis of an input that can take more than one size.
+struct Freedom {
+    input: usize,
+    position: usize,
+    high: Option<usize>,
+    open_in_source: bool,
+}
+
+impl Freedom {
+    fn size_in(&self, probe: &Probe) -> usize {
+        probe.inputs[self.input].dims[self.position]
+    }
+
+    fn varies_among(&self, probes: &[&Probe]) -> bool {
+        probes.windows(2).any(|pair| self.size_in(pair[0]) != self.size_in(pair[1]))
+    }
+}
+
+fn freedoms(graph: &Graph, ports: &[Port]) -> Vec<Freedom> {
+    let mut freedoms = Vec::new();
+    for (input, port) in ports.iter().enumerate() {
+        let declared = graph.value(graph.inputs[input]).declared.as_ref();
+        for (position, axis) in port.axes.iter().flatten().enumerate() {
+            if let Axis::Range { low, high } = *axis
+                && Some(low) != high
+            {
+                let open_in_source = matches!(declared_dim(declared, position), Some(Dim::Open(_)));
+                freedoms.push(Freedom { input, position, high, open_in_source });
+            }
+        }
+    }
+    freedoms
+}
+
+fn declared_dim(declared: Option<&Declared>, position: usize) -> Option<&Dim> {
+    declared?.dims.as_ref()?.get(position)
+}
+
 /// What the probes that succeeded can show.
 pub struct Evidence<'a> {
-    probes: &'a [Probe],
-    /// Every ranged axis took more than one size, so an output axis that never moved is fixed.
+    probes: Vec<&'a Probe>,
+    /// Every free axis took more than one size, so an output axis that never moved is fixed.
     all_varied: bool,
+    /// The axes that did not vary are open in the source, so its declarations allow for them.
+    source_vouches: bool,
     /// The probes with every bounded axis at its bound; none unless every unbounded axis varies among them.
     at_bounds: Vec<&'a Probe>,
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(ports: &[Port], probes: &'a [Probe]) -> Self {
-        let mut ranged = Vec::new();
-        for (input, port) in ports.iter().enumerate() {
-            for (position, axis) in port.axes.iter().flatten().enumerate() {
-                match *axis {
-                    Axis::Range { low, high } if Some(low) != high => ranged.push((input, position, high)),
-                    _ => {}
-                }
-            }
-        }
-        let varies = |probes: &[&Probe], &(input, position, _): &(usize, usize, Option<usize>)| {
-            probes.windows(2).any(|pair| pair[0].inputs[input].dims[position] != pair[1].inputs[input].dims[position])
-        };
-        let is_at_bounds = |probe: &&Probe| {
-            ranged.iter().all(|&(input, position, high)| high.is_none_or(|high| probe.inputs[input].dims[position] == high))
-        };
-        let mut at_bounds: Vec<_> = probes.iter().filter(is_at_bounds).collect();
-        if !ranged.iter().all(|axis| axis.2.is_some() || varies(&at_bounds, axis)) {
+    pub fn new(graph: &Graph, ports: &[Port], probes: &'a [Probe]) -> Self {
+        let freedoms = freedoms(graph, ports);
+        let probes: Vec<_> = probes.iter().collect();
+        let is_at_bounds =
+            |probe: &&Probe| freedoms.iter().all(|axis| axis.high.is_none_or(|high| axis.size_in(probe) == high));
+        let mut at_bounds: Vec<_> = probes.iter().copied().filter(is_at_bounds).collect();
+        if !freedoms.iter().all(|axis| axis.high.is_some() || axis.varies_among(&at_bounds)) {
             at_bounds.clear();
         }
-        let all: Vec<_> = probes.iter().collect();
-        Self { probes, all_varied: ranged.iter().all(|axis| varies(&all, axis)), at_bounds }
+        let stuck: Vec<_> = freedoms.iter().filter(|axis| !axis.varies_among(&probes)).collect();
+        let source_vouches = probes.len() > 1 && stuck.iter().all(|axis| axis.open_in_source);
+        Self { probes, all_varied: stuck.is_empty(), source_vouches, at_bounds }
     }
 
     /// An output's axes, unless its shape depends on data or its rank varies.
-    pub fn axes(&self, output: usize) -> Option<Vec<Axis>> {
-        let dims_in = |probe: &'a Probe| Some(&probe.outputs[output].as_ref()?.dims);
+    pub fn axes(&self, output: usize, declared: Option<&Declared>) -> Option<Vec<Axis>> {
+        let dims_in = |probe: &&'a Probe| Some(&probe.outputs[output].as_ref()?.dims);
         let seen = self.probes.iter().map(dims_in).collect::<Option<Vec<_>>>()?;
-        let at_bounds: Vec<_> = self.at_bounds.iter().copied().filter_map(dims_in).collect();
+        let at_bounds: Vec<_> = self.at_bounds.iter().filter_map(dims_in).collect();
         let rank = seen.first()?.len();
         let axis = |position: usize| {
             let sizes = || seen.iter().map(|dims| dims[position]);
             let most = sizes().max().unwrap_or_default();
-            if self.all_varied && sizes().all(|size| size == most) {
+            let vouched = self.source_vouches && declared_dim(declared, position) == Some(&Dim::Fixed(most));
+            if (self.all_varied || vouched) && sizes().all(|size| size == most) {
                 return Axis::Fixed(most);
             }
             let bounded = !at_bounds.is_empty() && at_bounds.iter().all(|dims| dims[position] == most);

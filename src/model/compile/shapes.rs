@@ -26,10 +26,12 @@ pub fn parse_shapes(text: &str) -> Result<Vec<InputShape>> {
 pub fn parse_ranges(text: &str) -> Result<Vec<InputShape>> {
     let mut shapes = Vec::new();
     for entry in items(text, ';') {
-        let form = || Code::BadRange.because(format!("--input_shape_range entry '{entry}' must look like name:[1~8,3,-1]"));
+        let form =
+            || Code::BadRange.because(format!("--input_shape_range entry '{entry}' must look like name:[1~8,3,-1]"));
         let (name, bracketed) = split_entry(entry).ok_or_else(form)?;
         let dims = bracketed.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).ok_or_else(form)?;
-        let axis = |dim: &str| parse_axis(entry, dim).ok().filter(|_| dim == "-1" || !dim.contains('-')).ok_or_else(form);
+        let axis =
+            |dim: &str| parse_axis(entry, dim).ok().filter(|_| dim == "-1" || !dim.contains('-')).ok_or_else(form);
         shapes.push(InputShape { name: name.to_owned(), axes: parse_axes(dims.trim(), axis)? });
     }
     Ok(shapes)
