@@ -13,6 +13,7 @@ mod boundary;
 pub mod commands;
 pub mod data_buffer;
 pub mod log;
+pub mod model;
 
 /// What nearly every file here needs.
 pub mod prelude {

@@ -2,5 +2,6 @@
 
 pub mod compile;
 pub mod compiled;
+pub mod manager;
 pub mod om;
 pub mod signature;

@@ -133,10 +133,18 @@ impl Plan {
             let mut unpacked = self.unpacked.lock();
             let packed = self.store.pack(&unpacked)?;
             *unpacked = Vec::new();
+            LOADED.fetch_add(1, Ordering::Relaxed);
             Ok(packed)
         };
         self.packed.get_or_try_init(pack).map(Vec::as_slice)
     }
+}
+
+static LOADED: AtomicU64 = AtomicU64::new(0);
+
+/// How many plans the process has loaded. Source weights are read only when this grows.
+pub fn plans_loaded() -> u64 {
+    LOADED.load(Ordering::Relaxed)
 }
 
 /// The size of a block, at any address, that holds the packed weights of all these plans.

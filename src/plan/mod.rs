@@ -17,7 +17,7 @@ mod tune;
 mod typed;
 mod weights;
 
-pub use compiled::{Plan, Step, weight_bytes};
+pub use compiled::{Plan, Step, plans_loaded, weight_bytes};
 pub use execute::{Memory, Observer, OwnedMemory, Region, Run, StepView};
 pub use program::Program;
 pub use report::Report;

@@ -46,6 +46,11 @@ impl Weights {
         Arc::new(Self(Mutex::new(Store { by_key: HashMap::new(), lent: Some(block.aligned()) })))
     }
 
+    /// Keeps later plans out of the lent block. They depend on a run's shapes, so they differ between its sharers.
+    pub fn end_loan(&self) {
+        self.0.lock().lent = None;
+    }
+
     pub(super) fn pack(&self, packings: &[Packing]) -> Result<Vec<Arc<Packed>>> {
         let mut store = self.0.lock();
         store.by_key.retain(|_, packed| packed.strong_count() > 0);

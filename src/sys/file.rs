@@ -4,9 +4,21 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
+use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
-use memmap2::Mmap;
+use memmap2::{Mmap, UncheckedAdvice};
+use parking_lot::Mutex;
+
+static MAPPINGS: Mutex<Vec<Weak<Mmap>>> = Mutex::new(Vec::new());
+
+struct Mapping(Arc<Mmap>);
+
+impl AsRef<[u8]> for Mapping {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
 
 /// Maps a regular file. Anything else is refused unopened, since opening a pipe can block for ever.
 pub fn map_file(path: &Path) -> io::Result<Bytes> {
@@ -15,7 +27,23 @@ pub fn map_file(path: &Path) -> io::Result<Bytes> {
     }
     // SAFETY: the mapping is read-only, and our writers replace files instead of changing them. As with a shared
     // library, others must not rewrite a file while it is in use.
-    unsafe { Mmap::map(&File::open(path)?) }.map(Bytes::from_owner)
+    let mapping = Arc::new(unsafe { Mmap::map(&File::open(path)?) }?);
+    let mut mappings = MAPPINGS.lock();
+    // Forgetting the dead ones only when the list is full keeps the cost per file constant.
+    if mappings.len() == mappings.capacity() {
+        mappings.retain(|mapping| mapping.strong_count() > 0);
+    }
+    mappings.push(Arc::downgrade(&mapping));
+    Ok(Bytes::from_owner(Mapping(mapping)))
+}
+
+/// Takes every mapped file out of the process's resident memory. Pages come back from the file when they are read.
+pub fn release_mapped_pages() {
+    let live: Vec<_> = MAPPINGS.lock().iter().filter_map(Weak::upgrade).collect();
+    for mapping in live {
+        // SAFETY: the pages of a read-only file mapping read the same afterwards. A failure only costs memory.
+        let _ = unsafe { mapping.unchecked_advise(UncheckedAdvice::DontNeed) };
+    }
 }
 
 /// Replaces `path` with what `fill` writes, or leaves it as it was. Mappings of the old file are undisturbed.

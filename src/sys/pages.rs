@@ -53,3 +53,12 @@ impl Drop for Pages {
         }
     }
 }
+
+/// Whether the process has memory at all these addresses.
+pub fn is_mapped(address: usize, len: usize) -> bool {
+    // SAFETY: `sysconf` has no preconditions, and an asynchronous `msync` only looks the range up.
+    unsafe {
+        let offset = address % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        libc::msync((address - offset) as *mut _, len.saturating_add(offset), libc::MS_ASYNC) == 0
+    }
+}

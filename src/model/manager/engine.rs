@@ -1,0 +1,107 @@
+//! A compiled model's plans, and the memory that they need.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::error::Result;
+use crate::graph::Tie;
+use crate::model::compiled::CompiledModel;
+use crate::model::signature::{Axis, Port, Signature};
+use crate::plan::{self, Plan, Program, Settings, Weights};
+use crate::sys::file::release_mapped_pages;
+use crate::tensor::{Dims, TensorType};
+
+/// Sizes to try on unbounded axes, in search of one shape that a model accepts.
+const PROBES: [usize; 4] = [64, 224, 1, 320];
+
+pub struct Engine {
+    /// One per gear, or one. A range model has one for a typical shape, or none.
+    pub plans: Vec<Arc<Plan>>,
+    /// Only a range model keeps its graph, and with it the source of its weights.
+    pub program: Option<Program>,
+    pub variable_types: Vec<TensorType>,
+    pub ties: Vec<Tie>,
+    weights: Arc<Weights>,
+    /// How many plans the process had loaded when this model last gave back the pages of its file.
+    released_at: AtomicU64,
+}
+
+/// In bytes.
+#[derive(Clone, Copy, Default)]
+pub struct Sizes {
+    pub work: usize,
+    pub weights: usize,
+}
+
+impl Engine {
+    /// Plans, and packs nothing. With `probe`, a model with unbounded axes is planned too, at a shape made up here.
+    pub fn plan(model: CompiledModel, weights: Arc<Weights>, probe: bool) -> Result<Self> {
+        let CompiledModel { description, graph, .. } = model;
+        let signature = &description.signature;
+        let variable_types: Vec<_> = graph.variables.iter().map(|variable| variable.initial.ty().clone()).collect();
+        let ties = graph.ties.clone();
+        let program = Program::new(graph, Settings { weights: weights.clone(), ..Settings::default() })?;
+        let plan = |inputs: Vec<TensorType>| program.plan(&[inputs, variable_types.clone()].concat());
+
+        let plans: Vec<_> = match fixed_input_types(signature) {
+            Some(variants) => variants.into_iter().map(plan).collect::<std::result::Result<_, _>>()?,
+            None => {
+                let probes = PROBES.into_iter().filter(|_| probe).map(Some);
+                let shapes = [None].into_iter().chain(probes).filter_map(|open| largest_input_types(signature, open));
+                // A shape that the graph refuses is no error until a caller asks for it.
+                shapes.filter_map(|inputs| plan(inputs).ok()).take(1).collect()
+            }
+        };
+        let is_static = !signature.ranged && plans.iter().all(|plan| plan.outputs().is_some());
+        let program = (!is_static).then_some(program);
+        Ok(Self { plans, program, variable_types, ties, weights, released_at: AtomicU64::new(u64::MAX) })
+    }
+
+    /// As size queries report them: a range model asks for no work block.
+    pub fn sizes(&self) -> Sizes {
+        let work = if self.program.is_some() { 0 } else { self.planned_work_bytes() };
+        Sizes { work, weights: plan::weight_bytes(&self.plans) }
+    }
+
+    pub fn planned_work_bytes(&self) -> usize {
+        self.plans.iter().map(|plan| plan.work_bytes()).max().unwrap_or(0)
+    }
+
+    /// Packs the weights of its plans. Later plans stay out of a lent block, which other instances may share.
+    pub fn load(&self) -> Result<()> {
+        self.plans.iter().try_for_each(|plan| plan.load())?;
+        self.weights.end_loan();
+        Ok(())
+    }
+
+    /// Gives back the file pages that packing has read, so that the weights are resident once.
+    pub fn release_sources(&self) {
+        let loaded = plan::plans_loaded();
+        if self.released_at.load(Relaxed) != loaded {
+            self.released_at.store(loaded, Relaxed);
+            release_mapped_pages();
+        }
+    }
+}
+
+/// The input types of each gear, or the only ones; `None` if an input has a range.
+pub fn fixed_input_types(signature: &Signature) -> Option<Vec<Vec<TensorType>>> {
+    match &signature.gears {
+        Some(gears) => gears.list.iter().map(|gear| signature.input_types(&gear.values)).collect(),
+        None => Some(vec![signature.input_types(&[])?]),
+    }
+}
+
+/// Every range at its upper bound, or at `open` where it has none.
+fn largest_input_types(signature: &Signature, open: Option<usize>) -> Option<Vec<TensorType>> {
+    let size = |axis: &Axis| match *axis {
+        Axis::Range { low, high } => high.or(open.map(|open| open.max(low))),
+        other => other.fixed(),
+    };
+    let ty = |port: &Port| {
+        let dims = port.axes.as_ref()?.iter().map(size).collect::<Option<Dims>>()?;
+        Some(TensorType { dtype: port.dtype, dims })
+    };
+    signature.inputs.iter().map(ty).collect()
+}

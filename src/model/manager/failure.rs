@@ -1,0 +1,98 @@
+//! Which operator failed in which task, for exception callbacks to look up.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+
+use super::tensor_desc::TensorDesc;
+use super::{Model, registry};
+use crate::error::{ACL_ERROR_GE_FAILURE, ACL_ERROR_RT_AICORE_EXCEPTION, Error, Result};
+use crate::model::signature::Format;
+use crate::ops::Bound;
+use crate::plan::{Observer, StepView};
+use crate::runtime::exception::{self, TaskId};
+use crate::runtime::stream;
+use crate::{sys, tensor};
+
+/// How many of a model's latest failures can be looked up.
+const REMEMBERED: usize = 64;
+
+pub struct FailedOperator {
+    pub name: String,
+    pub inputs: Vec<TensorDesc>,
+    pub outputs: Vec<TensorDesc>,
+}
+
+/// Watches one run for a failing step.
+#[derive(Default)]
+pub(super) struct Witness(Mutex<Option<FailedOperator>>);
+
+impl Witness {
+    pub fn into_failure(self) -> Option<FailedOperator> {
+        self.0.into_inner()
+    }
+}
+
+impl Observer for Witness {
+    fn failed(&self, view: &StepView<'_>, _: &tensor::Error) {
+        let descs = |tensors: &[Bound<'_>]| {
+            let present = tensors.iter().flatten();
+            present.map(|(ty, at)| TensorDesc { address: at.addr().get(), ..TensorDesc::of(ty, Format::Nd) }).collect()
+        };
+        let name = view.step.label.name.clone();
+        *self.0.lock() = Some(FailedOperator { name, inputs: descs(view.inputs), outputs: descs(view.outputs) });
+    }
+}
+
+pub(super) struct Failures {
+    are_kept: bool,
+    latest: Mutex<VecDeque<(TaskId, Arc<FailedOperator>)>>,
+}
+
+impl Failures {
+    pub fn new(are_kept: bool) -> Self {
+        Self { are_kept, latest: Mutex::default() }
+    }
+
+    pub fn record(&self, id: TaskId, operator: Option<FailedOperator>) {
+        if let Some(operator) = operator.filter(|_| self.are_kept) {
+            let mut latest = self.latest.lock();
+            latest.truncate(REMEMBERED - 1);
+            latest.push_front((id, Arc::new(operator)));
+        }
+    }
+
+    fn find(&self, id: TaskId) -> Option<Arc<FailedOperator>> {
+        self.latest.lock().iter().find(|(task, _)| *task == id).map(|(_, operator)| operator.clone())
+    }
+}
+
+pub fn look_up(id: TaskId) -> Result<Arc<FailedOperator>> {
+    registry::all().iter().find_map(|model| model.failures.find(id)).ok_or_else(|| {
+        let TaskId { device, stream, task } = id;
+        let message = format!("no operator is known to have failed in task {task} of stream {stream}, device {device}");
+        Error::new(ACL_ERROR_GE_FAILURE, message)
+            .with_solution("Range models, and those loaded with ACL_MDL_WITHOUT_GRAPH_INT32, keep no such record.")
+    })
+}
+
+/// A failure of the engine, as a stream reports it.
+pub(super) fn as_task_failure(error: Error) -> Error {
+    if error.code == ACL_ERROR_GE_FAILURE { error.with_code(ACL_ERROR_RT_AICORE_EXCEPTION) } else { error }
+}
+
+impl Model {
+    /// Tells the log and the exception callbacks of a run that was on no stream, as a task of the default one.
+    pub(super) fn report_failure(&self, operator: Option<FailedOperator>, error: &Error) {
+        /// Counts down, away from the ids of real tasks.
+        static TASKS: AtomicU32 = AtomicU32::new(u32::MAX - 1);
+        let stream = stream::get(self.context.default_stream()).map_or(0, |stream| stream.id);
+        let id = TaskId { device: self.context.device.id, stream, task: TASKS.fetch_sub(1, Relaxed) };
+        self.failures.record(id, operator);
+        let error = as_task_failure(error.clone()).within(format_args!("model {}", self.id));
+        exception::report(id, sys::thread::kernel_id(), &error);
+    }
+}

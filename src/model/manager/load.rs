@@ -1,0 +1,176 @@
+//! From a compiled model to a loaded one.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+
+use super::described::Described;
+use super::engine::{Engine, Sizes, fixed_input_types};
+use super::failure::Failures;
+use super::memory::{self, SuppliedBytes, WeightHold, Work, reach};
+use super::scope::{Scope, Variables};
+use super::source::{Source, as_query_error};
+use super::{Model, registry};
+use crate::error::*;
+use crate::model::compiled::{CompiledModel, Description};
+use crate::model::om::ExternalWeights;
+use crate::plan::Weights;
+use crate::require;
+use crate::runtime::allocator::Allocator;
+use crate::runtime::context::{self, Context};
+use crate::runtime::lifecycle;
+use crate::runtime::machine::machine;
+use crate::runtime::memory::Range;
+use crate::sys::file::release_mapped_pages;
+
+#[derive(Clone, Default)]
+pub struct LoadOptions {
+    pub work: Option<Range>,
+    pub weights: Option<Range>,
+    pub priority: u8,
+    /// Where external weights lie, for a model that is loaded from memory.
+    pub weight_folder: Option<PathBuf>,
+    /// The contents of external weight files, by bare name.
+    pub weight_files: BTreeMap<String, Range>,
+    /// Whether to drop the records of operators, if the caller said either way.
+    pub without_graph: Option<bool>,
+    /// Supplies the weight and work blocks.
+    pub allocator: Option<Allocator>,
+}
+
+impl LoadOptions {
+    pub(super) fn external_weights(&self, mut external: ExternalWeights) -> Result<ExternalWeights> {
+        external.folder = self.weight_folder.clone().or(external.folder);
+        for (name, &range) in &self.weight_files {
+            let span = reach(range).map_err(|error| error.within(format_args!("external weight '{name}'")))?;
+            external.supplied.insert(name.clone(), Bytes::from_owner(SuppliedBytes(span)));
+        }
+        Ok(external)
+    }
+}
+
+/// The context in which the caller may load a model.
+pub fn loading_context() -> Result<Arc<Context>> {
+    require!(lifecycle::config().is_some(), ACL_ERROR_GE_EXEC_NOT_INIT, "aclInit must come before a model is loaded");
+    context::current()
+}
+
+/// A model that is ready to run, and not yet in the registry.
+pub fn load(source: Source<'_>, options: &LoadOptions) -> Result<Arc<Model>> {
+    let context = loading_context()?;
+    let compiled = source.open()?.model(&options.external_weights(source.external_weights())?)?;
+    instantiate(compiled, options, context, None)
+}
+
+pub fn query_sizes(source: Source<'_>) -> Result<Sizes> {
+    let read = || sizes_of(source.open()?.model(&source.external_weights())?);
+    read().map_err(as_query_error)
+}
+
+pub(super) fn sizes_of(compiled: CompiledModel) -> Result<Sizes> {
+    Ok(Engine::plan(compiled, Weights::shared(), true)?.sizes())
+}
+
+/// `bundle` is the id and the scope of the bundle that the model is a member of.
+pub(super) fn instantiate(
+    compiled: CompiledModel,
+    options: &LoadOptions,
+    context: Arc<Context>,
+    bundle: Option<(u32, Arc<Scope>)>,
+) -> Result<Arc<Model>> {
+    let description = compiled.description.clone();
+    check_chip(&description)?;
+    let is_ranged = description.signature.ranged;
+    let is_allowed = !is_ranged || options.without_graph.is_none();
+    require!(is_allowed, ACL_ERROR_INVALID_PARAM, "ACL_MDL_WITHOUT_GRAPH_INT32 cannot be set for a range model");
+    let keeps_operators = !is_ranged && options.without_graph != Some(true);
+    let (bundle, scope) = match bundle {
+        Some((id, scope)) => (Some(id), scope),
+        None => (None, Arc::new(Scope::new(context.device, &Variables::of([&compiled.graph])?, None)?)),
+    };
+    let variables = scope.places(&compiled.graph);
+
+    let mut weights = WeightHold::default();
+    weights.ranges.extend(options.weight_files.values());
+    if let Some(allocator) = &options.allocator {
+        let bytes = sizes_of(compiled.clone())?.weights;
+        weights.loan = Some(allocator.borrow(bytes).map_err(memory::as_allocation_failure)?);
+    }
+    let lent_weights = options.weights.or(weights.loan.as_ref().map(|loan| loan.range));
+    let store = match lent_weights {
+        Some(block) => weights.lend(block).map_err(|error| unusable("weight", error))?,
+        None => Weights::shared(),
+    };
+    let engine = Engine::plan(compiled, store, lent_weights.is_some())?;
+    let needed = engine.sizes().weights;
+    match lent_weights {
+        Some(block) => check_lent("weight", block, needed)?,
+        None => weights.claim = Some(memory::claim(context.device, needed)?),
+    }
+    let work = work_memory(&engine, options, &context)?;
+    // Otherwise its plan is for a shape that may never run, and how weights are packed depends on the shape.
+    if lent_weights.is_some() || fixed_input_types(&description.signature).is_some() {
+        engine.load()?;
+        release_mapped_pages();
+    }
+
+    let id = registry::issue_id(is_ranged)?;
+    let plans = if keeps_operators { &engine.plans[..] } else { &[] };
+    Ok(Arc::new(Model {
+        id,
+        described: Arc::new(Described::new(description, Some(id), plans)),
+        context,
+        bundle,
+        scope,
+        variables,
+        engine,
+        lent_work: Mutex::new(work.lent),
+        work: Mutex::new(work),
+        weights,
+        priority: options.priority.into(),
+        failures: Failures::new(keeps_operators),
+    }))
+}
+
+fn check_chip(description: &Description) -> Result<()> {
+    let (machine, built_for) = (machine()?, &description.soc_version);
+    require!(
+        !machine.chip_is_chosen || built_for == machine.chip.name,
+        ACL_ERROR_GE_PARAM_INVALID,
+        "the model was built for {built_for}, but SOFTACL_SOC is {}",
+        machine.chip.name
+    );
+    Ok(())
+}
+
+fn work_memory(engine: &Engine, options: &LoadOptions, context: &Context) -> Result<Work> {
+    let (bytes, is_static) = (engine.planned_work_bytes(), engine.program.is_none());
+    if let Some(block) = options.work.filter(|_| is_static) {
+        check_lent("work", block, bytes)?;
+        return Ok(Work::in_block(block));
+    }
+    if let Some(allocator) = options.allocator.as_ref().filter(|_| bytes > 0) {
+        return allocator.borrow(bytes).map(Work::on_loan).map_err(memory::as_allocation_failure);
+    }
+    let mut work = Work::default();
+    match work.own(context.device, bytes) {
+        // A range model can still run shapes below its upper bounds.
+        Err(error) if is_static => Err(error),
+        _ => Ok(work),
+    }
+}
+
+pub(super) fn check_lent(role: &str, block: Range, needed: usize) -> Result<()> {
+    if block.len < needed {
+        let message = format!("the {role} block has {} bytes, but the model needs {needed}", block.len);
+        return Err(Error::new(ACL_ERROR_GE_PARAM_INVALID, message).with_solution("Size it with aclmdlQuerySize."));
+    }
+    reach(Range::new(block.address, needed)).map(drop).map_err(|error| unusable(role, error))
+}
+
+fn unusable(role: &str, error: Error) -> Error {
+    error.with_code(ACL_ERROR_GE_PARAM_INVALID).within(format_args!("the {role} block"))
+}

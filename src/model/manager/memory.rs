@@ -1,0 +1,103 @@
+//! The memory that a model runs in, and the step from a program's addresses to the engine's regions.
+
+use std::sync::Arc;
+
+use crate::error::{ACL_ERROR_GE_FAILURE, ACL_ERROR_GE_MEMORY_ALLOCATION, Error, Result};
+use crate::plan::{Region, Weights};
+use crate::runtime::allocator::Loan;
+use crate::runtime::device::Device;
+use crate::runtime::machine::{RunMode, machine};
+use crate::runtime::memory::{Range, Span};
+use crate::runtime::quota::Claim;
+use crate::sys::pages::is_mapped;
+use crate::tensor::Block;
+
+/// The bytes at a program's address. A board's device also reaches ordinary host memory; a card's does not.
+pub fn reach(range: Range) -> Result<Span> {
+    range.resolve().or_else(|error| {
+        if machine()?.run_mode == RunMode::Device && is_mapped(range.address, range.len) {
+            // SAFETY: the program vouches for the memory that it hands to a model.
+            return unsafe { range.resolve_or_host() };
+        }
+        Err(error.with_code(ACL_ERROR_GE_FAILURE).with_solution("Give a model memory from aclrtMalloc."))
+    })
+}
+
+/// Hold the span for as long as the region is in use.
+pub fn region(span: &Span) -> Region {
+    // SAFETY: a span keeps its bytes mapped, and every caller keeps the span until the run has ended.
+    unsafe { Region::new(span.as_ptr(), span.len()) }
+}
+
+/// Counts bytes against the device's memory, as a card would hold them there.
+pub fn claim(device: &'static Device, bytes: usize) -> Result<Claim> {
+    device.memory.claim(bytes).map_err(as_allocation_failure)
+}
+
+pub fn as_allocation_failure(error: Error) -> Error {
+    error.with_code(ACL_ERROR_GE_MEMORY_ALLOCATION)
+}
+
+/// Room for intermediate tensors. Nothing in it survives a run.
+#[derive(Default)]
+pub struct Work {
+    /// The program's block, which is used whenever it is large enough.
+    pub lent: Option<Range>,
+    /// Set when `lent` came from a registered allocator.
+    pub loan: Option<Loan>,
+    own: Block,
+    claim: Option<Claim>,
+}
+
+impl Work {
+    pub fn in_block(block: Range) -> Self {
+        Self { lent: Some(block), ..Self::default() }
+    }
+
+    pub fn on_loan(loan: Loan) -> Self {
+        Self { lent: Some(loan.range), loan: Some(loan), ..Self::default() }
+    }
+
+    /// The model's own block only ever grows, so its address stays the same once the largest shape has run.
+    pub fn own(&mut self, device: &'static Device, bytes: usize) -> Result<Region> {
+        if self.own.len() < bytes {
+            (self.own, self.claim) = Default::default();
+            let claim = claim(device, bytes)?;
+            (self.own, self.claim) = (Block::zeroed(bytes)?, Some(claim));
+        }
+        // SAFETY: runs hold the lock around `self`, and the block is replaced only when a run asks for the next one.
+        Ok(unsafe { Region::new(self.own.as_mut_ptr(), bytes) })
+    }
+}
+
+/// What keeps a model's weights in place.
+#[derive(Default)]
+pub struct WeightHold {
+    /// Program memory that the weights lie in, or are read from.
+    pub ranges: Vec<Range>,
+    pub loan: Option<Loan>,
+    pub claim: Option<Claim>,
+    spans: Vec<Span>,
+}
+
+impl WeightHold {
+    /// A store that packs into the block, which stays mapped while `self` lives even if the program frees it.
+    pub fn lend(&mut self, block: Range) -> Result<Arc<Weights>> {
+        let span = reach(block)?;
+        // SAFETY: the model holds `self`, and so the span, for as long as it holds the plans.
+        let weights = unsafe { Weights::lent(region(&span)) };
+        self.ranges.push(block);
+        self.spans.push(span);
+        Ok(weights)
+    }
+}
+
+/// A weight file's contents that the program has put in memory itself.
+pub struct SuppliedBytes(pub Span);
+
+impl AsRef<[u8]> for SuppliedBytes {
+    fn as_ref(&self) -> &[u8] {
+        // SAFETY: the span keeps the bytes mapped, and the program must leave a loaded model's weights alone.
+        unsafe { std::slice::from_raw_parts(self.0.as_ptr(), self.0.len()) }
+    }
+}

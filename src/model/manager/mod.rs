@@ -1,0 +1,80 @@
+//! The model manager: loads compiled models, describes them and runs them.
+//!
+//! `source` reads a file, `engine` plans it, and `load` gives it memory and an id, which makes it a [`Model`]. A run is
+//! a checked [`Request`], which `run` carries out on the caller's thread, a stream's, or a worker's of the model's own.
+
+pub mod described;
+pub mod engine;
+pub mod failure;
+mod gears;
+pub mod load;
+mod memory;
+pub mod priority;
+pub mod registry;
+mod request;
+mod run;
+mod scope;
+pub mod source;
+pub mod task;
+pub mod tensor_desc;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+
+pub use gears::GearChoice;
+pub use request::{Request, Shapes};
+pub use run::{MOST_BUFFERS, Placed, Results};
+
+use crate::error::{ACL_ERROR_GE_FAILURE, ACL_ERROR_GE_MEMORY_ALLOCATION, Error, Result};
+use crate::model::signature::Signature;
+use crate::runtime::context::Context;
+use crate::runtime::memory::Range;
+use crate::tensor::{self, ErrorKind};
+
+/// A loaded model. Runs hold it, so it outlives an unload until the last of them ends.
+pub struct Model {
+    pub id: u32,
+    pub described: Arc<described::Described>,
+    /// The context that it was loaded in.
+    pub context: Arc<Context>,
+    /// The id of the bundle that it was loaded from.
+    pub bundle: Option<u32>,
+    /// Before `engine`, whose libraries hold the code that destroys operator state.
+    scope: Arc<scope::Scope>,
+    /// The storage of the graph's last inputs.
+    variables: Vec<Range>,
+    engine: engine::Engine,
+    /// Its lock serialises the model's runs.
+    work: Mutex<memory::Work>,
+    /// A copy of `work.lent` that can be read without waiting for a run.
+    lent_work: Mutex<Option<Range>>,
+    weights: memory::WeightHold,
+    priority: AtomicU8,
+    failures: failure::Failures,
+}
+
+impl Model {
+    pub fn signature(&self) -> &Signature {
+        &self.described.signature
+    }
+
+    pub fn priority(&self) -> u8 {
+        self.priority.load(Relaxed)
+    }
+
+    /// Applies to runs that start later.
+    pub fn set_priority(&self, priority: i32) -> Result<()> {
+        self.priority.store(priority::checked(priority)?, Relaxed);
+        Ok(())
+    }
+}
+
+impl From<tensor::Error> for Error {
+    fn from(error: tensor::Error) -> Self {
+        let is_memory = error.kind == ErrorKind::OutOfMemory;
+        Self::new(if is_memory { ACL_ERROR_GE_MEMORY_ALLOCATION } else { ACL_ERROR_GE_FAILURE }, error.message)
+    }
+}

@@ -1,0 +1,224 @@
+//! One run of a model, on the calling thread.
+
+use std::borrow::Cow;
+
+use once_cell::sync::OnceCell;
+use smallvec::SmallVec;
+
+use super::described::Side;
+use super::failure::Witness;
+use super::memory::{Work, as_allocation_failure, reach, region};
+use super::priority::{SCHEDULER, Turn};
+use super::{Model, Request};
+use crate::error::{Error, Result};
+use crate::kernels::pool::Workers;
+use crate::ops::Signals;
+use crate::plan::{Memory, Region, Run};
+use crate::runtime::allocator::Loan;
+use crate::runtime::memory::{self, Allocation, Range, Span};
+use crate::runtime::stream::Execution;
+use crate::tensor::{self, ErrorKind, TensorType};
+
+pub struct Results<'a> {
+    pub types: Cow<'a, [TensorType]>,
+    /// The outputs that the caller gave no address for.
+    pub placed: Vec<Placed>,
+}
+
+pub struct Placed {
+    pub output: usize,
+    pub range: Range,
+    /// `None` when the output lies in the input that it is tied to.
+    pub allocation: Option<Allocation>,
+}
+
+impl Results<'_> {
+    pub fn into_owned(self) -> Results<'static> {
+        Results { types: self.types.into_owned().into(), placed: self.placed }
+    }
+}
+
+impl Model {
+    /// Runs outside any stream. If an operator fails, the exception callbacks hear of it first.
+    pub fn run(&self, request: &Request<'_>) -> Result<Results<'_>> {
+        let witness = Witness::default();
+        let outcome = self.run_observed(request, None, &witness);
+        memory::announce_write();
+        outcome.inspect_err(|error| {
+            if let Some(operator) = witness.into_failure() {
+                self.report_failure(Some(operator), error);
+            }
+        })
+    }
+
+    /// Runs as a stream's task, which reports a failure itself.
+    pub(super) fn run_as_task(&self, request: &Request<'_>, execution: &Execution<'_>) -> Result<Results<'_>> {
+        let witness = Witness::default();
+        let outcome = self.run_observed(request, Some(execution), &witness);
+        outcome.inspect_err(|_| self.failures.record(execution.id(), witness.into_failure()))
+    }
+
+    fn run_observed(
+        &self,
+        request: &Request<'_>,
+        execution: Option<&Execution<'_>>,
+        witness: &Witness,
+    ) -> Result<Results<'_>> {
+        let mut work = self.work.lock();
+        let updates = self.engine.ties.iter().any(|tie| tie.input >= request.inputs.len());
+        let _writing = updates.then(|| self.scope.access.write());
+        let _reading = (!updates && !self.variables.is_empty()).then(|| self.scope.access.read());
+        let priority = self.priority().max(execution.map_or(0, |execution| execution.stream.priority() as u8));
+        let pacing = Pacing { turn: SCHEDULER.enter(priority), execution, ended: OnceCell::new() };
+        let run = Run { workers: Workers::all(), signals: &pacing, observer: Some(witness) };
+
+        let types = self.input_types(request);
+        let (mut spans, mut inputs) = (Spans::new(), SmallVec::<[Region; MOST_BUFFERS]>::new());
+        for (index, (buffer, ty)) in request.inputs.iter().chain(&self.variables).zip(types).enumerate() {
+            let span =
+                reach(Range::new(buffer.address, ty.bytes())).map_err(|error| match request.inputs.get(index) {
+                    Some(_) => error.within(self.label(Side::Input, index)),
+                    None => error.within("the block of variables"),
+                })?;
+            inputs.push(region(&span));
+            spans.push(span);
+        }
+        let mut supply = Supply {
+            model: self,
+            request,
+            execution,
+            work: &mut work,
+            spans: &mut spans,
+            loan: None,
+            types: Vec::new(),
+            placed: Vec::new(),
+            echoes: SmallVec::new(),
+            refusal: None,
+        };
+        let outcome = match &self.engine.program {
+            Some(program) => program.run(types, &inputs, &mut supply, &run),
+            None => self.engine.plans[request.gear].run(&inputs, &mut supply, &run),
+        };
+        self.engine.release_sources();
+        outcome.map_err(|error| supply.refusal.take().or(pacing.ended.into_inner()).unwrap_or_else(|| error.into()))?;
+        for &(from, to) in &supply.echoes {
+            supply.spans[to].copy_from(&supply.spans[from]);
+        }
+        let types = self.static_output_types(request).map_or(Cow::Owned(supply.types), Cow::Borrowed);
+        Ok(Results { types, placed: supply.placed })
+    }
+}
+
+/// Up to this many inputs, and as many outputs, are listed on the stack, so that a run allocates nothing.
+pub const MOST_BUFFERS: usize = 160;
+type Spans = SmallVec<[Span; 2 * MOST_BUFFERS]>;
+
+/// What happens between two steps.
+struct Pacing<'a> {
+    turn: Turn<'static>,
+    execution: Option<&'a Execution<'a>>,
+    /// Why the stream ended the run.
+    ended: OnceCell<Error>,
+}
+
+impl Signals for Pacing<'_> {
+    fn check(&self) -> tensor::Result<()> {
+        let stop = |error| tensor::Error::new(ErrorKind::Stopped, &self.ended.get_or_init(|| error).message);
+        self.execution.map_or(Ok(()), Execution::next_operator).map_err(stop)?;
+        self.turn.give_way();
+        Ok(())
+    }
+}
+
+/// Hands the engine its output and work memory.
+struct Supply<'a> {
+    model: &'a Model,
+    request: &'a Request<'a>,
+    execution: Option<&'a Execution<'a>>,
+    work: &'a mut Work,
+    /// Keep all program memory mapped until the run ends. The inputs and variables come first.
+    spans: &'a mut Spans,
+    loan: Option<Loan>,
+    /// Of a range model's outputs.
+    types: Vec<TensorType>,
+    placed: Vec<Placed>,
+    /// Positions in `spans`: a tied output, and the caller's separate buffer that gets a copy of it.
+    echoes: SmallVec<[(usize, usize); 8]>,
+    /// The engine's errors carry no code, so the real one waits here.
+    refusal: Option<Error>,
+}
+
+impl Supply<'_> {
+    fn hold(&mut self, span: Span) -> Region {
+        let held = region(&span);
+        self.spans.push(span);
+        held
+    }
+
+    fn place_output(&mut self, index: usize, ty: &TensorType) -> Result<Region> {
+        if self.model.engine.program.is_some() {
+            self.types.push(ty.clone());
+        }
+        let Some(input) = self.model.tied_input(index) else { return self.callers_output(index, ty) };
+        let given = self.request.outputs[index].address;
+        let home = self.request.inputs.get(input).copied();
+        if let Some(home) = home {
+            // A range model's output may outgrow the input, as far as the input's buffer has room.
+            self.model.check_room(Side::Input, input, home, ty)?;
+            let span = reach(Range::new(home.address, ty.bytes().max(self.spans[input].len())))?;
+            self.spans[input] = span;
+        }
+        match home {
+            Some(range) if given == 0 => self.placed.push(Placed { output: index, range, allocation: None }),
+            Some(range) if given == range.address => {}
+            None if given == 0 && !self.request.allocates => {}
+            _ if ty.bytes() == 0 => {}
+            _ => {
+                self.callers_output(index, ty)?;
+                self.echoes.push((input, self.spans.len() - 1));
+            }
+        }
+        Ok(region(&self.spans[input]))
+    }
+
+    fn callers_output(&mut self, index: usize, ty: &TensorType) -> Result<Region> {
+        let (model, mut buffer) = (self.model, self.request.outputs[index]);
+        let size = model.signature().outputs[index].bytes.max(ty.bytes());
+        if buffer.address == 0 && self.request.allocates && size > 0 {
+            let allocation = Allocation::for_program(model.context.device, size).map_err(as_allocation_failure)?;
+            buffer = Range::new(allocation.address(), size);
+            self.placed.push(Placed { output: index, range: buffer, allocation: Some(allocation) });
+        }
+        model.check_room(Side::Output, index, buffer, ty)?;
+        let span = reach(Range::new(buffer.address, ty.bytes()));
+        Ok(self.hold(span.map_err(|error| error.within(model.label(Side::Output, index)))?))
+    }
+
+    fn place_work(&mut self, bytes: usize) -> Result<Region> {
+        let on_stream = self.execution.filter(|_| self.model.engine.program.is_some());
+        let block = match on_stream.and_then(|execution| execution.stream.allocator()) {
+            Some(allocator) => {
+                self.loan = None;
+                Some(self.loan.insert(allocator.borrow(bytes).map_err(as_allocation_failure)?).range)
+            }
+            None => self.work.lent.filter(|block| block.len >= bytes),
+        };
+        let Some(block) = block else { return self.work.own(self.model.context.device, bytes) };
+        let span = reach(Range::new(block.address, bytes)).map_err(|error| error.within("the work block"))?;
+        Ok(self.hold(span))
+    }
+
+    fn refuse(&mut self, error: Error) -> tensor::Error {
+        tensor::Error::invalid(&self.refusal.insert(error).message)
+    }
+}
+
+impl Memory for Supply<'_> {
+    fn output(&mut self, index: usize, ty: &TensorType) -> tensor::Result<Region> {
+        self.place_output(index, ty).map_err(|error| self.refuse(error))
+    }
+
+    fn work(&mut self, bytes: usize) -> tensor::Result<Region> {
+        self.place_work(bytes).map_err(|error| self.refuse(error))
+    }
+}

@@ -1,0 +1,56 @@
+//! Where a model's bytes come from, and the codes with which bad ones are refused.
+
+use std::path::Path;
+
+use bytes::Bytes;
+
+use crate::error::*;
+use crate::model::om::{Container, ExternalWeights, OmError};
+use crate::tensor::Block;
+
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    File(&'a Path),
+    /// The caller may free it after the call.
+    Memory(&'a [u8]),
+}
+
+impl Source<'_> {
+    /// Maps a file, or copies an image.
+    pub fn open(self) -> Result<Container> {
+        Ok(match self {
+            Self::File(path) => Container::open(path)?,
+            Self::Memory(image) => Container::parse(Bytes::from_owner(Block::copy_of(image)?))?,
+        })
+    }
+
+    pub fn external_weights(self) -> ExternalWeights {
+        match self {
+            Self::File(path) => ExternalWeights::beside(path),
+            Self::Memory(_) => ExternalWeights::default(),
+        }
+    }
+}
+
+impl From<OmError> for Error {
+    fn from(error: OmError) -> Self {
+        let code = match error {
+            OmError::Unreadable { .. } => ACL_ERROR_GE_EXEC_MODEL_PATH_INVALID,
+            OmError::TooShort(_) => ACL_ERROR_INVALID_PARAM,
+            OmError::Foreign(_) | OmError::WrongLength { .. } => ACL_ERROR_GE_EXEC_MODEL_DATA_SIZE_INVALID,
+            OmError::TooNew(_) | OmError::Bundle | OmError::Corrupt(_) => ACL_ERROR_GE_PARAM_INVALID,
+            OmError::ExternalWeight { .. } => ACL_ERROR_GE_FAILURE,
+        };
+        Self::new(code, error.to_string())
+    }
+}
+
+/// A size query has one code for all bad content.
+pub fn as_query_error(error: Error) -> Error {
+    match error.code {
+        ACL_ERROR_INVALID_PARAM | ACL_ERROR_GE_EXEC_MODEL_DATA_SIZE_INVALID => {
+            error.with_code(ACL_ERROR_GE_PARAM_INVALID)
+        }
+        _ => error,
+    }
+}

@@ -1,0 +1,80 @@
+//! A model's run as a task on a stream.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::failure::as_task_failure;
+use super::{Model, Request, Results};
+use crate::error::{Error, Result};
+use crate::runtime::memory::Range;
+use crate::runtime::signal::Deadline;
+use crate::runtime::stream::{Effect, Execution, Stream, Task};
+
+struct ModelRun {
+    model: Arc<Model>,
+    request: Request<'static>,
+    /// For a caller that waits.
+    outcome: Option<Mutex<Option<Result<Results<'static>>>>>,
+}
+
+pub fn submit(model: &Arc<Model>, request: Request<'_>, stream: &Arc<Stream>) -> Result<()> {
+    stream.submit(Arc::new(ModelRun { model: model.clone(), request: request.into_owned(), outcome: None })).map(drop)
+}
+
+/// Submits, then synchronises the stream. After a timeout the run goes on.
+pub fn submit_and_wait(
+    model: &Arc<Model>,
+    request: Request<'_>,
+    stream: &Arc<Stream>,
+    deadline: Deadline,
+) -> Result<Results<'static>> {
+    stream.refuse_if_held_by_caller()?;
+    let outcome = Some(Mutex::default());
+    let task = Arc::new(ModelRun { model: model.clone(), request: request.into_owned(), outcome });
+    stream.submit(task.clone())?;
+    let synchronized = stream.synchronize(deadline);
+    match (task.outcome.as_ref().and_then(|outcome| outcome.lock().take()), synchronized) {
+        (Some(Err(error)), _) | (_, Err(error)) => Err(error),
+        (Some(Ok(results)), Ok(())) => Ok(results),
+        (None, Ok(())) => Err(Error::unsupported("this run must be waited for, and the stream only stores its tasks")),
+    }
+}
+
+impl Task for ModelRun {
+    fn name(&self) -> &str {
+        &self.model.described.name
+    }
+
+    fn effects(&self, declare: &mut dyn FnMut(Effect)) {
+        let Self { model, request, .. } = self;
+        let inputs = request.inputs.iter().chain(&model.variables).zip(model.input_types(request));
+        for (index, (buffer, ty)) in inputs.enumerate() {
+            let used = Range::new(buffer.address, ty.bytes());
+            declare(Effect::Reads(used));
+            if model.engine.ties.iter().any(|tie| tie.input == index) {
+                declare(Effect::Writes(used));
+            }
+        }
+        let types = model.output_types(request).ok().flatten();
+        for (index, buffer) in request.outputs.iter().enumerate().filter(|(_, buffer)| buffer.address != 0) {
+            let len = types.as_ref().map_or(buffer.len, |types| types[index].bytes());
+            declare(Effect::Writes(Range::new(buffer.address, len)));
+        }
+        model.weights.ranges.iter().for_each(|&range| declare(Effect::Reads(range)));
+        model.lent_work.lock().iter().for_each(|&range| declare(Effect::Writes(range)));
+    }
+
+    fn run(&self, execution: &Execution<'_>) -> Result<()> {
+        let outcome = self.model.run_as_task(&self.request, execution);
+        let failure = outcome.as_ref().err().cloned();
+        if let Some(slot) = &self.outcome {
+            *slot.lock() = Some(outcome.map(Results::into_owned));
+        }
+        failure.map(as_task_failure).map_or(Ok(()), Err)
+    }
+
+    fn computes(&self) -> bool {
+        true
+    }
+}

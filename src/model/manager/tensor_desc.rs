@@ -1,0 +1,92 @@
+//! A caller's description of one tensor.
+
+use std::ffi::CString;
+
+use crate::model::signature::Format;
+use crate::tensor::{DType, TensorType};
+
+/// The only dim of a tensor whose rank is unknown.
+const UNKNOWN_RANK: i64 = -2;
+
+/// Each element type with its `aclDataType` number.
+const DATA_TYPES: [(DType, i32); 13] = [
+    (DType::F32, 0),
+    (DType::F16, 1),
+    (DType::I8, 2),
+    (DType::I32, 3),
+    (DType::U8, 4),
+    (DType::I16, 6),
+    (DType::U16, 7),
+    (DType::U32, 8),
+    (DType::I64, 9),
+    (DType::U64, 10),
+    (DType::F64, 11),
+    (DType::Bool, 12),
+    (DType::BF16, 27),
+];
+
+pub fn data_type_number(dtype: DType) -> i32 {
+    DATA_TYPES.iter().find(|row| row.0 == dtype).expect("the table lists every element type").1
+}
+
+pub fn data_type_of(number: i32) -> Option<DType> {
+    DATA_TYPES.iter().find(|row| row.1 == number).map(|row| row.0)
+}
+
+/// The `aclFormat` number.
+pub fn format_number(format: Format) -> i32 {
+    match format {
+        Format::Nchw => 0,
+        Format::Nhwc => 1,
+        Format::Nd => 2,
+        Format::Ncdhw => 30,
+    }
+}
+
+/// The type and format are AscendCL's numbers, unchecked: callers pass anything, and expect to read it back.
+#[derive(Clone, Debug, Default)]
+pub struct TensorDesc {
+    pub data_type: i32,
+    pub format: i32,
+    pub dims: Vec<i64>,
+    pub name: CString,
+    pub shape_range: Vec<[i64; 2]>,
+    /// Where the tensor lay, if it describes an operand of a failed operator.
+    pub address: usize,
+    pub operand: OperandSettings,
+}
+
+/// What only a single-operator call would read. No getter reports it.
+#[derive(Clone, Debug, Default)]
+pub struct OperandSettings {
+    pub storage_format: Option<i32>,
+    pub storage_dims: Option<Vec<i64>>,
+    pub constant: Vec<u8>,
+    pub placement: i32,
+    pub dynamic_input: CString,
+    pub value_range: Vec<[i64; 2]>,
+}
+
+impl TensorDesc {
+    pub fn of(ty: &TensorType, format: Format) -> Self {
+        let mut desc = Self::default();
+        desc.describe(ty, format);
+        desc
+    }
+
+    /// Reuses the room for dims, so that repeated runs allocate nothing.
+    pub fn describe(&mut self, ty: &TensorType, format: Format) {
+        (self.data_type, self.format) = (data_type_number(ty.dtype), format_number(format));
+        self.dims.clear();
+        self.dims.extend(ty.dims.iter().map(|&dim| dim as i64));
+    }
+
+    pub fn rank(&self) -> Option<usize> {
+        (self.dims.first() != Some(&UNKNOWN_RANK)).then_some(self.dims.len())
+    }
+
+    /// `None` when a dim is unknown or the product overflows.
+    pub fn element_count(&self) -> Option<usize> {
+        self.dims.iter().try_fold(1_usize, |count, &dim| count.checked_mul(dim.try_into().ok()?))
+    }
+}
