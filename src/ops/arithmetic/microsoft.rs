@@ -54,6 +54,7 @@ pub fn skip_simplified_layer_normalization(call: &Call<'_>) -> Result<Kernel> {
 
 /// Its outputs are the result, the mean, the inverse deviation, and the sum that was normalised.
 fn skip_normalization(call: &Call<'_>, kind: Trailing) -> Result<Kernel> {
+    call.shared_dtype(0..5)?;
     let mut steps = Expansion::new(call);
     let (op_type, shift, bias) = match kind {
         Trailing::Layer => ("LayerNormalization", steps.optional(3), 4),

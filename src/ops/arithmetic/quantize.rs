@@ -117,7 +117,8 @@ pub fn quantize_linear(call: &Call<'_>) -> Result<Kernel> {
         Granularity::Broadcast(dims) => dims,
         Granularity::Blocks { axis, size } => return by_blocks(call, "QuantizeLinear", axis, size),
     };
-    let precision = named_dtype(call.attributes, "precision")?.unwrap_or(DType::F32);
+    let by_default = if scale.dtype.is_float() { scale.dtype } else { DType::F32 };
+    let precision = named_dtype(call.attributes, "precision")?.unwrap_or(by_default);
     if [x.dtype, scale.dtype, precision] != [DType::F32; 3] {
         return quantize_other_types(call, &dims, precision);
     }
@@ -127,17 +128,29 @@ pub fn quantize_linear(call: &Call<'_>) -> Result<Kernel> {
     with_parameters(call, Map::new(x.with_dtype(dtype), each), &dims, dtype)
 }
 
+/// A cast whose rounding matters. The planner skips one to a half type that is widened again, unless the bits are read.
+fn rounded(steps: &mut Expansion, term: Term, dtype: DType) -> Result<Term> {
+    let mut term = steps.cast(term, dtype)?;
+    if dtype.is_half() {
+        for to in [DType::U16, dtype] {
+            term = steps.apply_with("BitCast", &[term], Attributes::default().with("to", i64::from(to.to_onnx())))?;
+        }
+    }
+    Ok(term)
+}
+
 fn quantize_other_types(call: &Call<'_>, dims: &[usize], precision: DType) -> Result<Kernel> {
     ensure!(precision.is_float(), "precision must name a float type, not {precision}");
     let mut steps = Expansion::new(call);
     let mut inputs = given_inputs(&steps);
-    let (x, scale) = (steps.cast(inputs[0], precision)?, steps.cast(inputs[1], precision)?);
+    let (x, scale) = (rounded(&mut steps, inputs[0], precision)?, rounded(&mut steps, inputs[1], precision)?);
     (inputs[0], inputs[1]) = (x, scale);
     if precision != DType::F32 {
         // Divide here, and leave only a scale of ones.
         let divisor = steps.reshape(scale, dims)?;
         let quotient = steps.apply("Div", &[x, divisor])?;
         let shape = steps.ints(call.input(1)?.dims.iter().map(|&dim| dim as i64));
+        let quotient = rounded(&mut steps, quotient, precision)?;
         inputs[0] = steps.cast(quotient, DType::F32)?;
         let one = steps.scalar(inputs[0], 1.0)?;
         inputs[1] = steps.apply("Expand", &[one, shape])?;

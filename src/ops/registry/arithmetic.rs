@@ -127,8 +127,10 @@ pub const OPERATORS: &[Operator] = &[
     op("FastGelu", microsoft::fast_gelu).in_domain(MICROSOFT),
     op("Gelu", microsoft::gelu).in_domain(MICROSOFT),
     op("QuickGelu", microsoft::quick_gelu).in_domain(MICROSOFT),
-    op("SkipLayerNormalization", microsoft::skip_layer_normalization).in_domain(MICROSOFT),
-    op("SkipSimplifiedLayerNormalization", microsoft::skip_simplified_layer_normalization).in_domain(MICROSOFT),
+    op("SkipLayerNormalization", microsoft::skip_layer_normalization).in_domain(MICROSOFT).taking_halves(),
+    op("SkipSimplifiedLayerNormalization", microsoft::skip_simplified_layer_normalization)
+        .in_domain(MICROSOFT)
+        .taking_halves(),
     op("DequantizeLinear", quantize::dequantize_linear)
         .in_domain(MICROSOFT)
         .taking_halves()
