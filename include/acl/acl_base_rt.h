@@ -196,6 +196,20 @@ typedef enum aclDataType {
   ACL_FLOAT4_E1M2 = 41,
 } aclDataType;
 
+typedef enum aclDeviceInfo {
+  ACL_DEVICE_INFO_UNDEFINED = -1,
+  ACL_DEVICE_INFO_AI_CORE_NUM = 0,
+  ACL_DEVICE_INFO_VECTOR_CORE_NUM = 1,
+  ACL_DEVICE_INFO_L2_SIZE = 2,
+} aclDeviceInfo;
+
+typedef enum aclCannAttr {
+  ACL_CANN_ATTR_UNDEFINED = -1,
+  ACL_CANN_ATTR_INF_NAN = 0,
+  ACL_CANN_ATTR_BF16 = 1,
+  ACL_CANN_ATTR_JIT_COMPILE = 2,
+} aclCannAttr;
+
 typedef enum aclSysParamOpt {
   ACL_OPT_DETERMINISTIC = 0,
   ACL_OPT_ENABLE_DEBUG_KERNEL = 1,
@@ -253,6 +267,17 @@ void *aclGetDataBufferAddr(const struct aclDataBuffer *dataBuffer);
 uint32_t aclGetDataBufferSize(const struct aclDataBuffer *dataBuffer);
 
 size_t aclGetDataBufferSizeV2(const struct aclDataBuffer *dataBuffer);
+
+// The chip that `SOFTACL_SOC` chooses, or NULL if there is no device. The library owns the text.
+const char *aclrtGetSocName(void);
+
+aclError aclGetDeviceCapability(uint32_t deviceId, enum aclDeviceInfo deviceInfo, int64_t *value);
+
+// Inferred: lists every attribute that `aclGetCannAttribute` answers.
+aclError aclGetCannAttributeList(const enum aclCannAttr **cannAttrList, size_t *num);
+
+// Inferred: infinities and bfloat16 read 1 from the A2 family on, and just-in-time compiling before it.
+aclError aclGetCannAttribute(enum aclCannAttr cannAttr, int32_t *value);
 
 #ifdef __cplusplus
 }  // extern "C"

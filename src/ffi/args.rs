@@ -116,6 +116,22 @@ impl<T> Clone for In<T> {
 
 impl<T> Copy for In<T> {}
 
+impl<T> Clone for Out<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Out<T> {}
+
+impl In<std::ffi::c_void> {
+    /// The value behind a `const void *` that comes with its size.
+    pub fn sized<T: Copy>(&self, size: usize, name: &str) -> Result<T> {
+        require!(size == size_of::<T>(), ACL_ERROR_INVALID_PARAM, "{name} has {size} bytes, not {}", size_of::<T>());
+        self.cast().read(name)
+    }
+}
+
 impl In<c_char> {
     pub fn c_str(&self, name: &str) -> Result<&CStr> {
         address_of(self.0, name)?;

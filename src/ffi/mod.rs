@@ -14,6 +14,8 @@ pub mod commands;
 pub mod data_buffer;
 pub mod log;
 pub mod model;
+pub mod rt;
+pub mod tdt;
 
 /// What nearly every file here needs.
 pub mod prelude {

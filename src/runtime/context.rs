@@ -11,10 +11,10 @@ use parking_lot::Mutex;
 
 use super::callback::HostFunctionThread;
 use super::device::{self, Device};
-use super::lifecycle;
 use super::signal::Deadline;
 use super::stream::{self, Stream};
 use super::table::{Handle, Table};
+use super::{event, lifecycle, notify};
 use crate::error::{ACL_ERROR_RT_CONTEXT_NULL, Error, Result};
 use crate::{require, sys};
 
@@ -138,10 +138,8 @@ impl Context {
         self.stops_on_failure.load(SeqCst)
     }
 
-    pub fn set_stop_on_failure(&self, stop: bool) -> Result<()> {
-        let stopped = self.stops_on_failure.fetch_or(stop, SeqCst);
-        require!(stop || !stopped, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "stop-on-failure cannot be switched off again");
-        Ok(())
+    pub(super) fn stop_on_failure(&self) {
+        self.stops_on_failure.store(true, SeqCst);
     }
 
     /// The failure that has stopped this context, if any.
@@ -164,6 +162,8 @@ impl Context {
             let _ = stream.close(patience);
         }
         self.host_functions.stop();
+        event::release_context(self);
+        notify::release_context(self);
         CONTEXTS.remove_all(|context| context.handle == self.handle);
     }
 }

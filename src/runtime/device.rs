@@ -105,6 +105,12 @@ impl Device {
         Ok(context)
     }
 
+    /// Gives the caller the default context, and counts as a `set` only if there is none.
+    pub fn adopt(&'static self) -> Result<()> {
+        let present = self.holders.lock().default_context.clone();
+        present.map_or_else(|| self.set(), Ok).map(|context| context.make_current())
+    }
+
     /// Undoes one `set`, or all of them when forced. The last one tears the default context down.
     pub fn reset(&self, force: bool) -> Result<()> {
         self.streams_in_use().iter().try_for_each(|stream| stream.refuse_if_held_by_caller())?;

@@ -4,20 +4,26 @@
 
 pub mod allocator;
 pub mod callback;
+pub mod channel;
 pub mod chip;
 pub mod config;
 pub mod context;
+pub mod copy;
 pub mod device;
+pub mod event;
 pub mod exception;
 pub mod lifecycle;
 pub mod log;
 pub mod machine;
 pub mod memory;
 pub mod messages;
+pub mod notify;
 pub mod queue;
 pub mod quota;
 pub mod settings;
 pub mod signal;
 pub mod stream;
 pub mod table;
+pub mod value;
+pub mod version;
 pub mod watchers;

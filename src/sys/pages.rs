@@ -2,9 +2,8 @@
 
 use std::alloc::{self, Layout};
 
-use memmap2::{Advice, MmapOptions, MmapRaw};
+use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 
-const ALIGNMENT: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
 /// From this size on, memory costs nothing until it is touched and goes back to the system when it is dropped.
 const MAPPED_FROM: usize = 256 << 10;
@@ -16,15 +15,22 @@ pub struct Pages {
 
 enum Source {
     Heap(Layout),
-    Mapping { _unmapped_on_drop: MmapRaw },
+    Mapping(MmapRaw),
 }
 
 impl Pages {
+    pub const ALIGNMENT: usize = 64;
+
     pub fn new(len: usize) -> Option<Self> {
+        Self::aligned(len, Self::ALIGNMENT)
+    }
+
+    /// `alignment` is at most a page.
+    pub fn aligned(len: usize, alignment: usize) -> Option<Self> {
         if len >= MAPPED_FROM {
             return Self::mapped(len);
         }
-        let layout = Layout::from_size_align(len.max(1), ALIGNMENT).ok()?;
+        let layout = Layout::from_size_align(len.max(1), alignment).ok()?;
         // SAFETY: the layout is not empty.
         let address = unsafe { alloc::alloc_zeroed(layout) } as usize;
         (address != 0).then(|| Self { address, source: Source::Heap(layout) })
@@ -37,7 +43,15 @@ impl Pages {
             // Only a hint: huge pages spare faults and TLB misses.
             let _ = mapping.advise(Advice::HugePage);
         }
-        Some(Self { address: mapping.as_mut_ptr() as usize, source: Source::Mapping { _unmapped_on_drop: mapping } })
+        Some(Self { address: mapping.as_mut_ptr() as usize, source: Source::Mapping(mapping) })
+    }
+
+    /// Gives a mapping's memory back to the system, and keeps its addresses.
+    pub fn discard(&mut self) {
+        if let Source::Mapping(mapping) = &self.source {
+            // SAFETY: this zeroes the bytes, to which no reference exists.
+            let _ = unsafe { mapping.unchecked_advise(UncheckedAdvice::DontNeed) };
+        }
     }
 
     pub fn address(&self) -> usize {

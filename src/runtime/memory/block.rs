@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Range, Span};
+use parking_lot::Mutex;
+
+use super::{Range, Span, quarantine};
 use crate::error::{ACL_ERROR_RT_MEMORY_ALLOCATION, Error, Result};
 use crate::require;
 use crate::runtime::chip::Family;
@@ -65,13 +67,35 @@ pub struct Block {
     /// `None` for host memory.
     pub device: Option<&'static Device>,
     pub page_size: usize,
-    _pages: Option<Pages>,
+    /// For pinned memory that the program has registered as well: whether as mapped.
+    pub(super) registration: Mutex<Option<bool>>,
+    pages: Option<Pages>,
     _claim: Option<Claim>,
 }
 
 impl Block {
+    pub fn is_mapped_host_memory(&self) -> bool {
+        self.origin == Origin::Registered { mapped: true } || *self.registration.lock() == Some(true)
+    }
+
     pub(super) fn registered(range: Range, mapped: bool) -> Self {
-        Self { range, origin: Origin::Registered { mapped }, device: None, page_size: PAGE, _pages: None, _claim: None }
+        Self {
+            range,
+            origin: Origin::Registered { mapped },
+            device: None,
+            page_size: PAGE,
+            registration: Mutex::new(None),
+            pages: None,
+            _claim: None,
+        }
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        if let Some(pages) = self.pages.take().filter(|_| self.origin != Origin::Library) {
+            quarantine::admit(self.range, pages);
+        }
     }
 }
 
@@ -131,11 +155,26 @@ impl Allocation {
         page_size: usize,
         claim: Option<Claim>,
     ) -> Result<Self> {
-        let pages = Pages::new(len).ok_or_else(|| {
-            Error::new(ACL_ERROR_RT_MEMORY_ALLOCATION, format!("the host has no room for {len} bytes"))
-        })?;
+        // Only what starts on a page can be registered.
+        let alignment = if origin == Origin::Pinned { PAGE } else { Pages::ALIGNMENT };
+        let pages = Pages::aligned(len, alignment)
+            .or_else(|| {
+                quarantine::clear();
+                Pages::aligned(len, alignment)
+            })
+            .ok_or_else(|| {
+                Error::new(ACL_ERROR_RT_MEMORY_ALLOCATION, format!("the host has no room for {len} bytes"))
+            })?;
         let range = Range::new(pages.address(), len);
-        let block = Arc::new(Block { range, origin, device, page_size, _pages: Some(pages), _claim: claim });
+        let block = Arc::new(Block {
+            range,
+            origin,
+            device,
+            page_size,
+            registration: Mutex::new(None),
+            pages: Some(pages),
+            _claim: claim,
+        });
         super::map(block.clone());
         Ok(Self { block, handed_over: false })
     }

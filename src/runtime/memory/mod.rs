@@ -1,6 +1,7 @@
 //! The address space: every block that the device knows, and the one translation from an address to its bytes.
 
 mod block;
+mod quarantine;
 mod span;
 
 use std::collections::BTreeMap;
@@ -46,11 +47,15 @@ pub fn free(address: usize, is_right_family: impl FnOnce(Origin) -> bool) -> Res
 /// The range must stay readable and writable until it is unregistered and no task uses it.
 pub unsafe fn register(range: Range, mapped: bool) -> Result<()> {
     let Range { address, len } = range;
-    require!(len > 0, ACL_ERROR_INVALID_PARAM, "size must not be 0");
     require!(address % PAGE == 0, ACL_ERROR_RT_PARAM_INVALID, "{address:#x} is not aligned to {PAGE} bytes");
     require!(address.checked_add(len).is_some(), ACL_ERROR_RT_PARAM_INVALID, "size {len} is too large");
     let mut blocks = BLOCKS.write();
     if let Some((start, block)) = blocks.range(..range.end()).next_back() {
+        let is_inside_pinned = block.origin == Origin::Pinned && *start <= address && range.end() <= block.range.end();
+        if is_inside_pinned && block.registration.lock().is_none() {
+            *block.registration.lock() = Some(mapped);
+            return Ok(());
+        }
         require!(
             block.range.end() <= address,
             ACL_ERROR_HOST_MEMORY_ALREADY_REGISTERED,
@@ -63,10 +68,21 @@ pub unsafe fn register(range: Range, mapped: bool) -> Result<()> {
 }
 
 pub fn unregister(address: usize) -> Result<()> {
-    let is_registered =
-        |block: &Arc<Block>| block.range.address == address && matches!(block.origin, Origin::Registered { .. });
-    let removed = find(address).filter(is_registered).is_some_and(|block| unmap(&block));
+    let removed = find(address).is_some_and(|block| match block.origin {
+        Origin::Registered { .. } => block.range.address == address && unmap(&block),
+        _ => block.registration.lock().take().is_some(),
+    });
     require!(removed, ACL_ERROR_HOST_MEMORY_NOT_REGISTERED, "no registered range starts at {address:#x}");
+    Ok(())
+}
+
+/// Fails if the address is in a block that was freed lately.
+pub fn refuse_freed(address: usize) -> Result<()> {
+    require!(
+        !quarantine::holds(address),
+        ACL_ERROR_RT_PARAM_INVALID,
+        "{address:#x} has been freed, or its device reset"
+    );
     Ok(())
 }
 

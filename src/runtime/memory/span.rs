@@ -43,7 +43,10 @@ impl Range {
     pub unsafe fn resolve_or_host(self) -> Result<Span> {
         match super::find(self.address) {
             Some(block) => Span::within(block, self),
-            None => Ok(Span { host_address: self.address, len: self.len, block: None }),
+            None => {
+                super::refuse_freed(self.address)?;
+                Ok(Span { host_address: self.address, len: self.len, block: None })
+            }
         }
     }
 }

@@ -85,6 +85,7 @@ pub struct Attributes {
     /// 0 is the most urgent.
     pub priority: u32,
     pub allocator: Option<Allocator>,
+    pub stops_on_failure: bool,
     pub checks_overflow: bool,
     pub caches_operator_info: bool,
     pub user_tag: u32,
@@ -193,6 +194,18 @@ impl Stream {
         self.core_limits.get(core).unwrap_or_else(|| self.context.device.core_limit(core))
     }
 
+    /// Stopping applies to the whole context, and for good.
+    pub fn set_stop_on_failure(&self, stop: bool) -> Result<()> {
+        let mut attributes = self.attributes.lock();
+        let stops = attributes.stops_on_failure;
+        require!(stop || !stops, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "stop-on-failure cannot be switched off again");
+        attributes.stops_on_failure = stop;
+        if stop {
+            self.context.stop_on_failure();
+        }
+        Ok(())
+    }
+
     /// The one way onto a stream.
     pub fn submit(self: &Arc<Self>, task: Arc<dyn Task>) -> Result<TaskId> {
         self.context.check_fault()?;
@@ -299,7 +312,15 @@ impl Stream {
 
     /// Whether the tasks submitted so far ended before the deadline.
     pub fn drain(&self, deadline: Deadline) -> bool {
-        let last = self.submitted.load(SeqCst);
+        self.reach(self.submitted.load(SeqCst), deadline)
+    }
+
+    /// Whether the aborted tasks ended before the deadline. A callback of the stream does not wait for itself.
+    pub fn await_abort(&self, deadline: Deadline) -> bool {
+        self.refuse_if_held_by_caller().is_err() || self.reach(self.aborted.load(SeqCst), deadline)
+    }
+
+    fn reach(&self, last: u64, deadline: Deadline) -> bool {
         let is_done = || self.finished.load(SeqCst) >= last;
         let poll = || {
             if !is_done() && self.wake_at.load(SeqCst) > last {
