@@ -117,7 +117,7 @@ pub fn quantize_linear(call: &Call<'_>) -> Result<Kernel> {
         Granularity::Broadcast(dims) => dims,
         Granularity::Blocks { axis, size } => return by_blocks(call, "QuantizeLinear", axis, size),
     };
-    let by_default = if scale.dtype.is_float() { scale.dtype } else { DType::F32 };
+    let by_default = if call.opset >= 23 && scale.dtype.is_float() { scale.dtype } else { DType::F32 };
     let precision = named_dtype(call.attributes, "precision")?.unwrap_or(by_default);
     if [x.dtype, scale.dtype, precision] != [DType::F32; 3] {
         return quantize_other_types(call, &dims, precision);

@@ -14,8 +14,15 @@ pub(super) fn reduced(steps: &mut Expansion, op_type: &'static str, term: Term, 
     steps.apply(op_type, &[term, axes])
 }
 
+/// Engines disagree on what values other than 0 and 1 mean, so those are refused.
+fn switch(call: &Call<'_>, name: &str, default: bool) -> Result<bool> {
+    let value = call.attributes.int_or(name, default.into())?;
+    ensure!(matches!(value, 0 | 1), "{name} must be 0 or 1, not {value}");
+    Ok(value == 1)
+}
+
 fn reduced_dims(call: &Call<'_>, is_reduced: &dyn Fn(usize) -> bool) -> Result<Dims> {
-    let keep = call.attributes.flag_or("keepdims", true)?;
+    let keep = switch(call, "keepdims", true)?;
     let dims = call.input(0)?.dims.iter().enumerate();
     Ok(dims.filter_map(|(axis, &dim)| if is_reduced(axis) { keep.then_some(1) } else { Some(dim) }).collect())
 }
@@ -23,7 +30,7 @@ fn reduced_dims(call: &Call<'_>, is_reduced: &dyn Fn(usize) -> bool) -> Result<D
 fn reduce(call: &Call<'_>, op_type: &'static str, build: &dyn Fn(DType, Extent) -> Result<Kernel>) -> Result<Kernel> {
     let x = call.input(0)?;
     let axes = call.ints_or_attribute(1, "axes")?.unwrap_or_default();
-    let mut is_reduced = vec![axes.is_empty() && !call.attributes.flag_or("noop_with_empty_axes", false)?; x.rank()];
+    let mut is_reduced = vec![axes.is_empty() && !switch(call, "noop_with_empty_axes", false)?; x.rank()];
     for axis in axes {
         is_reduced[x.axis(axis)?] = true;
     }
@@ -135,7 +142,7 @@ type Leader<T> = (T, i64, i64);
 fn arg_extreme(call: &Call<'_>, greatest: bool) -> Result<Kernel> {
     let x = call.input(0)?;
     let axis = x.axis(call.attributes.int_or("axis", 0)?)?;
-    let ties_go_last = call.attributes.flag_or("select_last_index", false)?;
+    let ties_go_last = switch(call, "select_last_index", false)?;
     let output = TensorType::new(DType::I64, &reduced_dims(call, &|each| each == axis)?);
     let (_, len, inner) = x.around(axis);
     ensure!(len > 0 || output.count() == 0, "axis {axis} of {x} is empty");
