@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx.reference import ReferenceEvaluator
+from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
 from .client import AclError, Model
 from .graphs import make_model, node
@@ -24,6 +25,8 @@ class Case:
     constant: Sequence[int]
     outputs: int
     attributes: dict[str, Any]
+    opset: int | None = None
+    expected: Sequence[Array] | None = None
 
     def __str__(self) -> str:
         operands = ["-" if each is None else f"{each.dtype}{list(each.shape)}" for each in self.operands]
@@ -35,8 +38,12 @@ Oracle = Callable[[Case, int], Sequence[np.ndarray]]
 
 
 def case(op_type: str, *operands: Array | None, constant: Sequence[int] = (), outputs: int = 1, **rest: Any) -> Case:
-    """None leaves an operand out; those indexed by `constant` are initializers. The rest are attributes."""
-    return Case(op_type, operands, constant, outputs, rest)
+    """None leaves an operand out; those indexed by `constant` are initializers.
+
+    `opset` overrides the table's, and `expected` its oracle. The rest are attributes.
+    """
+    opset, expected = rest.pop("opset", None), rest.pop("expected", None)
+    return Case(op_type, operands, constant, outputs, rest, opset, expected)
 
 
 def graph_of(cases: Sequence[Case], opset: int) -> tuple[onnx.ModelProto, dict[str, Array]]:
@@ -51,7 +58,7 @@ def graph_of(cases: Sequence[Case], opset: int) -> tuple[onnx.ModelProto, dict[s
         results = [f"out{number}_{index}" for index in range(each.outputs)]
         nodes.append(node(each.op_type, names, results, name=f"case{number}", **each.attributes))
     outputs = [name for each in nodes for name in each.output]
-    return make_model(nodes, inputs, outputs, constants, opset), inputs
+    return make_model(nodes, inputs, outputs, constants, cases[0].opset or opset), inputs
 
 
 def by_onnxruntime(only: Case, opset: int) -> list[np.ndarray]:
@@ -64,6 +71,15 @@ def by_reference(only: Case, opset: int) -> list[np.ndarray]:
     return [np.asarray(each) for each in ReferenceEvaluator(model).run(None, inputs)]
 
 
+def by_either(only: Case, opset: int = 22) -> list[np.ndarray]:
+    """ONNX Runtime, or the reference where that has no kernel for the types."""
+    try:
+        return by_onnxruntime(only, opset)
+    except NoKernel:
+        with np.errstate(all="ignore"):
+            return by_reference(only, opset)
+
+
 def by_float32(only: Case, opset: int) -> list[np.ndarray]:
     """ONNX Runtime with float32 in place of the first operand's type, for types that it has no kernel for."""
     dtype = np.asarray(only.operands[0]).dtype
@@ -72,7 +88,7 @@ def by_float32(only: Case, opset: int) -> list[np.ndarray]:
     return [each.astype(dtype) if each.dtype == np.float32 else each for each in results]
 
 
-def run_cases(cases: Sequence[Case], opset: int) -> list[np.ndarray]:
+def run_cases(cases: Sequence[Case], opset: int = 22) -> list[np.ndarray]:
     model, inputs = graph_of(cases, opset)
     with tempfile.TemporaryDirectory() as folder, Model(compile_model(model, Path(folder, "model"))) as loaded:
         return loaded.run(*(inputs[name] for name in loaded.names("Input")))
@@ -81,13 +97,21 @@ def run_cases(cases: Sequence[Case], opset: int) -> list[np.ndarray]:
 def check_cases(
     cases: Iterable[Case],
     opset: int = 22,
-    oracle: Oracle = by_onnxruntime,
+    oracle: Oracle = by_either,
     tolerance: float | None = None,
     steps: int = 0,
 ) -> None:
     """Reports every case that differs. Integers may be `steps` apart, where rounding is the implementation's choice."""
-    table = list(cases)
-    expected = [oracle(each, opset) for each in table]
+    tables: dict[int, list[Case]] = {}
+    for each in cases:
+        tables.setdefault(each.opset or opset, []).append(each)
+    assert tables
+    for version, table in tables.items():
+        _check_table(table, version, oracle, tolerance, steps)
+
+
+def _check_table(table: Sequence[Case], opset: int, oracle: Oracle, tolerance: float | None, steps: int) -> None:
+    expected = [[np.asarray(one) for one in each.expected or oracle(each, opset)] for each in table]
     results = iter(run_cases(table, opset))
     failures = []
     for each, wanted in zip(table, expected, strict=True):
