@@ -2,15 +2,15 @@
 
 use std::error::Error;
 use std::path::Path;
-use std::sync::Arc;
 
 use super::{Outcome, say};
 use crate::model::compile::{Flags, Options};
 use crate::model::compiled::{CompiledModel, Description};
+use crate::model::manager::engine::Engine;
 use crate::model::om::{Container, ExternalWeights, Tag};
 use crate::model::signature::{Axis, GearKind, Port, Signature};
-use crate::plan::{self, Plan, Program, Settings};
-use crate::tensor::{self, TensorType};
+use crate::plan::Weights;
+use crate::tensor::TensorType;
 
 pub fn run(path: &Path, with_plan: bool, shapes: Option<&str>) -> Outcome {
     let container = Container::open(path)?;
@@ -25,7 +25,7 @@ pub fn run(path: &Path, with_plan: bool, shapes: Option<&str>) -> Outcome {
         let model = container.model(&ExternalWeights::beside(path))?;
         show_graph(&model);
         if with_plan {
-            show_plans(&model, shapes)?;
+            show_plans(model, shapes)?;
         }
     }
     Ok(0)
@@ -77,49 +77,38 @@ fn show_graph(model: &CompiledModel) {
     say(&format!("graph     {} nodes, {weights} bytes of constants", graph.nodes.len()));
 }
 
-fn show_plans(model: &CompiledModel, shapes: Option<&str>) -> Result<(), Box<dyn Error>> {
-    let signature = &model.description.signature;
-    let shapes = match shapes {
-        Some(text) => vec![typed_shapes(signature, text)?],
-        None => fixed_shapes(signature),
-    };
-    if shapes.is_empty() {
+/// A static model's plan, each gear's, or a range model's at the typed shapes or else at typical ones.
+fn show_plans(mut model: CompiledModel, shapes: Option<&str>) -> Result<(), Box<dyn Error>> {
+    if let Some(text) = shapes {
+        fix_shapes(&mut model.description.signature, text)?;
+    }
+    let plans = Engine::plan(model, Weights::shared(), true)?.plans;
+    if plans.is_empty() {
         return Err("a range model has a plan for each shape; choose one with --input-shape".into());
     }
-    for (types, plan) in shapes.iter().zip(plans(model, &shapes)?) {
-        let types: Vec<_> = types.iter().map(TensorType::to_string).collect();
+    for plan in plans {
+        let types: Vec<_> = plan.inputs().iter().map(TensorType::to_string).collect();
         say(&format!("\nplan for {}\n{}", types.join(", "), plan.report().to_string().trim_end()));
     }
     Ok(())
 }
 
-/// The input types of a static model, or of each gear.
-fn fixed_shapes(signature: &Signature) -> Vec<Vec<TensorType>> {
-    let gears = signature.gears.iter().flat_map(|gears| &gears.list).map(|gear| &gear.values[..]);
-    gears
-        .chain(signature.gears.is_none().then_some(&[][..]))
-        .filter_map(|values| signature.input_types(values))
-        .collect()
-}
-
-fn typed_shapes(signature: &Signature, text: &str) -> Result<Vec<TensorType>, Box<dyn Error>> {
-    let mut ports = signature.inputs.clone();
+fn fix_shapes(signature: &mut Signature, text: &str) -> Result<(), Box<dyn Error>> {
+    signature.gears = None;
     for shape in Options::from_flags(&Flags::parse(["--input_shape", text])?)?.input_shapes {
-        let port = ports.iter_mut().find(|port| port.name == shape.name);
-        port.ok_or_else(|| format!("the model has no input '{}'", shape.name))?.axes = Some(shape.axes);
+        let port = signature.inputs.iter_mut().find(|port| port.name == shape.name);
+        // What was fixed when compiling may have been folded into the graph.
+        let keeps_fixed_axes = |port: &&mut Port| {
+            let compiled = port.axes.as_deref().unwrap_or_default();
+            let agree = |(old, new): (&Axis, &Axis)| old.fixed().is_none() || old == new;
+            compiled.len() == shape.axes.len() && compiled.iter().zip(&shape.axes).all(agree)
+        };
+        let port = port.filter(keeps_fixed_axes);
+        port.ok_or_else(|| format!("the model has no input '{}' that takes this shape", shape.name))?.axes =
+            Some(shape.axes);
     }
-    let fixed =
-        |port: &Port| port.ty(&[]).ok_or_else(|| format!("--input-shape must fix every axis of '{}'", port.name));
-    Ok(ports.iter().map(fixed).collect::<Result<_, _>>()?)
-}
-
-fn plans(model: &CompiledModel, shapes: &[Vec<TensorType>]) -> tensor::Result<Vec<Arc<Plan>>> {
-    let program = Program::new(model.graph.clone(), Settings::default())?;
-    shapes.iter().map(|types| program.plan(&model.graph.with_variable_types(types.clone()))).collect()
-}
-
-/// The bytes of work and weight memory that loading takes.
-pub fn memory_sizes(model: &CompiledModel) -> tensor::Result<(usize, usize)> {
-    let plans = plans(model, &fixed_shapes(&model.description.signature))?;
-    Ok((plans.iter().map(|plan| plan.work_bytes()).max().unwrap_or(0), plan::weight_bytes(&plans)))
+    match signature.inputs.iter().find(|port| port.ty(&[]).is_none()) {
+        Some(open) => Err(format!("--input-shape must fix every axis of '{}'", open.name).into()),
+        None => Ok(()),
+    }
 }

@@ -10,8 +10,9 @@ use crate::cli::info;
 use crate::graph::{Graph, Node};
 use crate::model::compile::{Code, Flags, Result, Source, refused_nodes, require, require_supported};
 use crate::model::compiled::CompiledModel;
+use crate::model::manager::engine::{Engine, Sizes};
 use crate::model::om::{Container, ExternalWeights, OmError};
-use crate::plan::Settings;
+use crate::plan::{Settings, Weights};
 use crate::sys::file::write_whole;
 
 pub fn model_to_json(flags: &Flags, _: &mut Console) -> Result<()> {
@@ -85,7 +86,8 @@ pub fn display(flags: &Flags, console: &mut Console) -> Result<()> {
 
 pub fn model_info(model: &CompiledModel) -> Result<String> {
     let (about, signature) = (&model.description, &model.description.signature);
-    let (work, weights) = info::memory_sizes(model)?;
+    let engine = Engine::plan(model.clone(), Weights::shared(), true);
+    let Sizes { work, weights } = engine.map_err(|error| Code::Internal.because(error.to_string()))?.sizes();
     let (inputs, outputs, nodes) = (signature.inputs.len(), signature.outputs.len(), model.graph.nodes.len());
     let lines = [
         "============ Display Model Info start ============".to_owned(),
