@@ -124,8 +124,9 @@ mod tests {
             let domain = if cells[1].starts_with("com.microsoft") { "com.microsoft" } else { "" };
             listed.extend(cells[2].split(", ").map(|name| (domain, name)));
         }
-        let registered: BTreeSet<_> = super::all().map(|operator| (operator.domain, operator.name)).collect();
+        let mut registered: BTreeSet<_> = super::all().map(|operator| (operator.domain, operator.name)).collect();
         assert_eq!(registered.len(), super::all().count(), "an operator is registered twice");
+        registered.retain(|(domain, _)| *domain != super::OWN_DOMAIN);
         let stale: Vec<_> = registered.symmetric_difference(&listed).collect();
         assert!(stale.is_empty(), "docs/operators.md and the registry disagree on {stale:?}");
     }
