@@ -133,6 +133,8 @@ def test_global_pools_ties_and_unpooling():
     pooled, indices = rand(1, 2, 2, 2), np.array([5, 7, 13, 15, 16, 18, 25, 30]).reshape(1, 2, 2, 2)
     cases += [
         case("MaxPool", rand(0, 3, 9, 8), kernel_shape=[2, 2]),
+        case("MaxPool", rand(1, 3, 1, 8), kernel_shape=[2, 2], strides=[2, 2]),
+        case("AveragePool", rand(1, 3, 5, 5), kernel_shape=[7, 7], strides=[7, 7], count_include_pad=1),
         case("MaxUnpool", pooled, indices, kernel_shape=[2, 2], strides=[2, 2]),
         case("MaxUnpool", pooled, indices, np.array([1, 2, 5, 5]), constant=[2], kernel_shape=[2, 2], strides=[2, 2]),
     ]

@@ -34,6 +34,8 @@ def test_resize_nearest():
         for target, coordinates, rounding in product(TARGETS, COORDINATES, ROUNDINGS)
     ]
     cases += [resized(IMAGE, floats(2, 0.5, 1, 3)), resized(IMAGE, floats(1, 1, 1, 1)), resized(rand(5), floats(2.5))]
+    near_ties = [(np.array([19]), ROUNDINGS[0], 28), (floats(2.9), ROUNDINGS[1], 17)]
+    cases += [resized(rand(size), target, nearest_mode=rounding) for target, rounding, size in near_ties]
     check_cases(cases)
 
 
@@ -48,6 +50,7 @@ def test_resize_with_filters():
     cases += [
         resized(rand(1, 2, 3, 4, 5), floats(1, 1, 2, 0.5, 1.5), mode="linear"),
         resized(IMAGE, floats(1, 2, 3, 1), mode="linear"),
+        resized(IMAGE, floats(1, 1, 1.1, 2), mode="linear", antialias=1),
         resized(IMAGE, floats(2, 3), mode="linear", axes=[3, 2]),
         resized(rand(0, 3, 7, 10), floats(1, 1, 2, 2), mode="linear"),
     ]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from harness import random_array as rand
-from harness.cases import by_float32, by_onnxruntime, by_reference, case, check_cases, check_refused
+from harness.cases import by_float32, by_onnxruntime, by_reference, case, check_cases, check_refused, run_cases
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 LENGTHS = np.array([5, 2, 0], np.int32)
@@ -81,9 +81,10 @@ def test_attention():
         for mask, key_heads, causal in product(masks, (1, 2, 4), (0, 1))
     ]
     past = rand(2, 2, 4, 8), rand(2, 2, 4, 6)
-    cases += [attention(rand(3, 9), *past, outputs=4, qk_matmul_output_mode=mode, is_causal=1) for mode in range(4)]
+    cases += [attention(rand(3, 9), *past, outputs=4, qk_matmul_output_mode=mode, softcap=2.0) for mode in range(4)]
     cases += [
         attention(rand(3, 5), scale=0.7, softcap=1.5),
+        attention(rand(3, 9), *past, outputs=3, is_causal=1),
         attention(dtype=np.float16),
         case("Attention", rand(2, 3, 32), rand(2, 5, 16), rand(2, 5, 12), q_num_heads=4, kv_num_heads=2),
     ]
@@ -94,10 +95,16 @@ def test_newer_attention():
     lengths = np.array([4, 2])
     cases = [
         attention(mask, None, None, counts, is_causal=causal, left_window_size=left, right_window_size=right)
-        for mask, counts in [(None, None), (rand(3, 4), lengths), (rand(2, 1, 1, 4) > -1, None)]
+        for mask, counts in [(None, None), (rand(3, 4), lengths), (rand(2, 1, 3, 4) > -1, None)]
         for causal, left, right in [(0, -1, -1), (1, -1, -1), (1, 1, -1), (0, 0, 1)]
     ]
     check_cases([*cases, attention(dtype=np.float64)], 25, by_reference)
+
+
+def test_a_mask_of_one_row_is_shared_by_all_queries():
+    row = rand(2, 1, 1, 5) > -1
+    shared, repeated = run_cases([attention(mask, is_causal=1) for mask in (row, row.repeat(3, axis=2))], 23)
+    np.testing.assert_array_equal(shared, repeated)
 
 
 def test_rotary_embedding():

@@ -9,6 +9,9 @@ use crate::ensure;
 use crate::ops::{Attributes, Call};
 use crate::tensor::{Dims, Error, Result, TensorType, View};
 
+/// A coordinate this near to halfway between two elements counts as halfway.
+const TIE_MARGIN: f32 = 1e-6;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Interpolation {
     Nearest,
@@ -149,8 +152,9 @@ impl Resampling {
         if resampling.crops() {
             let (region, count) = (call.input(1)?, 2 * resampling.listed.len());
             ensure!(region.count() == count, "'roi' must have {count} values, but is {region}");
-        } else if resampling.axes.iter().all(|axis| axis.input == axis.output) {
-            resampling.axes.iter_mut().for_each(|axis| axis.scale = 1.0);
+        } else if resampling.antialias || resampling.axes.iter().all(|axis| axis.input == axis.output) {
+            // ONNX Runtime copies these, even under a scale that is not quite 1.
+            resampling.axes.iter_mut().filter(|axis| axis.input == axis.output).for_each(|axis| axis.scale = 1.0);
         }
         Ok(resampling)
     }
@@ -238,7 +242,10 @@ impl Resampling {
         match self.coordinates {
             Coordinates::PytorchHalfPixel | Coordinates::AlignCorners if axis.output == 1 => 0.0,
             Coordinates::HalfPixel | Coordinates::PytorchHalfPixel => centre - 0.5,
-            Coordinates::HalfPixelSymmetric => input / 2.0 * (1.0 - output / (axis.scale * input)) + centre - 0.5,
+            Coordinates::HalfPixelSymmetric => {
+                let offset = input / 2.0 * (1.0 - output / (axis.scale * input));
+                (f64::from(offset) + f64::from(position + 0.5) / f64::from(axis.scale) - 0.5) as f32
+            }
             Coordinates::HalfPixelForNearest => centre,
             Coordinates::AlignCorners => position * (input - 1.0) / (output - 1.0),
             Coordinates::Asymmetric => position / axis.scale,
@@ -248,8 +255,10 @@ impl Resampling {
     }
 
     fn nearest(&self, axis: &ResampledAxis, centre: f32) -> usize {
+        let tied = (centre.fract() - 0.5).abs() < TIE_MARGIN;
         let rounded = match self.rounding {
-            Rounding::HalfDown if centre.fract() == 0.5 => centre.floor(),
+            Rounding::HalfDown if tied => centre.floor(),
+            Rounding::HalfUp if tied => centre.ceil(),
             Rounding::HalfDown | Rounding::HalfUp => centre.round(),
             Rounding::ByDirection if axis.scale < 1.0 => centre.ceil(),
             Rounding::Floor | Rounding::ByDirection => centre.floor(),

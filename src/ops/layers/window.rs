@@ -19,7 +19,7 @@ pub struct WindowAxis {
     pub stride: usize,
     pub dilation: usize,
     pub pad_before: usize,
-    /// As the node asks. With `ceil_mode`, the last window may reach beyond it.
+    /// As the node asks. A pool's last window may reach beyond it.
     pub pad_after: usize,
 }
 
@@ -112,7 +112,11 @@ impl Window {
     pub fn of_pool(call: &Call<'_>) -> Result<Self> {
         let image = spatial_dims(call.input(0)?)?;
         let kernel = kernel_attribute(call.attributes, image.len())?;
-        let window = Self::sliding(call.attributes, image, &kernel, call.attributes.flag_or("ceil_mode", false)?)?;
+        let mut window = Self::sliding(call.attributes, image, &kernel, call.attributes.flag_or("ceil_mode", false)?)?;
+        // As in ONNX Runtime, a kernel that overhangs the padded input by less than a stride still pools it once.
+        for axis in window.axes.iter_mut().filter(|axis| axis.output == 0) {
+            axis.output = axis.count_windows(true);
+        }
         let padded_less = window.axes.iter().all(|axis| axis.pad_before.max(axis.pad_after) < axis.span());
         ensure!(padded_less, "'pads' must be smaller than the kernel {kernel:?}");
         Ok(window)
