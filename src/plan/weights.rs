@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use super::Region;
 use crate::kernels::pool::Workers;
 use crate::ops::Packing;
+use crate::sys::file::note_copied;
 use crate::tensor::{ALIGNMENT, Block, Result};
 
 /// Small weights are gathered into blocks of about this size, so that they too lie in huge pages.
@@ -72,6 +73,11 @@ impl Weights {
     }
 }
 
+fn fill(packing: &Packing, block: &mut [u8]) {
+    (packing.fill)(block);
+    note_copied(packing.bytes);
+}
+
 fn padded(packing: &Packing) -> usize {
     packing.bytes.next_multiple_of(ALIGNMENT)
 }
@@ -81,7 +87,7 @@ impl Store {
         let Some(lent) = self.lent.filter(|lent| lent.len() >= padded(packing)) else { return Ok(None) };
         // Another instance may be running from this block, so it must only ever see the final bytes.
         let mut staged = Block::zeroed(packing.bytes)?;
-        (packing.fill)(&mut staged);
+        fill(packing, &mut staged);
         let region = lent.part(0..packing.bytes);
         // SAFETY: the region is part of the lent block, which `Weights::lent` was promised is valid.
         unsafe { region.address().copy_from_nonoverlapping(staged.as_ptr(), packing.bytes) };
@@ -111,7 +117,7 @@ fn pack_into_slabs(packings: &[&Packing]) -> Result<Vec<(u128, Arc<Packed>)>> {
         }
     }
     let workers = Workers::all().for_cost(packings.iter().map(|packing| packing.bytes).sum());
-    workers.run(jobs.len(), &|job, _| (jobs[job].0.fill)(&mut jobs[job].1.lock()));
+    workers.run(jobs.len(), &|job, _| fill(jobs[job].0, &mut jobs[job].1.lock()));
 
     let mut packed = Vec::new();
     for ((members, _), slab) in groups.iter().zip(slabs) {

@@ -4,6 +4,8 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
@@ -43,6 +45,16 @@ pub fn release_mapped_pages() {
     for mapping in live {
         // SAFETY: the pages of a read-only file mapping read the same afterwards. A failure only costs memory.
         let _ = unsafe { mapping.unchecked_advise(UncheckedAdvice::DontNeed) };
+    }
+}
+
+/// Counts bytes that were copied out of mapped files, and releases the pages now and then, so that a large model is
+/// never resident twice over.
+pub fn note_copied(bytes: usize) {
+    const RELEASE_EVERY: usize = 128 << 20;
+    static COPIED: AtomicUsize = AtomicUsize::new(0);
+    if COPIED.fetch_add(bytes, Relaxed) % RELEASE_EVERY + bytes >= RELEASE_EVERY {
+        release_mapped_pages();
     }
 }
 

@@ -1,8 +1,6 @@
 //! Tensor data in files beside the model.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::path::{Component, Path, PathBuf};
 
 use bytes::Bytes;
@@ -11,13 +9,12 @@ use super::proto::StringEntry;
 use super::{LFS_ADVICE, is_git_lfs_pointer};
 use crate::ensure;
 use crate::sys::file::{folder_of, map_file};
-use crate::tensor::{Block, Error, Result, TensorType};
+use crate::tensor::{Error, Result};
 
 pub struct ExternalData {
     /// Where data may really lie. The first is the folder that locations start from.
     folders: Vec<PathBuf>,
-    /// By location: the real path, and the mapping.
-    files: HashMap<String, (PathBuf, Bytes)>,
+    files: HashMap<String, Bytes>,
 }
 
 impl ExternalData {
@@ -29,8 +26,8 @@ impl ExternalData {
         Self { folders: named.into_iter().chain(real).collect(), files: HashMap::new() }
     }
 
-    /// The bytes that `entries` point to, for a tensor of this type.
-    pub fn read(&mut self, entries: &[StringEntry], ty: &TensorType) -> Result<Bytes> {
+    /// The bytes that `entries` point to, for a tensor of `needed` bytes.
+    pub fn read(&mut self, entries: &[StringEntry], needed: usize) -> Result<Bytes> {
         let entry = |key: &str| entries.iter().find(|entry| entry.key == key).map(|entry| entry.value.as_str());
         let number = |key: &str| {
             let invalid = |_| Error::invalid(format!("its external data has an invalid {key}"));
@@ -41,21 +38,14 @@ impl ExternalData {
             let file = self.open(location).map_err(|error| error.within(format_args!("external data '{location}'")))?;
             self.files.insert(location.to_owned(), file);
         }
-        let (path, file) = &self.files[location];
+        let file = &self.files[location];
         let start = number("offset")?.unwrap_or(0);
-        let end = start.saturating_add(number("length")?.filter(|&length| length > 0).unwrap_or(ty.bytes()));
+        let end = start.saturating_add(number("length")?.filter(|&length| length > 0).unwrap_or(needed));
         ensure!(end <= file.len(), "external data '{location}' has {} bytes, but {end} are needed", file.len());
-        if start.is_multiple_of(ty.dtype.size()) {
-            return Ok(file.slice(start..end));
-        }
-        // Misaligned data needs a copy. Made from the mapping, it would leave both resident.
-        let mut block = Block::zeroed(end - start)?;
-        let read = File::open(path).and_then(|file| file.read_exact_at(&mut block, start as u64));
-        read.map_err(|error| Error::invalid(format!("cannot read external data '{location}': {error}")))?;
-        Ok(Bytes::from_owner(block))
+        Ok(file.slice(start..end))
     }
 
-    fn open(&self, location: &str) -> Result<(PathBuf, Bytes)> {
+    fn open(&self, location: &str) -> Result<Bytes> {
         let folder = self.folders.first().ok_or_else(|| Error::invalid("a model in memory has no folder for it"))?;
         let descends =
             Path::new(location).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
@@ -65,6 +55,6 @@ impl ExternalData {
         ensure!(self.folders.iter().any(|folder| path.starts_with(folder)), "it links outside the model's folder");
         let file = map_file(&path).map_err(unreadable)?;
         ensure!(!is_git_lfs_pointer(&file), "{LFS_ADVICE}");
-        Ok((path, file))
+        Ok(file)
     }
 }

@@ -6,6 +6,7 @@ use super::Allowance;
 use super::external::ExternalData;
 use super::proto::{DimensionProto, SparseTensorProto, TensorProto, ValueInfoProto};
 use crate::graph::{Declared, Dim};
+use crate::sys::file::note_copied;
 use crate::tensor::{DType, Dims, Element, Error, Result, Tensor, TensorType};
 use crate::{dispatch, ensure};
 
@@ -34,7 +35,7 @@ fn tensor_type(data_type: i32, dims: &[i64]) -> Result<TensorType> {
 pub fn dense(proto: TensorProto, external: &mut ExternalData) -> Result<Tensor> {
     let ty = tensor_type(proto.data_type, &proto.dims)?;
     let bytes = if proto.data_location == EXTERNAL {
-        external.read(&proto.external_data, &ty)?
+        external.read(&proto.external_data, ty.bytes())?
     } else if proto.raw_data.is_empty() {
         typed_fields(&proto, ty.dtype)
     } else {
@@ -44,7 +45,12 @@ pub fn dense(proto: TensorProto, external: &mut ExternalData) -> Result<Tensor> 
         // Kernels rely on 0 and 1.
         return Tensor::from_bytes(ty, bytes.iter().map(|&byte| u8::from(byte != 0)).collect());
     }
-    Tensor::from_bytes(ty, bytes)
+    let tensor = Tensor::from_bytes(ty, bytes.clone())?;
+    // ONNX does not align its data, and misaligned bytes were copied.
+    if tensor.bytes().as_ptr() != bytes.as_ptr() {
+        note_copied(bytes.len());
+    }
+    Ok(tensor)
 }
 
 /// Narrow types lie in the low bytes of a wider field.
