@@ -195,6 +195,11 @@ unsafe fn plane<T: Copy>(rows: Axis, columns: Axis, from: *const u8, to: *mut u8
         });
     } else if columns.to == width && columns.from == 2 * width {
         each(rows, line(columns.len, 2 * width), from, to, copy);
+    } else if columns.to == width && rows.from == width && rows.len < 4 {
+        // Too few for a square, as when interleaved planes are taken apart.
+        each_tile(rows, columns, (TILE, TILE * TILE), from, to, |rows, columns, from, to| {
+            each(rows, line(columns.len, columns.from), from, to, copy);
+        });
     } else if columns.to == width && rows.from == width {
         let tile = (TILE * 4 / size_of::<T>().min(4), TILE);
         each_tile(rows, columns, tile, from, to, |rows, columns, from, to| {
