@@ -20,3 +20,4 @@ pub use evaluate::evaluate;
 pub use expansion::{Expansion, Recipe, RecipeNode, Term};
 pub use io::{Bound, Io, Signals};
 pub use kernel::{Body, Kernel, Overlap, Packing};
+pub use movement::sequence::nothing;

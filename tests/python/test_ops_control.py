@@ -233,6 +233,35 @@ def test_loops_append_to_sequences_that_are_then_joined():
     check_model(model, *({"trips": i64(trips), "x": X} for trips in (3, 1)))
 
 
+def test_branches_append_to_sequences_or_leave_them():
+    model = parse("""(int64 trips, float[3,4] x) => (float[n] kept, float[m,4] listed, float[4,3] turned)
+            <int64 one = {1}, float zero = {0}> {
+        rows = SplitToSequence<keepdims = 0>(x, one)
+        turned = ConcatFromSequence<axis = 1, new_axis = 1>(rows)
+        none = SequenceEmpty()
+        chosen = Loop(trips, "", none) <body = step (int64 i, bool going, seq(float) old) => (next, seq(float) new) {
+            next = Identity(going)
+            row = SequenceAt(rows, i)
+            sum = ReduceSum<keepdims = 0>(row)
+            positive = Greater(sum, zero)
+            new = If(positive) <
+                then_branch = yes () => (seq(float) p) { p = SequenceInsert(old, row) },
+                else_branch = no () => (seq(float) q) { q = Identity(old) }>
+        }>
+        second = SequenceAt(rows, one)
+        closed = SequenceInsert(chosen, second)
+        kept = ConcatFromSequence<axis = 0>(closed)
+        single = SequenceConstruct(x)
+        many = Greater(trips, one)
+        list = If(many) <
+            then_branch = more () => (seq(float) r) { r = SequenceInsert(single, x) },
+            else_branch = same () => (seq(float) s) { s = Identity(single) }>
+        listed = ConcatFromSequence<axis = 0>(list)
+    }""")
+    mixed = np.abs(X) * np.float32([[-1], [1], [1]])
+    check_model(model, *({"trips": i64(trips), "x": x} for trips in (3, 1, 0) for x in (mixed, -mixed)))
+
+
 BRANCH = "() => (p) { p = Neg(x) }"
 
 

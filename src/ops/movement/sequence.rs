@@ -3,8 +3,16 @@
 use super::arguments::sizes;
 use super::indices::position;
 use crate::ensure;
-use crate::ops::{Attributes, Call, Expansion, Kernel};
-use crate::tensor::{Dims, Result, Tensor};
+use crate::ops::{Attributes, Call, Expansion, Kernel, Term};
+use crate::tensor::{DType, Dims, Result, Tensor, TensorType};
+
+/// Each part of a split that is joined again is planned as a tensor of its own.
+const MAX_JOINED_PARTS: usize = 100_000;
+
+/// The type of the concatenation of no tensors, whose element type and rank nothing tells.
+pub fn nothing() -> TensorType {
+    TensorType::new(DType::Bool, &[0; 8])
+}
 
 /// The parts into which SplitToSequence cuts input 0, by the optional input 1.
 enum Parts {
@@ -35,6 +43,11 @@ impl Cut {
         Ok(Self { axis, size, parts: Parts::Listed(lens) })
     }
 
+    /// ONNX ignores `keepdims` when a split is given, but PyTorch's `unbind` gives 1, and ONNX Runtime obeys.
+    fn drops_axis(&self, call: &Call<'_>) -> Result<bool> {
+        Ok(matches!(self.parts, Parts::Even(1)) && !call.attributes.flag_or("keepdims", true)?)
+    }
+
     fn count(&self) -> usize {
         match &self.parts {
             Parts::Even(len) => self.size.div_ceil(*len),
@@ -59,7 +72,7 @@ pub fn split_part(call: &Call<'_>) -> Result<Kernel> {
         // Every part has one shape, so the position may stay unknown until the run.
         dims[cut.axis] = len;
         dims.insert(cut.axis, cut.count());
-        if call.optional(1).is_none() && !call.attributes.flag_or("keepdims", true)? {
+        if cut.drops_axis(call)? {
             dims.remove(cut.axis + 1);
         }
         let (stacked, index) = (expansion.reshape(data, &dims)?, expansion.reshape(expansion.input(2)?, &[])?);
@@ -92,4 +105,42 @@ pub fn pick(call: &Call<'_>) -> Result<Kernel> {
     let chosen = expansion.input(1 + position(call.value(0)?.view().scalar_i64()?, count, 0)?)?;
     let chosen = expansion.apply("Identity", &[chosen])?;
     expansion.finish(&[chosen])
+}
+
+/// ConcatFromSequence, by `join_axis` and `new_axis`, of a SplitToSequence.
+pub fn split_join(call: &Call<'_>) -> Result<Kernel> {
+    let cut = Cut::of(call)?;
+    ensure!(cut.count() <= MAX_JOINED_PARTS, "the sequence has more than {MAX_JOINED_PARTS} tensors");
+    let lens: Vec<i64> = match &cut.parts {
+        Parts::Even(len) => (0..cut.size).step_by(*len).map(|start| (cut.size - start).min(*len) as i64).collect(),
+        Parts::Listed(lens) => lens.iter().map(|&len| len as i64).collect(),
+    };
+    let axis = call.attributes.required("join_axis", Attributes::int)?;
+    let mut expansion = Expansion::new(call);
+    let [lens, cut_axes, new_axes] = [lens, vec![cut.axis as i64], vec![axis]].map(|list| expansion.ints(list));
+    let along = |axis: i64| Attributes::default().with("axis", axis);
+    let mut parts = expansion.node("Split", vec![Some(Term(0)), Some(lens)], along(cut.axis as i64), cut.count())?;
+    for part in &mut parts {
+        if cut.drops_axis(call)? {
+            *part = expansion.apply("Squeeze", &[*part, cut_axes])?;
+        }
+        if call.attributes.flag_or("new_axis", false)? {
+            *part = expansion.apply("Unsqueeze", &[*part, new_axes])?;
+        }
+    }
+    let joined = expansion.apply_with("Concat", &parts, along(axis))?;
+    expansion.finish(&[joined])
+}
+
+/// Concat of the inputs that are not [`nothing`]. Only a `partial` one may come to nothing itself.
+pub fn join(call: &Call<'_>) -> Result<Kernel> {
+    let present = |&index: &usize| call.optional(index).is_some_and(|ty| *ty != nothing());
+    let parts: Vec<Term> = (0..call.inputs.len()).filter(present).map(Term).collect();
+    if parts.is_empty() {
+        ensure!(call.attributes.flag_or("partial", false)?, "the sequence is empty");
+        return Ok(Kernel::known(vec![Tensor::build(nothing(), |_| Ok(()))?]));
+    }
+    let mut expansion = Expansion::new(call);
+    let joined = expansion.apply_with("Concat", &parts, call.attributes.clone())?;
+    expansion.finish(&[joined])
 }

@@ -39,7 +39,9 @@ pub const OPERATORS: &[Operator] = &[
     op("Trilu", select::trilu).taking_halves(),
     op("Unique", rank::unique).taking_halves(),
     op("Unsqueeze", reshape::unsqueeze).taking_halves(),
+    op("Join", sequence::join).in_domain(OWN_DOMAIN).taking_halves(),
     op("Pick", sequence::pick).in_domain(OWN_DOMAIN).taking_halves(),
     op("SplitCount", sequence::split_count).in_domain(OWN_DOMAIN).taking_halves(),
+    op("SplitJoin", sequence::split_join).in_domain(OWN_DOMAIN).taking_halves(),
     op("SplitPart", sequence::split_part).in_domain(OWN_DOMAIN).taking_halves(),
 ];

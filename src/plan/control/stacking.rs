@@ -1,6 +1,7 @@
 //! How the values that a loop's body gives on each trip become one tensor.
 
 use crate::ensure;
+use crate::ops::nothing;
 use crate::tensor::{Error, Result, Tensor, TensorType, View};
 
 #[derive(Clone, Copy, Default)]
@@ -26,7 +27,7 @@ impl Stacking {
         if !self.joined {
             ty.dims.push(1);
         }
-        let axis = ty.axis(self.axis)?;
+        let axis = if self.joined && ty == nothing() { 0 } else { ty.axis(self.axis)? };
         if !self.joined {
             ty.dims[axis..].rotate_right(1);
         }
@@ -74,10 +75,13 @@ impl Pile {
     }
 
     pub fn push(&mut self, view: View<'_>) -> Result<()> {
+        if self.stacking.joined && *view.ty == nothing() {
+            return Ok(());
+        }
         let piece = self.stacking.piece(view.ty)?;
         let first = self.first.get_or_insert_with(|| piece.clone());
         let fits = first.stretched(piece.len()) == piece.ty;
-        ensure!(fits, "trip {} gives {}, which does not fit what the trips before it gave", self.lens.len(), view.ty);
+        ensure!(fits, "a trip gives {}, which does not fit what the trips before it gave", view.ty);
         let reserved = self.bytes.try_reserve(view.bytes.len()).and_then(|()| self.lens.try_reserve(1));
         reserved.map_err(|_| Error::out_of_memory(self.bytes.len() + view.bytes.len()))?;
         self.bytes.extend_from_slice(view.bytes);
@@ -87,6 +91,7 @@ impl Pile {
 
     /// `unseen` is asked for a piece's type if there were no trips.
     pub fn finish(self, unseen: impl FnOnce() -> Result<TensorType>) -> Result<Tensor> {
+        let unseen = || if self.stacking.joined { Ok(nothing()) } else { unseen() };
         let piece = self.first.map_or_else(|| self.stacking.piece(&unseen()?), Ok)?;
         let (total, entry) = (self.lens.iter().sum(), piece.stretched(1).bytes());
         Tensor::build(piece.stretched(total), |whole| {

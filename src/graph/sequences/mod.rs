@@ -1,10 +1,14 @@
 //! Replaces the sequences inside a graph by the tensors that they are made of. The engine has only tensors.
 
+mod builder;
+
 use std::collections::HashMap;
+
+use builder::{Builder, Joining};
 
 use super::{Graph, Node, Subgraph, Value, ValueId};
 use crate::ops::Attributes;
-use crate::ops::registry::{LATEST_OPSET, OWN_DOMAIN};
+use crate::ops::registry::OWN_DOMAIN;
 use crate::tensor::Tensor;
 
 /// An attribute of Loop: its last outputs are concatenated along these axes instead of stacked.
@@ -28,13 +32,13 @@ enum Sequence {
 #[derive(Clone, PartialEq)]
 enum Part {
     Tensor(ValueId),
-    /// What every trip of the Loop at this position appends, in terms of its body.
-    Trips {
+    /// What each subgraph of the If or Loop at this position adds when it runs, in the subgraph's own terms.
+    Inner {
         node: usize,
-        appended: Vec<Part>,
+        added: Vec<Vec<Part>>,
     },
-    /// In a body: all that the Loop's input at this position holds when the trip starts.
-    Earlier(usize),
+    /// In a subgraph: all that the sequence which was this input holds on entry.
+    Earlier(ValueId),
 }
 
 type Sequences = HashMap<ValueId, Sequence>;
@@ -59,7 +63,7 @@ impl Sequence {
         if let Self::Parts(parts) = self { Some(parts) } else { None }
     }
 
-    /// The values that it is made of, unless a loop adds to it.
+    /// The values that it is made of, unless a subgraph adds to it.
     fn values_mut(&mut self) -> Option<Vec<&mut ValueId>> {
         match self {
             Self::Split { data, split, .. } => Some([data].into_iter().chain(split).collect()),
@@ -104,7 +108,7 @@ impl Lowering {
 
     fn add(&mut self, node: Node) -> Option<()> {
         if !node.subgraphs.is_empty() {
-            return self.add_control_flow(node);
+            return if node.is("If") { self.add_branches(node) } else { self.add_loop(node) };
         }
         let makes = MAKERS.iter().any(|maker| node.is(maker));
         if !makes && !node.inputs.iter().any(|&input| self.is_sequence(input)) {
@@ -163,8 +167,9 @@ impl Lowering {
             }
             ("SequenceAt", Sequence::Parts(parts)) => match (place.and_then(|place| parts.get(place)), &parts[..]) {
                 (Some(&Part::Tensor(chosen)), _) => chosen,
-                (_, [Part::Trips { appended, .. }]) if appended.len() == 1 => {
-                    let stacked = builder.join(&parts, 0, true)?;
+                (_, [Part::Inner { added, .. }]) if matches!(&added[..], [trip] if matches!(trip[..], [Part::Tensor(_)])) =>
+                {
+                    let stacked = builder.join(&parts, Joining { axis: 0, new_axis: true, partial: false })?;
                     builder.node("", "Gather", vec![Some(stacked), position], none.clone())
                 }
                 _ => {
@@ -175,9 +180,16 @@ impl Lowering {
             ("SequenceLength", Sequence::Parts(parts)) => {
                 builder.graph.add_constant(&node.name, Tensor::new(&[], vec![tensors(&parts)?.len() as i64]))
             }
-            ("ConcatFromSequence", Sequence::Parts(parts)) => {
-                let new_axis = node.attributes.flag_or("new_axis", false).ok()?;
-                builder.join(&parts, node.attributes.int("axis").ok()??, new_axis)?
+            ("ConcatFromSequence", sequence) => {
+                let (axis, new_axis) =
+                    (node.attributes.int("axis").ok()??, node.attributes.flag_or("new_axis", false).ok()?);
+                match sequence {
+                    Sequence::Parts(parts) => builder.join(&parts, Joining { axis, new_axis, partial: false })?,
+                    Sequence::Split { data, split, attributes } => {
+                        let attributes = attributes.with("join_axis", axis).with("new_axis", i64::from(new_axis));
+                        builder.node(OWN_DOMAIN, "SplitJoin", vec![Some(data), split], attributes)
+                    }
+                }
             }
             _ => return None,
         };
@@ -186,47 +198,80 @@ impl Lowering {
         Some(())
     }
 
-    /// Subgraphs may capture sequences, and a Loop may carry those that it only appends to.
-    fn add_control_flow(&mut self, mut node: Node) -> Option<()> {
+    /// Branches may give sequences of their own, or both add to the end of one from outside.
+    fn add_branches(&mut self, mut node: Node) -> Option<()> {
+        let mut lowered = Vec::new();
+        for subgraph in &mut node.subgraphs {
+            let (inherited, hidden) = self.capture(subgraph)?;
+            let (branch, results) = Self::run(std::mem::take(&mut subgraph.graph), inherited)?;
+            (branch.outputs.len() == node.outputs.len()).then(|| subgraph.graph = branch)?;
+            lowered.push((results, hidden));
+        }
+        for index in (0..node.outputs.len()).rev() {
+            let mut branches = node.subgraphs.iter().zip(&lowered);
+            if !branches.any(|(subgraph, (results, _))| results.contains_key(&subgraph.graph.outputs[index])) {
+                continue;
+            }
+            let (mut starts, mut added) = (Vec::new(), Vec::new());
+            for (subgraph, (results, hidden)) in node.subgraphs.iter_mut().zip(&lowered) {
+                let mut parts = results.get(&subgraph.graph.outputs.remove(index))?.clone().into_parts()?;
+                let start = if let Some(Part::Earlier(input)) = parts.first() { hidden.get(input) } else { None };
+                starts.push(start.map_or_else(Vec::new, Vec::clone));
+                added.push(parts.split_off(usize::from(start.is_some())));
+            }
+            let mut parts = starts.pop().filter(|last| starts.iter().all(|start| start == last))?;
+            parts.push(Part::Inner { node: self.graph.nodes.len(), added });
+            self.sequences.extend(node.outputs.remove(index).map(|output| (output, Sequence::Parts(parts))));
+        }
+        self.push_lowered(node)
+    }
+
+    /// A Loop may carry sequences that it only appends to.
+    fn add_loop(&mut self, mut node: Node) -> Option<()> {
         let carried: Vec<usize> = (0..node.inputs.len()).filter(|&at| self.is_sequence(node.inputs[at])).collect();
         if carried.first().is_some_and(|&first| !node.is("Loop") || node.subgraphs.len() > 1 || first < LOOP_CONTROLS) {
             return None;
         }
         for subgraph in &mut node.subgraphs {
-            let mut inherited = self.capture_parts(subgraph)?;
+            let (mut inherited, _) = self.capture(subgraph)?;
             let own_inputs = subgraph.graph.inputs.len() - subgraph.captures.len();
+            let mut inputs = Vec::new();
             for &position in carried.iter().rev() {
                 let input = (position < own_inputs).then(|| subgraph.graph.inputs.remove(position))?;
-                inherited.insert(input, Sequence::Parts(vec![Part::Earlier(position)]));
+                inherited.insert(input, Sequence::Parts(vec![Part::Earlier(input)]));
+                inputs.push((position, input));
             }
             let (mut body, results) = Self::run(std::mem::take(&mut subgraph.graph), inherited)?;
-            for &position in carried.iter().rev() {
+            for (position, input) in inputs {
                 let output = (position <= body.outputs.len()).then(|| body.outputs.remove(position - 1))?;
                 let Some(Sequence::Parts(parts)) = results.get(&output) else { return None };
-                let appended = parts.strip_prefix(&[Part::Earlier(position)])?.to_vec();
+                let appended = parts.strip_prefix(&[Part::Earlier(input)])?.to_vec();
                 let mut parts = self.read(node.inputs.remove(position)?)?.into_parts()?;
                 if !appended.is_empty() {
-                    parts.push(Part::Trips { node: self.graph.nodes.len(), appended });
+                    parts.push(Part::Inner { node: self.graph.nodes.len(), added: vec![appended] });
                 }
                 let listed = position - LOOP_CONTROLS;
-                if let Some(result) = (listed < node.outputs.len()).then(|| node.outputs.remove(listed)).flatten() {
-                    self.sequences.insert(result, Sequence::Parts(parts));
-                }
+                let result = (listed < node.outputs.len()).then(|| node.outputs.remove(listed)).flatten();
+                self.sequences.extend(result.map(|result| (result, Sequence::Parts(parts))));
             }
             if body.outputs.iter().any(|output| results.contains_key(output)) {
                 return None;
             }
             subgraph.graph = body;
         }
-        self.graph.nodes.push(node);
-        Some(())
+        self.push_lowered(node)
+    }
+
+    fn push_lowered(&mut self, node: Node) -> Option<()> {
+        node.inputs.iter().all(|&input| !self.is_sequence(input)).then(|| self.graph.nodes.push(node))
     }
 
     /// Makes a subgraph capture the tensors of each sequence that it captures, and restates those sequences for it.
-    fn capture_parts(&mut self, subgraph: &mut Subgraph) -> Option<Sequences> {
+    /// One that another subgraph adds to stays hidden behind [`Part::Earlier`]; its parts are given too.
+    fn capture(&mut self, subgraph: &mut Subgraph) -> Option<(Sequences, HashMap<ValueId, Vec<Part>>)> {
         let Subgraph { graph, captures, .. } = subgraph;
         let inner = graph.inputs.split_off(graph.inputs.len() - captures.len());
-        let mut inherited = Sequences::new();
+        let (mut inherited, mut hidden) = (Sequences::new(), HashMap::new());
         for (outer, inner) in std::mem::take(captures).into_iter().zip(inner) {
             if !self.is_sequence(Some(outer)) {
                 captures.push(outer);
@@ -234,61 +279,18 @@ impl Lowering {
                 continue;
             }
             let mut sequence = self.read(outer)?;
-            for value in sequence.values_mut()? {
+            let Some(values) = sequence.values_mut() else {
+                hidden.insert(inner, sequence.into_parts()?);
+                inherited.insert(inner, Sequence::Parts(vec![Part::Earlier(inner)]));
+                continue;
+            };
+            for value in values {
                 captures.push(*value);
                 *value = graph.add_value(Value { constant: None, ..self.graph.value(*value).clone() });
                 graph.inputs.push(*value);
             }
             inherited.insert(inner, sequence);
         }
-        Some(inherited)
-    }
-}
-
-/// Adds nodes under the name of the one that they stand for.
-struct Builder<'a> {
-    graph: &'a mut Graph,
-    name: &'a str,
-}
-
-impl Builder<'_> {
-    fn value(&mut self) -> ValueId {
-        self.graph.add_value(Value { name: format!("{}/{}", self.name, self.graph.values.len()), ..Value::default() })
-    }
-
-    fn node(&mut self, domain: &str, op_type: &str, inputs: Vec<Option<ValueId>>, attributes: Attributes) -> ValueId {
-        let output = self.value();
-        let (name, domain, op_type) = (self.name.to_owned(), domain.to_owned(), op_type.to_owned());
-        let (opset, outputs) = (if domain.is_empty() { LATEST_OPSET } else { 1 }, vec![Some(output)]);
-        self.graph.nodes.push(Node { name, domain, op_type, opset, inputs, outputs, attributes, ..Node::default() });
-        output
-    }
-
-    /// ConcatFromSequence. A loop joins its own pieces as it goes, in a further output.
-    fn join(&mut self, parts: &[Part], axis: i64, new_axis: bool) -> Option<ValueId> {
-        let mut inputs = Vec::new();
-        for part in parts {
-            inputs.push(Some(match part {
-                Part::Earlier(_) => return None,
-                Part::Tensor(value) if !new_axis => *value,
-                Part::Tensor(value) => {
-                    let axes = self.graph.add_constant(format!("{}/axis", self.name), Tensor::vector(vec![axis]));
-                    self.node("", "Unsqueeze", vec![Some(*value), Some(axes)], Attributes::default())
-                }
-                Part::Trips { node, appended } => {
-                    let joined = self.value();
-                    let node = &mut self.graph.nodes[*node];
-                    let body = &mut node.subgraphs[0].graph;
-                    let piece = Builder { graph: body, name: self.name }.join(appended, axis, new_axis)?;
-                    node.outputs.resize(body.outputs.len().checked_sub(1)?, None);
-                    node.outputs.push(Some(joined));
-                    body.outputs.push(piece);
-                    let axes = [node.attributes.ints(JOINED_AXES).ok()?.unwrap_or_default(), &[axis]].concat();
-                    node.attributes.0.insert(JOINED_AXES.to_owned(), axes.into());
-                    joined
-                }
-            }));
-        }
-        Some(self.node("", "Concat", inputs, Attributes::default().with("axis", axis)))
+        Some((inherited, hidden))
     }
 }
