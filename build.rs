@@ -13,7 +13,7 @@ use std::{env, fs};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const EXPORTING_FOLDERS: [&str; 2] = ["src/error", "src/ffi"];
+const EXPORTING_FOLDERS: [&str; 3] = ["src/error", "src/ffi", "src/model/abi"];
 /// When set, a generated file that differs from the checked-in one fails the build instead of being rewritten.
 const FROZEN: &str = "SOFTACL_FROZEN";
 

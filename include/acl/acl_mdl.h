@@ -10,12 +10,67 @@
 #include "acl_rt.h"
 
 #define ACL_ATTR_NAME_DATA_DUMP_ORIGIN_OP_NAMES "_datadump_original_op_names"
+#define ACL_DYNAMIC_TENSOR_NAME "ascend_mbatch_shape_data"
+
+#define ACL_MDL_LOAD_FROM_FILE 1
+
+#define ACL_MDL_LOAD_FROM_FILE_WITH_MEM 2
+
+#define ACL_MDL_LOAD_FROM_MEM 3
+
+#define ACL_MDL_LOAD_FROM_MEM_WITH_MEM 4
+
+#define ACL_MDL_LOAD_FROM_FILE_WITH_Q 5
+
+#define ACL_MDL_LOAD_FROM_MEM_WITH_Q 6
+
+#define ACL_WORKSPACE_MEM_OPTIMIZE_DEFAULT 0
+
+#define ACL_WORKSPACE_MEM_OPTIMIZE_INPUTOUTPUT 1
 
 #define ACL_DIM_ENDPOINTS 2
 
 #define ACL_MAX_DIM_CNT 128
 
 #define ACL_MAX_TENSOR_NAME_LEN 128
+
+#define ACL_MAX_BATCH_NUM 128
+
+#define ACL_MAX_HW_NUM 128
+
+typedef enum aclmdlConfigAttr {
+  ACL_MDL_PRIORITY_INT32 = 0,
+  ACL_MDL_LOAD_TYPE_SIZET = 1,
+  ACL_MDL_PATH_PTR = 2,
+  ACL_MDL_MEM_ADDR_PTR = 3,
+  ACL_MDL_MEM_SIZET = 4,
+  ACL_MDL_WEIGHT_ADDR_PTR = 5,
+  ACL_MDL_WEIGHT_SIZET = 6,
+  ACL_MDL_WORKSPACE_ADDR_PTR = 7,
+  ACL_MDL_WORKSPACE_SIZET = 8,
+  ACL_MDL_INPUTQ_NUM_SIZET = 9,
+  ACL_MDL_INPUTQ_ADDR_PTR = 10,
+  ACL_MDL_OUTPUTQ_NUM_SIZET = 11,
+  ACL_MDL_OUTPUTQ_ADDR_PTR = 12,
+  ACL_MDL_WORKSPACE_MEM_OPTIMIZE = 13,
+  ACL_MDL_WEIGHT_PATH_PTR = 14,
+  ACL_MDL_MODEL_DESC_PTR = 15,
+  ACL_MDL_MODEL_DESC_SIZET = 16,
+  ACL_MDL_KERNEL_PTR = 17,
+  ACL_MDL_KERNEL_SIZET = 18,
+  ACL_MDL_KERNEL_ARGS_PTR = 19,
+  ACL_MDL_KERNEL_ARGS_SIZET = 20,
+  ACL_MDL_STATIC_TASK_PTR = 21,
+  ACL_MDL_STATIC_TASK_SIZET = 22,
+  ACL_MDL_DYNAMIC_TASK_PTR = 23,
+  ACL_MDL_DYNAMIC_TASK_SIZET = 24,
+  ACL_MDL_MEM_MALLOC_POLICY_SIZET = 25,
+  ACL_MDL_FIFO_PTR = 26,
+  ACL_MDL_FIFO_SIZET = 27,
+  ACL_MDL_WITHOUT_GRAPH_INT32 = 28,
+  ACL_NPU_PERF_MODE = 29,
+  ACL_MDL_RESERVED = 65535,
+} aclmdlConfigAttr;
 
 typedef enum aclmdlExecConfigAttr {
   ACL_MDL_STREAM_SYNC_TIMEOUT = 0,
@@ -29,6 +84,10 @@ typedef enum aclmdlExecConfigAttr {
   ACL_MDL_EXEC_PRIORITY_INT32 = 8,
   ACL_MDL_NPU_PERF_MODE = 9,
 } aclmdlExecConfigAttr;
+
+typedef struct aclmdlBundleQueryInfo aclmdlBundleQueryInfo;
+
+typedef struct aclmdlConfigHandle aclmdlConfigHandle;
 
 typedef struct aclmdlDataset aclmdlDataset;
 
@@ -47,6 +106,16 @@ typedef struct aclmdlIODimsRange {
   int64_t range[ACL_MAX_DIM_CNT][ACL_DIM_ENDPOINTS];
 } aclmdlIODimsRange;
 
+typedef struct aclmdlBatch {
+  size_t batchCount;
+  uint64_t batch[ACL_MAX_BATCH_NUM];
+} aclmdlBatch;
+
+typedef struct aclmdlHW {
+  size_t hwCount;
+  uint64_t hw[ACL_MAX_HW_NUM][2];
+} aclmdlHW;
+
 typedef struct aclmdlExeOMDesc {
   size_t workSize;
   size_t weightSize;
@@ -62,6 +131,104 @@ typedef struct aclmdlExeOMDesc {
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// Loads every member, or none.
+aclError aclmdlBundleLoadFromFile(const char *modelPath, uint32_t *bundleId);
+
+aclError aclmdlBundleLoadFromMem(const void *model, size_t modelSize, uint32_t *bundleId);
+
+// Loads no member. The block for the variables may be NULL.
+//
+// Inferred: the order of the parameters.
+aclError aclmdlBundleInitFromFile(const char *modelPath, void *varWeightPtr, size_t varWeightSize, uint32_t *bundleId);
+
+// Inferred: the order of the parameters.
+aclError aclmdlBundleInitFromMem(const void *model,
+                                 size_t modelSize,
+                                 void *varWeightPtr,
+                                 size_t varWeightSize,
+                                 uint32_t *bundleId);
+
+aclError aclmdlBundleGetModelNum(uint32_t bundleId, size_t *modelNum);
+
+aclError aclmdlBundleGetModelId(uint32_t bundleId, size_t index, uint32_t *modelId);
+
+// Loads one member under a fresh id.
+//
+// Inferred: the order of the parameters.
+aclError aclmdlBundleLoadModel(uint32_t bundleId, size_t index, uint32_t *modelId);
+
+// Inferred: the order of the parameters.
+aclError aclmdlBundleLoadModelWithMem(uint32_t bundleId,
+                                      size_t index,
+                                      void *workPtr,
+                                      size_t workSize,
+                                      void *weightPtr,
+                                      size_t weightSize,
+                                      uint32_t *modelId);
+
+// Needs no load type.
+//
+// Inferred: the order of the parameters.
+aclError aclmdlBundleLoadModelWithConfig(uint32_t bundleId,
+                                         size_t index,
+                                         struct aclmdlConfigHandle *handle,
+                                         uint32_t *modelId);
+
+// Keeps the variables.
+//
+// Inferred: the order of the parameters.
+aclError aclmdlBundleUnloadModel(uint32_t bundleId, uint32_t modelId);
+
+// Unloads the members that remain, then the variables.
+aclError aclmdlBundleUnload(uint32_t bundleId);
+
+// Inferred: the name of the handle's type.
+struct aclmdlBundleQueryInfo *aclmdlBundleCreateQueryInfo(void);
+
+// Inferred: the counterpart of `aclmdlBundleCreateQueryInfo`.
+aclError aclmdlBundleDestroyQueryInfo(struct aclmdlBundleQueryInfo *queryInfo);
+
+// Inferred: the order of the parameters.
+aclError aclmdlBundleQueryInfoFromFile(const char *modelPath, struct aclmdlBundleQueryInfo *queryInfo);
+
+// Inferred: the order of the parameters.
+aclError aclmdlBundleQueryInfoFromMem(const void *model, size_t modelSize, struct aclmdlBundleQueryInfo *queryInfo);
+
+// Inferred: the order of the parameters.
+aclError aclmdlBundleGetQueryModelNum(const struct aclmdlBundleQueryInfo *queryInfo, size_t *modelNum);
+
+// Inferred: the order of the parameters.
+aclError aclmdlBundleGetVarWeightSize(const struct aclmdlBundleQueryInfo *queryInfo, size_t *size);
+
+// Both are 0 for a range model.
+//
+// Inferred: the order of the parameters.
+aclError aclmdlBundleGetSize(const struct aclmdlBundleQueryInfo *queryInfo,
+                             size_t index,
+                             size_t *workSize,
+                             size_t *weightSize);
+
+struct aclmdlConfigHandle *aclmdlCreateConfigHandle(void);
+
+aclError aclmdlDestroyConfigHandle(struct aclmdlConfigHandle *handle);
+
+// `attrValue` points to the value, also when that is itself a pointer. Paths are copied; arrays are read at load.
+aclError aclmdlSetConfigOpt(struct aclmdlConfigHandle *handle,
+                            enum aclmdlConfigAttr attr,
+                            const void *attrValue,
+                            size_t valueSize);
+
+// Has the model read this device memory in place of an external weight file, named without a folder.
+//
+// Inferred: the order of the parameters.
+aclError aclmdlSetExternalWeightAddress(struct aclmdlConfigHandle *handle,
+                                        const char *weightFileName,
+                                        void *devPtr,
+                                        size_t size);
+
+// The handle may be destroyed afterwards.
+aclError aclmdlLoadWithConfig(const struct aclmdlConfigHandle *handle, uint32_t *modelId);
 
 struct aclmdlDataset *aclmdlCreateDataset(void);
 
@@ -184,6 +351,36 @@ aclError aclmdlCreateAndGetOpDesc(uint32_t deviceId,
                                   aclTensorDesc **outputDesc,
                                   size_t *numOutputs);
 
+// `index` is that of the input `ACL_DYNAMIC_TENSOR_NAME`. The gear lasts on the dataset until it is set again.
+aclError aclmdlSetDynamicBatchSize(uint32_t modelId, struct aclmdlDataset *dataset, size_t index, uint64_t batchSize);
+
+aclError aclmdlSetDynamicHWSize(uint32_t modelId,
+                                struct aclmdlDataset *dataset,
+                                size_t index,
+                                uint64_t height,
+                                uint64_t width);
+
+// Takes all dims, fixed ones too, of every input named in `--input_shape`, end to end in that flag's order.
+aclError aclmdlSetInputDynamicDims(uint32_t modelId,
+                                   struct aclmdlDataset *dataset,
+                                   size_t index,
+                                   const struct aclmdlIODims *dims);
+
+// The count is 0 unless the model has batch gears.
+aclError aclmdlGetDynamicBatch(const struct aclmdlDesc *modelDesc, struct aclmdlBatch *batch);
+
+// The count is 0 unless the model has image size gears. `index` is ignored.
+aclError aclmdlGetDynamicHW(const struct aclmdlDesc *modelDesc, size_t index, struct aclmdlHW *hw);
+
+// Counts only gears from `--dynamic_dims`. `index` must be -1.
+aclError aclmdlGetInputDynamicGearCount(const struct aclmdlDesc *modelDesc, size_t index, size_t *gearCount);
+
+// Fills one struct for each gear with what `aclmdlSetInputDynamicDims` expects. `index` must be -1.
+aclError aclmdlGetInputDynamicDims(const struct aclmdlDesc *modelDesc,
+                                   size_t index,
+                                   struct aclmdlIODims *dims,
+                                   size_t gearCount);
+
 // External weights are found in `weight/` beside the file.
 aclError aclmdlLoadFromFile(const char *modelPath, uint32_t *modelId);
 
@@ -216,6 +413,26 @@ aclError aclmdlQuerySizeFromMem(const void *model, size_t modelSize, size_t *wor
 
 // Inferred: the sizes of `aclmdlQuerySize`. The other parts belong to another chip family, and are 0.
 aclError aclmdlQueryExeOMDesc(const char *fileName, struct aclmdlExeOMDesc *mdlPartitionSize);
+
+// Binds each input and output to a queue; an output queue of 0xFFFFFFFF discards. The model then runs by itself.
+aclError aclmdlLoadFromFileWithQ(const char *modelPath,
+                                 uint32_t *modelId,
+                                 const uint32_t *inputQ,
+                                 size_t inputQNum,
+                                 const uint32_t *outputQ,
+                                 size_t outputQNum);
+
+aclError aclmdlLoadFromMemWithQ(const void *model,
+                                size_t modelSize,
+                                uint32_t *modelId,
+                                const uint32_t *inputQ,
+                                size_t inputQNum,
+                                const uint32_t *outputQ,
+                                size_t outputQNum);
+
+// Moves the current device's models into the current context, under their old ids. It fails on the first whose lent
+// memory or queues are gone.
+aclError aclRecoverAllHcclTasks(int32_t deviceId);
 
 #ifdef __cplusplus
 }  // extern "C"

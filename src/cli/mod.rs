@@ -1,6 +1,7 @@
 //! The `atc` and `softacl` commands. The programs of those names only load the library and call it.
 
 pub mod atc;
+mod bundle;
 mod info;
 
 use std::error::Error;
@@ -17,6 +18,15 @@ type Outcome = Result<i32, Box<dyn Error>>;
 #[derive(Parser)]
 #[command(name = "softacl", version)]
 enum Command {
+    /// Put compiled models in one file, where variables of the same name are shared
+    Bundle {
+        /// The file to write
+        #[arg(long, short)]
+        output: PathBuf,
+        /// The members' .om files, in index order
+        #[arg(required = true)]
+        models: Vec<PathBuf>,
+    },
     /// Describe a compiled model
     Info {
         /// The .om file
@@ -33,6 +43,7 @@ enum Command {
 /// Takes the program's name and arguments, and gives its exit status.
 pub fn main(words: Vec<OsString>) -> i32 {
     let outcome: Outcome = match Command::try_parse_from(words) {
+        Ok(Command::Bundle { output, models }) => bundle::run(&output, &models),
         Ok(Command::Info { model, plan, input_shape }) => info::run(&model, plan, input_shape.as_deref()),
         Err(usage) => usage.print().map(|()| usage.exit_code()).map_err(Into::into),
     };

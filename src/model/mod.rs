@@ -1,7 +1,9 @@
 //! Models: the compiler, the .om file and the model manager.
 
+pub mod abi;
 pub mod compile;
 pub mod compiled;
+pub mod custom;
 pub mod manager;
 pub mod om;
 pub mod signature;

@@ -3,5 +3,6 @@
 pub mod clock;
 pub mod file;
 pub mod fork;
+pub mod library;
 pub mod pages;
 pub mod thread;

@@ -35,3 +35,7 @@ pub fn kernel_id() -> u32 {
     // SAFETY: has no preconditions.
     unsafe { libc::syscall(libc::SYS_gettid) as u32 }
 }
+
+pub fn is_current<T>(thread: &JoinHandle<T>) -> bool {
+    std::os::unix::thread::JoinHandleExt::as_pthread_t(thread) as u64 == posix_id()
+}

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Console, inspect, open_source, required_path, write_file};
 use crate::model::compile::{Code, Event, Flags, Options, Result, compile, require};
-use crate::plan::Settings;
+use crate::model::custom::Libraries;
 use crate::sys::file::replace_with_link;
 
 pub fn compile_to_file(flags: &Flags, console: &mut Console) -> Result<()> {
@@ -19,11 +19,14 @@ pub fn compile_to_file(flags: &Flags, console: &mut Console) -> Result<()> {
     let display = flags.choice("display_model_info", Code::NotZeroOrOne, &[("0", false), ("1", true)])?;
     let platform = platform(flags)?;
 
-    let compiled = compile(&source, &options, &Settings::default(), &mut |event| console.report(event));
+    let libraries = Libraries::named_in(flags)?;
+    let settings = libraries.settings();
+    let compiled = compile(&source, &options, &settings, &mut |event| console.report(event));
     if let Some(path) = flags.path("check_report") {
-        inspect::write_check_report(&source.import(&[])?.graph, &path)?;
+        inspect::write_check_report(&source.import(&[])?.graph, &settings, &path)?;
     }
-    let model = compiled?;
+    let mut model = compiled?;
+    model.attachments.extend(libraries.attachments());
 
     console.report(Event::Stage("writing the model"));
     let plain = with_ending(&output, ".om");

@@ -10,6 +10,7 @@ use crate::cli::info;
 use crate::graph::{Graph, Node};
 use crate::model::compile::{Code, Flags, Result, Source, refused_nodes, require, require_supported};
 use crate::model::compiled::CompiledModel;
+use crate::model::custom::Libraries;
 use crate::model::manager::engine::{Engine, Sizes};
 use crate::model::om::{Container, ExternalWeights, OmError};
 use crate::plan::{Settings, Weights};
@@ -48,12 +49,13 @@ fn write_json(path: &Path, document: &Value) -> Result<()> {
 
 pub fn check(flags: &Flags, _: &mut Console) -> Result<()> {
     let imported = open_source(flags, "model")?.import(&[])?;
-    write_check_report(&imported.graph, &flags.path("check_report").unwrap_or("check_result.json".into()))?;
-    require_supported(&imported.graph, &Settings::default(), &imported.unsupported)
+    let settings = Libraries::named_in(flags)?.settings();
+    write_check_report(&imported.graph, &settings, &flags.path("check_report").unwrap_or("check_result.json".into()))?;
+    require_supported(&imported.graph, &settings, &imported.unsupported)
 }
 
-pub fn write_check_report(graph: &Graph, path: &Path) -> Result<()> {
-    let refused = refused_nodes(graph, &Settings::default());
+pub fn write_check_report(graph: &Graph, settings: &Settings, path: &Path) -> Result<()> {
+    let refused = refused_nodes(graph, settings);
     let causes: HashMap<*const Node, _> = refused.into_iter().map(|(node, error)| (&raw const *node, error)).collect();
     let mut entries = Vec::new();
     let mut graphs = vec![graph];

@@ -64,6 +64,7 @@ pub(super) fn with_request(
 ) -> Result<()> {
     let (input, output) = (DATASETS.get(input)?, DATASETS.get(output)?);
     let model = registry::get(id)?;
+    model.require_callable()?;
     let (mut inputs, mut outputs) = (Ranges::new(), Ranges::new());
     output.lock().read_ranges(&mut outputs)?;
     let (shapes, has_descs) = {

@@ -5,6 +5,7 @@
 use crate::ffi::prelude::*;
 use crate::model::manager::engine::Sizes;
 use crate::model::manager::load::{LoadOptions, load, query_sizes};
+use crate::model::manager::queued::{Wiring, load_with_queues};
 use crate::model::manager::registry;
 use crate::model::manager::source::Source;
 use crate::runtime::memory::Range;
@@ -39,6 +40,10 @@ pub(super) fn lent(address: *mut c_void, size: usize) -> Option<Range> {
 
 pub(super) fn lending(work: Option<Range>, weights: Option<Range>) -> LoadOptions {
     LoadOptions { work, weights, ..LoadOptions::default() }
+}
+
+pub(super) fn wiring(inputs: In<u32>, input_count: usize, outputs: In<u32>, output_count: usize) -> Result<Wiring> {
+    Wiring::plain(inputs.slice(input_count, "inputQ")?, outputs.slice(output_count, "outputQ")?)
 }
 
 pub(super) fn write_sizes(work: Out<usize>, weight: Out<usize>, query: impl FnOnce() -> Result<Sizes>) -> Result<()> {
@@ -126,6 +131,40 @@ pub extern "C" fn aclmdlQueryExeOMDesc(fileName: In<c_char>, mdlPartitionSize: O
         mdlPartitionSize.set("mdlPartitionSize", || {
             let Sizes { work, weights } = query_sizes(file_source(&fileName)?)?;
             Ok(aclmdlExeOMDesc { workSize: work, weightSize: weights, ..aclmdlExeOMDesc::default() })
+        })
+    })
+}
+
+/// Binds each input and output to a queue; an output queue of 0xFFFFFFFF discards. The model then runs by itself.
+#[unsafe(no_mangle)]
+pub extern "C" fn aclmdlLoadFromFileWithQ(
+    modelPath: In<c_char>,
+    modelId: Out<u32>,
+    inputQ: In<u32>,
+    inputQNum: usize,
+    outputQ: In<u32>,
+    outputQNum: usize,
+) -> aclError {
+    boundary("aclmdlLoadFromFileWithQ", || {
+        let wiring = wiring(inputQ, inputQNum, outputQ, outputQNum)?;
+        modelId.set("modelId", || load_with_queues(file_source(&modelPath)?, &LoadOptions::default(), wiring))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn aclmdlLoadFromMemWithQ(
+    model: In<c_void>,
+    modelSize: usize,
+    modelId: Out<u32>,
+    inputQ: In<u32>,
+    inputQNum: usize,
+    outputQ: In<u32>,
+    outputQNum: usize,
+) -> aclError {
+    boundary("aclmdlLoadFromMemWithQ", || {
+        let wiring = wiring(inputQ, inputQNum, outputQ, outputQNum)?;
+        modelId.set("modelId", || {
+            load_with_queues(memory_source(&model.cast(), modelSize)?, &LoadOptions::default(), wiring)
         })
     })
 }

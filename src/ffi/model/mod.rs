@@ -1,7 +1,12 @@
 //! Models: loading, describing and running them.
 
+pub mod bundle;
+pub mod config;
 pub mod dataset;
 pub mod desc;
 pub mod execute;
+pub mod extras;
+pub mod gears;
 pub mod load;
+pub mod recovery;
 pub mod tensor_desc;

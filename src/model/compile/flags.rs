@@ -25,7 +25,7 @@ const IGNORED: &str = "ac_parallel_enable aicore_num allow_hf32 atomic_clean_pol
     topo_sorting_mode virtual_type weight";
 
 /// Ours. They cannot be abbreviated, so adding one never spoils an abbreviation that works today.
-const OURS: &str = "tie_outputs variables";
+const OURS: &str = "custom_op_library tie_outputs variables";
 
 /// The flags that are set, under their full names.
 #[derive(Clone, Debug, Default)]

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::error::Result;
 use crate::graph::Tie;
 use crate::model::compiled::CompiledModel;
+use crate::model::custom::Libraries;
 use crate::model::signature::{Axis, Port, Signature};
 use crate::plan::{self, Plan, Program, Settings, Weights};
 use crate::sys::file::release_mapped_pages;
@@ -37,11 +38,12 @@ pub struct Sizes {
 impl Engine {
     /// Plans, and packs nothing. With `probe`, a model with unbounded axes is planned too, at a shape made up here.
     pub fn plan(model: CompiledModel, weights: Arc<Weights>, probe: bool) -> Result<Self> {
-        let CompiledModel { description, graph, .. } = model;
+        let CompiledModel { description, graph, attachments } = model;
         let signature = &description.signature;
         let variable_types: Vec<_> = graph.variables.iter().map(|variable| variable.initial.ty().clone()).collect();
         let ties = graph.ties.clone();
-        let program = Program::new(graph, Settings { weights: weights.clone(), ..Settings::default() })?;
+        let settings = Libraries::embedded_in(&attachments)?.settings();
+        let program = Program::new(graph, Settings { weights: weights.clone(), ..settings })?;
         let plan = |inputs: Vec<TensorType>| program.plan(&[inputs, variable_types.clone()].concat());
 
         let plans: Vec<_> = match fixed_input_types(signature) {

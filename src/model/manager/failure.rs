@@ -4,9 +4,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 
+use super::monitor::{self, Activity};
 use super::tensor_desc::TensorDesc;
 use super::{Model, registry};
 use crate::error::{ACL_ERROR_GE_FAILURE, ACL_ERROR_RT_AICORE_EXCEPTION, Error, Result};
@@ -26,24 +28,46 @@ pub struct FailedOperator {
     pub outputs: Vec<TensorDesc>,
 }
 
-/// Watches one run for a failing step.
-#[derive(Default)]
-pub(super) struct Witness(Mutex<Option<FailedOperator>>);
+/// Watches one run for a failing step, and tells the hang monitor which step is running.
+pub(super) struct Witness<'a> {
+    model: &'a Model,
+    stream: Option<u32>,
+    is_monitored: bool,
+    failure: Mutex<Option<FailedOperator>>,
+}
 
-impl Witness {
+impl<'a> Witness<'a> {
+    pub fn new(model: &'a Model, stream: Option<u32>) -> Self {
+        Self { model, stream, is_monitored: monitor::is_on(), failure: Mutex::default() }
+    }
+
     pub fn into_failure(self) -> Option<FailedOperator> {
-        self.0.into_inner()
+        self.failure.into_inner()
     }
 }
 
-impl Observer for Witness {
+impl Observer for Witness<'_> {
+    fn before(&self, view: &StepView<'_>) {
+        if self.is_monitored {
+            let operator = view.step.label.name.clone();
+            *self.model.activity.lock() = Some(Activity { operator, stream: self.stream, since: Instant::now() });
+        }
+    }
+
+    fn after(&self, _: &StepView<'_>) {
+        if self.is_monitored {
+            *self.model.activity.lock() = None;
+        }
+    }
+
     fn failed(&self, view: &StepView<'_>, _: &tensor::Error) {
+        self.after(view);
         let descs = |tensors: &[Bound<'_>]| {
             let present = tensors.iter().flatten();
             present.map(|(ty, at)| TensorDesc { address: at.addr().get(), ..TensorDesc::of(ty, Format::Nd) }).collect()
         };
         let name = view.step.label.name.clone();
-        *self.0.lock() = Some(FailedOperator { name, inputs: descs(view.inputs), outputs: descs(view.outputs) });
+        *self.failure.lock() = Some(FailedOperator { name, inputs: descs(view.inputs), outputs: descs(view.outputs) });
     }
 }
 
@@ -89,8 +113,8 @@ impl Model {
     pub(super) fn report_failure(&self, operator: Option<FailedOperator>, error: &Error) {
         /// Counts down, away from the ids of real tasks.
         static TASKS: AtomicU32 = AtomicU32::new(u32::MAX - 1);
-        let stream = stream::get(self.context.default_stream()).map_or(0, |stream| stream.id);
-        let id = TaskId { device: self.context.device.id, stream, task: TASKS.fetch_sub(1, Relaxed) };
+        let stream = stream::get(self.home.lock().context.default_stream()).map_or(0, |stream| stream.id);
+        let id = TaskId { device: self.device.id, stream, task: TASKS.fetch_sub(1, Relaxed) };
         self.failures.record(id, operator);
         let error = as_task_failure(error.clone()).within(format_args!("model {}", self.id));
         exception::report(id, sys::thread::kernel_id(), &error);

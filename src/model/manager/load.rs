@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
 use super::described::Described;
@@ -13,7 +14,7 @@ use super::failure::Failures;
 use super::memory::{self, SuppliedBytes, WeightHold, Work, reach};
 use super::scope::{Scope, Variables};
 use super::source::{Source, as_query_error};
-use super::{Model, registry};
+use super::{Home, Model, registry};
 use crate::error::*;
 use crate::model::compiled::{CompiledModel, Description};
 use crate::model::om::ExternalWeights;
@@ -24,6 +25,7 @@ use crate::runtime::context::{self, Context};
 use crate::runtime::lifecycle;
 use crate::runtime::machine::machine;
 use crate::runtime::memory::Range;
+use crate::runtime::stream::Stream;
 use crate::sys::file::release_mapped_pages;
 
 #[derive(Clone, Default)]
@@ -37,12 +39,16 @@ pub struct LoadOptions {
     pub weight_files: BTreeMap<String, Range>,
     /// Whether to drop the records of operators, if the caller said either way.
     pub without_graph: Option<bool>,
-    /// Supplies the weight and work blocks.
-    pub allocator: Option<Allocator>,
+    /// The stream to bind the model to. Its allocator supplies the weight and work blocks.
+    pub stream: Option<Arc<Stream>>,
 }
 
 impl LoadOptions {
-    pub(super) fn external_weights(&self, mut external: ExternalWeights) -> Result<ExternalWeights> {
+    fn allocator(&self) -> Option<Allocator> {
+        self.stream.as_ref()?.allocator()
+    }
+
+    fn external_weights(&self, mut external: ExternalWeights) -> Result<ExternalWeights> {
         external.folder = self.weight_folder.clone().or(external.folder);
         for (name, &range) in &self.weight_files {
             let span = reach(range).map_err(|error| error.within(format_args!("external weight '{name}'")))?;
@@ -95,7 +101,7 @@ pub(super) fn instantiate(
 
     let mut weights = WeightHold::default();
     weights.ranges.extend(options.weight_files.values());
-    if let Some(allocator) = &options.allocator {
+    if let Some(allocator) = options.allocator() {
         let bytes = sizes_of(compiled.clone())?.weights;
         weights.loan = Some(allocator.borrow(bytes).map_err(memory::as_allocation_failure)?);
     }
@@ -122,7 +128,8 @@ pub(super) fn instantiate(
     Ok(Arc::new(Model {
         id,
         described: Arc::new(Described::new(description, Some(id), plans)),
-        context,
+        device: context.device,
+        home: Mutex::new(Home { context, stream: options.stream.clone() }),
         bundle,
         scope,
         variables,
@@ -132,6 +139,9 @@ pub(super) fn instantiate(
         weights,
         priority: options.priority.into(),
         failures: Failures::new(keeps_operators),
+        activity: Mutex::default(),
+        worker: Mutex::default(),
+        queues: OnceCell::new(),
     }))
 }
 
@@ -152,7 +162,7 @@ fn work_memory(engine: &Engine, options: &LoadOptions, context: &Context) -> Res
         check_lent("work", block, bytes)?;
         return Ok(Work::in_block(block));
     }
-    if let Some(allocator) = options.allocator.as_ref().filter(|_| bytes > 0) {
+    if let Some(allocator) = options.allocator().filter(|_| bytes > 0) {
         return allocator.borrow(bytes).map(Work::on_loan).map_err(memory::as_allocation_failure);
     }
     let mut work = Work::default();

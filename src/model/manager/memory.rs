@@ -44,7 +44,7 @@ pub struct Work {
     /// The program's block, which is used whenever it is large enough.
     pub lent: Option<Range>,
     /// Set when `lent` came from a registered allocator.
-    pub loan: Option<Loan>,
+    _loan: Option<Loan>,
     own: Block,
     claim: Option<Claim>,
 }
@@ -55,7 +55,7 @@ impl Work {
     }
 
     pub fn on_loan(loan: Loan) -> Self {
-        Self { lent: Some(loan.range), loan: Some(loan), ..Self::default() }
+        Self { lent: Some(loan.range), _loan: Some(loan), ..Self::default() }
     }
 
     /// The model's own block only ever grows, so its address stays the same once the largest shape has run.

@@ -3,25 +3,34 @@
 //! `source` reads a file, `engine` plans it, and `load` gives it memory and an id, which makes it a [`Model`]. A run is
 //! a checked [`Request`], which `run` carries out on the caller's thread, a stream's, or a worker's of the model's own.
 
+pub mod bundle;
+mod debug;
 pub mod described;
 pub mod engine;
 pub mod failure;
 mod gears;
 pub mod load;
 mod memory;
+mod monitor;
+pub mod online;
 pub mod priority;
+pub mod queued;
 pub mod registry;
 mod request;
 mod run;
 mod scope;
+mod server;
 pub mod source;
 pub mod task;
 pub mod tensor_desc;
+pub mod upkeep;
+mod worker;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
+use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
 pub use gears::GearChoice;
@@ -31,18 +40,19 @@ pub use run::{MOST_BUFFERS, Placed, Results};
 use crate::error::{ACL_ERROR_GE_FAILURE, ACL_ERROR_GE_MEMORY_ALLOCATION, Error, Result};
 use crate::model::signature::Signature;
 use crate::runtime::context::Context;
+use crate::runtime::device::Device;
 use crate::runtime::memory::Range;
+use crate::runtime::stream::Stream;
 use crate::tensor::{self, ErrorKind};
 
 /// A loaded model. Runs hold it, so it outlives an unload until the last of them ends.
 pub struct Model {
     pub id: u32,
     pub described: Arc<described::Described>,
-    /// The context that it was loaded in.
-    pub context: Arc<Context>,
+    device: &'static Device,
+    home: Mutex<Home>,
     /// The id of the bundle that it was loaded from.
     pub bundle: Option<u32>,
-    /// Before `engine`, whose libraries hold the code that destroys operator state.
     scope: Arc<scope::Scope>,
     /// The storage of the graph's last inputs.
     variables: Vec<Range>,
@@ -54,6 +64,17 @@ pub struct Model {
     weights: memory::WeightHold,
     priority: AtomicU8,
     failures: failure::Failures,
+    activity: Mutex<Option<monitor::Activity>>,
+    worker: Mutex<worker::Worker>,
+    /// Set for a queue-driven model.
+    queues: OnceCell<queued::Wiring>,
+}
+
+/// Where a model was loaded, or last recovered.
+struct Home {
+    context: Arc<Context>,
+    /// The stream that its submitted requests run on.
+    stream: Option<Arc<Stream>>,
 }
 
 impl Model {

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::RwLock;
 
-use super::Model;
+use super::{Model, monitor};
 use crate::error::{ACL_ERROR_GE_EXEC_MODEL_ID_INVALID, ACL_ERROR_GE_FAILURE, Error, Result};
 use crate::require;
 
@@ -25,6 +25,8 @@ pub(super) fn issue_id(high: bool) -> Result<u32> {
 }
 
 pub fn insert(model: Arc<Model>) -> u32 {
+    model.dump_if_asked();
+    monitor::start_if_asked();
     let id = model.id;
     MODELS.write().insert(id, model);
     id
@@ -47,7 +49,7 @@ pub fn unload(id: u32) -> Result<()> {
 /// The teardown happens outside the registry's lock, so it holds up no other model.
 pub(super) fn remove(id: u32) -> Result<()> {
     let removed = MODELS.write().remove(&id);
-    removed.map(drop).ok_or_else(|| unknown(id))
+    removed.map(|model| model.retire()).ok_or_else(|| unknown(id))
 }
 
 fn unknown(id: u32) -> Error {

@@ -1,5 +1,6 @@
 //! One run of a model, on the calling thread.
 
+use std::any::Any;
 use std::borrow::Cow;
 
 use once_cell::sync::OnceCell;
@@ -12,6 +13,7 @@ use super::priority::{SCHEDULER, Turn};
 use super::{Model, Request};
 use crate::error::{Error, Result};
 use crate::kernels::pool::Workers;
+use crate::model::custom::OperatorStates;
 use crate::ops::Signals;
 use crate::plan::{Memory, Region, Run};
 use crate::runtime::allocator::Loan;
@@ -39,21 +41,22 @@ impl Results<'_> {
 }
 
 impl Model {
-    /// Runs outside any stream. If an operator fails, the exception callbacks hear of it first.
+    /// Runs outside any stream. If an operator fails, or any run of a queue-driven model, the exception callbacks hear.
     pub fn run(&self, request: &Request<'_>) -> Result<Results<'_>> {
-        let witness = Witness::default();
+        let witness = Witness::new(self, None);
         let outcome = self.run_observed(request, None, &witness);
         memory::announce_write();
         outcome.inspect_err(|error| {
-            if let Some(operator) = witness.into_failure() {
-                self.report_failure(Some(operator), error);
+            let operator = witness.into_failure();
+            if operator.is_some() || self.queues.get().is_some() {
+                self.report_failure(operator, error);
             }
         })
     }
 
     /// Runs as a stream's task, which reports a failure itself.
     pub(super) fn run_as_task(&self, request: &Request<'_>, execution: &Execution<'_>) -> Result<Results<'_>> {
-        let witness = Witness::default();
+        let witness = Witness::new(self, Some(execution.stream.id));
         let outcome = self.run_observed(request, Some(execution), &witness);
         outcome.inspect_err(|_| self.failures.record(execution.id(), witness.into_failure()))
     }
@@ -62,14 +65,19 @@ impl Model {
         &self,
         request: &Request<'_>,
         execution: Option<&Execution<'_>>,
-        witness: &Witness,
+        witness: &Witness<'_>,
     ) -> Result<Results<'_>> {
         let mut work = self.work.lock();
         let updates = self.engine.ties.iter().any(|tie| tie.input >= request.inputs.len());
         let _writing = updates.then(|| self.scope.access.write());
         let _reading = (!updates && !self.variables.is_empty()).then(|| self.scope.access.read());
         let priority = self.priority().max(execution.map_or(0, |execution| execution.stream.priority() as u8));
-        let pacing = Pacing { turn: SCHEDULER.enter(priority), execution, ended: OnceCell::new() };
+        let pacing = Pacing {
+            turn: SCHEDULER.enter(priority),
+            execution,
+            states: &self.scope.operator_states,
+            ended: OnceCell::new(),
+        };
         let run = Run { workers: Workers::all(), signals: &pacing, observer: Some(witness) };
 
         let types = self.input_types(request);
@@ -117,6 +125,7 @@ type Spans = SmallVec<[Span; 2 * MOST_BUFFERS]>;
 struct Pacing<'a> {
     turn: Turn<'static>,
     execution: Option<&'a Execution<'a>>,
+    states: &'a OperatorStates,
     /// Why the stream ended the run.
     ended: OnceCell<Error>,
 }
@@ -127,6 +136,10 @@ impl Signals for Pacing<'_> {
         self.execution.map_or(Ok(()), Execution::next_operator).map_err(stop)?;
         self.turn.give_way();
         Ok(())
+    }
+
+    fn state(&self) -> Option<&dyn Any> {
+        Some(self.states)
     }
 }
 
@@ -185,7 +198,7 @@ impl Supply<'_> {
         let (model, mut buffer) = (self.model, self.request.outputs[index]);
         let size = model.signature().outputs[index].bytes.max(ty.bytes());
         if buffer.address == 0 && self.request.allocates && size > 0 {
-            let allocation = Allocation::for_program(model.context.device, size).map_err(as_allocation_failure)?;
+            let allocation = Allocation::for_program(model.device, size).map_err(as_allocation_failure)?;
             buffer = Range::new(allocation.address(), size);
             self.placed.push(Placed { output: index, range: buffer, allocation: Some(allocation) });
         }
@@ -203,7 +216,7 @@ impl Supply<'_> {
             }
             None => self.work.lent.filter(|block| block.len >= bytes),
         };
-        let Some(block) = block else { return self.work.own(self.model.context.device, bytes) };
+        let Some(block) = block else { return self.work.own(self.model.device, bytes) };
         let span = reach(Range::new(block.address, bytes)).map_err(|error| error.within("the work block"))?;
         Ok(self.hold(span))
     }

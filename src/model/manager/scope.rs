@@ -7,6 +7,7 @@ use parking_lot::RwLock;
 use super::memory::{as_allocation_failure, reach};
 use crate::error::Result;
 use crate::graph::Graph;
+use crate::model::custom::OperatorStates;
 use crate::require;
 use crate::runtime::device::Device;
 use crate::runtime::memory::{Allocation, Range};
@@ -46,6 +47,7 @@ pub struct Scope {
     _storage: Option<Allocation>,
     /// A run that updates a variable excludes every other run of the scope.
     pub access: RwLock<()>,
+    pub operator_states: OperatorStates,
 }
 
 impl Scope {
@@ -69,7 +71,7 @@ impl Scope {
             places.insert(name.clone(), place);
             end = place.end();
         }
-        Ok(Self { places, _storage: storage, access: RwLock::default() })
+        Ok(Self { places, _storage: storage, access: RwLock::default(), operator_states: OperatorStates::default() })
     }
 
     /// The storage of each variable of a graph that the scope was made for.

@@ -31,8 +31,11 @@ impl Tag {
     pub const WEIGHTS: Self = Self(*b"Weights ");
     /// One model of a bundle: a whole .om image.
     pub const MEMBER: Self = Self(*b"Member  ");
+    /// A shared library of custom operators.
+    pub const OPERATOR_LIBRARY: Self = Self(*b"OpLib   ");
 
-    const ESSENTIAL: &[Self] = &[Self::DESCRIPTION, Self::GRAPH, Self::WEIGHT_TABLE, Self::WEIGHTS, Self::MEMBER];
+    const ESSENTIAL: &[Self] =
+        &[Self::DESCRIPTION, Self::GRAPH, Self::WEIGHT_TABLE, Self::WEIGHTS, Self::MEMBER, Self::OPERATOR_LIBRARY];
 
     /// Such a section's checksum is 0, so that no weight is hashed twice.
     fn is_checked_within(self) -> bool {
