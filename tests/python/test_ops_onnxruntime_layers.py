@@ -1,11 +1,16 @@
 """The com.microsoft layers that ONNX Runtime's optimiser and quantiser write into models."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
+from onnxruntime import quantization
 
+from harness import check_model, make_model, node
 from harness import random_array as rand
 from harness.cases import case, check_cases, check_refused
 
@@ -61,9 +66,8 @@ def test_quantized_elementwise_and_pooling(dtype):
         window = {"kernel_shape": [2, 3], "strides": [1, 2], "pads": [1, 1, 0, 1], "channels_last": channels_last}
         cases.append(microsoft("QLinearAveragePool", *image, *result, **window))
     shares = np.float32(1 / 256), dtype(np.iinfo(dtype).min)
-    cases += [
-        microsoft("QLinearSoftmax", *image, *shares, constant=[1, 2, 3, 4], axis=2, opset=opset) for opset in (11, 13)
-    ]
+    softmax = microsoft("QLinearSoftmax", *image, *shares, constant=[1, 2, 3, 4])
+    cases += [replace(softmax, attributes=softmax.attributes | {"axis": 2, "opset": opset}) for opset in (11, 13)]
     check_cases(cases, steps=1)
 
 
@@ -84,6 +88,69 @@ def test_quantized_products(constant):
             microsoft("DynamicQuantizeMatMul", rand(2, 3, 6), right, scale, zero, rand(6), constant=constant),
         ]
     check_cases(cases)
+
+
+def small_classifier(path):
+    nodes = [
+        node("Conv", "image first first_bias", "features", pads=[1, 1, 1, 1]),
+        node("Relu", "features", "positive"),
+        node("Conv", "positive depthwise", "gate", group=8, pads=[1, 1, 1, 1]),
+        node("Sigmoid", "gate", "open"),
+        node("Mul", "gate open", "gated"),
+        node("Add", "gated positive", "joined"),
+        node("MaxPool", "joined", "pooled", kernel_shape=[2, 2], strides=[2, 2]),
+        node("GlobalAveragePool", "pooled", "means"),
+        node("Flatten", "means", "vector"),
+        node("Gemm", "vector dense first_bias", "hidden", transB=1),
+        node("MatMul", "hidden last", "scores"),
+    ]
+    shapes = {"first": (8, 3, 3, 3), "first_bias": (8,), "depthwise": (8, 1, 3, 3), "dense": (8, 8), "last": (8, 5)}
+    weights = {name: rand(*shape) / 3 for name, shape in shapes.items()}
+    onnx.save(onnx.shape_inference.infer_shapes(make_model(nodes, {"image": [2, 3, 12, 12]}, constants=weights)), path)
+
+
+class Calibration(quantization.CalibrationDataReader):
+    def __init__(self):
+        self.batches = ({"image": rand(2, 3, 12, 12, seed=seed)} for seed in range(4))
+
+    def get_next(self):
+        return next(self.batches, None)
+
+
+def optimize(source, target):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(target)
+    onnxruntime.InferenceSession(source, options)
+
+
+def quantize(source, target, form):
+    quantization.quantize_static(
+        source,
+        target,
+        Calibration(),
+        form,
+        per_channel=True,
+        reduce_range=True,
+        activation_type=quantization.QuantType.QUInt8,
+    )
+
+
+@pytest.mark.parametrize(
+    ("convert", "telltale"),
+    [
+        (optimize, "FusedConv"),
+        (partial(quantize, form=quantization.QuantFormat.QOperator), "QLinearAdd"),
+        (partial(quantize, form=quantization.QuantFormat.QDQ), "DequantizeLinear"),
+        (partial(quantization.quantize_dynamic, weight_type=quantization.QuantType.QUInt8), "ConvInteger"),
+    ],
+)
+def test_models_as_onnxruntime_writes_them(convert, telltale, tmp_path):
+    small_classifier(tmp_path / "plain.onnx")
+    convert(tmp_path / "plain.onnx", tmp_path / "converted.onnx")
+    model = onnx.load(tmp_path / "converted.onnx")
+    assert telltale in {each.op_type for each in model.graph.node}
+    check_model(model, {"image": rand(2, 3, 12, 12)}, tolerance=0.02)
 
 
 @pytest.mark.parametrize(
