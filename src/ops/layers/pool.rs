@@ -65,12 +65,10 @@ fn pooled(input: &TensorType, window: &Window) -> TensorType {
     input.with_dims(&window.output_dims(input.dims[0], input.dims[1]))
 }
 
-/// Calls `pool(input plane, output plane)` for every image and channel.
-fn each_plane<T: Element>(
-    io: &mut Io<'_>,
-    window: &Window,
-    pool: &(dyn Fn(&[T], &mut [T]) -> Result<()> + Sync),
-) -> Result<()> {
+/// From an input plane to its output plane.
+type PlanePool<'a, T> = dyn Fn(&[T], &mut [T]) -> Result<()> + Sync + 'a;
+
+fn each_plane<T: Element>(io: &mut Io<'_>, window: &Window, pool: &PlanePool<'_, T>) -> Result<()> {
     let (input, area) = (io.input::<T>(0), window.input_area());
     each_row(io.workers, io.output(0), window.output_area(), window.taps(), &|index, output| {
         pool(&input[index * area..][..area], output)
