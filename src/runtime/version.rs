@@ -42,3 +42,13 @@ fn parse(version: &str) -> Option<i32> {
     }
     number.try_into().ok()
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_prerelease_sorts_below_its_release() {
+        assert_eq!(super::parse("9.1.0-beta.2"), Some(90_100_000 - 198));
+        assert_eq!(super::parse("8.5.0.alpha001"), Some(80_500_000 - 299));
+        assert_eq!(super::parse("9.1"), None);
+    }
+}
