@@ -236,3 +236,21 @@ def test_a_huge_sparse_tensor_is_refused(refusal):
     values, indices = numpy_helper.from_array(np.float32([1]), "s"), numpy_helper.from_array(np.int64([0]))
     model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, indices, [2**40]))
     assert "expand past the limit" in refusal(model)
+
+
+def test_a_long_name_is_not_repeated_without_end(refusal):
+    model = adding()
+    model.graph.node[0].name = "n" * 2**20
+    model.graph.output.extend([model.graph.output[0]] * 4096)
+    assert "expand past the limit" in refusal(model)
+
+
+def test_external_data_is_not_repeated_without_end(refusal, tmp_path):
+    with open(tmp_path / "hole.bin", "wb") as file:
+        file.truncate(2**30)
+    model = adding()
+    for name in "abcd":
+        tensor = model.graph.initializer.add(name=name, data_type=TensorProto.UINT8, dims=[2**30])
+        tensor.data_location = TensorProto.EXTERNAL
+        tensor.external_data.add(key="location", value="hole.bin")
+    assert "expand past the limit" in refusal(model)

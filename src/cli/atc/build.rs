@@ -9,8 +9,9 @@ use crate::model::custom::Libraries;
 use crate::sys::file::replace_with_link;
 
 pub fn compile_to_file(flags: &Flags, console: &mut Console) -> Result<()> {
-    let options = Options::from_flags(flags)?;
+    require!(!flags.has("singleop"), UnsupportedFeature, "--singleop: compiling single operators is not supported");
     let source = open_source(flags, "model")?;
+    let options = Options::from_flags(flags)?;
     let output = required_path(flags, "output")?;
     let file_name = output.as_os_str().as_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
     let named = !matches!(file_name, b"" | b"." | b"..");

@@ -14,7 +14,7 @@ pub fn convert(proto: AttributeProto, external: &mut ExternalData, allowance: &m
         AttributeType::Float => proto.f.unwrap_or_default().into(),
         AttributeType::Int => proto.i.unwrap_or_default().into(),
         AttributeType::String => text(&proto.s.unwrap_or_default()).into(),
-        AttributeType::Tensor => tensors::dense(proto.t.unwrap_or_default(), external)?.into(),
+        AttributeType::Tensor => tensors::dense(proto.t.unwrap_or_default(), external, allowance)?.into(),
         AttributeType::Floats => proto.floats.into(),
         AttributeType::Ints => proto.ints.into(),
         AttributeType::Strings => Attribute::Texts(proto.strings.iter().map(text).collect()),

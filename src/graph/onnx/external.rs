@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use bytes::Bytes;
 
 use super::proto::StringEntry;
-use super::{LFS_ADVICE, is_git_lfs_pointer};
+use super::{Allowance, LFS_ADVICE, is_git_lfs_pointer};
 use crate::ensure;
 use crate::sys::file::{folder_of, map_file};
 use crate::tensor::{Error, Result};
@@ -15,6 +15,8 @@ pub struct ExternalData {
     /// Where data may really lie. The first is the folder that locations start from.
     folders: Vec<PathBuf>,
     files: HashMap<String, Bytes>,
+    /// The bytes of those files, less those handed out. Tensors that overlap use up more than there is.
+    unclaimed: usize,
 }
 
 impl ExternalData {
@@ -23,11 +25,11 @@ impl ExternalData {
     pub fn beside(model: Option<&Path>) -> Self {
         let named = model.and_then(|path| folder_of(path).canonicalize().ok());
         let real = model.and_then(|path| Some(path.canonicalize().ok()?.parent()?.to_owned()));
-        Self { folders: named.into_iter().chain(real).collect(), files: HashMap::new() }
+        Self { folders: named.into_iter().chain(real).collect(), files: HashMap::new(), unclaimed: 0 }
     }
 
     /// The bytes that `entries` point to, for a tensor of `needed` bytes.
-    pub fn read(&mut self, entries: &[StringEntry], needed: usize) -> Result<Bytes> {
+    pub fn read(&mut self, entries: &[StringEntry], needed: usize, allowance: &mut Allowance) -> Result<Bytes> {
         let entry = |key: &str| entries.iter().find(|entry| entry.key == key).map(|entry| entry.value.as_str());
         let number = |key: &str| {
             let invalid = |_| Error::invalid(format!("its external data has an invalid {key}"));
@@ -36,12 +38,15 @@ impl ExternalData {
         let location = entry("location").ok_or_else(|| Error::invalid("its external data has no location"))?;
         if !self.files.contains_key(location) {
             let file = self.open(location).map_err(|error| error.within(format_args!("external data '{location}'")))?;
+            self.unclaimed += file.len();
             self.files.insert(location.to_owned(), file);
         }
         let file = &self.files[location];
         let start = number("offset")?.unwrap_or(0);
         let end = start.saturating_add(number("length")?.filter(|&length| length > 0).unwrap_or(needed));
         ensure!(end <= file.len(), "external data '{location}' has {} bytes, but {end} are needed", file.len());
+        allowance.spend((end - start).saturating_sub(self.unclaimed))?;
+        self.unclaimed = self.unclaimed.saturating_sub(end - start);
         Ok(file.slice(start..end))
     }
 

@@ -146,6 +146,8 @@ impl Importer<'_> {
                 self.frames.graph().values[place.id.0].declared.get_or_insert(declared);
             }
         }
+        let longest_name = source_nodes.iter().map(|node| node.name.len()).max().unwrap_or(0);
+        self.allowance.spend(longest_name.saturating_mul(proto.output.len()))?;
         for bytes in &proto.output {
             let name = decode::<ValueInfoProto>(bytes)?.name;
             let place = scope.find(&name)?.ok_or_else(|| Error::invalid("an output has no name"))?;
@@ -159,7 +161,7 @@ impl Importer<'_> {
         for bytes in &proto.initializer {
             let tensor: TensorProto = decode(bytes)?;
             let name = tensor.name.clone();
-            let tensor = tensors::dense(tensor, &mut self.external);
+            let tensor = tensors::dense(tensor, &mut self.external, &mut self.allowance);
             self.initializer(scope, &name, tensor)?;
         }
         for bytes in &proto.sparse_initializer {
@@ -210,7 +212,6 @@ impl Importer<'_> {
         let mut unnamed = 0;
         for bytes in encoded {
             let mut node: NodeProto = decode(bytes)?;
-            self.allowance.spend(scope.prefix.len())?;
             node.domain = plain_domain(&node.domain).to_owned();
             if node.name.is_empty() {
                 node.name = format!("{}{}_{unnamed}", scope.prefix, node.op_type);
@@ -218,6 +219,8 @@ impl Importer<'_> {
             } else {
                 node.name = scope.qualified(&node.name);
             }
+            // Each output and subgraph gets a name that starts with the node's.
+            self.allowance.spend(node.name.len().saturating_mul(1 + node.output.len() + node.attribute.len()))?;
             let is_constant = node.domain.is_empty() && node.op_type == "Constant";
             let constant = is_constant.then(|| self.constant(&node, scope)).transpose()?;
             let mut outputs = Vec::new();
@@ -347,7 +350,7 @@ impl Importer<'_> {
         for (formal, &output) in function.output.iter().zip(outputs).filter(|(_, output)| output.is_some()) {
             let result = body.find(formal)?.ok_or_else(|| Error::invalid(format!("'{formal}' was left out")))?;
             let inputs = vec![Some(self.frames.reach(result))];
-            self.allowance.spend(call.name.len())?;
+
             self.frames.graph().nodes.push(Node {
                 name: call.name.clone(),
                 op_type: "Identity".to_owned(),

@@ -20,7 +20,7 @@ use crate::tensor::{Error, Result};
 pub const MAX_NESTING: usize = 24;
 /// The most nodes in a model, subgraphs and inlined functions included.
 pub const MAX_NODES: usize = 1_000_000;
-/// The most bytes that inlined functions and sparse tensors may add to what the file holds.
+/// The most bytes that inlined functions, sparse tensors, shared data and derived names may add to what the files hold.
 pub const MAX_EXPANSION: usize = 2 << 30;
 /// Protobuf's own limit. Larger models keep their weights in external data.
 pub const MAX_FILE_BYTES: usize = i32::MAX as usize;
@@ -69,7 +69,10 @@ struct Allowance(usize);
 
 impl Allowance {
     fn spend(&mut self, bytes: usize) -> Result<()> {
-        ensure!(bytes <= self.0, "local functions and sparse tensors expand past the limit of {MAX_EXPANSION} bytes");
+        ensure!(
+            bytes <= self.0,
+            "its functions, sparse tensors or repeats expand past the limit of {MAX_EXPANSION} bytes"
+        );
         self.0 -= bytes;
         Ok(())
     }

@@ -109,11 +109,8 @@ fn check_inert(flags: &Flags) -> Result<()> {
 }
 
 fn refuse_unsupported(flags: &Flags) -> Result<()> {
-    let features = [
-        ("insert_op_conf", "AIPP image preprocessing"),
-        ("compression_optimize_conf", "quantising while compiling"),
-        ("singleop", "compiling single operators"),
-    ];
+    let features =
+        [("insert_op_conf", "AIPP image preprocessing"), ("compression_optimize_conf", "quantising while compiling")];
     for (flag, feature) in features {
         require!(!flags.has(flag), UnsupportedFeature, "--{flag}: {feature} is not supported");
     }
