@@ -8,6 +8,7 @@ import tempfile
 import timeit
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,8 @@ fill (float[TRIPS,64] table, float[1,64] row) => (filled) <int64 trips = {TRIPS}
 
 def with_lists(op_type: str, data: Array, *lists: list[int], outputs: int = 1, axis: int | None = None) -> Case:
     constants = range(1, 1 + len(lists))
-    return case(op_type, data, *map(np.array, lists), constant=constants, outputs=outputs, axis=axis)
+    made = case(op_type, data, *map(np.array, lists), constant=constants, outputs=outputs)
+    return made if axis is None else replace(made, attributes={"axis": axis})
 
 
 def cases() -> list[Case]:

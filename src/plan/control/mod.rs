@@ -128,3 +128,55 @@ impl Memory for Lent<'_> {
         Ok(self.work)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+    use crate::graph::{Value, ValueId};
+    use crate::ops::Signals;
+    use crate::plan::{Program, weight_bytes};
+    use crate::tensor::{DType, ErrorKind};
+
+    const LEN: usize = 1000;
+
+    /// A Loop with no count and no condition, whose body adds a weight to what it carries.
+    fn endless() -> Program {
+        let graph_of = |values: usize, nodes: Vec<Node>, inputs: &[usize], outputs: &[usize]| {
+            let ids = |list: &[usize]| list.iter().copied().map(ValueId).collect();
+            let values = vec![Value::default(); values];
+            Graph { values, nodes, inputs: ids(inputs), outputs: ids(outputs), ..Graph::default() }
+        };
+        let node = |op_type: &str, inputs: &[Option<usize>], output: usize| {
+            let (inputs, outputs) = (inputs.iter().map(|id| id.map(ValueId)).collect(), vec![Some(ValueId(output))]);
+            Node { op_type: op_type.into(), opset: 17, inputs, outputs, ..Node::default() }
+        };
+        let mut body = graph_of(4, vec![node("Add", &[Some(2), Some(4)], 3)], &[0, 1, 2], &[1, 3]);
+        body.add_constant("weight", Tensor::vector((0..LEN as i64).collect()));
+        let subgraphs = vec![Subgraph { role: "body".into(), graph: body, captures: Vec::new() }];
+        let only = Node { subgraphs, ..node("Loop", &[None, None, Some(0)], 1) };
+        Program::new(graph_of(2, vec![only], &[0], &[1]), Settings::default()).unwrap()
+    }
+
+    #[test]
+    fn an_endless_loop_can_be_stopped() {
+        struct Patience(AtomicUsize);
+        impl Signals for Patience {
+            fn check(&self) -> Result<()> {
+                let patient = self.0.fetch_add(1, Ordering::Relaxed) < 100;
+                if patient { Ok(()) } else { Err(Error::new(ErrorKind::Stopped, "enough")) }
+            }
+        }
+        let run = Run { signals: &Patience(AtomicUsize::new(0)), ..Run::default() };
+        let outcome = endless().evaluate(&[Tensor::vector(vec![0i64; LEN]).view()], &run);
+        assert_eq!(outcome.unwrap_err().kind, ErrorKind::Stopped);
+    }
+
+    #[test]
+    fn a_bodys_weights_count_as_the_models() {
+        let ty = TensorType::new(DType::I64, &[LEN]);
+        let plan = endless().plan(std::slice::from_ref(&ty)).unwrap();
+        assert!(weight_bytes(&[plan]) >= ty.bytes());
+    }
+}
