@@ -77,6 +77,7 @@ demo: toolkit
 
 # Any build rewrites include/ and docs/support.md from the exports.
 generate:
+	touch build.rs
 	env -u SOFTACL_FROZEN cargo check --locked
 
 lint: venv

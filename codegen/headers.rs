@@ -52,19 +52,21 @@ pub fn generate(name: &str, sources: &[Source], scratch: &Path) -> Result<String
 fn config(name: &str, sources: &[&Source]) -> Config {
     let includes = INCLUDES.iter().find(|(listed, _)| *listed == name).map_or(DEFAULT_INCLUDES, |(_, list)| list);
     let handwritten: Vec<_> = sources.iter().flat_map(|source| source.handwritten()).collect();
-    let mut config = Config::default();
-    config.language = Language::C;
-    config.header = Some("/* softacl. Generated from the Rust sources by `make generate`; do not edit. */".into());
-    config.include_guard = Some(format!("SOFTACL_{}_", name.replace(['/', '.'], "_").to_uppercase()));
-    config.no_includes = true;
-    config.sys_includes = ["stdbool.h", "stddef.h", "stdint.h"].map(String::from).into();
-    config.includes = includes.split_whitespace().map(String::from).collect();
-    config.after_includes = (!handwritten.is_empty()).then(|| format!("\n{}", handwritten.join("\n")));
-    config.cpp_compat = true;
-    config.usize_is_size_t = true;
-    config.style = Style::Both;
-    config.line_length = 120;
-    config.documentation_style = DocumentationStyle::C99;
+    let mut config = Config {
+        language: Language::C,
+        header: Some("/* softacl. Generated from the Rust sources by `make generate`; do not edit. */".into()),
+        include_guard: Some(format!("SOFTACL_{}_", name.replace(['/', '.'], "_").to_uppercase())),
+        no_includes: true,
+        sys_includes: ["stdbool.h", "stddef.h", "stdint.h"].map(String::from).into(),
+        includes: includes.split_whitespace().map(String::from).collect(),
+        after_includes: (!handwritten.is_empty()).then(|| format!("\n{}", handwritten.join("\n"))),
+        cpp_compat: true,
+        usize_is_size_t: true,
+        style: Style::Both,
+        line_length: 120,
+        documentation_style: DocumentationStyle::C99,
+        ..Config::default()
+    };
     // The C half of `aclAppLog`, which only the library calls.
     config.export.exclude = vec!["softacl_format_app_log".into()];
     config.export.include = sources.iter().flat_map(|source| source.type_names()).map(String::from).collect();

@@ -122,6 +122,17 @@ impl Context {
         !self.closing.load(SeqCst)
     }
 
+    /// Makes an object that goes with the context. A teardown that has begun might miss it, so then it is refused.
+    pub(super) fn own<T>(&self, table: &Table<T>, make: impl FnOnce(usize) -> T) -> Result<usize> {
+        let (handle, _) = table.insert_with(make);
+        self.require_alive().map(|()| handle).inspect_err(|_| _ = table.remove(handle))
+    }
+
+    pub(super) fn require_alive(&self) -> Result<()> {
+        require!(self.is_alive(), ACL_ERROR_RT_CONTEXT_NULL, "the context is being destroyed");
+        Ok(())
+    }
+
     pub fn streams(&self) -> Vec<Arc<Stream>> {
         stream::of_context(self)
     }

@@ -107,14 +107,14 @@ impl Event {
             id: IDS.fetch_add(1, SeqCst),
             kind,
             flags,
-            context,
+            context: context.clone(),
             changed: Arc::default(),
             latest: Mutex::new(None),
             latch: AtomicBool::new(false),
             queued_waits: AtomicUsize::new(0),
             _slot: slot,
         };
-        Ok(EVENTS.insert_with(make).0)
+        context.own(&EVENTS, make)
     }
 
     pub fn record(self: &Arc<Self>, stream: &Arc<Stream>) -> Result<()> {

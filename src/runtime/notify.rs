@@ -33,8 +33,15 @@ impl Notify {
         static IDS: AtomicU32 = AtomicU32::new(0);
         let slot = context.device.notifies.claim(1)?;
         let id = IDS.fetch_add(1, SeqCst);
-        let make = |handle| Self { handle, id, context, is_set: false.into(), changed: Arc::default(), _slot: slot };
-        Ok(NOTIFIES.insert_with(make).0)
+        let make = |handle| Self {
+            handle,
+            id,
+            context: context.clone(),
+            is_set: false.into(),
+            changed: Arc::default(),
+            _slot: slot,
+        };
+        context.own(&NOTIFIES, make)
     }
 
     pub fn record(self: Arc<Self>, stream: &Arc<Stream>) -> Result<()> {

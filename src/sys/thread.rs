@@ -37,5 +37,5 @@ pub fn kernel_id() -> u32 {
 }
 
 pub fn is_current<T>(thread: &JoinHandle<T>) -> bool {
-    std::os::unix::thread::JoinHandleExt::as_pthread_t(thread) as u64 == posix_id()
+    std::os::unix::thread::JoinHandleExt::as_pthread_t(thread) == posix_id()
 }

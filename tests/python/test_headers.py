@@ -5,10 +5,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from harness import TOOLKIT
 
 INCLUDE = TOOLKIT / "include"
 LIBRARY = TOOLKIT / "lib64/libascendcl.so"
+DEFINED_BY_PLUGINS = {"softaclGetOpLibrary"}
 HEADERS = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.h"))
 
 
@@ -30,7 +32,7 @@ def test_a_header_compiles_alone_and_twice(header, compiler):
 def test_the_headers_declare_exactly_the_exports():
     includes = "".join(f"#include <{header}>\n" for header in HEADERS)
     text = output_of("cc", "-xc", "-E", "-P", f"-I{INCLUDE}", "-", stdin=includes)
-    assert set(re.findall(r"\b((?:soft)?acl\w+)\(", text)) == exports()
+    assert set(re.findall(r"\b((?:soft)?acl\w+)\(", text)) - DEFINED_BY_PLUGINS == exports()
 
 
 def test_the_support_table_lists_exactly_the_exports():

@@ -147,11 +147,8 @@ impl Stream {
         require!(is_possible, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "{} has no ACL_STREAM_HUGE streams", chip.name);
         let stream = Self::register(context, context.device.streams.claim(1)?, priority, flags);
         WATCHERS.announce((stream.handle, Transition::Created));
-        if !context.is_alive() {
-            // The teardown may have missed it.
-            let _ = stream.close(Patience::None);
-            return Err(Error::new(ACL_ERROR_RT_CONTEXT_NULL, "the context is being destroyed"));
-        }
+        // A teardown that has begun might miss it.
+        context.require_alive().inspect_err(|_| _ = stream.close(Patience::None))?;
         Ok(stream)
     }
 
