@@ -76,19 +76,19 @@ fn is_submodule(line: &str) -> bool {
     line.ends_with(';') && line.split(' ').take(2).any(|word| word == "mod")
 }
 
-/// Rewrites `: Wrapper<T>` as `: <plain>T`.
+/// Rewrites `Wrapper<T>` as `<plain>T`. It works from the back, so that inner wrappers go first.
 fn unwrap_type(text: &str, wrapper: &str, plain: &str) -> String {
-    let mut pieces = text.split(wrapper);
-    let mut result = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
+    let mut result = text.to_owned();
+    for (start, _) in text.rmatch_indices(wrapper).filter(|(start, _)| !text[..*start].ends_with(is_word)) {
+        let inside = start + wrapper.len();
         let mut depth = 1;
-        let end = piece.find(|letter| {
+        let length = result[inside..].find(|letter| {
             depth += i32::from(letter == '<') - i32::from(letter == '>');
             depth == 0
         });
-        match end.filter(|_| !result.ends_with(is_word) && !result.ends_with("::")) {
-            Some(end) => result.extend([plain, &piece[..end], &piece[end + 1..]]),
-            None => result.extend([wrapper, piece]),
+        if let Some(length) = length.filter(|_| !text[..start].ends_with("::")) {
+            result.remove(inside + length);
+            result.replace_range(start..inside, plain);
         }
     }
     result

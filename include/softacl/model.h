@@ -66,7 +66,7 @@ extern "C" {
 //
 // With a stream, submitted requests run on it, and its allocator, if any, supplies the weight and work memory.
 aclError softaclModelLoadOnnx(const char *modelPath,
-                              In<const char*> flags,
+                              const char *const *flags,
                               size_t flagCount,
                               aclrtStream stream,
                               uint32_t *modelId);
@@ -74,7 +74,7 @@ aclError softaclModelLoadOnnx(const char *modelPath,
 // The bytes may be freed after the call. They cannot refer to external data.
 aclError softaclModelLoadOnnxFromMem(const void *model,
                                      size_t modelSize,
-                                     In<const char*> flags,
+                                     const char *const *flags,
                                      size_t flagCount,
                                      aclrtStream stream,
                                      uint32_t *modelId);
