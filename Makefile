@@ -1,6 +1,7 @@
 # make demo                 classify a picture with the model in c_examples/
 # make test                 the Rust tests, then ctest and pytest against a toolkit installed under build/
 # make install PREFIX=DIR   a relocatable toolkit
+# make valgrind             the examples under Valgrind
 # make lint                 formatting, clippy, ruff and mypy
 #
 # PROFILE=dev|release picks the build (tests and the demo default to dev, install to release).
@@ -31,7 +32,7 @@ endef
 
 ctest = $(in_toolkit) "$(tools)/ctest" --output-on-failure --parallel 2 --timeout 300 $(ARGS) --test-dir
 
-.PHONY: all install toolkit venv test test-rust test-c test-examples test-python lint demo generate
+.PHONY: all install toolkit venv test test-rust test-c test-examples test-python valgrind lint demo generate
 .NOTPARALLEL:
 
 all:
@@ -62,6 +63,12 @@ test-c: toolkit venv
 test-examples: toolkit venv
 	$(call cmake_build,c_examples,build/examples)
 	$(ctest) build/examples
+
+# Only lost blocks count as leaks: the runtime keeps its state until the process ends.
+valgrind: test-examples
+	cd build/examples && $(in_toolkit) for example in $(basename $(notdir $(wildcard c_examples/*.c))); do \
+		valgrind --quiet --fair-sched=try --error-exitcode=1 --leak-check=full --show-leak-kinds=definite,indirect \
+			--errors-for-leak-kinds=definite,indirect ./$$example digits.om digit.pgm >/dev/null || exit 1; done
 
 test-python: toolkit venv
 	$(in_toolkit) "$(tools)/python" -m pytest $(ARGS)

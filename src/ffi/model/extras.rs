@@ -47,7 +47,8 @@ pub struct softaclMemoryRange {
 pub type softaclModelListener =
     Option<extern "C" fn(modelId: u32, result: aclError, output: *mut aclmdlDataset, userData: *mut c_void)>;
 
-fn load_online(source: Source<'_>, flags: In<In<c_char>>, count: usize, on: aclrtStream) -> Result<u32> {
+fn load_online(source: Source<'_>, flags: In<*const c_char>, count: usize, on: aclrtStream) -> Result<u32> {
+    let flags = flags.cast::<In<c_char>>();
     let words = flags.slice(count, "flags")?.iter().map(|word| word.text("a flag").map(String::from));
     let words = words.collect::<Result<_>>()?;
     let stream = (!on.is_null()).then(|| stream::for_submission(on)).transpose()?;
@@ -76,7 +77,7 @@ fn configured_wiring(config: In<softaclQueueConfig>) -> Result<Wiring> {
 #[unsafe(no_mangle)]
 pub extern "C" fn softaclModelLoadOnnx(
     modelPath: In<c_char>,
-    flags: In<In<c_char>>,
+    flags: In<*const c_char>,
     flagCount: usize,
     stream: aclrtStream,
     modelId: Out<u32>,
@@ -91,7 +92,7 @@ pub extern "C" fn softaclModelLoadOnnx(
 pub extern "C" fn softaclModelLoadOnnxFromMem(
     model: In<c_void>,
     modelSize: usize,
-    flags: In<In<c_char>>,
+    flags: In<*const c_char>,
     flagCount: usize,
     stream: aclrtStream,
     modelId: Out<u32>,

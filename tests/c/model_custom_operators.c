@@ -1,0 +1,69 @@
+/* Libraries of custom operators: the opt-in, their lifetime and their state. */
+#include "models.h"
+
+#define LIBRARY "softacl-operators"
+
+/* The model computes 3x plus the number of its earlier runs. */
+static void expect_run_number(uint32_t model, int number) {
+    aclmdlDataset *output = floats(4, 0);
+    OK(aclmdlExecute(model, floats(4, 1), output));
+    CHECK(holds(output, 0, 4, 3 + number, 3));
+}
+
+static void embedded_code_needs_consent(void) {
+    uint32_t model;
+    size_t size;
+    EXPECT(aclmdlLoadFromFile("custom.om", &model), ACL_ERROR_GE_FAILURE);
+    CHECK(message_has("SOFTACL_ALLOW_EMBEDDED_CODE"));
+    EXPECT(aclmdlQuerySize("custom.om", &size, &size), ACL_ERROR_GE_FAILURE);
+    EXPECT(aclmdlBundleLoadFromFile("custom_bundle.om", &model), ACL_ERROR_GE_FAILURE);
+    OK(aclmdlGetDescFromFile(aclmdlCreateDesc(), "custom.om"));
+    EXPECT(softaclModelLoadOnnx("custom.onnx", NULL, 0, NULL, &model), ACL_ERROR_GE_FAILURE);
+    CHECK(message_has("Scale") && mappings_of(LIBRARY) == 0);
+
+    const char *flag = "--custom_op_library=" PLUGINS_DIR "/liboperators.so";
+    OK(softaclModelLoadOnnx("custom.onnx", &flag, 1, NULL, &model));
+    expect_run_number(model, 0);
+    OK(aclmdlUnload(model));
+    setenv("SOFTACL_ALLOW_EMBEDDED_CODE", "1", 1);
+    OK(aclmdlUnload(load("custom.om")));
+    unsetenv("SOFTACL_ALLOW_EMBEDDED_CODE");
+    OK(softaclAllowEmbeddedCode(true));
+}
+
+static void one_copy_goes_with_its_last_model(void) {
+    EXPECT(mappings_of(LIBRARY), 0);
+    uint32_t first = load("custom.om");
+    int one_copy = mappings_of(LIBRARY);
+    uint32_t second = load("custom.om"), third = load("wait.om");
+    CHECK(one_copy > 0 && mappings_of(LIBRARY) == one_copy);
+    expect_run_number(first, 0);
+    expect_run_number(first, 1);
+    expect_run_number(second, 0);
+    EXPECT(aclmdlExecute(first, floats(4, -1), floats(4, 0)), ACL_ERROR_GE_FAILURE);
+    CHECK(message_has("the input is negative"));
+    OK(aclmdlUnload(first));
+    OK(strcmp(getenv("DESTROYED_COUNT"), "2"));
+    OK(aclmdlUnload(second));
+    EXPECT(mappings_of(LIBRARY), one_copy);
+    OK(aclmdlUnload(third));
+    EXPECT(mappings_of(LIBRARY), 0);
+}
+
+static void a_bundle_has_one_state(void) {
+    uint32_t bundle, model;
+    OK(aclmdlBundleLoadFromFile("custom_bundle.om", &bundle));
+    for (int run = 0; run < 3; run++) {
+        OK(aclmdlBundleGetModelId(bundle, run % 2, &model));
+        expect_run_number(model, run);
+    }
+    OK(aclmdlBundleUnload(bundle));
+    CHECK(strcmp(getenv("DESTROYED_COUNT"), "3") == 0 && mappings_of(LIBRARY) == 0);
+}
+
+int main(void) {
+    start_in(MODELS_DIR);
+    embedded_code_needs_consent();
+    one_copy_goes_with_its_last_model();
+    a_bundle_has_one_state();
+}
