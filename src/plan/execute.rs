@@ -93,6 +93,11 @@ pub trait Memory {
 
     /// A block for intermediate tensors. An earlier one is no longer in use when the next is asked for.
     fn work(&mut self, bytes: usize) -> Result<Region>;
+
+    /// Where copies of inputs that an output overwrites can stay between runs, so that later runs allocate nothing.
+    fn spare_blocks(&mut self) -> Option<&mut Vec<Block>> {
+        None
+    }
 }
 
 /// Memory from the heap, with the outputs kept as tensors.
@@ -200,7 +205,8 @@ impl Plan {
             "the work block is smaller than the {} bytes needed",
             self.work_bytes()
         );
-        let _copies = self.protect_inputs(&mut inputs, &outputs)?;
+        let mut copies = Vec::new();
+        self.protect_inputs(&mut inputs, &outputs, memory.spare_blocks().unwrap_or(&mut copies))?;
 
         let frame = Frame { inputs: &inputs, outputs: &outputs, weights, work };
         let mut results = Vec::new();
@@ -219,8 +225,7 @@ impl Plan {
     }
 
     /// Moves aside each input that an output would overwrite before its last use.
-    fn protect_inputs(&self, inputs: &mut [Region], outputs: &[Region]) -> Result<Vec<Block>> {
-        let mut copies = Vec::new();
+    fn protect_inputs(&self, inputs: &mut [Region], outputs: &[Region], copies: &mut Vec<Block>) -> Result<()> {
         for (index, (input, last_read)) in inputs.iter_mut().zip(&self.layout.last_reads).enumerate() {
             let Some(last_read) = *last_read else { continue };
             let clobbered = outputs.iter().zip(&self.layout.first_writes).any(|(output, write)| {
@@ -229,14 +234,19 @@ impl Plan {
                 output.overlaps(*input) && write.step <= last_read && !in_place()
             });
             if clobbered {
+                copies.resize_with(copies.len().max(index + 1), Block::default);
+                if copies[index].len() < input.len {
+                    copies[index] = Block::zeroed(input.len)?;
+                }
+                let copy = &mut copies[index][..input.len];
                 // SAFETY: no step has run yet, and the caller keeps the copy for the whole run.
                 unsafe {
-                    copies.push(Block::copy_of(input.bytes())?);
-                    *input = Region::of(&copies[copies.len() - 1]);
+                    copy.copy_from_slice(input.bytes());
+                    *input = Region::of(copy);
                 }
             }
         }
-        Ok(copies)
+        Ok(())
     }
 }
 

@@ -201,6 +201,7 @@ int main(void) {
     bad_files_and_images_are_refused();
     an_image_may_go_after_the_load("affine.om");
     an_image_may_go_after_the_load("affine_open.om");
+    an_image_may_go_after_the_load("affine_branch.om");
     a_model_runs_in_lent_memory_of_the_queried_size();
     a_range_model_ignores_the_work_block();
     attributes_are_checked();

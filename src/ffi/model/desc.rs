@@ -65,7 +65,7 @@ fn fill(desc: *mut aclmdlDesc, make: impl FnOnce() -> Result<Arc<Described>>) ->
 }
 
 fn read(source: Source<'_>) -> Result<Arc<Described>> {
-    Ok(Arc::new(Described::new(source.open()?.description()?, None, &[])))
+    source.read(|container| Ok(Arc::new(Described::new(container.description()?, None, &[]))))
 }
 
 fn with_port<T>(desc: *const aclmdlDesc, side: Side, index: usize, get: impl FnOnce(&NamedPort) -> T) -> Result<T> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::engine::Sizes;
-use super::load::{LoadOptions, instantiate, loading_context, sizes_of};
+use super::load::{LoadOptions, Prepared, loading_context, sizes_of};
 use super::registry;
 use super::scope::{Scope, Variables};
 use super::source::{Source, as_query_error};
@@ -72,8 +72,10 @@ pub fn open(source: Source<'_>, variable_block: Option<Range>, load_all: bool) -
     let members = read_members(&source.open()?, &source.external_weights())?;
     let scope = Arc::new(Scope::new(context.device, &variables_of(&members)?, variable_block)?);
     let id = registry::issue_id(true)?;
+    let options = LoadOptions::default();
     let load = |member: &CompiledModel| {
-        instantiate(member.clone(), &LoadOptions::default(), context.clone(), Some((id, scope.clone())))
+        Prepared::new(member.clone(), &options, context.device, Some((id, scope.clone())))?
+            .into_model(&options, context.clone())
     };
     let models = members.iter().filter(|_| load_all).map(load).collect::<Result<Vec<_>>>()?;
     let ids: Vec<_> = models.into_iter().map(registry::insert).collect();
@@ -115,7 +117,9 @@ impl Bundle {
     /// Gives a fresh id each time.
     pub fn load_member(&self, index: usize, options: &LoadOptions) -> Result<u32> {
         let member = member_at(&self.members, index)?.clone();
-        let model = instantiate(member, options, loading_context()?, Some((self.id, self.scope.clone())))?;
+        let context = loading_context()?;
+        let prepared = Prepared::new(member, options, context.device, Some((self.id, self.scope.clone())))?;
+        let model = prepared.into_model(options, context)?;
         let mut loaded = self.loaded.lock();
         loaded.as_mut().ok_or_else(|| unknown(self.id))?.push(model.id);
         Ok(registry::insert(model))

@@ -17,11 +17,12 @@ use super::source::{Source, as_query_error};
 use super::{Home, Model, registry};
 use crate::error::*;
 use crate::model::compiled::{CompiledModel, Description};
-use crate::model::om::ExternalWeights;
+use crate::model::om::{Container, ExternalWeights};
 use crate::plan::Weights;
 use crate::require;
 use crate::runtime::allocator::Allocator;
 use crate::runtime::context::{self, Context};
+use crate::runtime::device::Device;
 use crate::runtime::lifecycle;
 use crate::runtime::machine::machine;
 use crate::runtime::memory::Range;
@@ -67,82 +68,102 @@ pub fn loading_context() -> Result<Arc<Context>> {
 /// A model that is ready to run, and not yet in the registry.
 pub fn load(source: Source<'_>, options: &LoadOptions) -> Result<Arc<Model>> {
     let context = loading_context()?;
-    let compiled = source.open()?.model(&options.external_weights(source.external_weights())?)?;
-    instantiate(compiled, options, context, None)
+    let external = options.external_weights(source.external_weights())?;
+    let prepare = |container: Container| Prepared::new(container.model(&external)?, options, context.device, None);
+    // A range model keeps its source, so there is no use in trying to read that in place.
+    let is_kept =
+        matches!(source, Source::Memory(_)) && source.read(|file| Ok(file.description()?.signature.ranged))?;
+    let prepared = if is_kept { prepare(source.open()?) } else { source.read(prepare) }?;
+    prepared.into_model(options, context)
 }
 
 pub fn query_sizes(source: Source<'_>) -> Result<Sizes> {
-    let read = || sizes_of(source.open()?.model(&source.external_weights())?);
-    read().map_err(as_query_error)
+    source.read(|container| sizes_of(container.model(&source.external_weights())?)).map_err(as_query_error)
 }
 
 pub(super) fn sizes_of(compiled: CompiledModel) -> Result<Sizes> {
     Ok(Engine::plan(compiled, Weights::shared(), true)?.sizes())
 }
 
-/// `bundle` is the id and the scope of the bundle that the model is a member of.
-pub(super) fn instantiate(
-    compiled: CompiledModel,
-    options: &LoadOptions,
-    context: Arc<Context>,
-    bundle: Option<(u32, Arc<Scope>)>,
-) -> Result<Arc<Model>> {
-    let description = compiled.description.clone();
-    check_chip(&description)?;
-    let is_ranged = description.signature.ranged;
-    let is_allowed = !is_ranged || options.without_graph.is_none();
-    require!(is_allowed, ACL_ERROR_INVALID_PARAM, "ACL_MDL_WITHOUT_GRAPH_INT32 cannot be set for a range model");
-    let keeps_operators = !is_ranged && options.without_graph != Some(true);
-    let (bundle, scope) = match bundle {
-        Some((id, scope)) => (Some(id), scope),
-        None => (None, Arc::new(Scope::new(context.device, &Variables::of([&compiled.graph])?, None)?)),
-    };
-    let variables = scope.places(&compiled.graph);
+/// A model with its plans and memory, which has no id yet.
+pub(super) struct Prepared {
+    description: Description,
+    bundle: Option<u32>,
+    scope: Arc<Scope>,
+    variables: Vec<Range>,
+    engine: Engine,
+    work: Work,
+    weights: WeightHold,
+}
 
-    let mut weights = WeightHold::default();
-    weights.ranges.extend(options.weight_files.values());
-    if let Some(allocator) = options.allocator() {
-        let bytes = sizes_of(compiled.clone())?.weights;
-        weights.loan = Some(allocator.borrow(bytes).map_err(memory::as_allocation_failure)?);
-    }
-    let lent_weights = options.weights.or(weights.loan.as_ref().map(|loan| loan.range));
-    let store = match lent_weights {
-        Some(block) => weights.lend(block).map_err(|error| unusable("weight", error))?,
-        None => Weights::shared(),
-    };
-    let engine = Engine::plan(compiled, store, lent_weights.is_some())?;
-    let needed = engine.sizes().weights;
-    match lent_weights {
-        Some(block) => check_lent("weight", block, needed)?,
-        None => weights.claim = Some(memory::claim(context.device, needed)?),
-    }
-    let work = work_memory(&engine, options, &context)?;
-    // Otherwise its plan is for a shape that may never run, and how weights are packed depends on the shape.
-    if lent_weights.is_some() || fixed_input_types(&description.signature).is_some() {
-        engine.load()?;
-        release_mapped_pages();
+impl Prepared {
+    /// `bundle` is the id and the scope of the bundle that the model is a member of.
+    pub fn new(
+        compiled: CompiledModel,
+        options: &LoadOptions,
+        device: &'static Device,
+        bundle: Option<(u32, Arc<Scope>)>,
+    ) -> Result<Self> {
+        let description = compiled.description.clone();
+        check_chip(&description)?;
+        let is_allowed = !description.signature.ranged || options.without_graph.is_none();
+        require!(is_allowed, ACL_ERROR_INVALID_PARAM, "ACL_MDL_WITHOUT_GRAPH_INT32 cannot be set for a range model");
+        let (bundle, scope) = match bundle {
+            Some((id, scope)) => (Some(id), scope),
+            None => (None, Arc::new(Scope::new(device, &Variables::of([&compiled.graph])?, None)?)),
+        };
+        let variables = scope.places(&compiled.graph);
+
+        let mut weights = WeightHold::default();
+        weights.ranges.extend(options.weight_files.values());
+        if let Some(allocator) = options.allocator() {
+            let bytes = sizes_of(compiled.clone())?.weights;
+            weights.loan = Some(allocator.borrow(bytes).map_err(memory::as_allocation_failure)?);
+        }
+        let lent_weights = options.weights.or(weights.loan.as_ref().map(|loan| loan.range));
+        let store = match lent_weights {
+            Some(block) => weights.lend(block).map_err(|error| unusable("weight", error))?,
+            None => Weights::shared(),
+        };
+        let engine = Engine::plan(compiled, store, lent_weights.is_some())?;
+        let needed = engine.sizes().weights;
+        match lent_weights {
+            Some(block) => check_lent("weight", block, needed)?,
+            None => weights.claim = Some(memory::claim(device, needed)?),
+        }
+        let work = work_memory(&engine, options, device)?;
+        // Otherwise its plan is for a shape that may never run, and how weights are packed depends on the shape.
+        if lent_weights.is_some() || fixed_input_types(&description.signature).is_some() {
+            engine.load()?;
+            release_mapped_pages();
+        }
+        Ok(Self { description, bundle, scope, variables, engine, work, weights })
     }
 
-    let id = registry::issue_id(is_ranged)?;
-    let plans = if keeps_operators { &engine.plans[..] } else { &[] };
-    Ok(Arc::new(Model {
-        id,
-        described: Arc::new(Described::new(description, Some(id), plans)),
-        device: context.device,
-        home: Mutex::new(Home { context, stream: options.stream.clone() }),
-        bundle,
-        scope,
-        variables,
-        engine,
-        lent_work: Mutex::new(work.lent),
-        work: Mutex::new(work),
-        weights,
-        priority: options.priority.into(),
-        failures: Failures::new(keeps_operators),
-        activity: Mutex::default(),
-        worker: Mutex::default(),
-        queues: OnceCell::new(),
-    }))
+    pub fn into_model(self, options: &LoadOptions, context: Arc<Context>) -> Result<Arc<Model>> {
+        let Self { description, bundle, scope, variables, engine, work, weights } = self;
+        let id = registry::issue_id(description.signature.ranged)?;
+        let keeps_operators = !description.signature.ranged && options.without_graph != Some(true);
+        let plans = if keeps_operators { &engine.plans[..] } else { &[] };
+        Ok(Arc::new(Model {
+            id,
+            described: Arc::new(Described::new(description, Some(id), plans)),
+            device: context.device,
+            home: Mutex::new(Home { context, stream: options.stream.clone() }),
+            bundle,
+            scope,
+            variables,
+            engine,
+            lent_work: Mutex::new(work.lent),
+            work: Mutex::new(work),
+            weights,
+            priority: options.priority.into(),
+            failures: Failures::new(keeps_operators),
+            activity: Mutex::default(),
+            worker: Mutex::default(),
+            queues: OnceCell::new(),
+        }))
+    }
 }
 
 fn check_chip(description: &Description) -> Result<()> {
@@ -156,7 +177,7 @@ fn check_chip(description: &Description) -> Result<()> {
     Ok(())
 }
 
-fn work_memory(engine: &Engine, options: &LoadOptions, context: &Context) -> Result<Work> {
+fn work_memory(engine: &Engine, options: &LoadOptions, device: &'static Device) -> Result<Work> {
     let (bytes, is_static) = (engine.planned_work_bytes(), engine.program.is_none());
     if let Some(block) = options.work.filter(|_| is_static) {
         check_lent("work", block, bytes)?;
@@ -166,7 +187,7 @@ fn work_memory(engine: &Engine, options: &LoadOptions, context: &Context) -> Res
         return allocator.borrow(bytes).map(Work::on_loan).map_err(memory::as_allocation_failure);
     }
     let mut work = Work::default();
-    match work.own(context.device, bytes) {
+    match work.own(device, bytes) {
         // A range model can still run shapes below its upper bounds.
         Err(error) if is_static => Err(error),
         _ => Ok(work),

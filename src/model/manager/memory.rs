@@ -45,6 +45,8 @@ pub struct Work {
     pub lent: Option<Range>,
     /// Set when `lent` came from a registered allocator.
     _loan: Option<Loan>,
+    /// Copies of inputs that an output overwrites.
+    pub spare_blocks: Vec<Block>,
     own: Block,
     claim: Option<Claim>,
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::Model;
-use super::load::{LoadOptions, instantiate, loading_context};
+use super::load::{LoadOptions, Prepared, loading_context};
 use super::source::Source;
 use crate::error::*;
 use crate::model::compile::{self, Code, Event, Flags, Options, Refusal, compile};
@@ -29,7 +29,7 @@ pub fn load_onnx(source: Source<'_>, words: Vec<String>, options: &LoadOptions) 
     };
     let mut compiled = compile(&onnx, &Options::from_flags(&flags)?, &libraries.settings(), &mut report)?;
     compiled.attachments.extend(libraries.attachments());
-    instantiate(compiled, options, context, None)
+    Prepared::new(compiled, options, context.device, None)?.into_model(options, context)
 }
 
 impl From<Refusal> for Error {

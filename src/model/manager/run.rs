@@ -19,7 +19,7 @@ use crate::plan::{Memory, Region, Run};
 use crate::runtime::allocator::Loan;
 use crate::runtime::memory::{self, Allocation, Range, Span};
 use crate::runtime::stream::Execution;
-use crate::tensor::{self, ErrorKind, TensorType};
+use crate::tensor::{self, Block, ErrorKind, TensorType};
 
 pub struct Results<'a> {
     pub types: Cow<'a, [TensorType]>,
@@ -233,5 +233,9 @@ impl Memory for Supply<'_> {
 
     fn work(&mut self, bytes: usize) -> tensor::Result<Region> {
         self.place_work(bytes).map_err(|error| self.refuse(error))
+    }
+
+    fn spare_blocks(&mut self) -> Option<&mut Vec<Block>> {
+        Some(&mut self.work.spare_blocks)
     }
 }

@@ -1,6 +1,7 @@
 //! Where a model's bytes come from, and the codes with which bad ones are refused.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use bytes::Bytes;
 
@@ -15,6 +16,15 @@ pub enum Source<'a> {
     Memory(&'a [u8]),
 }
 
+/// A caller's image, with a count of who still refers to it.
+struct Borrowed(Arc<&'static [u8]>);
+
+impl AsRef<[u8]> for Borrowed {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
 impl Source<'_> {
     /// Maps a file, or copies an image.
     pub fn open(self) -> Result<Container> {
@@ -22,6 +32,19 @@ impl Source<'_> {
             Self::File(path) => Container::open(path)?,
             Self::Memory(image) => Container::parse(Bytes::from_owner(Block::copy_of(image)?))?,
         })
+    }
+
+    /// Reads an image in place. If the result turns out to refer to it, it is made again from a copy.
+    pub fn read<T>(self, read: impl Fn(Container) -> Result<T>) -> Result<T> {
+        if let Self::Memory(image) = self {
+            // SAFETY: whatever holds on to the bytes is dropped below, before the borrow ends.
+            let view = Arc::new(unsafe { std::slice::from_raw_parts(image.as_ptr(), image.len()) });
+            let result = read(Container::parse(Bytes::from_owner(Borrowed(view.clone())))?)?;
+            if Arc::strong_count(&view) == 1 {
+                return Ok(result);
+            }
+        }
+        read(self.open()?)
     }
 
     pub fn external_weights(self) -> ExternalWeights {

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 import numpy as np
-from harness import compile_model, make_model, node, softacl
+from onnx import TensorProto, helper
+
+from harness import compile_model, make_model, node, softacl, tensor_info
 
 TWICE = 2 * np.eye(4, dtype=np.float32)
 ONES = np.ones(4, np.float32)
@@ -23,6 +25,15 @@ compile_model(affine, "affine_gears", "--input_shape=x:-1,4", "--dynamic_batch_s
 compile_model(affine, "affine_range", "--input_shape=x:1~8,4")
 compile_model(affine, "affine_open", "--input_shape=x:-1,4")
 compile_model(affine, "affine_external", "--input_shape=x:2,4", "--external_weight=2")
+
+# The same by way of a branch.
+branch = helper.make_graph(affine.graph.node, "branch", [], [tensor_info("y", [2, 4])])
+choice = [
+    node("ReduceMax", "x", "largest", keepdims=0),
+    node("Cast", "largest", "condition", to=TensorProto.BOOL),
+    node("If", "condition", "chosen", then_branch=branch, else_branch=branch),
+]
+compile_model(make_model(choice, {"x": [2, 4]}, constants={"w": TWICE, "ones": ONES}), "affine_branch")
 
 image = make_model([node("Neg", "x", "y")], {"x": [1, 1, "height", "width"]})
 compile_model(image, "image_gears", "--input_shape=x:1,1,-1,-1", "--dynamic_image_size=2,3;4,4")
