@@ -119,5 +119,6 @@ int main(int argc, char **argv) {
         if (their_round < theirs) theirs = their_round;
     }
     CHECK(peer_y[0] == 0 && peer_y[1] == 2);
-    printf("one node: aclmdlExecute %.0f ns, ONNX Runtime %.0f ns, ratio %.2f\n", ours * 1e9, theirs * 1e9, ours / theirs);
+    printf("one node: aclmdlExecute %.0f ns, ONNX Runtime %.0f ns, ratio %.2f\n", ours * 1e9, theirs * 1e9,
+           ours / theirs);
 }

@@ -76,8 +76,8 @@ int main(int argc, char **argv) {
 
   // The same frames, one at a time, must give the same results.
   for (int frame = 0; frame < FRAMES; frame++) {
-    float alone[CLASSES];
-    CHECK(aclrtMemcpy(slots->input, PICTURE_BYTES, pictures + frame * PIXELS, PICTURE_BYTES, ACL_MEMCPY_HOST_TO_DEVICE));
+    float alone[CLASSES], *picture = pictures + frame * PIXELS;
+    CHECK(aclrtMemcpy(slots->input, PICTURE_BYTES, picture, PICTURE_BYTES, ACL_MEMCPY_HOST_TO_DEVICE));
     CHECK(aclmdlExecute(model, slots->inputs, slots->outputs));
     CHECK(aclrtMemcpy(alone, sizeof alone, slots->output, RESULT_BYTES, ACL_MEMCPY_DEVICE_TO_HOST));
     if (memcmp(alone, results + frame * CLASSES, RESULT_BYTES) != 0) {

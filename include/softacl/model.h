@@ -32,7 +32,8 @@ typedef struct softaclQueueConfig {
   uint32_t flags;
 } softaclQueueConfig;
 
-// Called once for each accepted request, in order, on the model's worker. After a failure `aclGetRecentErrMsg` says why.
+// Called once for each accepted request, in order, on the model's worker.
+// After a failure, `aclGetRecentErrMsg` says why.
 typedef void (*softaclModelListener)(uint32_t modelId, aclError result, aclmdlDataset *output, void *userData);
 
 typedef struct softaclMemoryRange {
@@ -115,6 +116,14 @@ aclError softaclModelGetPriority(uint32_t modelId, int32_t *priority);
 // Whether some shape of the model is known only at run time.
 aclError softaclModelIsRanged(uint32_t modelId, bool *isRanged);
 
+// The gear that was last set for the model, or else its largest. `count` gets the number of its values, which is 0 for
+// a model without gears, and `values` the first `capacity` of them.
+aclError softaclModelGetCurrentGear(uint32_t modelId, size_t *values, size_t capacity, size_t *count);
+
+// The indexes of the inputs that a gear model's `--input_shape` named, in that flag's order, which is the order of
+// `aclmdlSetInputDynamicDims`. `count` gets their number, and `indexes` the first `capacity` of them.
+aclError softaclModelGetGearInputs(uint32_t modelId, size_t *indexes, size_t capacity, size_t *count);
+
 // The bytes of work memory that a run uses; 0 for a range model.
 aclError softaclModelGetPeakMemory(uint32_t modelId, size_t *size);
 
@@ -133,7 +142,8 @@ aclError softaclModelNotifyRemap(uint32_t modelId,
 // Describes the model and its tasks. `size` gets the bytes needed, the final zero included; `text` may be NULL.
 aclError softaclModelGetDebugJson(uint32_t modelId, char *text, size_t capacity, size_t *size);
 
-// Lets later loads run the libraries of custom operators that model files carry. Allow it only for files that you trust.
+// Lets later loads run the libraries of custom operators that model files carry.
+// Allow it only for files that you trust.
 aclError softaclAllowEmbeddedCode(bool allowed);
 
 #ifdef __cplusplus

@@ -77,7 +77,8 @@ static void a_model_runs_in_lent_memory_of_the_queried_size(void) {
     OK(aclmdlQuerySize("affine.om", &work_size, &weight_size));
     unsigned char *work = device_bytes(work_size + 1) + 1, *weights = device_bytes(weight_size + 1) + 1;
     EXPECT(aclmdlLoadFromFileWithMem("affine.om", &first, work, work_size - 1, NULL, 0), ACL_ERROR_GE_PARAM_INVALID);
-    EXPECT(aclmdlLoadFromFileWithMem("affine.om", &first, NULL, 0, weights, weight_size - 1), ACL_ERROR_GE_PARAM_INVALID);
+    EXPECT(aclmdlLoadFromFileWithMem("affine.om", &first, NULL, 0, weights, weight_size - 1),
+           ACL_ERROR_GE_PARAM_INVALID);
     EXPECT(aclmdlLoadFromFileWithMem("affine.om", &first, &peak, work_size, NULL, 0), ACL_ERROR_GE_PARAM_INVALID);
     OK(aclmdlLoadFromFileWithMem("affine.om", &first, work, work_size, weights, weight_size));
     OK(aclmdlLoadFromFileWithMem("affine.om", &second, work, work_size, weights, weight_size));

@@ -26,7 +26,8 @@ static void bad_wiring_is_refused(void) {
     uint32_t model, queues[] = {new_queue(2), new_queue(2)};
     EXPECT(aclmdlLoadFromFileWithQ("affine.om", &model, NULL, 1, queues, 1), ACL_ERROR_INVALID_PARAM);
     EXPECT(aclmdlLoadFromFileWithQ("affine.om", &model, queues, 1, queues, 0), ACL_ERROR_INVALID_PARAM);
-    EXPECT(aclmdlLoadFromFileWithQ("affine.om", &model, queues, 2, queues, 1), ACL_ERROR_GE_EXEC_MODEL_QUEUE_ID_INVALID);
+    EXPECT(aclmdlLoadFromFileWithQ("affine.om", &model, queues, 2, queues, 1),
+           ACL_ERROR_GE_EXEC_MODEL_QUEUE_ID_INVALID);
     EXPECT(aclmdlLoadFromFileWithQ("affine_range.om", &model, queues, 1, queues + 1, 1), ACL_ERROR_GE_FAILURE);
     EXPECT(aclmdlLoadFromFileWithQ("affine_gears.om", &model, queues, 2, queues + 1, 1), ACL_ERROR_GE_FAILURE);
     EXPECT(aclmdlLoadFromFileWithQ("affine.om", &model, &(uint32_t){999}, 1, queues, 1), ACL_ERROR_RT_PARAM_INVALID);

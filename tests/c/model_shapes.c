@@ -24,7 +24,8 @@ static void batch_gears(void) {
     EXPECT(aclmdlSetDynamicBatchSize(model, input, 1, 3), ACL_ERROR_GE_DYNAMIC_BATCH_SIZE_INVALID);
     EXPECT(aclmdlSetDynamicBatchSize(load("affine.om"), input, 1, 2), ACL_ERROR_GE_DYNAMIC_BATCH_SIZE_INVALID);
     EXPECT(aclmdlSetDynamicBatchSize(0, input, 1, 2), ACL_ERROR_GE_EXEC_MODEL_ID_INVALID);
-    EXPECT(aclmdlSetDynamicBatchSize(model, dataset_at(device_bytes(2), 2), 0, 2), ACL_ERROR_GE_DYNAMIC_INPUT_LENGTH_INVALID);
+    EXPECT(aclmdlSetDynamicBatchSize(model, dataset_at(device_bytes(2), 2), 0, 2),
+           ACL_ERROR_GE_DYNAMIC_INPUT_LENGTH_INVALID);
     OK(aclmdlSetDynamicBatchSize(model, input, 1, 1));
     OK(aclmdlGetCurOutputDims(desc, 0, &dims));
     CHECK(read_word(address_in(input, 1)) == 1 && dims.dims[0] == 1);
@@ -71,6 +72,11 @@ static void dims_gears_follow_the_order_of_the_flag(void) {
     OK(aclmdlSetInputDynamicDims(model, input, 2, &gears[0]));
     OK(aclmdlExecute(model, input, output));
     CHECK(holds(output, 0, 6, -1, -1) && holds(output, 1, 4, -20, -1));
+    size_t list[2];
+    OK(softaclModelGetCurrentGear(model, list, 2, &count));
+    CHECK(count == 2 && list[0] == 4 && list[1] == 2);
+    OK(softaclModelGetGearInputs(model, list, 1, &count));
+    CHECK(count == 2 && list[0] == 1 && list[1] == 2);
     gears[0].dims[1] = 8;
     EXPECT(aclmdlSetInputDynamicDims(model, input, 2, &gears[0]), ACL_ERROR_GE_DYNAMIC_BATCH_SIZE_INVALID);
     gears[1].dims[0] = 2;
@@ -93,7 +99,8 @@ static void ranges(void) {
         if (expected != ACL_SUCCESS) continue;
         aclTensorDesc *result = aclmdlGetDatasetTensorDesc(output, 0);
         CHECK(holds(output, 0, rows * 4, 5, 4) && aclGetTensorDescType(result) == ACL_FLOAT);
-        CHECK(aclGetTensorDescDim(result, 0) == rows && aclGetDataBufferSizeV2(aclmdlGetDatasetBuffer(output, 0)) == 96);
+        CHECK(aclGetTensorDescDim(result, 0) == rows);
+        EXPECT(aclGetDataBufferSizeV2(aclmdlGetDatasetBuffer(output, 0)), 96);
     }
 
     aclrtStream stream = new_stream();

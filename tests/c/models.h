@@ -59,7 +59,9 @@ static inline aclmdlDataset *add_floats(aclmdlDataset *dataset, size_t count, fl
     return add_buffer(dataset, address, sizeof values);
 }
 
-static inline aclmdlDataset *floats(size_t count, float first) { return add_floats(aclmdlCreateDataset(), count, first); }
+static inline aclmdlDataset *floats(size_t count, float first) {
+    return add_floats(aclmdlCreateDataset(), count, first);
+}
 
 static inline void destroy_dataset(aclmdlDataset *dataset) {
     for (size_t index = 0; index < aclmdlGetDatasetNumBuffers(dataset); index++) {

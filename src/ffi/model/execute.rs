@@ -65,7 +65,8 @@ pub(super) fn with_request(
     let (input, output) = (DATASETS.get(input)?, DATASETS.get(output)?);
     let model = registry::get(id)?;
     model.require_callable()?;
-    let (mut inputs, mut outputs) = (Ranges::new(), Ranges::new());
+    let mut inputs = Ranges::new();
+    let mut outputs = Ranges::new();
     output.lock().read_ranges(&mut outputs)?;
     let (shapes, has_descs) = {
         let mut input = input.lock();

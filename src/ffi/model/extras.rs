@@ -43,7 +43,8 @@ pub struct softaclMemoryRange {
     pub size: usize,
 }
 
-/// Called once for each accepted request, in order, on the model's worker. After a failure `aclGetRecentErrMsg` says why.
+/// Called once for each accepted request, in order, on the model's worker.
+/// After a failure, `aclGetRecentErrMsg` says why.
 pub type softaclModelListener =
     Option<extern "C" fn(modelId: u32, result: aclError, output: *mut aclmdlDataset, userData: *mut c_void)>;
 
@@ -53,6 +54,14 @@ fn load_online(source: Source<'_>, flags: In<*const c_char>, count: usize, on: a
     let words = words.collect::<Result<_>>()?;
     let stream = (!on.is_null()).then(|| stream::for_submission(on)).transpose()?;
     load_onnx(source, words, &LoadOptions { stream, ..LoadOptions::default() }).map(registry::insert)
+}
+
+/// Writes as many items as fit, and returns how many there are.
+fn write_list<T: Copy>(list: Out<T>, capacity: usize, items: &[T]) -> Result<usize> {
+    if capacity > 0 {
+        list.required("the array")?.write_all(&items[..capacity.min(items.len())]);
+    }
+    Ok(items.len())
 }
 
 fn configured_wiring(config: In<softaclQueueConfig>) -> Result<Wiring> {
@@ -211,6 +220,37 @@ pub extern "C" fn softaclModelIsRanged(modelId: u32, isRanged: Out<bool>) -> acl
     boundary("softaclModelIsRanged", || isRanged.set("isRanged", || Ok(registry::get(modelId)?.signature().ranged)))
 }
 
+/// The gear that was last set for the model, or else its largest. `count` gets the number of its values, which is 0 for
+/// a model without gears, and `values` the first `capacity` of them.
+#[unsafe(no_mangle)]
+pub extern "C" fn softaclModelGetCurrentGear(
+    modelId: u32,
+    values: Out<usize>,
+    capacity: usize,
+    count: Out<usize>,
+) -> aclError {
+    boundary("softaclModelGetCurrentGear", || {
+        count.set("count", || write_list(values, capacity, registry::get(modelId)?.current_gear()))
+    })
+}
+
+/// The indexes of the inputs that a gear model's `--input_shape` named, in that flag's order, which is the order of
+/// `aclmdlSetInputDynamicDims`. `count` gets their number, and `indexes` the first `capacity` of them.
+#[unsafe(no_mangle)]
+pub extern "C" fn softaclModelGetGearInputs(
+    modelId: u32,
+    indexes: Out<usize>,
+    capacity: usize,
+    count: Out<usize>,
+) -> aclError {
+    boundary("softaclModelGetGearInputs", || {
+        count.set("count", || {
+            let model = registry::get(modelId)?;
+            write_list(indexes, capacity, model.signature().gears.as_ref().map_or(&[], |gears| &gears.named_inputs))
+        })
+    })
+}
+
 /// The bytes of work memory that a run uses; 0 for a range model.
 #[unsafe(no_mangle)]
 pub extern "C" fn softaclModelGetPeakMemory(modelId: u32, size: Out<usize>) -> aclError {
@@ -241,10 +281,7 @@ pub extern "C" fn softaclModelNotifyRemap(
         count.set("count", || {
             let used = registry::get(modelId)?.parts_in_use(Range::new(address_of(address, "address")?, size));
             let to_c = |part: &Range| softaclMemoryRange { address: part.address as *mut c_void, size: part.len };
-            if capacity > 0 {
-                parts.required("parts")?.write_all(&used.iter().take(capacity).map(to_c).collect::<Vec<_>>());
-            }
-            Ok(used.len())
+            write_list(parts, capacity, &used.iter().map(to_c).collect::<Vec<_>>())
         })
     })
 }
@@ -268,7 +305,8 @@ pub extern "C" fn softaclModelGetDebugJson(
     })
 }
 
-/// Lets later loads run the libraries of custom operators that model files carry. Allow it only for files that you trust.
+/// Lets later loads run the libraries of custom operators that model files carry.
+/// Allow it only for files that you trust.
 #[unsafe(no_mangle)]
 pub extern "C" fn softaclAllowEmbeddedCode(allowed: bool) -> aclError {
     boundary("softaclAllowEmbeddedCode", || {

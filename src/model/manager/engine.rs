@@ -77,10 +77,10 @@ impl Engine {
         Ok(())
     }
 
-    /// Gives back the file pages that packing has read, so that the weights are resident once.
+    /// Gives back the file pages that a range model's packing has read, so that the weights are resident once.
     pub fn release_sources(&self) {
         let loaded = plan::plans_loaded();
-        if self.released_at.load(Relaxed) != loaded {
+        if self.program.is_some() && self.released_at.load(Relaxed) != loaded {
             self.released_at.store(loaded, Relaxed);
             release_mapped_pages();
         }

@@ -86,6 +86,14 @@ impl Described {
 }
 
 impl Model {
+    /// The values of the gear that was set last, or of the largest; none for a model without gears.
+    pub fn current_gear(&self) -> &[usize] {
+        self.signature()
+            .gears
+            .as_ref()
+            .map_or(&[], |gears| &gears.list[self.described.current_gear.load(Relaxed)].values)
+    }
+
     /// Makes the gear the current one, writes its values into the selector's buffer, and returns them.
     pub fn select_gear(&self, choice: &GearChoice<'_>, selector: Range) -> Result<Dims> {
         let signature = self.signature();

@@ -81,16 +81,15 @@ fn append_snapshot(folder: &Path) -> io::Result<()> {
 
 fn stream_json(stream: &Stream) -> Value {
     let busy = if stream.is_running() { "running" } else { "waiting" };
-    json!({ "device": stream.context.device.id, "stream": stream.id, "state": if stream.is_idle() { "idle" } else { busy } })
+    let state = if stream.is_idle() { "idle" } else { busy };
+    json!({ "device": stream.context.device.id, "stream": stream.id, "state": state })
 }
 
 fn activity_json(model: &Model) -> Option<Value> {
     let activity = model.activity.lock();
     let Activity { operator, stream, since } = activity.as_ref()?;
-    let seconds = since.elapsed().as_secs_f64();
-    Some(
-        json!({ "model": model.id, "name": model.described.name, "stream": stream, "operator": operator, "seconds": seconds }),
-    )
+    let (name, seconds) = (&model.described.name, since.elapsed().as_secs_f64());
+    Some(json!({ "model": model.id, "name": name, "stream": stream, "operator": operator, "seconds": seconds }))
 }
 
 #[cfg(test)]

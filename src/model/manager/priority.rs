@@ -55,13 +55,14 @@ impl Turn<'_> {
         self.scheduler.running[..self.priority].iter().any(|count| count.load(SeqCst) > 0)
     }
 
-    pub fn give_way(&self) {
+    /// Returns whether it waited.
+    pub fn give_way(&self) -> bool {
         if !self.is_outranked() {
-            return;
+            return false;
         }
         let mut patience = self.patience.lock();
         if patience.is_zero() {
-            return;
+            return false;
         }
         let deadline = Instant::now() + *patience;
         let scheduler = self.scheduler;
@@ -69,6 +70,7 @@ impl Turn<'_> {
         scheduler.run_ended.wait_while_until(&mut scheduler.room.lock(), |()| self.is_outranked(), deadline);
         scheduler.waiting.fetch_sub(1, SeqCst);
         *patience = deadline.saturating_duration_since(Instant::now());
+        true
     }
 }
 

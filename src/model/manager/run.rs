@@ -81,7 +81,8 @@ impl Model {
         let run = Run { workers: Workers::all(), signals: &pacing, observer: Some(witness) };
 
         let types = self.input_types(request);
-        let (mut spans, mut inputs) = (Spans::new(), SmallVec::<[Region; MOST_BUFFERS]>::new());
+        let mut spans = Spans::new();
+        let mut inputs = SmallVec::<[Region; MOST_BUFFERS]>::new();
         for (index, (buffer, ty)) in request.inputs.iter().chain(&self.variables).zip(types).enumerate() {
             let span =
                 reach(Range::new(buffer.address, ty.bytes())).map_err(|error| match request.inputs.get(index) {
@@ -134,7 +135,9 @@ impl Signals for Pacing<'_> {
     fn check(&self) -> tensor::Result<()> {
         let stop = |error| tensor::Error::new(ErrorKind::Stopped, &self.ended.get_or_init(|| error).message);
         self.execution.map_or(Ok(()), Execution::next_operator).map_err(stop)?;
-        self.turn.give_way();
+        if self.turn.give_way() {
+            self.execution.inspect(|execution| execution.restart_timeout());
+        }
         Ok(())
     }
 

@@ -17,11 +17,14 @@ pub enum Source<'a> {
 }
 
 /// A caller's image, with a count of who still refers to it.
-struct Borrowed(Arc<&'static [u8]>);
+struct Borrowed {
+    bytes: &'static [u8],
+    _user: Arc<()>,
+}
 
 impl AsRef<[u8]> for Borrowed {
     fn as_ref(&self) -> &[u8] {
-        &self.0
+        self.bytes
     }
 }
 
@@ -38,9 +41,10 @@ impl Source<'_> {
     pub fn read<T>(self, read: impl Fn(Container) -> Result<T>) -> Result<T> {
         if let Self::Memory(image) = self {
             // SAFETY: whatever holds on to the bytes is dropped below, before the borrow ends.
-            let view = Arc::new(unsafe { std::slice::from_raw_parts(image.as_ptr(), image.len()) });
-            let result = read(Container::parse(Bytes::from_owner(Borrowed(view.clone())))?)?;
-            if Arc::strong_count(&view) == 1 {
+            let bytes = unsafe { std::slice::from_raw_parts(image.as_ptr(), image.len()) };
+            let users = Arc::new(());
+            let result = read(Container::parse(Bytes::from_owner(Borrowed { bytes, _user: users.clone() }))?)?;
+            if Arc::strong_count(&users) == 1 {
                 return Ok(result);
             }
         }

@@ -84,8 +84,13 @@ impl<'a> Execution<'a> {
     /// `check`, for a task of many operators: each gets the whole timeout.
     pub fn next_operator(&self) -> Result<()> {
         self.check()?;
-        *self.started.lock() = Some(Instant::now());
+        self.restart_timeout();
         Ok(())
+    }
+
+    /// For a task that has been waiting rather than computing.
+    pub fn restart_timeout(&self) {
+        *self.started.lock() = Some(Instant::now());
     }
 
     /// Holds the stream until `ready`, which is tested again whenever `signal` is notified.
