@@ -1,0 +1,211 @@
+//! `softmax(queries x keys * scale + mask) x values`, a few queries at a time, so that the scores stay in cache.
+
+use std::ops::Range;
+
+use rten_simd::ops::{BitOps, NumOps};
+
+use super::Span;
+use super::gemm::{Addresses, Format, Matrices, Panels, Product, Rows};
+use super::pool::Workers;
+use super::rows::{exponentials, scale_row};
+use super::simd::{Cpu, Lanes, MAX_LANES, on_cpu};
+use super::windows::Windows;
+
+const BLOCK_QUERIES: usize = 24;
+/// With fewer queries than this, packing the keys and values would cost more than the products.
+const PACKED_FROM: usize = 5;
+
+pub struct AttentionShape {
+    pub batch: Vec<usize>,
+    pub query_count: usize,
+    pub key_count: usize,
+    pub key_width: usize,
+    pub value_width: usize,
+    /// Rows are contiguous.
+    pub queries: Matrices,
+    /// As in the product: a column for each key.
+    pub keys: Matrices,
+    pub values: Matrices,
+    /// Rows are contiguous.
+    pub mask: Option<Matrices>,
+    /// Rows are contiguous.
+    pub target: Matrices,
+    pub scale: f32,
+    /// Gives zeros instead of NaN for a query whose keys are all masked.
+    pub guarded: bool,
+}
+
+pub struct AttentionOperands<'a> {
+    pub queries: Span<'a>,
+    pub keys: Span<'a>,
+    pub values: Span<'a>,
+    pub mask: Option<Span<'a>>,
+    pub target: Span<'a>,
+    pub scratch: Span<'a>,
+}
+
+pub struct Attention {
+    cpu: Cpu,
+    shape: AttentionShape,
+    /// Scoring and mixing, unless keys and values are read where they lie.
+    products: Option<[Product; 2]>,
+    score_step: usize,
+    tasks_per_head: usize,
+    windows: Windows,
+}
+
+/// The addresses of one head.
+struct Head {
+    queries: *mut f32,
+    keys: *mut f32,
+    values: *mut f32,
+    mask: *const f32,
+    target: *mut f32,
+    scores: *mut f32,
+}
+
+impl AttentionShape {
+    pub fn multiply_adds(&self) -> usize {
+        let scores = (self.batch.iter().product::<usize>() * self.query_count).saturating_mul(self.key_count);
+        scores.saturating_mul(self.key_width + self.value_width)
+    }
+}
+
+impl Attention {
+    pub fn new(cpu: Cpu, shape: AttentionShape) -> Self {
+        let in_place = shape.query_count < PACKED_FROM && shape.keys.steps[0] == 1 && shape.values.steps[1] == 1;
+        let product = |depth, columns| Product::dense(Panels::new(cpu, depth, columns, Format::F32));
+        let products = (!in_place).then(|| [product(shape.key_width, shape.key_count), product(shape.key_count, shape.value_width)]);
+        let packed: usize = products.iter().flatten().map(|product| (product.panels.bytes() / 4).next_multiple_of(MAX_LANES)).sum();
+        let score_step = shape.key_count.next_multiple_of(2 * MAX_LANES) + MAX_LANES;
+        let workers = Workers::all().for_cost(shape.multiply_adds() / 2);
+        let heads: usize = shape.batch.iter().product();
+        let tasks_per_head = (workers.threads() * 12).div_ceil(heads).min(shape.query_count.div_ceil(BLOCK_QUERIES));
+        let windows = Windows::new(packed + BLOCK_QUERIES.min(shape.query_count) * score_step, workers);
+        Self { cpu, shape, products, score_step, tasks_per_head, windows }
+    }
+
+    pub fn scratch_floats(&self) -> usize {
+        self.windows.floats()
+    }
+
+    pub fn run(&self, workers: Workers, operands: &AttentionOperands<'_>) {
+        let shape = &self.shape;
+        let (heads, blocks) = (shape.batch.iter().product::<usize>(), shape.query_count.div_ceil(BLOCK_QUERIES));
+        self.windows.run(workers, operands.scratch, heads * self.tasks_per_head, &|task, window| {
+            let (index, part) = (task / self.tasks_per_head, task % self.tasks_per_head);
+            let locate = |matrices: &Matrices, span, dims| matrices.locate(span, &shape.batch, index, dims);
+            let keys = locate(&shape.keys, operands.keys, [shape.key_width, shape.key_count]);
+            let values = locate(&shape.values, operands.values, [shape.key_count, shape.value_width]);
+            let mask = shape.mask.as_ref().zip(operands.mask).map(|(mask, span)| locate(mask, span, [shape.query_count, shape.key_count]));
+            let mut head = Head {
+                queries: locate(&shape.queries, operands.queries, [shape.query_count, shape.key_width]).0,
+                keys: keys.0,
+                values: values.0,
+                mask: mask.map_or(std::ptr::null(), |mask| mask.0.cast_const()),
+                target: locate(&shape.target, operands.target, [shape.query_count, shape.value_width]).0,
+                scores: window.start,
+            };
+            // SAFETY: `locate` checked each matrix, the window was sized for this, and tasks have disjoint queries.
+            unsafe {
+                if let Some([scoring, mixing]) = &self.products {
+                    head.keys = window.start;
+                    head.values = head.keys.add((scoring.panels.bytes() / 4).next_multiple_of(MAX_LANES));
+                    head.scores = head.values.add((mixing.panels.bytes() / 4).next_multiple_of(MAX_LANES));
+                    if !window.already_holds(index) {
+                        scoring.panels.pack_into(keys, shape.keys.steps, head.keys);
+                        mixing.panels.pack_into(values, shape.values.steps, head.values);
+                    }
+                }
+                for block in blocks * part / self.tasks_per_head..blocks * (part + 1) / self.tasks_per_head {
+                    self.block(&head, block * BLOCK_QUERIES..shape.query_count.min((block + 1) * BLOCK_QUERIES));
+                }
+            }
+        });
+    }
+
+    unsafe fn block(&self, head: &Head, queries: Range<usize>) {
+        let (shape, count) = (&self.shape, queries.len());
+        let from_first = |start: *mut f32, matrices: &Matrices| Rows::evenly(start.wrapping_add(queries.start * matrices.steps[0]), matrices.steps[0]);
+        let (asking, target) = (from_first(head.queries, &shape.queries), from_first(head.target, &shape.target));
+        let scores = Rows::evenly(head.scores, self.score_step);
+        let row = |rows: Rows, index: usize| rows.start.wrapping_add(index * rows.step);
+        // SAFETY: the contract that `run` states.
+        unsafe {
+            let multiply = |product: &Product, left, packed: *mut f32, target| {
+                let at = Addresses { left, packed: packed.cast(), target, bias: std::ptr::null(), clamp: None, scratch: std::ptr::null_mut() };
+                (0..product.panels.count()).for_each(|panel| product.panel(&at, panel, 0..count));
+            };
+            match &self.products {
+                Some([scoring, _]) => multiply(scoring, asking, head.keys, scores),
+                None => (0..count).for_each(|index| {
+                    let (query, scores) = (row(asking, index), row(scores, index));
+                    on_cpu!(self.cpu, |isa| self.score(isa, query, head.keys, scores));
+                }),
+            }
+            let mut sums = [0.0; BLOCK_QUERIES];
+            for (index, sum) in sums.iter_mut().enumerate().take(count) {
+                let mask_step = shape.mask.as_ref().map_or(0, |mask| mask.steps[0]);
+                let (scores, mask) = (row(scores, index), head.mask.wrapping_add((queries.start + index) * mask_step));
+                *sum = on_cpu!(self.cpu, |isa| exponentials(isa, scores, shape.scale, mask, scores, shape.key_count));
+                if shape.guarded && sum.is_nan() {
+                    scores.write_bytes(0, shape.key_count);
+                    *sum = 1.0;
+                }
+            }
+            match &self.products {
+                Some([_, mixing]) => multiply(mixing, scores, head.values, target),
+                None => (0..count).for_each(|index| {
+                    let (scores, target) = (row(scores, index), row(target, index));
+                    on_cpu!(self.cpu, |isa| self.mix(isa, scores, head.values, target));
+                }),
+            }
+            for (index, sum) in sums.iter().enumerate().take(count) {
+                let target = row(target, index);
+                on_cpu!(self.cpu, |isa| scale_row(isa, target, shape.value_width, 1.0 / sum));
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn score<I: Lanes>(&self, isa: I, query: *const f32, keys: *const f32, scores: *mut f32) {
+        let (ops, width) = (isa.f32(), self.shape.key_width);
+        // SAFETY: the contract that `run` states.
+        unsafe {
+            for index in 0..self.shape.key_count {
+                let (key, mut sum) = (keys.add(index * self.shape.keys.steps[1]), ops.zero());
+                for at in (0..width).step_by(I::LANES) {
+                    sum = ops.mul_add(isa.load_some(query.add(at), width - at), isa.load_some(key.add(at), width - at), sum);
+                }
+                *scores.add(index) = ops.sum(sum);
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn mix<I: Lanes>(&self, isa: I, scores: *const f32, values: *const f32, target: *mut f32) {
+        const VECTORS: usize = 4;
+        let (ops, width) = (isa.f32(), self.shape.value_width);
+        // SAFETY: the contract that `run` states; vectors past the width are neither loaded nor stored.
+        unsafe {
+            for first in (0..width).step_by(VECTORS * I::LANES) {
+                let mut sums = [ops.zero(); VECTORS];
+                for index in 0..self.shape.key_count {
+                    let (value, weight) = (values.add(index * self.shape.values.steps[0]), ops.splat(*scores.add(index)));
+                    for (vector, sum) in sums.iter_mut().enumerate() {
+                        let at = first + vector * I::LANES;
+                        if at < width {
+                            *sum = ops.mul_add(weight, isa.load_some(value.add(at), width - at), *sum);
+                        }
+                    }
+                }
+                for (vector, &sum) in sums.iter().enumerate() {
+                    let at = first + vector * I::LANES;
+                    if at < width {
+                        isa.store_some(sum, target.add(at), width - at);
+                    }
+                }
+            }
+        }
+    }
+}

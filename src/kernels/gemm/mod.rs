@@ -1,0 +1,110 @@
+//! Matrix products. The left operand is read where it lies; the right one is packed into panels of columns.
+
+mod matmul;
+mod panels;
+mod tile;
+mod tiling;
+
+use std::ops::Range;
+
+pub use matmul::{MatMul, Matrices, Operands};
+pub use panels::{Format, Panels};
+pub(super) use tile::{Pass, Rows, Segment, Start};
+pub(super) use tiling::Tiling;
+
+/// The depth of one pass, whose part of a panel stays in the second-level cache while all rows go by.
+const PASS_DEPTH: usize = 1024;
+/// Up to this many rows read half-width weights directly. More rows widen a pass's part once, and share it.
+const NARROW_ROWS: usize = 4;
+
+/// A product of rows made of scattered segments with a packed matrix.
+pub(super) struct Product {
+    pub panels: Panels,
+    passes: Vec<Vec<Segment>>,
+}
+
+/// The addresses of one product.
+#[derive(Clone, Copy)]
+pub(super) struct Addresses {
+    pub left: Rows,
+    pub packed: *const u8,
+    pub target: Rows,
+    /// Readable for whole vectors, or null.
+    pub bias: *const f32,
+    pub clamp: Option<[f32; 2]>,
+    /// Room for `Product::scratch_floats`.
+    pub scratch: *mut f32,
+}
+
+impl Product {
+    /// The segments' lengths must add up to the panels' depth.
+    pub fn new(panels: Panels, segments: impl IntoIterator<Item = Segment>) -> Self {
+        let limit = panels.depth.div_ceil(panels.depth.div_ceil(PASS_DEPTH).max(1)).next_multiple_of(16);
+        let (mut passes, mut pass, mut room) = (Vec::new(), Vec::<Segment>::new(), limit);
+        for mut segment in segments {
+            while segment.len > 0 {
+                if room == 0 {
+                    passes.push(std::mem::take(&mut pass));
+                    room = limit;
+                }
+                let len = segment.len.min(room);
+                match pass.last_mut().filter(|last| last.offset + last.len == segment.offset) {
+                    Some(last) => last.len += len,
+                    None => pass.push(Segment { offset: segment.offset, len }),
+                }
+                segment = Segment { offset: segment.offset + len, len: segment.len - len };
+                room -= len;
+            }
+        }
+        passes.push(pass);
+        Self { panels, passes }
+    }
+
+    /// For rows that are contiguous.
+    pub fn dense(panels: Panels) -> Self {
+        Self::new(panels, [Segment { offset: 0, len: panels.depth }])
+    }
+
+    pub fn scratch_floats(&self, rows: usize) -> usize {
+        let widens = self.panels.format != Format::F32 && rows > NARROW_ROWS;
+        if widens { self.panels.depth.min(PASS_DEPTH) * self.panels.width() } else { 0 }
+    }
+
+    /// Computes some rows of one panel's columns.
+    ///
+    /// # Safety
+    /// The addresses must be valid for those rows and columns, and no other task may touch that part of the target.
+    pub unsafe fn panel(&self, at: &Addresses, panel: usize, rows: Range<usize>) {
+        let (panels, columns) = (&self.panels, self.panels.columns_of(panel));
+        let width = columns.len().next_multiple_of(panels.cpu.lanes());
+        let mut right = at.packed.wrapping_add(panels.offset_of(panel));
+        for (index, segments) in self.passes.iter().enumerate() {
+            let floats = segments.iter().map(|segment| segment.len).sum::<usize>() * width;
+            let next = right.wrapping_add(floats * panels.format.size());
+            let mut pass = Pass {
+                left: at.left,
+                segments,
+                right,
+                format: panels.format,
+                target: Rows { start: at.target.start.wrapping_add(columns.start), ..at.target },
+                columns: columns.len(),
+                start: match index {
+                    0 if at.bias.is_null() => Start::Zero,
+                    0 => Start::Bias(at.bias.wrapping_add(columns.start)),
+                    _ => Start::Target,
+                },
+                clamp: at.clamp.filter(|_| index + 1 == self.passes.len()),
+                upcoming: next,
+            };
+            // SAFETY: the caller's contract.
+            unsafe {
+                if self.scratch_floats(rows.len()) > 0 {
+                    panels.widen(right, at.scratch, floats);
+                    (pass.right, pass.format) = (at.scratch.cast(), Format::F32);
+                }
+                pass.run(panels.cpu, rows.clone());
+            }
+            right = next;
+        }
+    }
+}

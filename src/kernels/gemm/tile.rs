@@ -1,0 +1,215 @@
+//! The inner loop of every product: a tile of sums held in registers.
+
+use std::ops::Range;
+
+use rten_simd::ops::{BitOps, NumOps};
+
+use super::Format;
+use crate::kernels::simd::{Cpu, Lanes, each_cpu};
+
+const CACHE_LINE: usize = 64;
+/// How far a lone tile, which reads its weights once, fetches ahead of itself.
+const STREAM_AHEAD: usize = 2048;
+
+/// Rows that lie like the pixels of a picture: `width` of them `step` apart, then the next line.
+#[derive(Clone, Copy)]
+pub struct Rows {
+    pub start: *mut f32,
+    pub width: usize,
+    pub step: usize,
+    pub line_step: usize,
+}
+
+impl Rows {
+    pub fn evenly(start: *mut f32, step: usize) -> Self {
+        Self { start, width: usize::MAX, step, line_step: 0 }
+    }
+
+    fn cursor(self, row: usize) -> Cursor {
+        let (line, x) = if row < self.width { (0, row) } else { (row / self.width, row % self.width) };
+        Cursor { rows: Self { start: self.start.wrapping_add(line * self.line_step), ..self }, x }
+    }
+}
+
+struct Cursor {
+    rows: Rows,
+    x: usize,
+}
+
+impl Cursor {
+    #[inline(always)]
+    fn next(&mut self) -> *mut f32 {
+        let row = self.rows.start.wrapping_add(self.x * self.rows.step);
+        self.x += 1;
+        if self.x == self.rows.width {
+            (self.x, self.rows.start) = (0, self.rows.start.wrapping_add(self.rows.line_step));
+        }
+        row
+    }
+}
+
+/// A contiguous piece of a left-hand row, relative to the row's address.
+#[derive(Clone, Copy, Debug)]
+pub struct Segment {
+    pub offset: usize,
+    pub len: usize,
+}
+
+#[derive(Clone, Copy)]
+pub enum Start {
+    Zero,
+    Bias(*const f32),
+    /// Adds to an earlier pass.
+    Target,
+}
+
+/// Rows times (part of) one panel.
+pub struct Pass<'a> {
+    pub left: Rows,
+    pub segments: &'a [Segment],
+    pub right: *const u8,
+    pub format: Format,
+    pub target: Rows,
+    pub columns: usize,
+    pub start: Start,
+    pub clamp: Option<[f32; 2]>,
+    /// The weights of the next pass, which are fetched from memory while this one computes.
+    pub upcoming: *const u8,
+}
+
+struct Progress {
+    left: Cursor,
+    target: Cursor,
+    rows: usize,
+    fetch: *const u8,
+    fetch_step: usize,
+}
+
+const F32: u8 = Format::F32 as u8;
+const BF16: u8 = Format::BF16 as u8;
+const F16: u8 = Format::F16 as u8;
+
+impl Pass<'_> {
+    /// # Safety
+    /// Every address must be valid for these rows, and no other task may touch that part of the target.
+    pub unsafe fn run(&self, cpu: Cpu, rows: Range<usize>) {
+        // SAFETY: the caller's contract.
+        each_cpu!(cpu, |isa| unsafe { self.by_width(isa, rows) });
+    }
+
+    unsafe fn by_width<I: Lanes>(&self, isa: I, rows: Range<usize>) {
+        // SAFETY: the contract of `run`. The constant conditions keep tiles that cannot occur from being compiled.
+        unsafe {
+            match self.columns.div_ceil(I::LANES) {
+                1 => self.by_height::<I, 8, 1>(isa, rows),
+                2 if const { I::TILE_VECTORS == 2 } => self.by_height::<I, 6, 2>(isa, rows),
+                2 if const { I::TILE_VECTORS == 4 } => self.by_height::<I, 8, 2>(isa, rows),
+                3 if const { I::TILE_VECTORS == 4 } => self.by_height::<I, 8, 3>(isa, rows),
+                4 if const { I::TILE_VECTORS == 4 } => self.by_height::<I, 6, 4>(isa, rows),
+                vectors => unreachable!("a panel of {vectors} vectors"),
+            }
+        }
+    }
+
+    unsafe fn by_height<I: Lanes, const ROWS: usize, const VECTORS: usize>(&self, isa: I, rows: Range<usize>) {
+        let row_bytes = VECTORS * I::LANES * self.format.size();
+        let (fetch, fetch_step) = match rows.len() {
+            1 => (self.right.wrapping_add(STREAM_AHEAD), row_bytes),
+            count => (self.upcoming, row_bytes.div_ceil(count.div_ceil(ROWS).max(1)).min(CACHE_LINE)),
+        };
+        let (left, target) = (self.left.cursor(rows.start), self.target.cursor(rows.start));
+        let mut progress = Progress { left, target, rows: rows.len(), fetch, fetch_step };
+        macro_rules! tiles {
+            ($format:ident: $($rows:tt),*) => {{$(
+                if progress.rows >= $rows {
+                    // SAFETY: the contract of `run`.
+                    isa.enter(#[inline(always)] || unsafe { self.tiles::<I, $rows, VECTORS, $format>(isa, &mut progress) });
+                }
+            )*}};
+        }
+        match self.format {
+            Format::F32 => tiles!(F32: ROWS, 4, 2, 1),
+            Format::BF16 => tiles!(BF16: 4, 1),
+            Format::F16 => tiles!(F16: 4, 1),
+        }
+    }
+
+    /// Computes whole tiles while enough rows are left.
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop, reason = "counted loops over several arrays unroll into registers")]
+    unsafe fn tiles<I: Lanes, const ROWS: usize, const VECTORS: usize, const FORMAT: u8>(&self, isa: I, at: &mut Progress) {
+        let ops = isa.f32();
+        let vector_bytes = I::LANES * if FORMAT == F32 { 4 } else { 2 };
+        let last_count = self.columns - (VECTORS - 1) * I::LANES;
+        let (mut fetch, fetch_step) = (at.fetch, at.fetch_step);
+        // SAFETY: the contract of `run`; panels and biases are padded to whole vectors.
+        unsafe {
+            while at.rows >= ROWS {
+                at.rows -= ROWS;
+                let (mut left, mut target) = ([self.left.start; ROWS], [self.target.start; ROWS]);
+                let mut sums = [[ops.zero(); VECTORS]; ROWS];
+                for row in 0..ROWS {
+                    (left[row], target[row]) = (at.left.next(), at.target.next());
+                }
+                match self.start {
+                    Start::Zero => {}
+                    Start::Bias(bias) => {
+                        for vector in 0..VECTORS {
+                            let bias = ops.load_ptr(bias.add(vector * I::LANES));
+                            for row in 0..ROWS {
+                                sums[row][vector] = bias;
+                            }
+                        }
+                    }
+                    Start::Target => {
+                        for row in 0..ROWS {
+                            for vector in 0..VECTORS {
+                                let count = if vector + 1 == VECTORS { last_count } else { I::LANES };
+                                sums[row][vector] = isa.load_some(target[row].add(vector * I::LANES), count);
+                            }
+                        }
+                    }
+                }
+                let mut right = self.right;
+                for segment in self.segments {
+                    for level in segment.offset..segment.offset + segment.len {
+                        let mut weights = [ops.zero(); VECTORS];
+                        for vector in 0..VECTORS {
+                            let from = right.add(vector * vector_bytes);
+                            weights[vector] = match FORMAT {
+                                F32 => ops.load_ptr(from.cast()),
+                                BF16 => isa.load_bf16(from.cast()),
+                                _ => isa.load_f16(from.cast()),
+                            };
+                        }
+                        right = right.add(VECTORS * vector_bytes);
+                        for line in 0..if ROWS == 1 { (VECTORS * vector_bytes).div_ceil(CACHE_LINE) } else { 1 } {
+                            isa.fetch_ahead(fetch.wrapping_add(line * CACHE_LINE));
+                        }
+                        fetch = fetch.wrapping_add(fetch_step);
+                        for row in 0..ROWS {
+                            let factor = ops.splat(*left[row].add(level));
+                            for vector in 0..VECTORS {
+                                sums[row][vector] = ops.mul_add(factor, weights[vector], sums[row][vector]);
+                            }
+                        }
+                    }
+                }
+                if let Some(bounds) = self.clamp {
+                    for row in 0..ROWS {
+                        for vector in 0..VECTORS {
+                            sums[row][vector] = isa.clamp(sums[row][vector], bounds);
+                        }
+                    }
+                }
+                for row in 0..ROWS {
+                    for vector in 0..VECTORS {
+                        let count = if vector + 1 == VECTORS { last_count } else { I::LANES };
+                        isa.store_some(sums[row][vector], target[row].add(vector * I::LANES), count);
+                    }
+                }
+            }
+        }
+        at.fetch = fetch;
+    }
+}
