@@ -1,13 +1,13 @@
 //! softacl: a software AscendCL device. docs/architecture.md maps the modules.
 
+pub mod cli;
 pub mod error;
 pub mod ffi;
-pub mod cli;
 pub mod graph;
 pub mod kernels;
 pub mod model;
 pub mod ops;
-pub mod runtime;
 pub mod plan;
+pub mod runtime;
 pub mod sys;
 pub mod tensor;

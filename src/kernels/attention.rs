@@ -75,8 +75,10 @@ impl Attention {
     pub fn new(cpu: Cpu, shape: AttentionShape) -> Self {
         let in_place = shape.query_count < PACKED_FROM && shape.keys.steps[0] == 1 && shape.values.steps[1] == 1;
         let product = |depth, columns| Product::dense(Panels::new(cpu, depth, columns, Format::F32));
-        let products = (!in_place).then(|| [product(shape.key_width, shape.key_count), product(shape.key_count, shape.value_width)]);
-        let packed: usize = products.iter().flatten().map(|product| (product.panels.bytes() / 4).next_multiple_of(MAX_LANES)).sum();
+        let products = (!in_place)
+            .then(|| [product(shape.key_width, shape.key_count), product(shape.key_count, shape.value_width)]);
+        let packed: usize =
+            products.iter().flatten().map(|product| (product.panels.bytes() / 4).next_multiple_of(MAX_LANES)).sum();
         let score_step = shape.key_count.next_multiple_of(2 * MAX_LANES) + MAX_LANES;
         let workers = Workers::all().for_cost(shape.multiply_adds() / 2);
         let heads: usize = shape.batch.iter().product();
@@ -97,7 +99,11 @@ impl Attention {
             let locate = |matrices: &Matrices, span, dims| matrices.locate(span, &shape.batch, index, dims);
             let keys = locate(&shape.keys, operands.keys, [shape.key_width, shape.key_count]);
             let values = locate(&shape.values, operands.values, [shape.key_count, shape.value_width]);
-            let mask = shape.mask.as_ref().zip(operands.mask).map(|(mask, span)| locate(mask, span, [shape.query_count, shape.key_count]));
+            let mask = shape
+                .mask
+                .as_ref()
+                .zip(operands.mask)
+                .map(|(mask, span)| locate(mask, span, [shape.query_count, shape.key_count]));
             let mut head = Head {
                 queries: locate(&shape.queries, operands.queries, [shape.query_count, shape.key_width]).0,
                 keys: keys.0,
@@ -126,14 +132,23 @@ impl Attention {
 
     unsafe fn block(&self, head: &Head, queries: Range<usize>) {
         let (shape, count) = (&self.shape, queries.len());
-        let from_first = |start: *mut f32, matrices: &Matrices| Rows::evenly(start.wrapping_add(queries.start * matrices.steps[0]), matrices.steps[0]);
+        let from_first = |start: *mut f32, matrices: &Matrices| {
+            Rows::evenly(start.wrapping_add(queries.start * matrices.steps[0]), matrices.steps[0])
+        };
         let (asking, target) = (from_first(head.queries, &shape.queries), from_first(head.target, &shape.target));
         let scores = Rows::evenly(head.scores, self.score_step);
         let row = |rows: Rows, index: usize| rows.start.wrapping_add(index * rows.step);
         // SAFETY: the contract that `run` states.
         unsafe {
             let multiply = |product: &Product, left, packed: *mut f32, target| {
-                let at = Addresses { left, packed: packed.cast(), target, bias: std::ptr::null(), clamp: None, scratch: std::ptr::null_mut() };
+                let at = Addresses {
+                    left,
+                    packed: packed.cast(),
+                    target,
+                    bias: std::ptr::null(),
+                    clamp: None,
+                    scratch: std::ptr::null_mut(),
+                };
                 (0..product.panels.count()).for_each(|panel| product.panel(&at, panel, 0..count));
             };
             match &self.products {
@@ -175,7 +190,11 @@ impl Attention {
             for index in 0..self.shape.key_count {
                 let (key, mut sum) = (keys.add(index * self.shape.keys.steps[1]), ops.zero());
                 for at in (0..width).step_by(I::LANES) {
-                    sum = ops.mul_add(isa.load_some(query.add(at), width - at), isa.load_some(key.add(at), width - at), sum);
+                    sum = ops.mul_add(
+                        isa.load_some(query.add(at), width - at),
+                        isa.load_some(key.add(at), width - at),
+                        sum,
+                    );
                 }
                 *scores.add(index) = ops.sum(sum);
             }
@@ -191,7 +210,8 @@ impl Attention {
             for first in (0..width).step_by(VECTORS * I::LANES) {
                 let mut sums = [ops.zero(); VECTORS];
                 for index in 0..self.shape.key_count {
-                    let (value, weight) = (values.add(index * self.shape.values.steps[0]), ops.splat(*scores.add(index)));
+                    let (value, weight) =
+                        (values.add(index * self.shape.values.steps[0]), ops.splat(*scores.add(index)));
                     for (vector, sum) in sums.iter_mut().enumerate() {
                         let at = first + vector * I::LANES;
                         if at < width {

@@ -93,8 +93,17 @@ unsafe impl Sync for Bound<'_> {}
 
 impl Epilogue {
     /// `target` holds `rows` rows of `columns` floats, `row_step` apart.
-    pub(super) fn bind(&self, cpu: Cpu, target: Span<'_>, [rows, columns, row_step]: [usize; 3], operands: &[Span<'_>]) -> Bound<'_> {
-        let grid = |span: Span<'_>, steps: Steps| Grid { start: span.reach_box([(rows, steps.row), (columns, steps.column)]), steps };
+    pub(super) fn bind(
+        &self,
+        cpu: Cpu,
+        target: Span<'_>,
+        [rows, columns, row_step]: [usize; 3],
+        operands: &[Span<'_>],
+    ) -> Bound<'_> {
+        let grid = |span: Span<'_>, steps: Steps| Grid {
+            start: span.reach_box([(rows, steps.row), (columns, steps.column)]),
+            steps,
+        };
         let target = grid(target, Steps { row: row_step, column: 1 });
         let operands = operands.iter().zip(&self.operands).map(|(&span, &steps)| grid(span, steps)).collect();
         Bound { cpu, links: &self.links, source: target, target, operands }
@@ -145,7 +154,7 @@ impl Bound<'_> {
                     *$x = $result;
                 }
             };
-            (|$x:ident, $y:ident in $others:expr| $result:expr) => {
+            (|$x:ident, $y:ident in $others:ident| $result:expr) => {
                 for index in 0..GROUP {
                     let ($x, $y) = (running[index], $others[index]);
                     running[index] = $result;
@@ -185,7 +194,13 @@ impl Bound<'_> {
         }
         for index in 0..GROUP {
             // SAFETY: see above.
-            unsafe { isa.store_some(running[index], self.target.start.add(rows[index] * self.target.steps.row + column), count) };
+            unsafe {
+                isa.store_some(
+                    running[index],
+                    self.target.start.add(rows[index] * self.target.steps.row + column),
+                    count,
+                )
+            };
         }
     }
 }
@@ -248,7 +263,8 @@ impl Chain {
             if few_rows { (1, TASK_FLOATS) } else { ((TASK_FLOATS / columns).max(1).next_multiple_of(GROUP), columns) };
         let (row_tasks, column_tasks) = (rows.div_ceil(rows_per_task), columns.div_ceil(columns_per_task));
         workers.run(planes * row_tasks * column_tasks, &|task, _| {
-            let (row, column) = (task / column_tasks % row_tasks * rows_per_task, task % column_tasks * columns_per_task);
+            let (row, column) =
+                (task / column_tasks % row_tasks * rows_per_task, task % column_tasks * columns_per_task);
             let (rows, columns) = (rows_per_task.min(rows - row), columns_per_task.min(columns - column));
             let mut grids = tensors.iter().zip(&self.steps).map(|(span, steps)| {
                 let (outer_steps, &[row_step, column_step]) = steps.split_last_chunk().expect("there are two axes");

@@ -14,7 +14,14 @@ const TASK_FLOATS: usize = 4096;
 /// # Safety
 /// The addresses must be valid for `len` floats. `from` and `to` may be equal.
 #[inline(always)]
-pub(super) unsafe fn exponentials<I: Lanes>(isa: I, from: *const f32, scale: f32, mask: *const f32, to: *mut f32, len: usize) -> f32 {
+pub(super) unsafe fn exponentials<I: Lanes>(
+    isa: I,
+    from: *const f32,
+    scale: f32,
+    mask: *const f32,
+    to: *mut f32,
+    len: usize,
+) -> f32 {
     let ops = isa.f32();
     let (whole, tail) = (len / I::LANES * I::LANES, ops.first_n_mask(len % I::LANES));
     let lowest = ops.splat(f32::NEG_INFINITY);
@@ -57,7 +64,13 @@ pub(super) unsafe fn exponentials<I: Lanes>(isa: I, from: *const f32, scale: f32
 pub(super) unsafe fn scale_row<I: Lanes>(isa: I, row: *mut f32, len: usize, factor: f32) {
     for at in (0..len).step_by(I::LANES) {
         // SAFETY: the caller's contract.
-        unsafe { isa.store_some(isa.f32().mul(isa.load_some(row.add(at), len - at), isa.f32().splat(factor)), row.add(at), len - at) };
+        unsafe {
+            isa.store_some(
+                isa.f32().mul(isa.load_some(row.add(at), len - at), isa.f32().splat(factor)),
+                row.add(at),
+                len - at,
+            )
+        };
     }
 }
 
@@ -79,7 +92,13 @@ pub struct Normalization<'a> {
 }
 
 impl RowWise {
-    fn each_row(&self, workers: Workers, source: Span<'_>, target: Span<'_>, row: &(dyn Fn(*const f32, *mut f32) + Sync)) {
+    fn each_row(
+        &self,
+        workers: Workers,
+        source: Span<'_>,
+        target: Span<'_>,
+        row: &(dyn Fn(*const f32, *mut f32) + Sync),
+    ) {
         let rows_per_task = (TASK_FLOATS / self.len).max(1);
         workers.for_cost(self.rows * self.len * 3).run(self.rows.div_ceil(rows_per_task), &|task, _| {
             for at in (task * rows_per_task..self.rows.min((task + 1) * rows_per_task)).map(|index| index * self.len) {

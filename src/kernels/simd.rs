@@ -133,7 +133,9 @@ pub(super) trait Lanes: Isa {
     unsafe fn load_some(self, from: *const f32, count: usize) -> Self::F32 {
         let ops = self.f32();
         // SAFETY: the caller's contract.
-        unsafe { if count >= Self::LANES { ops.load_ptr(from) } else { ops.load_ptr_mask(from, ops.first_n_mask(count)) } }
+        unsafe {
+            if count >= Self::LANES { ops.load_ptr(from) } else { ops.load_ptr_mask(from, ops.first_n_mask(count)) }
+        }
     }
 
     #[inline(always)]
@@ -141,7 +143,11 @@ pub(super) trait Lanes: Isa {
         let ops = self.f32();
         // SAFETY: the caller's contract.
         unsafe {
-            if count >= Self::LANES { ops.store_ptr(vector, to) } else { ops.store_ptr_mask(vector, to, ops.first_n_mask(count)) }
+            if count >= Self::LANES {
+                ops.store_ptr(vector, to)
+            } else {
+                ops.store_ptr_mask(vector, to, ops.first_n_mask(count))
+            }
         }
     }
 

@@ -13,16 +13,19 @@ const TASK_FLOATS: usize = 8192;
 const MEAN_PARTS: usize = 8;
 
 /// For each output position along one axis, the input positions that it reads, with their weights.
-#[derive(Default)]
 pub struct Footprints {
     taps: Vec<(usize, f32)>,
     ends: Vec<usize>,
 }
 
 impl Footprints {
-    pub fn push(&mut self, taps: impl IntoIterator<Item = (usize, f32)>) {
-        self.taps.extend(taps);
-        self.ends.push(self.taps.len());
+    pub fn of_each<Taps: IntoIterator<Item = (usize, f32)>>(positions: usize, taps_of: impl Fn(usize) -> Taps) -> Self {
+        let (mut taps, mut ends) = (Vec::new(), Vec::new());
+        for position in 0..positions {
+            taps.extend(taps_of(position));
+            ends.push(taps.len());
+        }
+        Self { taps, ends }
     }
 
     #[inline(always)]
@@ -42,7 +45,10 @@ pub struct Resample {
 impl Resample {
     pub fn new(cpu: Cpu, source: Picture, target: Picture, footprints: [Footprints; 2], maximum: bool) -> Self {
         for (axis, footprints) in (1..).zip(&footprints) {
-            assert!(footprints.ends.len() == target.dims[axis] && footprints.taps.iter().all(|tap| tap.0 < source.dims[axis]));
+            assert!(
+                footprints.ends.len() == target.dims[axis]
+                    && footprints.taps.iter().all(|tap| tap.0 < source.dims[axis])
+            );
         }
         Self { cpu, source, target, footprints, maximum }
     }
@@ -58,7 +64,11 @@ impl Resample {
                 let to = self.target.channel_last(target).wrapping_add(self.target.at(picture, y, 0));
                 // SAFETY: the pictures were just checked and the footprints in `new`; tasks have disjoint lines.
                 on_cpu!(self.cpu, |isa| unsafe {
-                    if self.maximum { self.line::<_, true>(isa, from, y, to) } else { self.line::<_, false>(isa, from, y, to) }
+                    if self.maximum {
+                        self.line::<_, true>(isa, from, y, to)
+                    } else {
+                        self.line::<_, false>(isa, from, y, to)
+                    }
                 });
             }
         });
@@ -71,17 +81,22 @@ impl Resample {
         for x in 0..self.target.dims[2] {
             let across = self.footprints[1].of(x);
             for first in (0..channels).step_by(VECTORS * I::LANES) {
-                let mut results = [ops.splat(if MAXIMUM { f32::NEG_INFINITY } else { -0.0 }); VECTORS];
+                let mut results = [ops.splat(if MAXIMUM { f32::NEG_INFINITY } else { 0.0 }); VECTORS];
                 // SAFETY: the contract that `run` states; vectors past the channels are neither loaded nor stored.
                 unsafe {
                     for &(source_y, y_weight) in down {
                         for &(source_x, x_weight) in across {
-                            let (pixel, weight) = (picture.add(self.source.at(0, source_y, source_x)), ops.splat(y_weight * x_weight));
+                            let (pixel, weight) =
+                                (picture.add(self.source.at(0, source_y, source_x)), ops.splat(y_weight * x_weight));
                             for (vector, result) in results.iter_mut().enumerate() {
                                 let at = first + vector * I::LANES;
                                 if at < channels {
                                     let value = isa.load_some(pixel.add(at), channels - at);
-                                    *result = if MAXIMUM { ops.max(value, *result) } else { ops.mul_add(value, weight, *result) };
+                                    *result = if MAXIMUM {
+                                        ops.max(value, *result)
+                                    } else {
+                                        ops.mul_add(value, weight, *result)
+                                    };
                                 }
                             }
                         }
@@ -122,13 +137,23 @@ impl ChannelMeans {
             let (sums, means) = (scratch.reach(self.scratch_floats()), target.skip(picture * channels).reach(channels));
             let parts = picture * MEAN_PARTS..(picture + 1) * MEAN_PARTS;
             // SAFETY: both spans were just checked.
-            on_cpu!(self.cpu, |isa| unsafe { sum_rows(isa, sums, channels, parts, channels, 1.0 / area as f32, means) });
+            on_cpu!(self.cpu, |isa| unsafe {
+                sum_rows(isa, sums, channels, parts, channels, 1.0 / area as f32, means)
+            });
         }
     }
 }
 
 #[inline(always)]
-unsafe fn sum_rows<I: Lanes>(isa: I, from: *const f32, step: usize, rows: Range<usize>, len: usize, scale: f32, to: *mut f32) {
+unsafe fn sum_rows<I: Lanes>(
+    isa: I,
+    from: *const f32,
+    step: usize,
+    rows: Range<usize>,
+    len: usize,
+    scale: f32,
+    to: *mut f32,
+) {
     const BLOCK: usize = 16;
     let ops = isa.f32();
     // SAFETY: the caller checked the rows and the result.
@@ -140,7 +165,11 @@ unsafe fn sum_rows<I: Lanes>(isa: I, from: *const f32, step: usize, rows: Range<
                 for row in first..rows.end.min(first + BLOCK) {
                     sum = ops.add(sum, isa.load_some(from.add(row * step + at), len - at));
                 }
-                isa.store_some(ops.mul_add(sum, ops.splat(scale), isa.load_some(to.add(at), len - at)), to.add(at), len - at);
+                isa.store_some(
+                    ops.mul_add(sum, ops.splat(scale), isa.load_some(to.add(at), len - at)),
+                    to.add(at),
+                    len - at,
+                );
             }
         }
     }

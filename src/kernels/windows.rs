@@ -39,7 +39,8 @@ impl Windows {
     }
 
     pub fn run(&self, workers: Workers, scratch: Span<'_>, slices: usize, work: &(dyn Fn(usize, Window<'_>) + Sync)) {
-        let tags: SmallVec<[AtomicUsize; 64]> = (0..self.workers.threads()).map(|_| AtomicUsize::new(usize::MAX)).collect();
+        let tags: SmallVec<[AtomicUsize; 64]> =
+            (0..self.workers.threads()).map(|_| AtomicUsize::new(usize::MAX)).collect();
         workers.at_most(tags.len()).run(slices, &|slice, thread| {
             work(slice, Window { start: scratch.skip(thread * self.floats).reach(self.floats), holds: &tags[thread] });
         });

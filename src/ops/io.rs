@@ -5,6 +5,7 @@ use std::ptr::NonNull;
 
 use smallvec::SmallVec;
 
+use crate::kernels::Span;
 use crate::kernels::pool::Workers;
 use crate::tensor::{Element, Result, TensorType, View, ViewMut};
 
@@ -91,13 +92,30 @@ impl<'a> Io<'a> {
         self.view_mut(index).into_data()
     }
 
-    /// For kernels whose output may overlap an input, where slices would be unsound.
-    pub fn input_address<T>(&self, index: usize) -> Option<*const T> {
-        Some(self.inputs.get(index)?.as_ref()?.1.as_ptr().cast_const().cast())
+    /// A float32 input for a tuned kernel. Unlike a slice, it may overlap the output.
+    pub fn span(&self, index: usize) -> Span<'a> {
+        let (ty, address) = self.inputs[index].expect("the kernel reads an input that it was not given");
+        // SAFETY: the contract of `new`.
+        unsafe { Span::new(address.as_ptr().cast(), ty.bytes() / size_of::<f32>()) }
     }
 
-    pub fn output_address<T>(&mut self, index: usize) -> *mut T {
-        self.take(index).1.as_ptr().cast()
+    pub fn output_span(&mut self, index: usize) -> Span<'a> {
+        let (ty, address) = self.take(index);
+        // SAFETY: the contract of `new`.
+        unsafe { Span::new(address.as_ptr().cast(), ty.bytes() / size_of::<f32>()) }
+    }
+
+    pub fn packed_span(&self, index: usize) -> Span<'a> {
+        let packed = self.packed[index];
+        // SAFETY: packed weights outlive the run, and kernels only read them.
+        unsafe { Span::new(packed.as_ptr().cast_mut().cast(), packed.len() / size_of::<f32>()) }
+    }
+
+    /// Hands over the rest of the workspace.
+    pub fn scratch_span(&mut self) -> Span<'a> {
+        let floats = self.scratch::<f32>(self.scratch.len() / size_of::<f32>());
+        // SAFETY: the slice is ours for `'a`.
+        unsafe { Span::new(floats.as_mut_ptr(), floats.len()) }
     }
 
     pub fn packed<T: Element>(&self, index: usize) -> &'a [T] {

@@ -11,7 +11,7 @@ mod expansion;
 mod io;
 mod kernel;
 pub mod layers;
-mod movement;
+pub mod movement;
 pub mod registry;
 
 pub use attributes::{Attribute, Attributes};

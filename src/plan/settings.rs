@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Weights;
 use super::control::{ControlFlow, is_control_flow};
 use crate::graph::{Node, Resolver};
+use crate::kernels::simd::Cpu;
 use crate::ops::{Call, Kernel, registry};
 use crate::tensor::Result;
 
@@ -14,6 +15,8 @@ pub struct Settings {
     pub rewrites: bool,
     /// Use SIMD kernels in place of the plain ones.
     pub tuned: bool,
+    /// The instruction set of those kernels.
+    pub cpu: Cpu,
     /// Let tensors whose lives do not overlap share memory.
     pub reuse_memory: bool,
     /// Operators from users' libraries, asked for whatever the registry lacks.
@@ -29,6 +32,7 @@ impl Default for Settings {
         Self {
             rewrites: on("rewrites"),
             tuned: on("tuned"),
+            cpu: Cpu::chosen(),
             reuse_memory: on("reuse"),
             custom: None,
             weights: Weights::shared(),

@@ -191,7 +191,10 @@ impl<'a> Specializer<'a> {
         if let Body::Composite(recipe) = kernel.body {
             return self.splice(&used, recipe);
         }
-        let foldable = used.pure && FoldLimit::LOADED.admits(&used.label.op_type, &kernel, operands);
+        // Packing reads a Gemm's weights in either order, so transposing them first would only cost a copy.
+        let left_to_packing = self.settings.tuned && used.op == "Transpose" && used.label.op_type == "Gemm";
+        let foldable =
+            used.pure && !left_to_packing && FoldLimit::LOADED.admits(&used.label.op_type, &kernel, operands);
         if foldable || matches!(kernel.body, Body::Known(_)) {
             return self.fold(&used, kernel, operands);
         }

@@ -64,7 +64,12 @@ impl Depthwise {
     /// The line's addresses must be valid for the geometry, and no other task may write the line.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "counted loops over several arrays unroll into registers")]
-    unsafe fn pixels<I: Lanes, const KERNEL: usize, const STRIDE: usize, const PIXELS: usize>(&self, isa: I, line: &Line, x: usize) {
+    unsafe fn pixels<I: Lanes, const KERNEL: usize, const STRIDE: usize, const PIXELS: usize>(
+        &self,
+        isa: I,
+        line: &Line,
+        x: usize,
+    ) {
         let (ops, Geometry { source, target, slides: [down, across], .. }) = (isa.f32(), self.geometry);
         let ([_, height, width, channels], pixel_step) = (source.dims, source.steps[2]);
         let clamp = self.epilogue.clamp.unwrap_or([f32::NEG_INFINITY, f32::INFINITY]);
@@ -89,7 +94,8 @@ impl Depthwise {
                             for pixel in 0..PIXELS {
                                 let input_x = across.source(x + pixel, tap);
                                 if input_x < width {
-                                    sums[pixel] = ops.mul_add(ops.load_ptr(from.add(input_x * pixel_step)), weight, sums[pixel]);
+                                    sums[pixel] =
+                                        ops.mul_add(ops.load_ptr(from.add(input_x * pixel_step)), weight, sums[pixel]);
                                 }
                             }
                         }
@@ -120,7 +126,10 @@ impl Depthwise {
                 }
                 for pixel in 0..PIXELS {
                     if x + pixel < target.dims[2] {
-                        ops.store_ptr(isa.clamp(sums[pixel], clamp), line.target.add((x + pixel) * target.steps[2] + channel));
+                        ops.store_ptr(
+                            isa.clamp(sums[pixel], clamp),
+                            line.target.add((x + pixel) * target.steps[2] + channel),
+                        );
                     }
                 }
             }

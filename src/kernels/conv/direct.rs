@@ -92,7 +92,8 @@ impl Direct {
         for (y, y_taps) in axes[0].phases.iter().enumerate() {
             for (x, x_taps) in axes[1].phases.iter().enumerate() {
                 let at = |axis: usize, offset: isize| (offset - axes[axis].first_offset) as usize * steps[axis];
-                let offsets = y_taps.iter().flat_map(|&(_, dy)| x_taps.iter().map(move |&(_, dx)| at(0, dy) + at(1, dx)));
+                let offsets =
+                    y_taps.iter().flat_map(|&(_, dy)| x_taps.iter().map(move |&(_, dx)| at(0, dy) + at(1, dx)));
                 let panels = Panels::new(cpu, y_taps.len() * x_taps.len() * channels, features, Format::F32);
                 let product = Product::new(panels, offsets.map(|offset| Segment { offset, len: channels }));
                 phases.push(Phase { origin: [y, x], product, weights_at: group_floats });
@@ -103,13 +104,15 @@ impl Direct {
         let whole = Panels::new(cpu, geometry.taps() * source.channels(), features, Format::F32);
         let least_lines = if band.is_some() { LEAST_BAND_LINES } else { 1 };
         let tiling = Tiling::new(target.dims[0], counts, least_lines, &whole, workers.threads());
-        let windows = Windows::new(band.map_or(0, |band| band[0].saturating_mul(axes[0].extent(tiling.most_lines()))), workers);
+        let windows =
+            Windows::new(band.map_or(0, |band| band[0].saturating_mul(axes[0].extent(tiling.most_lines()))), workers);
         Self { geometry, axes, groups, band, phases, group_floats, epilogue, tiling, windows }
     }
 
     /// Copies what some lines of a picture read into a band, with zeros for the padding.
     unsafe fn fill_band(&self, source: *const f32, lines: &Range<usize>, band: *mut f32, line_floats: usize) {
-        let Picture { dims: [_, height, width, channels], steps: [_, line_step, pixel_step, channel_step] } = self.geometry.source;
+        let Picture { dims: [_, height, width, channels], steps: [_, line_step, pixel_step, channel_step] } =
+            self.geometry.source;
         let (first_x, pixels) = (self.axes[1].first_offset, (line_floats / channels) as isize);
         let [before, end] = [-first_x, width as isize - first_x].map(|edge| edge.clamp(0, pixels) as usize);
         let first_y = (lines.start * self.axes[0].step) as isize + self.axes[0].first_offset;
@@ -147,7 +150,10 @@ impl Direct {
 /// A pointwise convolution does not care about lines, and is cut into tasks more finely without them.
 fn pixels_in_one_column(geometry: Geometry) -> Geometry {
     let column = |picture: Picture| {
-        Some(Picture { dims: [1, picture.pixels(), 1, picture.channels()], steps: [0, picture.pixel_step()?, 0, picture.steps[3]] })
+        Some(Picture {
+            dims: [1, picture.pixels(), 1, picture.channels()],
+            steps: [0, picture.pixel_step()?, 0, picture.steps[3]],
+        })
     };
     let pointwise = geometry.slides == [Slide::POINT; 2] && geometry.source.pixels() == geometry.target.pixels();
     match (column(geometry.source), column(geometry.target)) {
@@ -158,7 +164,13 @@ fn pixels_in_one_column(geometry: Geometry) -> Geometry {
 
 impl Convolution for Direct {
     fn name(&self) -> &'static str {
-        if self.geometry.transposed { "deconv" } else if self.geometry.taps() == 1 { "pointwise" } else { "direct" }
+        if self.geometry.transposed {
+            "deconv"
+        } else if self.geometry.taps() == 1 {
+            "pointwise"
+        } else {
+            "direct"
+        }
     }
 
     fn packed(&self) -> Packed {
@@ -167,7 +179,8 @@ impl Convolution for Direct {
             let [y_taps, x_taps] = [0, 1].map(|axis| &self.axes[axis].phases[phase.origin[axis]]);
             y_taps.iter().flat_map(|(y, _)| x_taps.iter().map(move |(x, _)| y * slides[1].kernel + x)).collect()
         };
-        let phases: Vec<_> = self.phases.iter().map(|phase| (phase.product.panels, phase.weights_at, taps_of(phase))).collect();
+        let phases: Vec<_> =
+            self.phases.iter().map(|phase| (phase.product.panels, phase.weights_at, taps_of(phase))).collect();
         let recipe = format!("direct {phases:?} {stated_groups} {} {transposed}", self.groups);
         let (taps, group_floats) = (self.geometry.taps(), self.group_floats);
         let (channels, features) = (source.channels() / self.groups, target.channels() / self.groups);
@@ -180,15 +193,20 @@ impl Convolution for Direct {
                         for some in (0..own_channels).step_by(16).map(|first| first..own_channels.min(first + 16)) {
                             for (lane, column) in columns.clone().enumerate() {
                                 let feature = group * features + column;
-                                let (stated_group, first_row) = (feature / own_features, column / own_features * own_channels);
+                                let (stated_group, first_row) =
+                                    (feature / own_features, column / own_features * own_channels);
                                 let (first, channel_step) = match transposed {
-                                    true => (stated_group * own_channels * own_features + feature % own_features, own_features),
+                                    true => (
+                                        stated_group * own_channels * own_features + feature % own_features,
+                                        own_features,
+                                    ),
                                     false => (feature * own_channels, 1),
                                 };
                                 for (index, tap) in phase_taps.iter().enumerate() {
                                     for channel in some.clone() {
                                         let weight = weights[(first + channel * channel_step) * taps + tap];
-                                        panel[(index * channels + first_row + channel) * width + lane] = weight * scales[feature];
+                                        panel[(index * channels + first_row + channel) * width + lane] =
+                                            weight * scales[feature];
                                     }
                                 }
                             }
@@ -224,15 +242,23 @@ impl Convolution for Direct {
                 }
                 None => {
                     let y = task.lines.start * self.axes[0].step + self.axes[0].first_offset as usize;
-                    (picture.wrapping_add(source.at(0, y, self.axes[1].first_offset as usize)), [source.steps[1], source.steps[2]])
+                    (
+                        picture.wrapping_add(source.at(0, y, self.axes[1].first_offset as usize)),
+                        [source.steps[1], source.steps[2]],
+                    )
                 }
             };
             let output_lines = task.lines.start * y_phases..height.min(task.lines.end * y_phases);
-            let rows = (task.product * height + output_lines.start) * width..(task.product * height + output_lines.end) * width;
-            let (weights, bias) = (operands.weights.reach(self.groups * self.group_floats), operands.bias_address(target.channels()));
-            for (group, panel) in (0..self.groups).flat_map(|group| task.panels.clone().map(move |panel| (group, panel))) {
+            let rows = (task.product * height + output_lines.start) * width
+                ..(task.product * height + output_lines.end) * width;
+            let (weights, bias) =
+                (operands.weights.reach(self.groups * self.group_floats), operands.bias_address(target.channels()));
+            for (group, panel) in
+                (0..self.groups).flat_map(|group| task.panels.clone().map(move |panel| (group, panel)))
+            {
                 for Phase { origin: [y, x], product, weights_at } in &self.phases {
-                    let (lines, count) = (output_lines.len().saturating_sub(*y).div_ceil(y_phases), (width - x).div_ceil(x_phases));
+                    let (lines, count) =
+                        (output_lines.len().saturating_sub(*y).div_ceil(y_phases), (width - x).div_ceil(x_phases));
                     let first_pixel = target.at(task.product, output_lines.start + y, *x);
                     let at = Addresses {
                         left: Rows {
@@ -257,7 +283,9 @@ impl Convolution for Direct {
                 }
                 let columns = panels.columns_of(panel);
                 // SAFETY: as above.
-                unsafe { epilogue.apply(rows.clone(), group * features + columns.start..group * features + columns.end) };
+                unsafe {
+                    epilogue.apply(rows.clone(), group * features + columns.start..group * features + columns.end)
+                };
             }
         });
     }

@@ -58,7 +58,11 @@ impl Geometry {
 
     /// The result as an epilogue sees it: rows, columns, and the step between rows.
     fn result_grid(&self) -> [usize; 3] {
-        [self.target.pixels(), self.target.channels(), self.target.pixel_step().expect("the target's pixels are evenly spaced")]
+        [
+            self.target.pixels(),
+            self.target.channels(),
+            self.target.pixel_step().expect("the target's pixels are evenly spaced"),
+        ]
     }
 }
 

@@ -65,7 +65,8 @@ impl Winograd {
         };
         let cost = |side: usize| {
             let (tiles, positions) = (height.div_ceil(side) * width.div_ceil(side), (side + 2) * (side + 2));
-            products(tiles, positions) + (tiles * positions) as f32 * (channel_vectors + feature_vectors) * TRANSFORM_COST
+            products(tiles, positions)
+                + (tiles * positions) as f32 * (channel_vectors + feature_vectors) * TRANSFORM_COST
         };
         let side = if cost(4) < cost(2) { 4 } else { 2 };
         (cost(side) < WORTHWHILE * products(height * width, 9)).then_some(side)
@@ -78,20 +79,23 @@ impl Winograd {
         let (tiles, workers) = (pictures * grid[0] * grid[1], geometry.workers());
         let panels = Panels::new(cpu, positions * channels, features, Format::F32);
         let tile_floats = channels.next_multiple_of(cpu.lanes());
-        let fitting = (BLOCK_BYTES / (4 * positions * (tile_floats + panels.width()))).clamp(BLOCK_TILES.start, BLOCK_TILES.end);
+        let fitting =
+            (BLOCK_BYTES / (4 * positions * (tile_floats + panels.width()))).clamp(BLOCK_TILES.start, BLOCK_TILES.end);
         let mut blocks = ((tiles + fitting / 2) / fitting).max(1);
         // Threads that share tiles each transform them, but threads that share panels each read all the weights.
         let threads = workers.threads();
-        let panel_groups = if blocks < threads && tiles < threads * 16 || panels.bytes() > 4 << 20 && blocks < 2 * threads {
-            panels.count()
-        } else {
-            1
-        };
+        let panel_groups =
+            if blocks < threads && tiles < threads * 16 || panels.bytes() > 4 << 20 && blocks < 2 * threads {
+                panels.count()
+            } else {
+                1
+            };
         if panel_groups < threads {
             blocks = blocks.next_multiple_of(threads).min(tiles);
         }
         // The odd cache line keeps the positions of a tile out of each other's cache sets.
-        let plane_steps = [tile_floats, panels.width()].map(|floats| (tiles.div_ceil(blocks) * floats).next_multiple_of(2 * MAX_LANES) + MAX_LANES);
+        let plane_steps = [tile_floats, panels.width()]
+            .map(|floats| (tiles.div_ceil(blocks) * floats).next_multiple_of(2 * MAX_LANES) + MAX_LANES);
         let windows = Windows::new(positions * (plane_steps[0] + plane_steps[1]), workers);
         Self { geometry, side, grid, panels, blocks, panel_groups, plane_steps, epilogue, windows }
     }
@@ -105,7 +109,13 @@ impl Winograd {
 
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "counted loops over several arrays unroll into registers")]
-    unsafe fn transform_tiles<I: Lanes, const SIZE: usize>(&self, isa: I, source: *const f32, tiles: Range<usize>, to: *mut f32) {
+    unsafe fn transform_tiles<I: Lanes, const SIZE: usize>(
+        &self,
+        isa: I,
+        source: *const f32,
+        tiles: Range<usize>,
+        to: *mut f32,
+    ) {
         let (ops, picture) = (isa.f32(), &self.geometry.source);
         let [_, height, width, channels] = picture.dims;
         let tile_floats = channels.next_multiple_of(I::LANES);
@@ -113,7 +123,8 @@ impl Winograd {
             let [number, y, x] = self.locate(tile);
             let (y, x) = (self.geometry.slides[0].source(y, 0), self.geometry.slides[1].source(x, 0));
             let corner = source.wrapping_add(picture.at(number, 0, 0));
-            let corner = corner.wrapping_add(y.wrapping_mul(picture.steps[1])).wrapping_add(x.wrapping_mul(picture.steps[2]));
+            let corner =
+                corner.wrapping_add(y.wrapping_mul(picture.steps[1])).wrapping_add(x.wrapping_mul(picture.steps[2]));
             let interior = y < height && y + SIZE <= height && x < width && x + SIZE <= width;
             for channel in (0..channels).step_by(I::LANES) {
                 let mut lines = [[ops.zero(); SIZE]; SIZE];
@@ -129,7 +140,8 @@ impl Winograd {
                         } else if y.wrapping_add(row) < height {
                             for column in 0..SIZE {
                                 if x.wrapping_add(column) < width {
-                                    line[column] = isa.load_some(from.wrapping_add(column * picture.steps[2]), channels - channel);
+                                    line[column] =
+                                        isa.load_some(from.wrapping_add(column * picture.steps[2]), channels - channel);
                                 }
                             }
                         }
@@ -138,7 +150,10 @@ impl Winograd {
                     for column in 0..SIZE {
                         let line = forward(isa, column_of(&lines, column));
                         for row in 0..SIZE {
-                            ops.store_ptr(line[row], to.add((row * SIZE + column) * self.plane_steps[0] + index * tile_floats + channel));
+                            ops.store_ptr(
+                                line[row],
+                                to.add((row * SIZE + column) * self.plane_steps[0] + index * tile_floats + channel),
+                            );
                         }
                     }
                 }
@@ -173,7 +188,11 @@ impl Winograd {
                         for column in 0..SIZE - 2 {
                             if row < height && column < width {
                                 let result = isa.clamp(ops.add(line[column], bias), clamp);
-                                isa.store_some(result, corner.add(picture.at(0, row, column)), sums.columns.end - feature);
+                                isa.store_some(
+                                    result,
+                                    corner.add(picture.at(0, row, column)),
+                                    sums.columns.end - feature,
+                                );
                             }
                         }
                     }
@@ -227,7 +246,8 @@ fn backward<I: Lanes, const SIZE: usize>(isa: I, mut line: [I::F32; SIZE]) -> [I
     match &mut line[..] {
         [a, b, c, d] => (*a, *b) = (ops.add(*a, ops.add(*b, *c)), ops.sub(ops.sub(*b, *c), *d)),
         [a, b, c, d, e, f] => {
-            let (near_sum, near_gap, far_sum, far_gap) = (ops.add(*b, *c), ops.sub(*b, *c), ops.add(*d, *e), ops.sub(*d, *e));
+            let (near_sum, near_gap, far_sum, far_gap) =
+                (ops.add(*b, *c), ops.sub(*b, *c), ops.add(*d, *e), ops.sub(*d, *e));
             *a = ops.add(*a, ops.add(near_sum, far_sum));
             *b = ops.mul_add(ops.splat(2.0), far_gap, near_gap);
             *c = ops.mul_add(ops.splat(4.0), far_sum, near_sum);
@@ -273,7 +293,11 @@ impl Convolution for Winograd {
                 }
             });
         };
-        Packed { recipe: format!("winograd {} {panels:?}", self.side), floats: panels.bytes() / 4, pack: Box::new(pack) }
+        Packed {
+            recipe: format!("winograd {} {panels:?}", self.side),
+            floats: panels.bytes() / 4,
+            pack: Box::new(pack),
+        }
     }
 
     fn scratch_floats(&self) -> usize {
@@ -298,11 +322,16 @@ impl Convolution for Winograd {
                     4 => on_cpu!(cpu, |isa| self.transform_tiles::<_, 6>(isa, from, tiles.clone(), window.start)),
                     _ => on_cpu!(cpu, |isa| self.transform_tiles::<_, 4>(isa, from, tiles.clone(), window.start)),
                 }
-                for panel in panels.count() * group / self.panel_groups..panels.count() * (group + 1) / self.panel_groups {
-                    let (start, bias) = (window.start.add(positions * self.plane_steps[0]), operands.bias_address(features));
+                for panel in
+                    panels.count() * group / self.panel_groups..panels.count() * (group + 1) / self.panel_groups
+                {
+                    let (start, bias) =
+                        (window.start.add(positions * self.plane_steps[0]), operands.bias_address(features));
                     let sums = Sums { start, tiles: tiles.clone(), columns: panels.columns_of(panel), bias };
                     let columns = sums.columns.len().next_multiple_of(cpu.lanes());
-                    let matrix = |position: usize| weights.add(panels.offset_of(panel) / 4 + position * source.channels() * columns).cast();
+                    let matrix = |position: usize| {
+                        weights.add(panels.offset_of(panel) / 4 + position * source.channels() * columns).cast()
+                    };
                     for position in 0..positions {
                         let left = window.start.add(position * self.plane_steps[0]);
                         let pass = Pass {

@@ -17,7 +17,13 @@ pub struct Matrices {
 
 impl Matrices {
     /// The address of one matrix of the batch, and the number of floats that it spreads over.
-    pub(in crate::kernels) fn locate(&self, span: Span<'_>, batch: &[usize], index: usize, dims: [usize; 2]) -> (*mut f32, usize) {
+    pub(in crate::kernels) fn locate(
+        &self,
+        span: Span<'_>,
+        batch: &[usize],
+        index: usize,
+        dims: [usize; 2],
+    ) -> (*mut f32, usize) {
         let floats = (dims[0] - 1) * self.steps[0] + (dims[1] - 1) * self.steps[1] + 1;
         (span.skip(offset_of(index, batch, &self.batch_steps)).reach(floats), floats)
     }
@@ -55,7 +61,14 @@ pub struct MatMul {
 
 impl MatMul {
     /// The rows of `left` must be contiguous. The result is dense.
-    pub fn new(batch: Vec<usize>, rows: usize, left: Matrices, right: Option<Matrices>, panels: Panels, epilogue: Epilogue) -> Self {
+    pub fn new(
+        batch: Vec<usize>,
+        rows: usize,
+        left: Matrices,
+        right: Option<Matrices>,
+        panels: Panels,
+        epilogue: Epilogue,
+    ) -> Self {
         assert!(left.steps[1] == 1 || panels.depth == 1);
         let (count, product) = (batch.iter().product::<usize>(), Product::dense(panels));
         let workers = Workers::all().for_cost(count.saturating_mul(rows + 4).saturating_mul(panels.bytes() / 16));
@@ -71,7 +84,12 @@ impl MatMul {
     pub fn run(&self, workers: Workers, operands: &Operands<'_>) {
         let panels = &self.product.panels;
         let all_rows = self.batch.iter().product::<usize>() * self.rows;
-        let epilogue = self.epilogue.bind(panels.cpu, operands.target, [all_rows, panels.columns, panels.columns], operands.epilogue);
+        let epilogue = self.epilogue.bind(
+            panels.cpu,
+            operands.target,
+            [all_rows, panels.columns, panels.columns],
+            operands.epilogue,
+        );
         self.windows.run(workers, operands.scratch, self.tiling.tasks(), &|task, window| {
             let task = self.tiling.task(task);
             let first_row = task.product * self.rows;
@@ -79,7 +97,8 @@ impl MatMul {
                 None => operands.weights.reach(panels.bytes() / 4),
                 Some(right) => {
                     if !window.already_holds(offset_of(task.product, &self.batch, &right.batch_steps)) {
-                        let matrix = right.locate(operands.weights, &self.batch, task.product, [panels.depth, panels.columns]);
+                        let matrix =
+                            right.locate(operands.weights, &self.batch, task.product, [panels.depth, panels.columns]);
                         // SAFETY: `locate` checked the matrix, and the window was sized for its panels.
                         unsafe { panels.pack_into(matrix, right.steps, window.start) };
                     }
@@ -110,9 +129,16 @@ impl MatMul {
 impl Panels {
     /// # Safety
     /// The matrix must be readable for its length, and `block` writable for `bytes()` by this task alone.
-    pub(in crate::kernels) unsafe fn pack_into(&self, (matrix, len): (*mut f32, usize), steps: [usize; 2], block: *mut f32) {
+    pub(in crate::kernels) unsafe fn pack_into(
+        &self,
+        (matrix, len): (*mut f32, usize),
+        steps: [usize; 2],
+        block: *mut f32,
+    ) {
         // SAFETY: the caller's contract.
-        let (matrix, block) = unsafe { (std::slice::from_raw_parts(matrix, len), std::slice::from_raw_parts_mut(block.cast(), self.bytes())) };
-        self.pack(matrix, steps, None, block);
+        let (matrix, block) = unsafe {
+            (std::slice::from_raw_parts(matrix, len), std::slice::from_raw_parts_mut(block.cast(), self.bytes()))
+        };
+        self.pack(matrix, steps, block);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use half::{bf16, f16};
+use half::f16;
 use rten_simd::ops::BitOps;
 
 use crate::kernels::simd::{Cpu, Lanes, on_cpu};
@@ -17,7 +17,9 @@ pub enum Format {
 impl Format {
     /// The narrowest format that holds every value exactly.
     pub fn narrowest(values: &[f32]) -> Self {
-        let all = |exact: fn(f32) -> bool| values.chunks(256).all(|part| part.iter().fold(true, |all, &value| all & exact(value)));
+        let all = |exact: fn(f32) -> bool| {
+            values.chunks(256).all(|part| part.iter().fold(true, |all, &value| all & exact(value)))
+        };
         if all(|value| value.to_bits() & 0xffff == 0) {
             Self::BF16
         } else if all(|value| f16_bits(value).1) {
@@ -103,23 +105,24 @@ impl Panels {
         }
     }
 
-    /// Packs a matrix whose element `(row, column)` is `source[row * steps[0] + column * steps[1]]`, with each
-    /// column multiplied by its scale if there are any.
-    pub fn pack(&self, source: &[f32], steps: [usize; 2], scales: Option<&[f32]>, block: &mut [u8]) {
-        match (self.format, scales) {
-            (Format::F32, None) => self.pack_as(source, steps, bytemuck::cast_slice_mut(block), |value, _| value),
-            (Format::F32, Some(scales)) => {
-                self.pack_as(source, steps, bytemuck::cast_slice_mut(block), |value, column| value * scales[column]);
+    /// Packs a matrix whose element `(row, column)` is `source[row * steps[0] + column * steps[1]]`.
+    pub fn pack(&self, source: &[f32], steps: [usize; 2], block: &mut [u8]) {
+        match self.format {
+            Format::F32 => self.pack_as(source, steps, bytemuck::cast_slice_mut(block), |value| value),
+            Format::BF16 => {
+                self.pack_as(source, steps, bytemuck::cast_slice_mut(block), |value| (value.to_bits() >> 16) as u16)
             }
-            (Format::BF16, None) => self.pack_as(source, steps, bytemuck::cast_slice_mut(block), |value, _| {
-                bf16::from_bits((value.to_bits() >> 16) as u16)
-            }),
-            (Format::F16, None) => self.pack_as(source, steps, bytemuck::cast_slice_mut(block), |value, _| f16_bits(value).0),
-            _ => unreachable!("scaled weights are never exact at half width"),
+            Format::F16 => self.pack_as(source, steps, bytemuck::cast_slice_mut(block), |value| f16_bits(value).0),
         }
     }
 
-    fn pack_as<T: Copy + Default>(&self, source: &[f32], steps: [usize; 2], block: &mut [T], convert: impl Fn(f32, usize) -> T) {
+    fn pack_as<T: Copy + Default>(
+        &self,
+        source: &[f32],
+        steps: [usize; 2],
+        block: &mut [T],
+        convert: impl Fn(f32) -> T,
+    ) {
         // A few rows at a time cross all panels, so that either order of the source is read a cache line at a time.
         const BAND: usize = 32;
         for first in (0..self.depth).step_by(BAND) {
@@ -134,15 +137,15 @@ impl Panels {
                 }
                 if steps[1] == 1 {
                     for (row, target) in band.chunks_exact_mut(width).enumerate() {
-                        let values = source[row * steps[0]..][..columns.len()].iter().zip(columns.clone());
-                        target.iter_mut().zip(values).for_each(|(target, (&value, column))| *target = convert(value, column));
+                        let values = &source[row * steps[0]..][..columns.len()];
+                        target.iter_mut().zip(values).for_each(|(target, &value)| *target = convert(value));
                     }
                     continue;
                 }
-                for (lane, column) in columns.enumerate() {
+                for lane in 0..columns.len() {
                     let source = &source[lane * steps[1]..];
                     for (row, target) in band.chunks_exact_mut(width).enumerate() {
-                        target[lane] = convert(source[row * steps[0]], column);
+                        target[lane] = convert(source[row * steps[0]]);
                     }
                 }
             }

@@ -137,7 +137,11 @@ impl Pass<'_> {
     /// Computes whole tiles while enough rows are left.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "counted loops over several arrays unroll into registers")]
-    unsafe fn tiles<I: Lanes, const ROWS: usize, const VECTORS: usize, const FORMAT: u8>(&self, isa: I, at: &mut Progress) {
+    unsafe fn tiles<I: Lanes, const ROWS: usize, const VECTORS: usize, const FORMAT: u8>(
+        &self,
+        isa: I,
+        at: &mut Progress,
+    ) {
         let ops = isa.f32();
         let vector_bytes = I::LANES * if FORMAT == F32 { 4 } else { 2 };
         let last_count = self.columns - (VECTORS - 1) * I::LANES;

@@ -37,7 +37,13 @@ pub struct Task {
 }
 
 impl Tiling {
-    pub fn new(count: usize, [lines, line_rows]: [usize; 2], least_lines: usize, panels: &Panels, threads: usize) -> Self {
+    pub fn new(
+        count: usize,
+        [lines, line_rows]: [usize; 2],
+        least_lines: usize,
+        panels: &Panels,
+        threads: usize,
+    ) -> Self {
         let unit = ROW_UNIT.div_ceil(line_rows);
         let (rows, units) = (lines * line_rows, lines.div_ceil(unit));
         let resident = panels.bytes() <= RESIDENT_WEIGHTS && panels.format == Format::F32;

@@ -47,7 +47,16 @@ pub fn transpose(call: &Call<'_>) -> Result<Kernel> {
     permuted(call, data.with_dims(&dims), &data.dims, &order)
 }
 
-pub fn slice(call: &Call<'_>) -> Result<Kernel> {
+/// What a Slice takes from one axis.
+#[derive(Clone, Copy)]
+pub struct Cut {
+    pub axis: usize,
+    pub first: usize,
+    pub len: usize,
+    pub step: isize,
+}
+
+pub fn cuts(call: &Call<'_>) -> Result<Vec<Cut>> {
     let data = call.input(0)?;
     let (starts, ends) = (required_list(call, 1, "starts")?, required_list(call, 2, "ends")?);
     let given = |list: Option<Vec<i64>>| list.filter(|list| !list.is_empty());
@@ -57,12 +66,20 @@ pub fn slice(call: &Call<'_>) -> Result<Kernel> {
         [&ends, &axes, &steps].iter().all(|list| list.len() == starts.len()),
         "starts {starts:?}, ends {ends:?}, axes {axes:?} and steps {steps:?} differ in length"
     );
-    let (mut dims, mut strides, mut start) = (data.dims.clone(), signed(dense_strides(&data.dims)), 0);
-    for (entry, axis) in distinct_axes(&axes, data.rank())?.into_iter().enumerate() {
+    let cut = |(entry, axis): (usize, usize)| {
         ensure!(steps[entry] != 0, "the step along axis {axis} is 0");
-        let (first, len) = sliced_range(dims[axis] as i64, starts[entry], ends[entry], steps[entry]);
+        let (first, len) = sliced_range(data.dims[axis] as i64, starts[entry], ends[entry], steps[entry]);
+        Ok(Cut { axis, first, len, step: if len > 1 { steps[entry] as isize } else { 1 } })
+    };
+    distinct_axes(&axes, data.rank())?.into_iter().enumerate().map(cut).collect()
+}
+
+pub fn slice(call: &Call<'_>) -> Result<Kernel> {
+    let data = call.input(0)?;
+    let (mut dims, mut strides, mut start) = (data.dims.clone(), signed(dense_strides(&data.dims)), 0);
+    for Cut { axis, first, len, step } in cuts(call)? {
         start += first * strides[axis] as usize;
-        strides[axis] *= if len > 1 { steps[entry] as isize } else { 1 };
+        strides[axis] *= step;
         dims[axis] = len;
     }
     strided(call, data.with_dims(&dims), &dims, start, &strides)

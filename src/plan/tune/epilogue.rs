@@ -1,0 +1,179 @@
+//! The element-wise operators after a convolution or product: folded into its weights, or run on its results.
+
+use smallvec::SmallVec;
+
+use super::Emitter;
+use super::links::Links;
+use super::matcher::Matcher;
+use super::placed::{Placed, with_innermost};
+use crate::kernels::chain::{Arithmetic, Epilogue, Function, Link, MAX_OPERANDS, Source, Steps};
+use crate::kernels::common_step;
+use crate::kernels::gemm::Operands;
+use crate::kernels::pool::Workers;
+use crate::kernels::simd::MAX_LANES;
+use crate::ops::{Kernel, Packing};
+use crate::plan::typed::Id;
+use crate::tensor::{Result, Tensor};
+
+pub struct Tail {
+    pub links: Links,
+    /// The axis of the result that the layer's columns are.
+    axis: usize,
+    /// For each column; applied to the weights.
+    pub scales: Vec<f32>,
+    bias: Option<Vec<f32>>,
+}
+
+/// The dims of an operand, beside those of the result, as `(along the rows, along the columns)`.
+fn split_dims(operand: &[usize], result: &[usize], axis: usize) -> (Vec<usize>, usize) {
+    let mut dims: Vec<usize> =
+        std::iter::repeat_n(1, result.len() - operand.len()).chain(operand.iter().copied()).collect();
+    let columns = dims.remove(axis);
+    (dims, columns)
+}
+
+impl Tail {
+    /// Gathers what follows a layer. `exact` keeps every rounding as written; `scalable` lets the weights be scaled.
+    pub fn after(
+        matcher: &mut Matcher<'_>,
+        output: Id,
+        axis: usize,
+        bias: Option<Vec<f32>>,
+        exact: bool,
+        scalable: bool,
+    ) -> Self {
+        let dims = matcher.dims(output).to_vec();
+        let all_rows = split_dims(&dims, &dims, axis).0;
+        let admits = |operand: &[usize]| {
+            let rows = (operand.len() <= dims.len()).then(|| split_dims(operand, &dims, axis).0);
+            rows.is_some_and(|rows| rows == all_rows || rows.iter().all(|&dim| dim == 1))
+        };
+        let links = Links::starting_at(output).grow(matcher, &admits);
+        let mut tail = Self { links, axis, scales: vec![1.0; dims[axis]], bias };
+        // A reciprocal in place of a division could tip a result that is rounded to an integer afterwards.
+        let readers = matcher.private_readers(tail.links.result).unwrap_or_default();
+        let rounded =
+            readers.iter().any(|&reader| matches!(matcher.items[reader].op, "Floor" | "Ceil" | "Cast" | "Equal"));
+        if !exact && !rounded && !tail.links.links.contains(&Link::Apply(Function::Round)) {
+            tail.merge_affine_links();
+            while tail.fold_first_link(matcher, &dims, scalable).is_some() {}
+        }
+        tail
+    }
+
+    fn merge_affine_links(&mut self) {
+        let mut merged = Vec::new();
+        for link in self.links.links.drain(..) {
+            let link = match link {
+                Link::Combine(Arithmetic::Divide, Source::Scalar(value)) if value.recip().is_normal() => {
+                    Link::Affine(value.recip(), 0.0)
+                }
+                link => link,
+            };
+            match (merged.last_mut(), link) {
+                (Some(Link::Affine(scale, shift)), Link::Affine(by, plus)) if (*scale * by).is_normal() => {
+                    (*scale, *shift) = (*scale * by, *shift * by + plus);
+                }
+                (_, Link::Affine(1.0, 0.0)) => {}
+                _ => merged.push(link),
+            }
+        }
+        self.links.links = merged;
+    }
+
+    fn fold_first_link(&mut self, matcher: &Matcher<'_>, dims: &[usize], scalable: bool) -> Option<()> {
+        let columns = self.scales.len();
+        let per_column = |index: usize| {
+            let tensor = matcher.floats(self.links.operands[index])?;
+            (tensor.ty().count() == columns && split_dims(tensor.dims(), dims, self.axis).1 == columns)
+                .then(|| tensor.data::<f32>())
+        };
+        let factors: Vec<(f32, f32)> = match *self.links.links.first()? {
+            Link::Affine(scale, shift) => vec![(scale, shift); columns],
+            Link::Combine(Arithmetic::Add, Source::Operand(index)) => {
+                per_column(index)?.iter().map(|&shift| (1.0, shift)).collect()
+            }
+            Link::Combine(Arithmetic::Subtract, Source::Operand(index)) => {
+                per_column(index)?.iter().map(|&shift| (1.0, -shift)).collect()
+            }
+            Link::Combine(Arithmetic::Multiply, Source::Operand(index)) => {
+                per_column(index)?.iter().map(|&scale| (scale, 0.0)).collect()
+            }
+            _ => return None,
+        };
+        factors
+            .iter()
+            .all(|&(scale, shift)| (scale == 1.0 || scalable && scale.is_finite()) && shift.is_finite())
+            .then_some(())?;
+        let bias = self.bias.get_or_insert_with(|| vec![0.0; columns]);
+        for (column, (scale, shift)) in factors.into_iter().enumerate() {
+            (self.scales[column], bias[column]) = (self.scales[column] * scale, bias[column] * scale + shift);
+        }
+        self.links.links.remove(0);
+        Some(())
+    }
+
+    /// The links that are left, with their operands in an order that the layer can read.
+    pub fn bind(&self, emitter: &mut Emitter) -> Result<(Epilogue, Vec<Placed>)> {
+        let dims = emitter.typed.ty(self.links.result).dims.clone();
+        let order = with_innermost(dims.len(), self.axis);
+        let steps_of = |placed: &Placed| {
+            let grid = placed.broadcast(&dims).transposed(&order);
+            let (&column, rows) = grid.steps.split_last()?;
+            Some(Steps { row: common_step(&grid.dims[..rows.len()], rows)?, column }).filter(|_| column <= 1)
+        };
+        let (mut epilogue, mut operands) = (Epilogue::default(), Vec::new());
+        for mut link in self.links.links.iter().copied() {
+            if let Link::Combine(_, Source::Operand(index)) = &mut link {
+                let mut placed = emitter.place(self.links.operands[*index]).at_rank(dims.len());
+                if steps_of(&placed).is_none() {
+                    placed = emitter.arranged(&placed, &order)?;
+                }
+                *index = operands.len();
+                epilogue.operands.push(steps_of(&placed).expect("the operand's dims were admitted"));
+                operands.push(placed);
+            }
+            match link {
+                Link::Clamp(bounds) if epilogue.links.is_empty() && epilogue.clamp.is_none() => {
+                    epilogue.clamp = Some(bounds)
+                }
+                link => epilogue.links.push(link),
+            }
+        }
+        Ok((epilogue, operands))
+    }
+
+    /// Adds the step of a layer. `inputs` are its source, its right operand unless that is packed, and the
+    /// epilogue's operands.
+    pub fn emit(&self, emitter: &mut Emitter, layer: Layer, inputs: &[Placed], target: &Placed) {
+        let Layer { name, weights, scratch_floats, multiply_adds, run } = layer;
+        let (offsets, target_offset): (Vec<_>, _) = (inputs.iter().map(|input| input.offset).collect(), target.offset);
+        let (packed, biased) = (weights.is_some(), self.bias.is_some());
+        let kernel = Kernel::new([], move |io| {
+            let (target, scratch) = (io.output_span(0).skip(target_offset), io.scratch_span());
+            let input = |index: usize| io.span(index).skip(offsets[index]);
+            let epilogue: SmallVec<[_; MAX_OPERANDS]> = (2 - usize::from(packed)..offsets.len()).map(input).collect();
+            let weights = if packed { io.packed_span(0) } else { input(1) };
+            let bias = biased.then(|| io.packed_span(usize::from(packed)));
+            run(io.workers, &Operands { source: input(0), weights, bias, epilogue: &epilogue, target, scratch });
+            Ok(())
+        });
+        let padded = |bias: &Vec<f32>| Packing::verbatim(&Tensor::vector([bias, &[0.0; MAX_LANES][..]].concat()));
+        let kernel = weights.into_iter().chain(self.bias.as_ref().map(padded)).fold(kernel, Kernel::with_packing);
+        let kernel = kernel
+            .with_scratch(scratch_floats.saturating_mul(size_of::<f32>()))
+            .with_flops(multiply_adds.saturating_mul(2));
+        emitter.step(name, inputs, target, kernel);
+    }
+}
+
+type RunLayer = Box<dyn Fn(Workers, &Operands<'_>) + Send + Sync>;
+
+/// A convolution or product, ready to become a step.
+pub struct Layer {
+    pub name: &'static str,
+    pub weights: Option<Packing>,
+    pub scratch_floats: usize,
+    pub multiply_adds: usize,
+    pub run: RunLayer,
+}
