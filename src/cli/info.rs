@@ -3,14 +3,11 @@
 use std::error::Error;
 use std::path::Path;
 
+use super::plans::{inputs_of, plans};
 use super::{Outcome, say};
-use crate::model::compile::{Flags, Options};
 use crate::model::compiled::{CompiledModel, Description};
-use crate::model::manager::engine::Engine;
 use crate::model::om::{Container, ExternalWeights, Tag};
 use crate::model::signature::{Axis, GearKind, Port, Signature};
-use crate::plan::Weights;
-use crate::tensor::TensorType;
 
 pub fn run(path: &Path, with_plan: bool, shapes: Option<&str>) -> Outcome {
     let container = Container::open(path)?;
@@ -77,38 +74,9 @@ fn show_graph(model: &CompiledModel) {
     say(&format!("graph     {} nodes, {weights} bytes of constants", graph.nodes.len()));
 }
 
-/// A static model's plan, each gear's, or a range model's at the typed shapes or else at typical ones.
-fn show_plans(mut model: CompiledModel, shapes: Option<&str>) -> Result<(), Box<dyn Error>> {
-    if let Some(text) = shapes {
-        fix_shapes(&mut model.description.signature, text)?;
-    }
-    let plans = Engine::plan(model, Weights::shared(), true)?.plans;
-    if plans.is_empty() {
-        return Err("a range model has a plan for each shape; choose one with --input-shape".into());
-    }
-    for plan in plans {
-        let types: Vec<_> = plan.inputs().iter().map(TensorType::to_string).collect();
-        say(&format!("\nplan for {}\n{}", types.join(", "), plan.report().to_string().trim_end()));
+fn show_plans(model: CompiledModel, shapes: Option<&str>) -> Result<(), Box<dyn Error>> {
+    for plan in plans(model, shapes)? {
+        say(&format!("\nplan for {}\n{}", inputs_of(&plan), plan.report().to_string().trim_end()));
     }
     Ok(())
-}
-
-fn fix_shapes(signature: &mut Signature, text: &str) -> Result<(), Box<dyn Error>> {
-    signature.gears = None;
-    for shape in Options::from_flags(&Flags::parse(["--input_shape", text])?)?.input_shapes {
-        let port = signature.inputs.iter_mut().find(|port| port.name == shape.name);
-        // What was fixed when compiling may have been folded into the graph.
-        let keeps_fixed_axes = |port: &&mut Port| {
-            let compiled = port.axes.as_deref().unwrap_or_default();
-            let agree = |(old, new): (&Axis, &Axis)| old.fixed().is_none() || old == new;
-            compiled.len() == shape.axes.len() && compiled.iter().zip(&shape.axes).all(agree)
-        };
-        let port = port.filter(keeps_fixed_axes);
-        port.ok_or_else(|| format!("the model has no input '{}' that takes this shape", shape.name))?.axes =
-            Some(shape.axes);
-    }
-    match signature.inputs.iter().find(|port| port.ty(&[]).is_none()) {
-        Some(open) => Err(format!("--input-shape must fix every axis of '{}'", open.name).into()),
-        None => Ok(()),
-    }
 }

@@ -1,8 +1,10 @@
 //! The `atc` and `softacl` commands. The programs of those names only load the library and call it.
 
 pub mod atc;
+mod bench;
 mod bundle;
 mod info;
+mod plans;
 
 use std::error::Error;
 use std::ffi::OsString;
@@ -18,6 +20,8 @@ type Outcome = Result<i32, Box<dyn Error>>;
 #[derive(Parser)]
 #[command(name = "softacl", version)]
 enum Command {
+    /// Measure a compiled model's latency, and the time of each kind of operator
+    Bench(bench::Arguments),
     /// Put compiled models in one file, where variables of the same name are shared
     Bundle {
         /// The file to write
@@ -43,6 +47,7 @@ enum Command {
 /// Takes the program's name and arguments, and gives its exit status.
 pub fn main(words: Vec<OsString>) -> i32 {
     let outcome: Outcome = match Command::try_parse_from(words) {
+        Ok(Command::Bench(arguments)) => bench::run(&arguments),
         Ok(Command::Bundle { output, models }) => bundle::run(&output, &models),
         Ok(Command::Info { model, plan, input_shape }) => info::run(&model, plan, input_shape.as_deref()),
         Err(usage) => usage.print().map(|()| usage.exit_code()).map_err(Into::into),

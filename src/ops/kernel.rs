@@ -6,6 +6,7 @@ use super::{Io, Recipe};
 use crate::tensor::{Result, Tensor, TensorType};
 
 type Run<T> = Box<dyn Fn(&mut Io<'_>) -> Result<T> + Send + Sync>;
+type Fill = Box<dyn Fn(&mut [u8]) + Send + Sync>;
 
 pub enum Body {
     /// Writes every element of every output. It is not called when all outputs are empty.
@@ -37,7 +38,7 @@ pub struct Packing {
     pub key: u128,
     pub bytes: usize,
     /// Fills a zeroed, aligned block of `bytes`.
-    pub fill: Box<dyn Fn(&mut [u8]) + Send + Sync>,
+    pub fill: Fill,
 }
 
 impl Packing {

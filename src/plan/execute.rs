@@ -116,8 +116,10 @@ impl OwnedMemory {
 
 impl Memory for OwnedMemory {
     fn output(&mut self, index: usize, ty: &TensorType) -> Result<Region> {
-        self.outputs.truncate(index);
-        self.outputs.push((ty.clone(), Block::zeroed(ty.bytes())?));
+        if self.outputs.get(index).is_none_or(|(held, _)| held != ty) {
+            self.outputs.truncate(index);
+            self.outputs.push((ty.clone(), Block::zeroed(ty.bytes())?));
+        }
         // SAFETY: the block stays in `self`, which the run borrows.
         Ok(unsafe { Region::new(self.outputs[index].1.as_mut_ptr(), ty.bytes()) })
     }

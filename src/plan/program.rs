@@ -93,12 +93,16 @@ impl Program {
     }
 
     /// Runs on tensors in host memory.
-    pub fn evaluate(&self, inputs: &[View<'_>], run: &Run<'_>) -> Result<Vec<Tensor>> {
+    pub fn run_on(&self, inputs: &[View<'_>], memory: &mut dyn Memory, run: &Run<'_>) -> Result<()> {
         let types: Vec<_> = inputs.iter().map(|input| input.ty.clone()).collect();
         // SAFETY: the views outlive the run, which only reads them.
         let regions: Vec<_> = inputs.iter().map(|input| unsafe { Region::of(input.bytes) }).collect();
+        self.run(&types, &regions, memory, run)
+    }
+
+    pub fn evaluate(&self, inputs: &[View<'_>], run: &Run<'_>) -> Result<Vec<Tensor>> {
         let mut memory = OwnedMemory::default();
-        self.run(&types, &regions, &mut memory, run)?;
+        self.run_on(inputs, &mut memory, run)?;
         Ok(memory.take_outputs())
     }
 

@@ -1,0 +1,196 @@
+//! `softacl bench`: a model's latency on this machine, and where the time goes.
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::plans::{inputs_of, plans};
+use super::{Outcome, say};
+use crate::model::om::{Container, ExternalWeights};
+use crate::plan::{Observer, OwnedMemory, Program, Run, Settings, StepView};
+use crate::tensor::{self, Element, Tensor, TensorType};
+use crate::{dispatch, sys};
+
+const LEAST_RUNS: usize = 5;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The .om file
+    model: PathBuf,
+    /// For a range model, or to pick one gear: the input shapes, as atc takes them
+    #[arg(long, alias = "input_shape", value_name = "SHAPES")]
+    input_shape: Option<String>,
+    /// Raw bytes for the inputs, in order. The default is seeded noise for floats, and ones for other types
+    #[arg(long, value_name = "FILE")]
+    input: Vec<PathBuf>,
+    /// How long to measure
+    #[arg(long, default_value = "2", value_parser = seconds)]
+    seconds: Duration,
+    /// List every step, not only each kind of kernel
+    #[arg(long)]
+    steps: bool,
+}
+
+fn seconds(text: &str) -> Result<Duration, Box<dyn Error + Send + Sync>> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}
+
+pub fn run(arguments: &Arguments) -> Outcome {
+    let model = Container::open(&arguments.model)?.model(&ExternalWeights::beside(&arguments.model))?;
+    let settings = Settings::default();
+    say(&format!("kernels   {}, {} threads", settings.cpu.name(), Run::default().workers.threads()));
+    let (program, first_variable) =
+        (Program::new(model.graph.clone(), settings)?, model.description.signature.inputs.len());
+    if arguments.input.len() > first_variable {
+        return Err(format!(
+            "{} input files are given, but the model has {first_variable} inputs",
+            arguments.input.len()
+        )
+        .into());
+    }
+    for plan in plans(model, arguments.input_shape.as_deref())? {
+        let input =
+            |(index, ty): (usize, &TensorType)| match (arguments.input.get(index), index.checked_sub(first_variable)) {
+                (Some(path), _) => from_file(path, ty),
+                (_, Some(variable)) => Ok(program.graph().variables[variable].initial.clone()),
+                _ => Ok(made_up(ty)?),
+            };
+        let inputs = plan.inputs().iter().enumerate().map(input).collect::<Result<Vec<_>, _>>()?;
+        say(&format!("\ninputs    {}", inputs_of(&plan)));
+        measure(&program, &inputs, arguments)?;
+    }
+    Ok(0)
+}
+
+fn from_file(path: &Path, ty: &TensorType) -> Result<Tensor, Box<dyn Error>> {
+    let read = || -> Result<Tensor, Box<dyn Error>> { Ok(Tensor::from_bytes(ty.clone(), sys::file::map_file(path)?)?) };
+    read().map_err(|error| format!("{}: {error}", path.display()).into())
+}
+
+fn made_up(ty: &TensorType) -> tensor::Result<Tensor> {
+    let mut random = fastrand::Rng::with_seed(0);
+    let mut next = || if ty.dtype.is_float() { random.f64() * 2.0 - 1.0 } else { 1.0 };
+    Tensor::build(ty.clone(), |view| {
+        dispatch!(all, ty.dtype, T => {
+            view.into_data::<T>().fill_with(|| T::of_f64(next()));
+            Ok(())
+        })
+    })
+}
+
+fn measure(program: &Program, inputs: &[Tensor], arguments: &Arguments) -> tensor::Result<()> {
+    let views: Vec<_> = inputs.iter().map(Tensor::view).collect();
+    let mut memory = OwnedMemory::default();
+    let mut repeat = |run: &Run<'_>, period: Duration| -> tensor::Result<Vec<Duration>> {
+        let (mut times, began) = (Vec::new(), Instant::now());
+        while times.len() < LEAST_RUNS || began.elapsed() < period {
+            let start = Instant::now();
+            program.run_on(&views, &mut memory, run)?;
+            times.push(start.elapsed());
+        }
+        Ok(times)
+    };
+    repeat(&Run::default(), Duration::ZERO)?;
+    let mut times = repeat(&Run::default(), arguments.seconds / 2)?;
+    times.sort_unstable();
+    let at = |percent: usize| milliseconds(times[(times.len() - 1) * percent / 100]);
+    say(&format!(
+        "latency   min {:.3}  p50 {:.3}  p90 {:.3}  p99 {:.3}  max {:.3} ms, over {} runs",
+        at(0),
+        at(50),
+        at(90),
+        at(99),
+        at(100),
+        times.len()
+    ));
+
+    let timer = Timer::default();
+    let runs = repeat(&Run { observer: Some(&timer), ..Run::default() }, arguments.seconds / 2)?.len();
+    show_table(timer.0.into_inner().rows, runs, arguments.steps);
+    Ok(())
+}
+
+fn milliseconds(time: Duration) -> f64 {
+    time.as_secs_f64() * 1e3
+}
+
+/// Sums over all runs.
+#[derive(Default)]
+struct Row {
+    kind: String,
+    detail: String,
+    calls: usize,
+    time: Duration,
+    flops: f64,
+}
+
+#[derive(Default)]
+struct Timings {
+    started: Option<Instant>,
+    rows: Vec<Row>,
+    /// By the address of the step, since one model may run several plans.
+    positions: HashMap<usize, usize>,
+}
+
+#[derive(Default)]
+struct Timer(Mutex<Timings>);
+
+impl Observer for Timer {
+    fn before(&self, _: &StepView<'_>) {
+        self.0.lock().started = Some(Instant::now());
+    }
+
+    fn after(&self, view: &StepView<'_>) {
+        let Timings { started, rows, positions } = &mut *self.0.lock();
+        let (time, step) = (started.map(|start| start.elapsed()).unwrap_or_default(), view.step);
+        let position = *positions.entry(std::ptr::from_ref(step).addr()).or_insert_with(|| {
+            let dims = |ty: &TensorType| format!("{:?}", ty.dims);
+            let [input, output] =
+                [step.input_types().next(), step.output_types().next()].map(|ty| ty.map(dims).unwrap_or_default());
+            let (kind, detail) = (
+                format!("{} {}", step.label.op_type, step.label.kernel),
+                format!("{} {input} -> {output}", step.label.name),
+            );
+            rows.push(Row { kind, detail, ..Row::default() });
+            rows.len() - 1
+        });
+        rows[position].add(1, time, step.flops as f64);
+    }
+}
+
+impl Row {
+    fn add(&mut self, calls: usize, time: Duration, flops: f64) {
+        (self.calls, self.time, self.flops) = (self.calls + calls, self.time + time, self.flops + flops);
+    }
+}
+
+fn show_table(steps: Vec<Row>, runs: usize, each_step: bool) {
+    let total: Duration = steps.iter().map(|row| row.time).sum();
+    let mut kinds: HashMap<&str, Row> = HashMap::new();
+    for step in &steps {
+        kinds
+            .entry(&step.kind)
+            .or_insert_with(|| Row { kind: step.kind.clone(), ..Row::default() })
+            .add(step.calls, step.time, step.flops);
+    }
+    let mut kinds: Vec<Row> = kinds.into_values().collect();
+    kinds.sort_by_key(|row| std::cmp::Reverse(row.time));
+    for rows in each_step.then_some(&steps).into_iter().chain([&kinds]) {
+        say(&format!("\n{:<28} {:>5} {:>9} {:>6} {:>8}", "operator and kernel", "steps", "ms", "share", "GFLOP/s"));
+        for row in rows {
+            let speed =
+                if row.flops > 0.0 { format!("{:.1}", row.flops / row.time.as_secs_f64() / 1e9) } else { "-".into() };
+            let (time, share) = (milliseconds(row.time) / runs as f64, 100.0 * row.time.div_duration_f64(total));
+            let line = format!(
+                "{:<28} {:>5} {time:>9.3} {share:>5.1}% {speed:>8}  {}",
+                row.kind,
+                row.calls.div_ceil(runs),
+                row.detail
+            );
+            say(line.trim_end());
+        }
+    }
+}
