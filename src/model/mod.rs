@@ -1,6 +1,7 @@
 //! Models: the compiler, the .om file and the model manager.
 
 pub mod abi;
+pub mod chunk;
 pub mod compile;
 pub mod compiled;
 pub mod custom;

@@ -58,7 +58,7 @@ pub(super) fn io_dims(name: &str, dims: &[i64]) -> Result<aclmdlIODims> {
     Ok(aclmdlIODims { name: fixed_text(name), dimCount: dims.len(), dims: fixed_list(dims)? })
 }
 
-fn fill(desc: *mut aclmdlDesc, make: impl FnOnce() -> Result<Arc<Described>>) -> Result<()> {
+pub(super) fn fill(desc: *mut aclmdlDesc, make: impl FnOnce() -> Result<Arc<Described>>) -> Result<()> {
     let slot = DESCS.get(desc)?;
     *slot.lock() = make()?;
     Ok(())

@@ -1,8 +1,10 @@
 //! Models: loading, describing and running them.
 
 pub mod bundle;
+pub mod chunk;
 pub mod config;
 pub mod dataset;
+pub mod decoder;
 pub mod desc;
 pub mod execute;
 pub mod extras;

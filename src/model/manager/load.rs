@@ -18,7 +18,7 @@ use super::{Home, Model, registry};
 use crate::error::*;
 use crate::model::compiled::{CompiledModel, Description};
 use crate::model::om::{Container, ExternalWeights};
-use crate::plan::Weights;
+use crate::plan::{Plan, Weights, weight_bytes};
 use crate::require;
 use crate::runtime::allocator::Allocator;
 use crate::runtime::context::{self, Context};
@@ -42,6 +42,8 @@ pub struct LoadOptions {
     pub without_graph: Option<bool>,
     /// The stream to bind the model to. Its allocator supplies the weight and work blocks.
     pub stream: Option<Arc<Stream>>,
+    /// The plans of models that stay loaded as long as this one. Weights that it shares with them are charged once.
+    pub siblings: Vec<Arc<Plan>>,
 }
 
 impl LoadOptions {
@@ -129,7 +131,10 @@ impl Prepared {
         let needed = engine.sizes().weights;
         match lent_weights {
             Some(block) => check_lent("weight", block, needed)?,
-            None => weights.claim = Some(memory::claim(device, needed)?),
+            None => {
+                let together = weight_bytes(&[&engine.plans[..], &options.siblings].concat());
+                weights.claim = Some(memory::claim(device, together - weight_bytes(&options.siblings))?);
+            }
         }
         let work = work_memory(&engine, options, device)?;
         // Otherwise its plan is for a shape that may never run, and how weights are packed depends on the shape.

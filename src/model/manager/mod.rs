@@ -39,6 +39,7 @@ pub use run::{MOST_BUFFERS, Placed, Results};
 
 use crate::error::{ACL_ERROR_GE_FAILURE, ACL_ERROR_GE_MEMORY_ALLOCATION, Error, Result};
 use crate::model::signature::Signature;
+use crate::plan::Plan;
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
 use crate::runtime::memory::Range;
@@ -80,6 +81,14 @@ struct Home {
 impl Model {
     pub fn signature(&self) -> &Signature {
         &self.described.signature
+    }
+
+    pub fn plans(&self) -> &[Arc<Plan>] {
+        &self.engine.plans
+    }
+
+    pub fn has_variables(&self) -> bool {
+        !self.variables.is_empty()
     }
 
     pub fn priority(&self) -> u8 {
