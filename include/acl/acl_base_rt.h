@@ -231,6 +231,14 @@ typedef void *aclrtEvent;
 
 typedef void *aclrtNotify;
 
+typedef void *aclmdlRI;
+
+typedef void *aclrtLabel;
+
+typedef void *aclrtLabelList;
+
+typedef void *aclrtTaskGrp;
+
 typedef void *aclrtMbuf;
 
 typedef void *aclrtAllocator;

@@ -12,6 +12,12 @@
 #define ACL_ATTR_NAME_DATA_DUMP_ORIGIN_OP_NAMES "_datadump_original_op_names"
 #define ACL_DYNAMIC_TENSOR_NAME "ascend_mbatch_shape_data"
 
+// The stream starts with the model.
+#define ACL_MODEL_STREAM_FLAG_HEAD 0
+
+// The stream runs once another has activated it.
+#define ACL_MODEL_STREAM_FLAG_DEFAULT 2147483647
+
 #define ACL_MDL_LOAD_FROM_FILE 1
 
 #define ACL_MDL_LOAD_FROM_FILE_WITH_MEM 2

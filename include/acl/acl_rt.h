@@ -12,6 +12,9 @@
 #define ACL_DEV_ATTR_LOCAL_MEM_PER_VECTOR_CORE ACL_DEV_ATTR_UBUF_PER_VECTOR_CORE
 #define ACL_DEV_ATTR_SUPER_POD_DEVIDE_ID ACL_DEV_ATTR_SUPER_POD_DEVICE_ID
 
+// Adds each kernel's arguments.
+#define ACL_MDLRI_DEBUG_JSON_PRINT_VERBOSE 1
+
 #define ACL_DEV_FEATURE_SUPPORT 1
 
 #define ACL_DEV_FEATURE_NOT_SUPPORT 0
@@ -83,6 +86,42 @@
 #define ACL_PKG_VERSION_MAX_SIZE 128
 
 #define ACL_PKG_VERSION_PARTS_MAX_SIZE 64
+
+typedef enum aclrtCondition {
+  ACL_RT_EQUAL = 0,
+  ACL_RT_NOT_EQUAL = 1,
+  ACL_RT_GREATER = 2,
+  ACL_RT_GREATER_OR_EQUAL = 3,
+  ACL_RT_LESS = 4,
+  ACL_RT_LESS_OR_EQUAL = 5,
+} aclrtCondition;
+
+typedef enum aclrtCompareDataType {
+  ACL_RT_SWITCH_INT32 = 0,
+  ACL_RT_SWITCH_INT64 = 1,
+} aclrtCompareDataType;
+
+typedef enum aclmdlRICondHandleFlag {
+  ACL_MODEL_RI_COND_HANDLE_ASSIGN_DEFAULT = 1,
+} aclmdlRICondHandleFlag;
+
+typedef enum aclmdlRICondTaskType {
+  ACL_MODEL_RI_COND_TYPE_IF = 0,
+  ACL_MODEL_RI_COND_TYPE_WHILE = 1,
+  ACL_MODEL_RI_COND_TYPE_SWITCH = 2,
+} aclmdlRICondTaskType;
+
+typedef enum aclmdlRICaptureMode {
+  ACL_MODEL_RI_CAPTURE_MODE_GLOBAL = 0,
+  ACL_MODEL_RI_CAPTURE_MODE_THREAD_LOCAL = 1,
+  ACL_MODEL_RI_CAPTURE_MODE_RELAXED = 2,
+} aclmdlRICaptureMode;
+
+typedef enum aclmdlRICaptureStatus {
+  ACL_MODEL_RI_CAPTURE_STATUS_NONE = 0,
+  ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE = 1,
+  ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED = 2,
+} aclmdlRICaptureStatus;
 
 typedef enum aclrtMemLocationType {
   ACL_MEM_LOCATION_TYPE_HOST = 0,
@@ -295,6 +334,23 @@ typedef struct aclrtUtilizationExtendInfo aclrtUtilizationExtendInfo;
 
 typedef struct rtExceptionInfo rtExceptionInfo;
 
+typedef void *aclmdlRICondHandle;
+
+typedef struct tagAclmdlRICondTaskParams {
+  aclmdlRICondHandle handle;
+  enum aclmdlRICondTaskType type;
+  // How many bodies the task has.
+  uint32_t size;
+  // Receives them.
+  aclmdlRI *modelRIArray;
+} tagAclmdlRICondTaskParams;
+
+typedef struct tagAclmdlRICondTaskParams aclmdlRICondTaskParams;
+
+typedef void (*aclrtCallback)(void *userData);
+
+typedef void *aclmdlRITask;
+
 typedef struct aclrtMemLocation {
   uint32_t id;
   enum aclrtMemLocationType type;
@@ -305,8 +361,6 @@ typedef struct aclrtMemcpyBatchAttr {
   struct aclrtMemLocation srcLoc;
   uint8_t rsv[16];
 } aclrtMemcpyBatchAttr;
-
-typedef void (*aclrtCallback)(void *userData);
 
 typedef void (*aclrtHostFunc)(void *args);
 
@@ -393,6 +447,136 @@ typedef struct aclCANNPackageVersion {
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// `flag` must be 0.
+aclError aclmdlRIBuildBegin(aclmdlRI *modelRI, uint32_t flag);
+
+// The stream must be persistent. What it is given from now on belongs to the model.
+aclError aclmdlRIBindStream(aclmdlRI modelRI, aclrtStream stream, uint32_t flag);
+
+// The stream's tasks go with it, so the model cannot run afterwards.
+aclError aclmdlRIUnbindStream(aclmdlRI modelRI, aclrtStream stream);
+
+// A run ends when a stream reaches this mark.
+aclError aclmdlRIEndTask(aclmdlRI modelRI, aclrtStream stream);
+
+// `reserve` must be NULL.
+aclError aclmdlRIBuildEnd(aclmdlRI modelRI, void *reserve);
+
+// When `stream` gets here, `activeStream` starts, and both run.
+aclError aclrtActiveStream(aclrtStream activeStream, aclrtStream stream);
+
+// If the two device values compare so when `stream` gets here, it stops and `trueStream` starts.
+aclError aclrtSwitchStream(void *leftValue,
+                           enum aclrtCondition cond,
+                           void *rightValue,
+                           enum aclrtCompareDataType dataType,
+                           aclrtStream trueStream,
+                           aclrtStream falseStream,
+                           aclrtStream stream);
+
+aclError aclrtCreateLabel(aclrtLabel *label);
+
+aclError aclrtDestroyLabel(aclrtLabel label);
+
+// Marks the present position of a bound stream.
+aclError aclrtSetLabel(aclrtLabel label, aclrtStream stream);
+
+aclError aclrtCreateLabelList(aclrtLabel *labels, size_t num, aclrtLabelList *labelList);
+
+aclError aclrtDestroyLabelList(aclrtLabelList labelList);
+
+// Goes on at the label that the `uint32_t` at `ptr` selects then. From `maxValue` on, it selects the last.
+aclError aclrtSwitchLabelByIndex(void *ptr, uint32_t maxValue, aclrtLabelList labelList, aclrtStream stream);
+
+// Inferred: a word of device memory that the model owns. With the flag, each run first sets it to the default.
+aclError aclmdlRICondHandleCreate(aclmdlRI modelRI,
+                                  uint32_t defaultLaunchValue,
+                                  enum aclmdlRICondHandleFlag flag,
+                                  aclmdlRICondHandle *handle);
+
+// Inferred: the word's device address, for kernels and copies to write.
+aclError aclmdlRICondHandleGetCondPtr(aclmdlRICondHandle handle, uint64_t **ptr);
+
+// Inferred: IF runs its first body for a word that is not zero, or else its second; WHILE repeats its body until the
+// word is zero; SWITCH runs the body with that index, if there is one.
+aclError aclmdlRIAddCondTask(aclmdlRICondTaskParams params, aclrtStream stream, uint32_t flags);
+
+// Inferred: captures into a body that `aclmdlRIAddCondTask` gave, until `aclmdlRICaptureEnd`.
+aclError aclmdlRICaptureToModelRIBegin(aclrtStream stream, aclmdlRI modelRI, enum aclmdlRICaptureMode mode);
+
+// Queues the whole model as one task. Replays of one model never overlap, and a failed task ends its replay.
+aclError aclmdlRIExecuteAsync(aclmdlRI modelRI, aclrtStream stream);
+
+// Runs the model and waits. `timeout` is -1, or a positive number of milliseconds.
+//
+// Inferred: the published tables do not list the signature.
+aclError aclmdlRIExecute(aclmdlRI modelRI, int32_t timeout);
+
+// Stops the run of a built model, which then fails with `ACL_ERROR_RT_MODEL_ABORT_NORMAL`.
+//
+// Inferred: the published tables do not list the signature.
+aclError aclmdlRIAbort(aclmdlRI modelRI);
+
+// Waits up to 10 s for its replays. Streams that are still bound are unbound.
+aclError aclmdlRIDestroy(aclmdlRI modelRI);
+
+// Inferred: the published tables do not list the signature.
+aclError aclmdlRIDestroyRegisterCallback(aclmdlRI modelRI, aclrtCallback func, void *userData);
+
+// Inferred: the published tables do not list the signature.
+aclError aclmdlRIDestroyUnregisterCallback(aclmdlRI modelRI, aclrtCallback func);
+
+// Inferred: a serial number in the process.
+aclError aclmdlRIGetId(aclmdlRI modelRI, uint32_t *modelRIId);
+
+// The name is cut at 512 bytes.
+//
+// Inferred: the published tables do not list the signature.
+aclError aclmdlRISetName(aclmdlRI modelRI, const char *name);
+
+// Inferred: the published tables do not list the signature.
+aclError aclmdlRIGetName(aclmdlRI modelRI, uint32_t maxLen, char *name);
+
+// With a NULL array it gives only the count.
+//
+// Inferred: the published tables do not list the signature.
+aclError aclmdlRIGetStreams(aclmdlRI modelRI, aclrtStream *streams, uint32_t *numStreams);
+
+// For a stream that `aclmdlRIGetStreams` gave. With a NULL array it gives only the count.
+//
+// Inferred: the published tables do not list the signature.
+aclError aclmdlRIGetTasksByStream(aclrtStream stream, aclmdlRITask *tasks, uint32_t *numTasks);
+
+// Writes a trace with one box for each task, for Perfetto. Its times are not measured.
+aclError aclmdlRIDebugJsonPrint(aclmdlRI modelRI, const char *path, uint32_t flags);
+
+// Logs each task at the INFO level.
+aclError aclmdlRIDebugPrint(aclmdlRI modelRI);
+
+// From here on the stream's asynchronous work is stored, and not run.
+aclError aclmdlRICaptureBegin(aclrtStream stream, enum aclmdlRICaptureMode mode);
+
+// A capture that cannot be completed is discarded, and gives NULL.
+aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI *modelRI);
+
+// One of the results may be NULL.
+aclError aclmdlRICaptureGetInfo(aclrtStream stream, enum aclmdlRICaptureStatus *status, aclmdlRI *modelRI);
+
+// Swaps the calling thread's mode with `*mode`.
+aclError aclmdlRICaptureThreadExchangeMode(enum aclmdlRICaptureMode *mode);
+
+// The kernels that the capturing stream is given next form a group, which can be updated.
+aclError aclmdlRICaptureTaskGrpBegin(aclrtStream stream);
+
+// The model owns the handle.
+aclError aclmdlRICaptureTaskGrpEnd(aclrtStream stream, aclrtTaskGrp *handle);
+
+// The kernels that the stream is given next replace the group's, one for one, and are not run.
+aclError aclmdlRICaptureTaskUpdateBegin(aclrtStream stream, aclrtTaskGrp handle);
+
+// The replacement takes effect in this stream's order, and lasts.
+aclError aclmdlRICaptureTaskUpdateEnd(aclrtStream stream);
 
 // Attribute `k` covers the items from `attrsIndexes[k]` on. `failIndex` names an item with the wrong direction.
 aclError aclrtMemcpyBatch(void **dsts,

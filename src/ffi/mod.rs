@@ -10,6 +10,7 @@
 pub mod args;
 pub mod base;
 mod boundary;
+pub mod capture;
 pub mod commands;
 pub mod data_buffer;
 pub mod log;

@@ -14,7 +14,7 @@ use super::device::{self, Device};
 use super::signal::Deadline;
 use super::stream::{self, Stream};
 use super::table::{Handle, Table};
-use super::{event, lifecycle, notify};
+use super::{capture, event, lifecycle, notify};
 use crate::error::{ACL_ERROR_RT_CONTEXT_NULL, Error, Result};
 use crate::{require, sys};
 
@@ -140,6 +140,7 @@ impl Context {
     /// Waits for all its streams, and returns the first task error.
     pub fn synchronize(&self, deadline: Deadline) -> Result<()> {
         let streams = self.streams();
+        streams.iter().try_for_each(|stream| stream.refuse_if_capturing())?;
         streams.iter().try_for_each(|stream| stream.wait(deadline))?;
         let outcomes: Vec<_> = streams.iter().map(|stream| stream.take_error()).collect();
         outcomes.into_iter().collect()
@@ -168,11 +169,15 @@ impl Context {
 
     pub(super) fn tear_down(&self, patience: Patience) {
         self.closing.store(true, SeqCst);
-        for stream in self.streams() {
+        let mut streams = self.streams();
+        // The library's streams work for the program's, so they go last.
+        streams.sort_by_key(|stream| stream.is_internal());
+        for stream in streams {
             // It fails only if another thread has just destroyed the stream.
             let _ = stream.close(patience);
         }
         self.host_functions.stop();
+        capture::release_context(self);
         event::release_context(self);
         notify::release_context(self);
         CONTEXTS.remove_all(|context| context.handle == self.handle);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::capture::modes;
 use super::chip::Family;
 use super::device::Device;
 use super::machine::{RunMode, machine};
@@ -113,7 +114,7 @@ impl Transfer {
         } else if is_queued {
             stream.submit(Arc::new(self)).map(drop)
         } else {
-            stream.synchronize(Deadline::NEVER)?;
+            await_pageable_access(stream)?;
             // SAFETY: the caller's contract.
             unsafe { self.run_now() }
         }
@@ -162,6 +163,16 @@ impl Transfer {
             target.copy_part(row * self.target.pitch, source, row * self.source.pitch, self.width);
         }
     }
+}
+
+/// Pageable memory is only touched at once, after the stream's earlier work, and so never in a capture.
+pub fn await_pageable_access(stream: &Stream) -> Result<()> {
+    if stream.role().is_some() {
+        return Err(Error::value(format!("stream {} stores its tasks, and cannot use pageable memory", stream.id))
+            .with_solution("Allocate the host side with aclrtMallocHost."));
+    }
+    modes::check_immediate(&stream.context, ACL_ERROR_RT_CAPTURE_MODE_BLOCK_ASYNC)?;
+    stream.synchronize(Deadline::NEVER)
 }
 
 fn check_peers(from: &Device, to: &Device) -> Result<()> {

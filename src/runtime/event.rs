@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use super::capture::events::{self as captured, Usage};
 use super::context::Context;
 use super::device::Device;
 use super::quota::Claim;
@@ -42,6 +43,7 @@ pub struct Event {
     pub id: u32,
     pub kind: Kind,
     pub flags: u32,
+    pub(super) usage: Mutex<Usage>,
     context: Arc<Context>,
     changed: Arc<Signal>,
     latest: Mutex<Option<Arc<Record>>>,
@@ -108,6 +110,7 @@ impl Event {
             kind,
             flags,
             context: context.clone(),
+            usage: Mutex::default(),
             changed: Arc::default(),
             latest: Mutex::new(None),
             latch: AtomicBool::new(false),
@@ -119,11 +122,32 @@ impl Event {
 
     pub fn record(self: &Arc<Self>, stream: &Arc<Stream>) -> Result<()> {
         self.check_stream(stream)?;
+        if captured::record(self, stream)? {
+            return Ok(());
+        }
         let slot = (self.kind != Kind::Flagged).then(|| self.await_slot());
         let record = Arc::new(Record { stream: stream.handle, progress: Mutex::new(Progress::Queued { _slot: slot }) });
         stream.submit(Arc::new(RecordTask { event: self.clone(), record: record.clone() }))?;
         *self.latest.lock() = Some(record);
         Ok(())
+    }
+
+    /// A record that counts from now on, for a replay that is about to be queued on the stream.
+    pub(super) fn deferred_record(self: &Arc<Self>, stream: &Stream) -> Arc<dyn Task> {
+        let record = Arc::new(Record { stream: stream.handle, progress: Mutex::new(Progress::Queued { _slot: None }) });
+        *self.latest.lock() = Some(record.clone());
+        Arc::new(RecordTask { event: self.clone(), record })
+    }
+
+    /// A wait for the latest record, if there is one.
+    pub(super) fn deferred_wait(self: &Arc<Self>) -> Option<Arc<dyn Task>> {
+        let record = Some(self.latest()?);
+        self.queued_waits.fetch_add(1, SeqCst);
+        Some(Arc::new(WaitTask { event: self.clone(), record, timeout: None }))
+    }
+
+    pub(super) fn is_recorded(&self) -> bool {
+        self.latest().is_some()
     }
 
     /// Queued records give their slots back as they execute.
@@ -139,6 +163,9 @@ impl Event {
     pub fn hold(self: &Arc<Self>, stream: &Arc<Stream>, timeout: Option<Duration>) -> Result<()> {
         self.check_stream(stream)?;
         self.require_sync()?;
+        if captured::wait(self, stream)? {
+            return Ok(());
+        }
         let record = match (self.kind, self.latest()) {
             (Kind::Flagged, _) => None,
             (_, Some(record)) => Some(record),
@@ -153,6 +180,7 @@ impl Event {
         self.check_stream(stream)?;
         self.require_sync()?;
         require!(self.kind != Kind::Ex, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "an Ex event needs no reset, and takes none");
+        captured::admit(self, stream)?;
         stream.submit(Arc::new(ResetTask(self.clone()))).map(drop)
     }
 
@@ -217,6 +245,7 @@ impl Event {
     }
 
     fn require_host_view(&self) -> Result<()> {
+        captured::refuse_captured(self)?;
         require!(
             self.flags != flags::EXTERNAL,
             ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
@@ -231,7 +260,7 @@ impl Event {
         Ok(())
     }
 
-    fn check_stream(&self, stream: &Stream) -> Result<()> {
+    pub(super) fn check_stream(&self, stream: &Stream) -> Result<()> {
         require!(
             self.flags != flags::DEVICE_USE_ONLY,
             ACL_ERROR_RT_PARAM_INVALID,

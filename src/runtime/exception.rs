@@ -1,6 +1,7 @@
 //! Telling the program that a task has failed.
 
 use super::log::{self, Level};
+use super::memory::Range;
 use super::watchers::Watchers;
 use crate::error::Error;
 
@@ -18,6 +19,14 @@ pub struct Exception {
     /// The kernel's id of the thread that submitted the task.
     pub thread: u32,
     pub code: i32,
+    pub kernel: Option<KernelFault>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct KernelFault {
+    pub function: usize,
+    /// In device memory.
+    pub arguments: Range,
 }
 
 #[derive(PartialEq)]
@@ -32,6 +41,10 @@ pub static WATCHERS: Watchers<Slot, Exception> = Watchers::new();
 
 /// Logs the failure and runs the exception callbacks on this thread. Hold no lock.
 pub fn report(id: TaskId, thread: u32, error: &Error) {
+    report_with(id, thread, error, None);
+}
+
+pub fn report_with(id: TaskId, thread: u32, error: &Error, kernel: Option<KernelFault>) {
     log::write(Level::Error, log::RUNTIME, format_args!("{error} (code {})", error.code));
-    WATCHERS.announce(Exception { id, thread, code: error.code });
+    WATCHERS.announce(Exception { id, thread, code: error.code, kernel });
 }

@@ -4,6 +4,7 @@
 
 pub mod allocator;
 pub mod callback;
+pub mod capture;
 pub mod channel;
 pub mod chip;
 pub mod config;

@@ -5,10 +5,10 @@
 use std::sync::Arc;
 
 use crate::ffi::prelude::*;
-use crate::runtime::copy::{Direction, Fill, Place, Rows, Transfer};
+use crate::runtime::capture::modes;
+use crate::runtime::copy::{self, Direction, Fill, Place, Rows, Transfer};
 use crate::runtime::machine::{RunMode, machine};
 use crate::runtime::memory::Range;
-use crate::runtime::signal::Deadline;
 use crate::runtime::{context, stream};
 
 const MAX_WIDTH: usize = 5_000_000;
@@ -57,6 +57,11 @@ fn linear(
     Ok(Some(request))
 }
 
+/// A call that acts at once needs a context, and a capture mode that allows it.
+fn check_immediate() -> Result<()> {
+    modes::check_immediate(&*context::current()?, ACL_ERROR_RT_CAPTURE_MODE_NOT_SUPPORT)
+}
+
 fn rows(pointer: *const c_void, pitch: usize) -> Rows {
     Rows { address: pointer as usize, pitch }
 }
@@ -89,7 +94,7 @@ unsafe fn perform(request: Request, stream: Option<aclrtStream>) -> Result<()> {
     unsafe {
         match stream {
             Some(stream) => transfer.submit(&stream::for_submission(stream)?, direction),
-            None => context::current().and_then(|_| transfer.run_now()),
+            None => check_immediate().and_then(|()| transfer.run_now()),
         }
     }
 }
@@ -183,7 +188,7 @@ fn byte_fill(pointer: *mut c_void, room: usize, value: i32, count: usize) -> Res
 pub unsafe extern "C" fn aclrtMemset(devPtr: *mut c_void, maxCount: usize, value: i32, count: usize) -> aclError {
     boundary("aclrtMemset", || {
         let Some(fill) = byte_fill(devPtr, maxCount, value, count)? else { return Ok(()) };
-        context::current()?;
+        check_immediate()?;
         // SAFETY: the C caller's contract.
         unsafe { fill.run_now() }
     })
@@ -203,7 +208,7 @@ pub unsafe extern "C" fn aclrtMemsetAsync(
         if machine()?.run_mode == RunMode::Host || Place::of(fill.range.address) != Place::Pageable {
             return stream.submit(Arc::new(fill)).map(drop);
         }
-        stream.synchronize(Deadline::NEVER)?;
+        copy::await_pageable_access(&stream)?;
         // SAFETY: the C caller's contract.
         unsafe { fill.run_now() }
     })
@@ -217,10 +222,11 @@ fn fill_words(pointer: *mut c_void, room: usize, value: u32, words: usize, strea
     let place = Place::of(address);
     require!(place != Place::Pageable, ACL_ERROR_INVALID_PARAM, "{address:#x} is not device or pinned memory");
     let fill = Fill { range: Range::new(address, len), pattern: value.to_ne_bytes() };
-    match stream.map(stream::for_submission).transpose()?.filter(|_| place.is_device()) {
+    match stream.map(stream::for_submission).transpose()?.filter(|stream| place.is_device() || stream.role().is_some())
+    {
         Some(stream) => stream.submit(Arc::new(fill)).map(drop),
         // SAFETY: the range is not in ordinary host memory.
-        None => context::current().and_then(|_| unsafe { fill.run_now() }),
+        None => check_immediate().and_then(|()| unsafe { fill.run_now() }),
     }
 }
 

@@ -5,6 +5,7 @@
 use std::time::Duration;
 
 use crate::ffi::prelude::*;
+use crate::runtime::capture::events::{Operation, cross_boundary};
 use crate::runtime::event::{EVENTS, Event, Kind};
 use crate::runtime::settings::WAIT_TIMEOUT;
 use crate::runtime::signal::Deadline;
@@ -82,15 +83,13 @@ pub extern "C" fn aclrtRecordEvent(event: aclrtEvent, stream: aclrtStream) -> ac
 pub extern "C" fn aclrtRecordEventWithFlag(event: aclrtEvent, stream: aclrtStream, flag: u32) -> aclError {
     boundary("aclrtRecordEventWithFlag", || {
         let (event, stream) = (EVENTS.get(event)?, stream::for_submission(stream)?);
-        require_default(flag)?;
-        event.record(&stream)
+        if is_external(flag)? { cross_boundary(&event, &stream, Operation::Record) } else { event.record(&stream) }
     })
 }
 
-fn require_default(flag: u32) -> Result<()> {
+fn is_external(flag: u32) -> Result<bool> {
     require!(flag <= ACL_EVENT_RECORD_EXTERNAL, ACL_ERROR_RT_PARAM_INVALID, "flag {flag} is unknown");
-    require!(flag == ACL_EVENT_RECORD_DEFAULT, ACL_ERROR_RT_STREAM_NOT_CAPTURED, "the external flag needs a capture");
-    Ok(())
+    Ok(flag == ACL_EVENT_RECORD_EXTERNAL)
 }
 
 /// Clears a latch in stream order.
@@ -135,8 +134,10 @@ pub extern "C" fn aclrtStreamWaitEventWithFlag(
             "an external wait takes no timeout"
         );
         let (event, stream) = (EVENTS.get(event)?, stream::for_submission(stream)?);
-        require_default(flag)?;
-        event.hold(&stream, seconds(timeout))
+        match is_external(flag)? {
+            true => cross_boundary(&event, &stream, Operation::Wait),
+            false => event.hold(&stream, seconds(timeout)),
+        }
     })
 }
 

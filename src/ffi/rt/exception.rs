@@ -11,7 +11,7 @@ pub struct rtExceptionInfo;
 pub type aclrtExceptionInfo = rtExceptionInfo;
 pub type aclrtExceptionInfoCallback = Option<extern "C" fn(exceptionInfo: *mut aclrtExceptionInfo)>;
 
-static EXCEPTIONS: Table<Exception> = Table::new("info", ACL_ERROR_INVALID_PARAM);
+pub(in crate::ffi) static EXCEPTIONS: Table<Exception> = Table::new("info", ACL_ERROR_INVALID_PARAM);
 
 fn watch(slot: Slot, callback: aclrtExceptionInfoCallback) -> Result<()> {
     let watcher = callback.map(|callback| {

@@ -22,6 +22,7 @@ impl Stream {
 
     /// Whether all work has ended.
     pub fn query(&self) -> Result<bool> {
+        self.refuse_if_capturing()?;
         self.context.check_fault()?;
         Ok(self.is_hidden_from_host() || self.is_idle())
     }
@@ -41,6 +42,7 @@ impl Stream {
 
     /// Waits for all earlier tasks, and leaves their errors for the next synchronise.
     pub fn wait(&self, deadline: Deadline) -> Result<()> {
+        self.refuse_if_capturing()?;
         if self.is_hidden_from_host() {
             return Ok(());
         }
@@ -111,6 +113,8 @@ impl Stream {
     pub fn destroy(&self, patience: Patience) -> Result<()> {
         let is_default = self.handle == self.context.default_stream();
         require!(!is_default, ACL_ERROR_RT_PARAM_INVALID, "the default stream goes with its context only");
+        require!(!self.is_internal(), ACL_ERROR_RT_PARAM_INVALID, "stream {} belongs to the library", self.id);
+        self.refuse_any_role()?;
         self.refuse_if_held_by_caller()?;
         self.close(patience)
     }
@@ -121,7 +125,9 @@ impl Stream {
             (inbox.slot.take(), inbox.worker.take())
         };
         require!(slot.is_some(), ACL_ERROR_RT_INVALID_HANDLE, "stream {} has been destroyed", self.id);
-        WATCHERS.announce((self.handle, Transition::Destroying));
+        if !self.is_internal() {
+            WATCHERS.announce((self.handle, Transition::Destroying));
+        }
         match patience {
             Patience::Endless => drop(self.drain(Deadline::NEVER)),
             Patience::WhileRunning => while !self.drain(Deadline::after(STUCK_AFTER)) && self.is_running() {},

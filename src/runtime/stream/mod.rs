@@ -11,12 +11,12 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
-use task::Submission;
-pub use task::{Effect, Execution, Task};
+pub use task::{Effect, Execution, KernelTask, Submission, Task};
 pub use worker::holding;
 
 use super::allocator::Allocator;
 use super::callback::Route;
+use super::capture::Role;
 use super::context::{self, Context, Patience};
 use super::exception::TaskId;
 use super::log::{self, Level};
@@ -32,11 +32,14 @@ pub const LOWEST_PRIORITY: u32 = 7;
 
 /// The creation flags that change behaviour.
 pub mod flags {
+    pub const FAST_LAUNCH: u32 = 0x1;
     pub const PERSISTENT: u32 = 0x4;
     pub const HUGE: u32 = 0x8;
     pub const CPU_SCHEDULE: u32 = 0x10;
     pub const DEVICE_USE_ONLY: u32 = 0x20;
     pub const KNOWN: u32 = 0x3f;
+    /// The library made the stream for itself.
+    pub const INTERNAL: u32 = 1 << 31;
 }
 
 #[derive(Clone, Copy)]
@@ -62,6 +65,7 @@ pub struct Stream {
     pub core_limits: CoreLimits,
     pub attributes: Mutex<Attributes>,
     pub(super) callbacks: Mutex<Route>,
+    pub(super) role: Mutex<Option<Role>>,
     inbox: Mutex<Inbox>,
     arrival: Signal,
     progress: Signal,
@@ -90,7 +94,8 @@ pub struct Attributes {
 }
 
 struct Inbox {
-    waiting: Vec<Submission>,
+    /// Each with its position on the stream, from 1.
+    waiting: Vec<(u64, Submission)>,
     /// What a persistent stream keeps instead of running it.
     stored: Vec<Arc<dyn Task>>,
     worker: Option<JoinHandle<()>>,
@@ -152,6 +157,16 @@ impl Stream {
         Ok(stream)
     }
 
+    /// A stream for the library's own tasks. It counts against the device's limit, and no callback hears of it.
+    pub(super) fn internal(context: &Arc<Context>) -> Result<Arc<Self>> {
+        require!(context.is_alive(), ACL_ERROR_RT_CONTEXT_NULL, "the context is being destroyed");
+        Ok(Self::register(context, context.device.streams.claim(1)?, 0, flags::INTERNAL))
+    }
+
+    pub fn is_internal(&self) -> bool {
+        self.flags & flags::INTERNAL != 0
+    }
+
     pub(super) fn register(context: &Arc<Context>, slot: Claim, priority: u32, flags: u32) -> Arc<Self> {
         static IDS: AtomicU32 = AtomicU32::new(0);
         let make = |handle| Self {
@@ -162,6 +177,7 @@ impl Stream {
             core_limits: CoreLimits::default(),
             attributes: Mutex::new(Attributes { priority: priority.min(LOWEST_PRIORITY), ..Attributes::default() }),
             callbacks: Mutex::default(),
+            role: Mutex::new(None),
             inbox: Mutex::new(Inbox { waiting: Vec::new(), stored: Vec::new(), worker: None, slot: Some(slot) }),
             arrival: Signal::default(),
             progress: Signal::default(),
@@ -205,28 +221,37 @@ impl Stream {
     pub fn submit(self: &Arc<Self>, task: Arc<dyn Task>) -> Result<TaskId> {
         self.context.check_fault()?;
         self.trace(&*task);
-        let default_timeout = || self.context.device.chip.family.task_timeout();
-        let timeout = task.computes().then(|| OPERATOR_TIMEOUT.get().unwrap_or_else(default_timeout));
-        let core_limits = [Core::Cube, Core::Vector].map(|core| self.core_limit(core));
-        let thread = THREAD_ID.with(|id| *id);
+        let submission = self.stamp(task);
+        if let Some(role) = self.role() {
+            return role.store(self, submission).inspect(|id| LAST_TASK.set(id.task));
+        }
 
         let mut inbox = self.inbox.lock();
         require!(inbox.slot.is_some(), ACL_ERROR_RT_INVALID_HANDLE, "stream {} has been destroyed", self.id);
         if self.flags & flags::PERSISTENT != 0 {
-            inbox.stored.push(task);
+            inbox.stored.push(submission.task);
             return Ok(self.task_id(inbox.stored.len() as u64));
         }
         if inbox.worker.is_none() {
             inbox.worker = Some(self.start_worker()?);
         }
         let position = self.submitted.load(Relaxed) + 1;
-        inbox.waiting.push(Submission { task, position, thread, core_limits, timeout });
+        let id = self.task_id(position);
+        inbox.waiting.push((position, Submission { id, ..submission }));
         self.submitted.store(position, SeqCst);
         drop(inbox);
         self.arrival.notify();
-        let id = self.task_id(position);
         LAST_TASK.set(id.task);
         Ok(id)
+    }
+
+    /// The task with the settings that are in force now. Whoever takes it numbers it.
+    pub(super) fn stamp(&self, task: Arc<dyn Task>) -> Submission {
+        let default_timeout = || self.context.device.chip.family.task_timeout();
+        let timeout = task.computes().then(|| OPERATOR_TIMEOUT.get().unwrap_or_else(default_timeout));
+        let timeout = task.kernel().and_then(KernelTask::timeout).or(timeout);
+        let core_limits = [Core::Cube, Core::Vector].map(|core| self.core_limit(core));
+        Submission { task, id: self.task_id(0), thread: THREAD_ID.with(|id| *id), core_limits, timeout }
     }
 
     fn start_worker(self: &Arc<Self>) -> Result<JoinHandle<()>> {
@@ -255,6 +280,9 @@ impl Stream {
             "stream {} is not persistent",
             self.id
         );
+        if let Some(Role::Bound(graph)) = self.role() {
+            graph.drop_tasks(self)?;
+        }
         let stored = std::mem::take(&mut self.inbox.lock().stored);
         drop(stored);
         Ok(())

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::Stream;
-use crate::error::{ACL_ERROR_RT_WAIT_TIMEOUT, Error, Result};
+use crate::error::{ACL_ERROR_RT_SYS_DMA, ACL_ERROR_RT_WAIT_TIMEOUT, Error, Result};
 use crate::require;
-use crate::runtime::exception::TaskId;
+use crate::runtime::exception::{KernelFault, TaskId};
+use crate::runtime::log::{self, Level};
 use crate::runtime::memory::Range;
 use crate::runtime::settings::Core;
 use crate::runtime::signal::{Deadline, Signal};
@@ -39,13 +40,30 @@ pub trait Task: Send + Sync {
     fn computes(&self) -> bool {
         false
     }
+
+    fn kernel(&self) -> Option<&dyn KernelTask> {
+        None
+    }
+}
+
+/// What only the launch of a kernel has.
+pub trait KernelTask {
+    fn blocks(&self) -> u32;
+
+    /// In place of the operator timeout.
+    fn timeout(&self) -> Option<Duration>;
+
+    fn argument_bytes(&self) -> Vec<u8>;
+
+    /// What the exception callbacks may ask for, once it has failed.
+    fn fault(&self) -> KernelFault;
 }
 
 /// A task with what was in force when it was submitted.
-pub(super) struct Submission {
+#[derive(Clone)]
+pub struct Submission {
     pub task: Arc<dyn Task>,
-    /// Its place on the stream, from 1.
-    pub position: u64,
+    pub id: TaskId,
     pub thread: u32,
     pub core_limits: [u32; 2],
     pub timeout: Option<Duration>,
@@ -55,26 +73,49 @@ pub(super) struct Submission {
 pub struct Execution<'a> {
     /// Has the context, the device, the priority and the registered allocator.
     pub stream: &'a Stream,
-    submission: &'a Submission,
+    /// Of the task on the stream, or of the replay that it is a part of.
+    pub(super) position: u64,
+    pub(super) submission: &'a Submission,
     started: Mutex<Option<Instant>>,
 }
 
 impl<'a> Execution<'a> {
-    pub(super) fn new(stream: &'a Stream, submission: &'a Submission) -> Self {
-        Self { stream, submission, started: Mutex::new(submission.timeout.map(|_| Instant::now())) }
+    pub(super) fn new(stream: &'a Stream, position: u64, submission: &'a Submission) -> Self {
+        Self { stream, position, submission, started: Mutex::new(submission.timeout.map(|_| Instant::now())) }
     }
 
     pub fn id(&self) -> TaskId {
-        self.stream.task_id(self.submission.position)
+        self.submission.id
     }
 
     pub fn core_limit(&self, core: Core) -> u32 {
         self.submission.core_limits[core as usize]
     }
 
+    /// Reports an effect that is known only now, just before it happens (an `Awaits`, just after). Any thread that
+    /// works for the task may call it.
+    pub fn declare(&self, effect: Effect) {
+        let TaskId { stream, task, .. } = self.id();
+        log::write(Level::Debug, log::RUNTIME, format_args!("stream {stream}, task {task}: {effect:x?}"));
+    }
+
+    /// Declares the read of a value that decides what runs next, and reads it.
+    pub fn read<T: bytemuck::Pod>(&self, address: usize) -> Result<T> {
+        let (range, mut value) = (Range::new(address, size_of::<T>()), T::zeroed());
+        self.declare(Effect::Reads(range));
+        let span = range.resolve().map_err(|error| error.with_code(ACL_ERROR_RT_SYS_DMA))?;
+        span.read(bytemuck::bytes_of_mut(&mut value));
+        Ok(value)
+    }
+
+    /// Runs a task of a graph as a part of this one, by the path that queued tasks take.
+    pub fn run_stored(&self, submission: &Submission) -> Result<()> {
+        Execution::new(self.stream, self.position, submission).perform()
+    }
+
     /// Fails once the task has been aborted or has run for too long. Long tasks call it often and return its error.
     pub fn check(&self) -> Result<()> {
-        self.stream.check_wanted(self.submission.position)?;
+        self.stream.check_wanted(self.position)?;
         if let Some((timeout, started)) = self.submission.timeout.zip(*self.started.lock()) {
             require!(started.elapsed() <= timeout, ACL_ERROR_RT_AICORE_TIMEOUT, "an operator ran for over {timeout:?}");
         }
@@ -95,7 +136,7 @@ impl<'a> Execution<'a> {
 
     /// Holds the stream until `ready`, which is tested again whenever `signal` is notified.
     pub fn wait(&self, signal: &Arc<Signal>, timeout: Option<Duration>, mut ready: impl FnMut() -> bool) -> Result<()> {
-        let poll = || match self.stream.check_wanted(self.submission.position) {
+        let poll = || match self.stream.check_wanted(self.position) {
             Ok(()) => ready().then_some(Ok(())),
             Err(error) => Some(Err(error)),
         };

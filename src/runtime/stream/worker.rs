@@ -3,8 +3,7 @@
 use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::task::Submission;
-use super::{Execution, Stream};
+use super::{Execution, KernelTask, Stream, Submission};
 use crate::error::{Error, Result, catch_panic};
 use crate::runtime::signal::Deadline;
 use crate::runtime::{exception, memory};
@@ -40,9 +39,8 @@ impl Stream {
         let mut batch = Vec::new();
         while self.await_work() {
             std::mem::swap(&mut batch, &mut self.inbox.lock().waiting);
-            for submission in batch.drain(..) {
-                let position = submission.position;
-                self.perform(submission);
+            for (position, submission) in batch.drain(..) {
+                self.perform(position, submission);
                 self.finished.store(position, SeqCst);
                 if position >= self.wake_at.load(SeqCst) {
                     self.wake_at.store(u64::MAX, SeqCst);
@@ -61,23 +59,35 @@ impl Stream {
         self.arrival.wait(Deadline::NEVER, poll) == Some(true)
     }
 
-    fn perform(&self, submission: Submission) {
-        let Submission { task, position, thread, .. } = &submission;
-        if let Err(cause) = self.check_wanted(*position) {
-            return task.abandon(&cause);
+    fn perform(&self, position: u64, submission: Submission) {
+        let outcome = Execution::new(self, position, &submission).perform();
+        if let Some(error) = outcome.err().filter(|_| self.check_wanted(position).is_ok()) {
+            self.keep_failure(error);
         }
-        let outcome = catch_panic(|| task.run(&Execution::new(self, &submission)));
+    }
+
+    /// Keeps a task's failure for the next synchronise, or stops the context with it.
+    pub(in crate::runtime) fn keep_failure(&self, error: Error) {
+        if self.context.stops_on_failure() {
+            self.context.stop(error);
+        } else {
+            self.unreported.lock().get_or_insert(error);
+        }
+    }
+}
+
+impl Execution<'_> {
+    /// The one way in which a task runs, queued or replayed. A failure has reached the exception callbacks on return.
+    pub(super) fn perform(&self) -> Result<()> {
+        let Submission { task, id, thread, .. } = self.submission;
+        self.stream.check_wanted(self.position).inspect_err(|cause| task.abandon(cause))?;
+        let outcome = catch_panic(|| task.run(self));
         memory::announce_write();
+        let Err(error) = outcome else { return Ok(()) };
         // A task that ends because it was told to has not failed.
-        if let Some(error) = outcome.err().filter(|_| self.check_wanted(*position).is_ok()) {
-            let id = self.task_id(*position);
-            let error = error.within(format_args!("task {} ({}) on stream {} failed", id.task, task.name(), id.stream));
-            exception::report(id, *thread, &error);
-            if self.context.stops_on_failure() {
-                self.context.stop(error);
-            } else {
-                self.unreported.lock().get_or_insert(error);
-            }
-        }
+        self.stream.check_wanted(self.position)?;
+        let error = error.within(format_args!("task {} ({}) on stream {} failed", id.task, task.name(), id.stream));
+        exception::report_with(*id, *thread, &error, task.kernel().map(KernelTask::fault));
+        Err(error)
     }
 }
