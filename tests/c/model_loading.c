@@ -105,6 +105,35 @@ static void a_model_runs_in_lent_memory_of_the_queried_size(void) {
     OK(aclrtFree(moved));
 }
 
+static void every_gear_fits_the_queried_blocks(void) {
+    uint32_t model;
+    size_t size, work, weights;
+    aclmdlExeOMDesc parts;
+    char *image = read_file("affine_gears.om", &size);
+    OK(aclmdlQuerySizeFromMem(image, size, &work, &weights));
+    OK(aclmdlQueryExeOMDesc("affine_gears.om", &parts));
+    CHECK(parts.workSize == work && parts.weightSize == weights);
+    void *work_block = device_bytes(work), *weight_block = device_bytes(weights);
+    aclmdlDataset *input = add_floats(floats(16, 1), 1, 0), *output = floats(16, 0);
+    size_t before = free_memory();
+    OK(aclmdlLoadFromMemWithMem(image, size, &model, work_block, work, weight_block, weights));
+    for (size_t batch = 1; batch <= 4; batch *= 2) {
+        OK(aclmdlSetDynamicBatchSize(model, input, 1, batch));
+        OK(aclmdlExecute(model, input, output));
+        CHECK(holds(output, 0, 4 * batch, 5, 4));
+    }
+    EXPECT(free_memory(), before);
+}
+
+static void a_full_device_refuses_a_load(void) {
+    start_in(MODELS_DIR);
+    void *block;
+    for (size_t size = (size_t)1 << 30; size >= 4096; size /= 2) {
+        while (aclrtMallocAlign32(&block, size, ACL_MEM_MALLOC_NORMAL_ONLY) == ACL_SUCCESS) continue;
+    }
+    EXPECT(aclmdlLoadFromFile("affine.om", &(uint32_t){0}), ACL_ERROR_GE_MEMORY_ALLOCATION);
+}
+
 static void a_range_model_ignores_the_work_block(void) {
     uint32_t model;
     size_t work_size, weight_size;
@@ -197,6 +226,7 @@ static void onnx_loads_without_atc(void) {
 int main(void) {
     in_fresh_process(loading_needs_init_and_a_context);
     in_fresh_process(a_chosen_chip_refuses_other_chips_models);
+    in_fresh_process(a_full_device_refuses_a_load);
     start_in(MODELS_DIR);
     ids_count_up_and_are_never_reused();
     bad_files_and_images_are_refused();
@@ -204,6 +234,7 @@ int main(void) {
     an_image_may_go_after_the_load("affine_open.om");
     an_image_may_go_after_the_load("affine_branch.om");
     a_model_runs_in_lent_memory_of_the_queried_size();
+    every_gear_fits_the_queried_blocks();
     a_range_model_ignores_the_work_block();
     attributes_are_checked();
     external_weights_come_from_a_folder_or_from_memory();

@@ -67,6 +67,21 @@ static void a_failed_request_stops_no_other(void) {
     OK(aclmdlUnload(model));
 }
 
+static void an_abandoned_run_ends_between_its_operators(void) {
+    uint32_t model = load("wait.om");
+    aclrtStream stream = new_stream();
+    aclmdlDataset *abandoned = floats(2, 5), *next = floats(2, 5);
+    OK(aclmdlExecuteAsync(model, wait_input(), abandoned, stream));
+    await_entry();
+    OK(aclrtDestroyStreamForce(stream));
+    release_run();
+    release_run();
+    /* Runs of one id take turns, so this one also waits for the other to end. */
+    OK(aclmdlExecute(model, wait_input(), next));
+    await_entry();
+    CHECK(holds(abandoned, 0, 2, 5, 1) && holds(next, 0, 2, 1, 0));
+}
+
 static double now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
@@ -104,6 +119,7 @@ int main(void) {
     OK(softaclAllowEmbeddedCode(true));
     the_queue_is_bounded_and_stop_fails_what_waits();
     a_failed_request_stops_no_other();
+    an_abandoned_run_ends_between_its_operators();
 
     OK(aclmdlExecuteAsync(load("wait.om"), wait_input(), floats(2, 0), NULL));
     await_entry();

@@ -62,5 +62,5 @@ custom = [
 ]
 compile_model(make_model(custom, {"x": [4]}), "custom", LIBRARY)
 softacl("bundle", "--output=custom_bundle.om", "custom.om", "custom.om").check_returncode()
-wait = [node("Wait", "pipes", "y", domain="test", name="wait_here")]
+wait = [node("Wait", "pipes", "y", domain="test", name="wait_here"), node("Exp", "y", "ones")]
 compile_model(make_model(wait, {"pipes": [2]}), "wait", LIBRARY)
