@@ -5,6 +5,7 @@ pub mod error;
 pub mod ffi;
 pub mod graph;
 pub mod kernels;
+pub mod media;
 pub mod model;
 pub mod ops;
 pub mod plan;

@@ -13,6 +13,7 @@ mod boundary;
 pub mod capture;
 pub mod commands;
 pub mod data_buffer;
+pub mod dvpp;
 pub mod log;
 pub mod model;
 pub mod rt;

@@ -114,7 +114,7 @@ pub struct aclrtMemUsageInfo {
 }
 
 /// Checks what all allocators check, and hands the block to the program.
-pub(super) fn allocate(
+pub(in crate::ffi) fn allocate(
     pointer: Out<*mut c_void>,
     size: usize,
     make: impl FnOnce() -> Result<Allocation>,
@@ -126,7 +126,7 @@ pub(super) fn allocate(
 }
 
 /// The attributes change nothing, but must be known ones.
-pub(super) fn check_config(config: Out<aclrtMallocConfig>) -> Result<()> {
+pub(in crate::ffi) fn check_config(config: Out<aclrtMallocConfig>) -> Result<()> {
     let Ok(aclrtMallocConfig { attrs, numAttrs }) = config.as_input().read("cfg") else { return Ok(()) };
     let check = |attribute: &aclrtMallocAttribute| attribute.attr.get_or("attr", ACL_ERROR_RT_PARAM_INVALID).map(drop);
     attrs.as_input().slice(numAttrs, "attrs")?.iter().try_for_each(check)
@@ -295,7 +295,7 @@ pub extern "C" fn aclrtPointerGetAttributes(ptr: *const c_void, attributes: Out<
         attributes.set("attributes", || {
             let block = memory::find(address_of(ptr, "ptr")?);
             let kind = block.as_ref().map_or(ACL_MEM_LOCATION_TYPE_UNREGISTERED, |block| match block.origin {
-                Origin::Device | Origin::Library => ACL_MEM_LOCATION_TYPE_DEVICE,
+                Origin::Device | Origin::Dvpp | Origin::Library => ACL_MEM_LOCATION_TYPE_DEVICE,
                 Origin::Managed => ACL_MEM_LOCATION_TYPE_MANAGED,
                 Origin::Pinned | Origin::Registered { .. } => ACL_MEM_LOCATION_TYPE_HOST,
             });

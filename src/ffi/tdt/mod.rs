@@ -18,7 +18,7 @@ fn read_field<T: bytemuck::Pod>(value: In<c_void>, len: usize) -> Result<T> {
 }
 
 /// Writes an attribute's value, and its size.
-fn write_field<T>(field: T, len: usize, size: Out<usize>, value: Out<c_void>) -> Result<()> {
+pub(super) fn write_field<T>(field: T, len: usize, size: Out<usize>, value: Out<c_void>) -> Result<()> {
     let (size, value) = (size.required("paramRetSize")?, value.cast().required("param")?);
     require!(
         len >= size_of::<T>(),

@@ -13,6 +13,7 @@ use crate::runtime::quota::Claim;
 use crate::sys::pages::Pages;
 
 pub const PAGE: usize = 4 << 10;
+pub const DVPP_ALIGNMENT: usize = 128;
 const HUGE_PAGE: usize = 2 << 20;
 const GIANT_PAGE: usize = 1 << 30;
 const GRAIN: usize = 32;
@@ -21,6 +22,7 @@ const GRAIN: usize = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
     Device,
+    Dvpp,
     Managed,
     /// Device memory that the library owns, such as a queue's bufs.
     Library,
@@ -34,6 +36,7 @@ impl Origin {
     pub fn describe(self) -> &'static str {
         match self {
             Self::Device => "device memory, which aclrtFree releases",
+            Self::Dvpp => "DVPP memory, which acldvppFree releases",
             Self::Managed => "managed memory, which aclrtFree releases",
             Self::Library => "device memory that the library owns",
             Self::Pinned => "pinned host memory, which aclrtFreeHost releases",
@@ -155,8 +158,12 @@ impl Allocation {
         page_size: usize,
         claim: Option<Claim>,
     ) -> Result<Self> {
-        // Only what starts on a page can be registered.
-        let alignment = if origin == Origin::Pinned { PAGE } else { Pages::ALIGNMENT };
+        let alignment = match origin {
+            // Only what starts on a page can be registered.
+            Origin::Pinned => PAGE,
+            Origin::Dvpp => DVPP_ALIGNMENT,
+            _ => Pages::ALIGNMENT,
+        };
         let pages = Pages::aligned(len, alignment)
             .or_else(|| {
                 quarantine::clear();

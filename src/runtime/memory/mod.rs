@@ -7,7 +7,7 @@ mod span;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use block::{Allocation, Block, Origin, PAGE, Padding, Policy};
+pub use block::{Allocation, Block, DVPP_ALIGNMENT, Origin, PAGE, Padding, Policy};
 use once_cell::sync::Lazy;
 use parking_lot::RwLock;
 pub use span::{Range, Span};

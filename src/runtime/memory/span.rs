@@ -124,6 +124,20 @@ impl Span {
         unsafe { self.as_ptr().copy_to(bytes.as_mut_ptr(), self.len.min(bytes.len())) };
     }
 
+    /// Panics if the part leaves the span.
+    pub fn write_at(&self, offset: usize, bytes: &[u8]) {
+        assert!(Range::new(offset, bytes.len()).end() <= self.len);
+        // SAFETY: the part lies in the span.
+        unsafe { self.as_ptr().add(offset).copy_from(bytes.as_ptr(), bytes.len()) };
+    }
+
+    /// Panics if the part leaves the span.
+    pub fn read_at(&self, offset: usize, bytes: &mut [u8]) {
+        assert!(Range::new(offset, bytes.len()).end() <= self.len);
+        // SAFETY: the part lies in the span.
+        unsafe { self.as_ptr().add(offset).copy_to(bytes.as_mut_ptr(), bytes.len()) };
+    }
+
     /// Repeats four bytes over the whole span.
     pub fn fill(&self, pattern: [u8; 4]) {
         if pattern == [pattern[0]; 4] {

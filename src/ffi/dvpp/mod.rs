@@ -1,0 +1,13 @@
+//! The image calls, and the descriptors of the video calls.
+
+pub mod channel;
+pub mod codec;
+pub mod config;
+pub mod memory;
+pub mod picture;
+pub mod pointwise;
+mod record;
+pub mod video;
+pub mod video_decoder;
+pub mod video_encoder;
+pub mod vpc;

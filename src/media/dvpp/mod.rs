@@ -1,0 +1,34 @@
+//! DVPP: decoding, encoding and reshaping still pictures, as stream tasks.
+//!
+//! A call checks its descriptors against the chip's `rules` and becomes a `Job`. When the job runs, it reads `Plane`s
+//! of one component each out of a `Window` on device memory or out of a file, works on those, and stores them.
+
+mod border;
+mod channel;
+mod colour;
+mod decode;
+mod encode;
+mod format;
+mod geometry;
+mod job;
+mod jpeg;
+mod picture;
+mod plane;
+mod png;
+mod pointwise;
+mod rules;
+mod scale;
+mod vpc;
+mod window;
+
+pub use border::{Border, Fill};
+pub use channel::{Channel, Unit};
+pub use colour::Matrix;
+pub use decode::{Codec, Header, decode};
+pub use encode::{encode, encoded_size_bound};
+pub use geometry::{Roi, Subsampling};
+pub use job::{Job, Step};
+pub use picture::Descriptor;
+pub use pointwise::{COMPONENTS, Histogram, LEVELS, LookUp, count_levels, look_up};
+pub use rules::Rules;
+pub use vpc::{Placement, Vpc};

@@ -1,0 +1,3 @@
+//! Image processing: AIPP and DVPP.
+
+pub mod dvpp;
