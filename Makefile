@@ -1,4 +1,5 @@
 # make demo                 classify a picture with the model in c_examples/
+# make demo-llm             answer a prompt with a real language model (c_examples/llm/llm.mk has its variables)
 # make test                 the Rust tests, then ctest and pytest against a toolkit installed under build/
 # make install PREFIX=DIR   a relocatable toolkit
 # make valgrind             the examples under Valgrind
@@ -81,6 +82,8 @@ demo: toolkit
 	$(in_toolkit) build/demo/classify build/demo/digits.om c_examples/data/digit.pgm >build/demo/result.txt
 	@cat build/demo/result.txt
 	@grep -q 'class 7' build/demo/result.txt || { echo "wrong: the picture shows a 7" >&2; exit 1; }
+
+include c_examples/llm/llm.mk
 
 # Any build rewrites include/ and docs/support.md from the exports.
 generate:

@@ -101,7 +101,7 @@ impl Contract {
         for mask in roles.masks() {
             let ty = variant.ty(Side::Input, mask)?;
             let fits = ty.dtype == DType::F32 && width(ty) == columns && ty.count() / columns == rows;
-            expect(fits, variant, Side::Input, mask, format_args!("float32[{rows},{columns}]"))?;
+            expect(fits, variant, Side::Input, mask, format_args!("float32[{rows}, {columns}]"))?;
         }
         for (&cache, output) in roles.caches.iter().zip(1..) {
             let ty = variant.ty(Side::Input, cache)?;
