@@ -9,6 +9,7 @@
 #include "acl_base.h"
 #include "acl_rt.h"
 
+#define ACL_DYNAMIC_AIPP_NAME "ascend_dynamic_aipp_data"
 #define ACL_ATTR_NAME_DATA_DUMP_ORIGIN_OP_NAMES "_datadump_original_op_names"
 #define ACL_DYNAMIC_TENSOR_NAME "ascend_mbatch_shape_data"
 
@@ -17,6 +18,10 @@
 
 // The stream runs once another has activated it.
 #define ACL_MODEL_STREAM_FLAG_DEFAULT 2147483647
+
+#define ACL_MAX_SHAPE_COUNT 128
+
+#define ACL_INVALID_NODE_INDEX 4294967295
 
 #define ACL_MDL_LOAD_FROM_FILE 1
 
@@ -43,6 +48,32 @@
 #define ACL_MAX_BATCH_NUM 128
 
 #define ACL_MAX_HW_NUM 128
+
+// AIPP takes the first four.
+typedef enum aclAippInputFormat {
+  ACL_YUV420SP_U8 = 1,
+  ACL_XRGB8888_U8 = 2,
+  ACL_RGB888_U8 = 3,
+  ACL_YUV400_U8 = 4,
+  ACL_NC1HWC0DI_FP16 = 5,
+  ACL_NC1HWC0DI_S8 = 6,
+  ACL_ARGB8888_U8 = 7,
+  ACL_YUYV_U8 = 8,
+  ACL_YUV422SP_U8 = 9,
+  ACL_AYUV444_U8 = 10,
+  ACL_RAW10 = 11,
+  ACL_RAW12 = 12,
+  ACL_RAW16 = 13,
+  ACL_RAW24 = 14,
+  ACL_AIPP_RESERVED = 65535,
+} aclAippInputFormat;
+
+typedef enum aclmdlInputAippType {
+  ACL_DATA_WITHOUT_AIPP = 0,
+  ACL_DATA_WITH_STATIC_AIPP = 1,
+  ACL_DATA_WITH_DYNAMIC_AIPP = 2,
+  ACL_DYNAMIC_AIPP_NODE = 3,
+} aclmdlInputAippType;
 
 typedef enum aclmdlConfigAttr {
   ACL_MDL_PRIORITY_INT32 = 0,
@@ -91,6 +122,10 @@ typedef enum aclmdlExecConfigAttr {
   ACL_MDL_NPU_PERF_MODE = 9,
 } aclmdlExecConfigAttr;
 
+typedef struct aclAippExtendInfo aclAippExtendInfo;
+
+typedef struct aclmdlAIPP aclmdlAIPP;
+
 typedef struct aclmdlBundleQueryInfo aclmdlBundleQueryInfo;
 
 typedef struct aclmdlConfigHandle aclmdlConfigHandle;
@@ -106,6 +141,70 @@ typedef struct aclmdlIODims {
   size_t dimCount;
   int64_t dims[ACL_MAX_DIM_CNT];
 } aclmdlIODims;
+
+// An input before and after AIPP, under one gear.
+typedef struct aclAippDims {
+  struct aclmdlIODims srcDims;
+  size_t srcSize;
+  struct aclmdlIODims aippOutdims;
+  size_t aippOutSize;
+} aclAippDims;
+
+typedef struct aclAippInfo {
+  enum aclAippInputFormat inputFormat;
+  int32_t srcImageSizeW;
+  int32_t srcImageSizeH;
+  int8_t cropSwitch;
+  int32_t loadStartPosW;
+  int32_t loadStartPosH;
+  int32_t cropSizeW;
+  int32_t cropSizeH;
+  int8_t resizeSwitch;
+  int32_t resizeOutputW;
+  int32_t resizeOutputH;
+  int8_t paddingSwitch;
+  int32_t leftPaddingSize;
+  int32_t rightPaddingSize;
+  int32_t topPaddingSize;
+  int32_t bottomPaddingSize;
+  int8_t cscSwitch;
+  int8_t rbuvSwapSwitch;
+  int8_t axSwapSwitch;
+  int8_t singleLineMode;
+  int32_t matrixR0C0;
+  int32_t matrixR0C1;
+  int32_t matrixR0C2;
+  int32_t matrixR1C0;
+  int32_t matrixR1C1;
+  int32_t matrixR1C2;
+  int32_t matrixR2C0;
+  int32_t matrixR2C1;
+  int32_t matrixR2C2;
+  int32_t outputBias0;
+  int32_t outputBias1;
+  int32_t outputBias2;
+  int32_t inputBias0;
+  int32_t inputBias1;
+  int32_t inputBias2;
+  int32_t meanChn0;
+  int32_t meanChn1;
+  int32_t meanChn2;
+  int32_t meanChn3;
+  float minChn0;
+  float minChn1;
+  float minChn2;
+  float minChn3;
+  float varReciChn0;
+  float varReciChn1;
+  float varReciChn2;
+  float varReciChn3;
+  aclFormat srcFormat;
+  aclDataType srcDatatype;
+  size_t srcDimNum;
+  size_t shapeCount;
+  struct aclAippDims outDims[ACL_MAX_SHAPE_COUNT];
+  struct aclAippExtendInfo *aippExtend;
+} aclAippInfo;
 
 typedef struct aclmdlIODimsRange {
   size_t rangeCount;
@@ -137,6 +236,113 @@ typedef struct aclmdlExeOMDesc {
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// Switches start off, means and minimums at 0, and `varReci` at 1.
+struct aclmdlAIPP *aclmdlCreateAIPP(uint64_t batchSize);
+
+aclError aclmdlDestroyAIPP(const struct aclmdlAIPP *aippParmsSet);
+
+// The size of the input `ACL_DYNAMIC_AIPP_NAME` for a batch.
+aclError aclmdlGetAippDataSize(uint64_t batchSize, size_t *size);
+
+aclError aclmdlSetAIPPInputFormat(struct aclmdlAIPP *aippParmsSet, enum aclAippInputFormat inputFormat);
+
+aclError aclmdlSetAIPPSrcImageSize(struct aclmdlAIPP *aippParmsSet, int32_t srcImageSizeW, int32_t srcImageSizeH);
+
+// The matrix is scaled by 256. The input bias applies to a YUV source, and the output bias to an RGB one.
+aclError aclmdlSetAIPPCscParams(struct aclmdlAIPP *aippParmsSet,
+                                int8_t cscSwitch,
+                                int16_t cscMatrixR0C0,
+                                int16_t cscMatrixR0C1,
+                                int16_t cscMatrixR0C2,
+                                int16_t cscMatrixR1C0,
+                                int16_t cscMatrixR1C1,
+                                int16_t cscMatrixR1C2,
+                                int16_t cscMatrixR2C0,
+                                int16_t cscMatrixR2C1,
+                                int16_t cscMatrixR2C2,
+                                uint8_t cscOutputBiasR0,
+                                uint8_t cscOutputBiasR1,
+                                uint8_t cscOutputBiasR2,
+                                uint8_t cscInputBiasR0,
+                                uint8_t cscInputBiasR1,
+                                uint8_t cscInputBiasR2);
+
+// Swaps R with B, or U with V.
+aclError aclmdlSetAIPPRbuvSwapSwitch(struct aclmdlAIPP *aippParmsSet, int8_t rbuvSwapSwitch);
+
+// 1 when the unused byte of a four-byte pixel comes first.
+aclError aclmdlSetAIPPAxSwapSwitch(struct aclmdlAIPP *aippParmsSet, int8_t axSwapSwitch);
+
+// AIPP does not scale: parameters with this switch on are refused when they are given to a model.
+aclError aclmdlSetAIPPScfParams(struct aclmdlAIPP *aippParmsSet,
+                                int8_t scfSwitch,
+                                int32_t scfInputSizeW,
+                                int32_t scfInputSizeH,
+                                int32_t scfOutputSizeW,
+                                int32_t scfOutputSizeH,
+                                uint64_t batchIndex);
+
+aclError aclmdlSetAIPPCropParams(struct aclmdlAIPP *aippParmsSet,
+                                 int8_t cropSwitch,
+                                 int32_t cropStartPosW,
+                                 int32_t cropStartPosH,
+                                 int32_t cropSizeW,
+                                 int32_t cropSizeH,
+                                 uint64_t batchIndex);
+
+// The border holds 0.
+aclError aclmdlSetAIPPPaddingParams(struct aclmdlAIPP *aippParmsSet,
+                                    int8_t paddingSwitch,
+                                    int32_t paddingSizeTop,
+                                    int32_t paddingSizeBottom,
+                                    int32_t paddingSizeLeft,
+                                    int32_t paddingSizeRight,
+                                    uint64_t batchIndex);
+
+aclError aclmdlSetAIPPDtcPixelMean(struct aclmdlAIPP *aippParmsSet,
+                                   int16_t dtcPixelMeanChn0,
+                                   int16_t dtcPixelMeanChn1,
+                                   int16_t dtcPixelMeanChn2,
+                                   int16_t dtcPixelMeanChn3,
+                                   uint64_t batchIndex);
+
+aclError aclmdlSetAIPPDtcPixelMin(struct aclmdlAIPP *aippParmsSet,
+                                  float dtcPixelMinChn0,
+                                  float dtcPixelMinChn1,
+                                  float dtcPixelMinChn2,
+                                  float dtcPixelMinChn3,
+                                  uint64_t batchIndex);
+
+aclError aclmdlSetAIPPPixelVarReci(struct aclmdlAIPP *aippParmsSet,
+                                   float dtcPixelVarReciChn0,
+                                   float dtcPixelVarReciChn1,
+                                   float dtcPixelVarReciChn2,
+                                   float dtcPixelVarReciChn3,
+                                   uint64_t batchIndex);
+
+// `index` is that of the input `ACL_DYNAMIC_AIPP_NAME`. The parameters are copied into its buffer at once.
+aclError aclmdlSetInputAIPP(uint32_t modelId,
+                            struct aclmdlDataset *dataset,
+                            size_t index,
+                            const struct aclmdlAIPP *aippParmsSet);
+
+// As `aclmdlSetInputAIPP`, but `index` is that of the image.
+aclError aclmdlSetAIPPByInputIndex(uint32_t modelId,
+                                   struct aclmdlDataset *dataset,
+                                   size_t index,
+                                   const struct aclmdlAIPP *aippParmsSet);
+
+// For an input with dynamic AIPP, also gives the index of the input that holds its parameters; for any other,
+// `ACL_INVALID_NODE_INDEX`.
+aclError aclmdlGetAippType(uint32_t modelId,
+                           size_t index,
+                           enum aclmdlInputAippType *aippType,
+                           size_t *dynamicAttachedDataIndex);
+
+// The settings are zero for dynamic AIPP, and wherever their switch is off. An input without AIPP gives
+// `ACL_ERROR_GE_AIPP_NOT_EXIST`.
+aclError aclmdlGetFirstAippInfo(uint32_t modelId, size_t index, struct aclAippInfo *aippInfo);
 
 // Loads every member, or none.
 aclError aclmdlBundleLoadFromFile(const char *modelPath, uint32_t *bundleId);
@@ -265,7 +471,7 @@ aclError aclmdlGetDescFromFile(struct aclmdlDesc *modelDesc, const char *modelPa
 
 aclError aclmdlGetDescFromMem(struct aclmdlDesc *modelDesc, const void *model, size_t modelSize);
 
-// Counts the input that selects a gear too.
+// Counts the extra inputs for gears and dynamic AIPP too.
 size_t aclmdlGetNumInputs(struct aclmdlDesc *modelDesc);
 
 // Bytes for the largest shape; 0 if that has no bound.
@@ -298,6 +504,7 @@ aclDataType aclmdlGetOutputDataType(const struct aclmdlDesc *modelDesc, size_t i
 
 aclError aclmdlGetOutputIndexByName(const struct aclmdlDesc *modelDesc, const char *name, size_t *index);
 
+// Under static AIPP, the dims of the bytes as they lie in memory. Otherwise as `aclmdlGetInputDims`.
 aclError aclmdlGetInputDimsV2(const struct aclmdlDesc *modelDesc, size_t index, struct aclmdlIODims *dims);
 
 // A high of -1 is no bound. A gear model gives no ranges.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::plans::{inputs_of, plans};
 use super::{Outcome, say};
+use crate::media::aipp::Mode;
 use crate::model::compiled::{CompiledModel, Description};
 use crate::model::om::{Container, ExternalWeights, Tag};
 use crate::model::signature::{Axis, GearKind, Port, Signature};
@@ -49,9 +50,16 @@ fn show_description(description: &Description) {
         let list: Vec<_> = gears.list.iter().map(|gear| format!("{:?}", gear.values)).collect();
         say(&format!("gears     {}", list.join(" ")));
     }
-    let selector = signature.gears.as_ref().map(|gears| gears.selector());
-    signature.inputs.iter().chain(&selector).enumerate().for_each(|(index, port)| show_port("input", index, port));
+    signature.presented_inputs().iter().enumerate().for_each(|(index, port)| show_port("input", index, port));
     signature.outputs.iter().enumerate().for_each(|(index, port)| show_port("output", index, port));
+    for image in &signature.aipp {
+        let mode = match &image.mode {
+            Mode::Static { source, .. } => format!("static, from {}", source.format.name()),
+            Mode::Dynamic { .. } => "dynamic".to_owned(),
+        };
+        let port = &signature.inputs[image.input];
+        say(&format!("aipp      input {}: {mode}, to {}{:?}", image.input, port.dtype, port.dims()));
+    }
 }
 
 fn show_port(side: &str, index: usize, port: &Port) {

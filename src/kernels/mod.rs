@@ -4,6 +4,7 @@ pub mod attention;
 pub mod chain;
 pub mod conv;
 pub mod gemm;
+pub mod pixels;
 pub mod pool;
 pub mod rows;
 pub mod simd;

@@ -5,6 +5,7 @@ pub mod chunk;
 pub mod compile;
 pub mod compiled;
 pub mod custom;
+pub mod image_input;
 pub mod manager;
 pub mod om;
 pub mod signature;

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::image_input::ImageInput;
 use crate::ensure;
 use crate::tensor::{DType, Dims, Result, TensorType};
 
@@ -44,6 +45,13 @@ impl Axis {
         }
     }
 
+    fn under(self, gear_values: &[usize]) -> Option<usize> {
+        match self {
+            Self::Gear(position) => gear_values.get(position).copied(),
+            other => other.fixed(),
+        }
+    }
+
     fn exists_in(self, gear_values: &[usize]) -> bool {
         !matches!(self, Self::Gear(position) if position >= gear_values.len())
     }
@@ -66,16 +74,18 @@ pub struct Port {
 impl Port {
     /// As AscendCL reports them: -1 for an axis that varies, and a single -2 for an unknown rank.
     pub fn dims(&self) -> Vec<i64> {
-        let reported = |axis: &Axis| axis.fixed().map_or(-1, |size| size as i64);
+        self.dims_under(&[])
+    }
+
+    /// As [`Self::dims`], with these gear values filled in.
+    pub fn dims_under(&self, gear_values: &[usize]) -> Vec<i64> {
+        let reported = |axis: &Axis| axis.under(gear_values).map_or(-1, |size| size as i64);
         self.axes.as_ref().map_or(vec![-2], |axes| axes.iter().map(reported).collect())
     }
 
     /// Its type under these gear values, unless an axis is known only at run time.
     pub fn ty(&self, gear_values: &[usize]) -> Option<TensorType> {
-        let size = |axis: &Axis| match *axis {
-            Axis::Gear(position) => gear_values.get(position).copied(),
-            other => other.fixed(),
-        };
+        let size = |axis: &Axis| axis.under(gear_values);
         Some(TensorType { dtype: self.dtype, dims: self.axes.as_ref()?.iter().map(size).collect::<Option<Dims>>()? })
     }
 }
@@ -133,6 +143,9 @@ pub struct Signature {
     pub gears: Option<Gears>,
     /// A range model: an input has a range, or some shape depends on data. The latter can go with gears too.
     pub ranged: bool,
+    /// The inputs that callers supply as images, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aipp: Vec<ImageInput>,
 }
 
 impl Signature {
@@ -167,7 +180,7 @@ impl Signature {
                 ensure!(ty.bytes() <= port.bytes, "'{}' is larger than its recorded size", port.name);
             }
         }
-        Ok(())
+        self.validate_image_inputs()
     }
 }
 

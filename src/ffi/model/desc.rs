@@ -118,7 +118,7 @@ pub extern "C" fn aclmdlGetDescFromMem(modelDesc: *mut aclmdlDesc, model: In<c_v
     boundary("aclmdlGetDescFromMem", || fill(modelDesc, || read(memory_source(&model.cast(), modelSize)?)))
 }
 
-/// Counts the input that selects a gear too.
+/// Counts the extra inputs for gears and dynamic AIPP too.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclmdlGetNumInputs(modelDesc: *mut aclmdlDesc) -> usize {
     boundary_or("aclmdlGetNumInputs", 0, || Ok(described(modelDesc)?.ports(Side::Input).len()))
@@ -205,13 +205,20 @@ pub extern "C" fn aclmdlGetOutputIndexByName(
     })
 }
 
+/// Under static AIPP, the dims of the bytes as they lie in memory. Otherwise as `aclmdlGetInputDims`.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclmdlGetInputDimsV2(
     modelDesc: *const aclmdlDesc,
     index: usize,
     dims: Out<aclmdlIODims>,
 ) -> aclError {
-    boundary("aclmdlGetInputDimsV2", || dims_of(modelDesc, Side::Input, index, dims))
+    boundary("aclmdlGetInputDimsV2", || {
+        dims.set("dims", || {
+            let described = described(modelDesc)?;
+            let NamedPort { port, short_name, .. } = described.port(Side::Input, index)?;
+            io_dims(short_name, &described.signature.stored_image_dims(index).unwrap_or_else(|| port.dims()))
+        })
+    })
 }
 
 /// A high of -1 is no bound. A gear model gives no ranges.

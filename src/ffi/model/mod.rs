@@ -1,5 +1,7 @@
 //! Models: loading, describing and running them.
 
+pub mod aipp;
+pub mod aipp_info;
 pub mod bundle;
 pub mod chunk;
 pub mod config;

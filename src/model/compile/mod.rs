@@ -1,5 +1,6 @@
 //! The compiler: from ONNX and flags to a compiled model. atc and the online load both call it.
 
+mod aipp;
 mod describe;
 mod error;
 mod flags;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
+pub use aipp::AippFile;
 pub(crate) use error::require;
 pub use error::{Code, Refusal, Result};
 pub use flags::Flags;
@@ -90,6 +92,7 @@ pub fn compile(
     let mut graph = simplified.graph;
     outputs::convert(&mut graph, &mut signature.outputs, options);
     outputs::tie(&mut graph, &signature, options)?;
+    aipp::attach(&mut signature, &graph, options)?;
 
     let flags = &options.flags;
     let output = flags.path("output");

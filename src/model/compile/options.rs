@@ -1,5 +1,6 @@
 //! The flags that shape a compiled model, checked and typed. Nothing here needs the source.
 
+use super::aipp::AippFile;
 use super::error::{Code, Result, require};
 use super::flags::{Flags, choose};
 use super::gears::{self, GearList};
@@ -44,6 +45,7 @@ pub struct Options {
     pub input_shapes: Vec<InputShape>,
     pub gears: Option<GearList>,
     pub fp16_inputs: Vec<String>,
+    pub aipp: AippFile,
     pub out_nodes: Vec<String>,
     pub output_types: OutputTypes,
     pub variables: Vec<String>,
@@ -77,6 +79,7 @@ impl Options {
             input_shapes,
             gears,
             fp16_inputs: flags.list("input_fp16_nodes"),
+            aipp: flags.path("insert_op_conf").map(|path| AippFile::open(&path)).transpose()?.unwrap_or_default(),
             output_types: parse_output_types(flags, &out_nodes)?,
             out_nodes,
             variables: flags.list("variables"),
@@ -109,11 +112,8 @@ fn check_inert(flags: &Flags) -> Result<()> {
 }
 
 fn refuse_unsupported(flags: &Flags) -> Result<()> {
-    let features =
-        [("insert_op_conf", "AIPP image preprocessing"), ("compression_optimize_conf", "quantising while compiling")];
-    for (flag, feature) in features {
-        require!(!flags.has(flag), UnsupportedFeature, "--{flag}: {feature} is not supported");
-    }
+    let flag = "compression_optimize_conf";
+    require!(!flags.has(flag), UnsupportedFeature, "--{flag}: quantising while compiling is not supported");
     for flag in ["is_input_adjust_hw_layout", "is_output_adjust_hw_layout"] {
         for word in flags.text(flag).unwrap_or_default().split_terminator(',') {
             let adjusted = choose(flag, word.trim(), Code::NotBoolean, &[("true", true), ("false", false)])?;

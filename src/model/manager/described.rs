@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicUsize;
 
 use crate::error::{Error, Result};
 use crate::model::compiled::Description;
-use crate::model::signature::{Axis, Gears, Port, Signature};
+use crate::model::signature::{Axis, Port, Signature};
 use crate::plan::{Label, Plan};
 use crate::require;
 
@@ -42,7 +42,7 @@ pub struct Described {
     /// `None` when it was read from a file without loading.
     pub id: Option<u32>,
     pub signature: Signature,
-    /// With the gear selector.
+    /// As callers see them, with the extra inputs.
     inputs: Vec<NamedPort>,
     outputs: Vec<NamedPort>,
     /// The gear that was set last, on any dataset.
@@ -70,8 +70,7 @@ impl Described {
             }
             NamedPort { name: c_text(&port.name), short_name, port }
         };
-        let selector = signature.gears.as_ref().map(Gears::selector);
-        let inputs = signature.inputs.iter().cloned().chain(selector).enumerate();
+        let inputs = signature.presented_inputs().into_iter().enumerate();
         let inputs = inputs.map(|each| named(Side::Input, each)).collect();
         let outputs = signature.outputs.iter().cloned().enumerate().map(|each| named(Side::Output, each)).collect();
 

@@ -47,6 +47,8 @@ pub struct Work {
     _loan: Option<Loan>,
     /// Copies of inputs that an output overwrites.
     pub spare_blocks: Vec<Block>,
+    /// What AIPP made, by input.
+    converted: Vec<(Block, Option<Claim>)>,
     own: Block,
     claim: Option<Claim>,
 }
@@ -69,6 +71,26 @@ impl Work {
         }
         // SAFETY: runs hold the lock around `self`, and the block is replaced only when a run asks for the next one.
         Ok(unsafe { Region::new(self.own.as_mut_ptr(), bytes) })
+    }
+
+    /// The tensor that `fill` writes for an input with AIPP. Its block only ever grows.
+    pub fn converted(
+        &mut self,
+        device: &'static Device,
+        input: usize,
+        bytes: usize,
+        fill: impl FnOnce(&mut [u8]) -> Result<()>,
+    ) -> Result<Region> {
+        self.converted.resize_with(self.converted.len().max(input + 1), Default::default);
+        let slot = &mut self.converted[input];
+        if slot.0.len() < bytes {
+            *slot = Default::default();
+            let claim = claim(device, bytes)?;
+            *slot = (Block::zeroed(bytes)?, Some(claim));
+        }
+        fill(&mut slot.0[..bytes])?;
+        // SAFETY: as for `own`.
+        Ok(unsafe { Region::new(slot.0.as_mut_ptr(), bytes) })
     }
 }
 
@@ -94,12 +116,12 @@ impl WeightHold {
     }
 }
 
-/// A weight file's contents that the program has put in memory itself.
+/// Bytes that the program has put in memory itself, such as a weight file's contents or an image.
 pub struct SuppliedBytes(pub Span);
 
 impl AsRef<[u8]> for SuppliedBytes {
     fn as_ref(&self) -> &[u8] {
-        // SAFETY: the span keeps the bytes mapped, and the program must leave a loaded model's weights alone.
+        // SAFETY: the span keeps the bytes mapped, and the program must leave alone what a model is reading.
         unsafe { std::slice::from_raw_parts(self.0.as_ptr(), self.0.len()) }
     }
 }

@@ -3,6 +3,7 @@
 //! `source` reads a file, `engine` plans it, and `load` gives it memory and an id, which makes it a [`Model`]. A run is
 //! a checked [`Request`], which `run` carries out on the caller's thread, a stream's, or a worker's of the model's own.
 
+mod aipp;
 pub mod bundle;
 mod debug;
 pub mod described;

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::Model;
 use super::described::Side;
 use crate::error::*;
+use crate::model::image_input::ImageInput;
 use crate::model::signature::{Axis, Gears, Port};
 use crate::require;
 use crate::runtime::memory::Range;
@@ -26,8 +27,10 @@ impl Shapes {
 }
 
 pub struct Request<'a> {
-    /// Without the gear selector.
+    /// Without the extra inputs.
     pub(super) inputs: Cow<'a, [Range]>,
+    /// The extra inputs that hold dynamic AIPP settings.
+    pub(super) aipp_data: Cow<'a, [Range]>,
     pub(super) outputs: Cow<'a, [Range]>,
     pub(super) gear: usize,
     /// For a range model: the types of its inputs, then of its variables.
@@ -38,8 +41,9 @@ pub struct Request<'a> {
 
 impl Request<'_> {
     pub fn into_owned(self) -> Request<'static> {
-        let Self { inputs, outputs, gear, types, allocates } = self;
-        Request { inputs: inputs.into_owned().into(), outputs: outputs.into_owned().into(), gear, types, allocates }
+        let Self { inputs, aipp_data, outputs, gear, types, allocates } = self;
+        let [inputs, aipp_data, outputs] = [inputs, aipp_data, outputs].map(|ranges| ranges.into_owned().into());
+        Request { inputs, aipp_data, outputs, gear, types, allocates }
     }
 }
 
@@ -59,11 +63,15 @@ impl Model {
         self.check_count(Side::Input, inputs.len())?;
         self.check_count(Side::Output, outputs.len())?;
         let gear = signature.gears.as_ref().map_or(Ok(0), |gears| self.choose_gear(gears, shapes))?;
-        let types = if self.engine.program.is_some() { self.ranged_types(gear, shapes)? } else { Vec::new() };
+        let aipp_data = &inputs[signature.inputs.len()..][..signature.dynamic_image_inputs().count()];
+        let types =
+            if self.engine.program.is_some() { self.ranged_types(gear, shapes, aipp_data)? } else { Vec::new() };
         let (inputs, outputs) = (inputs[..signature.inputs.len()].into(), outputs[..signature.outputs.len()].into());
-        let request = Request { inputs, outputs, gear, types, allocates };
+        let request = Request { inputs, aipp_data: aipp_data.into(), outputs, gear, types, allocates };
         for (index, (&buffer, ty)) in request.inputs.iter().zip(self.input_types(&request)).enumerate() {
-            self.check_room(Side::Input, index, buffer, ty)?;
+            if let Some(supplied) = self.supplied_type(index, ty, aipp_data) {
+                self.check_room(Side::Input, index, buffer, &supplied)?;
+            }
         }
         if let Some(types) = self.static_output_types(&request) {
             self.check_outputs(&request, types)?;
@@ -139,7 +147,8 @@ impl Model {
             return gears.position(values);
         }
         let shown = |position: &usize| {
-            self.signature().inputs.iter().enumerate().all(|(index, port)| {
+            (0..self.signature().inputs.len()).all(|index| {
+                let port = &self.described.ports(Side::Input)[index].port;
                 let given = shapes.of_input(index).filter(|dims| *dims != port.dims());
                 let own = port.ty(&gears.list[*position].values);
                 given.zip(own).is_none_or(|(given, own)| given.iter().map(|&dim| dim as usize).eq(own.dims))
@@ -149,11 +158,15 @@ impl Model {
         candidates.find(shown).ok_or_else(|| gears.no_match(shapes.dims.iter().flatten().collect::<Vec<_>>()))
     }
 
-    fn ranged_types(&self, gear: usize, shapes: &Shapes) -> Result<Vec<TensorType>> {
+    fn ranged_types(&self, gear: usize, shapes: &Shapes, aipp_data: &[Range]) -> Result<Vec<TensorType>> {
         let signature = self.signature();
         let gear_values = signature.gears.as_ref().map(|gears| &gears.list[gear].values[..]);
         let input_type = |(index, port): (usize, &Port)| {
-            let ty = match shapes.of_input(index).filter(|_| gear_values.is_none()) {
+            let image = signature.image_input(index);
+            let ty = match shapes.of_input(index).filter(|_| gear_values.is_none() && image.is_none()) {
+                _ if image.is_some_and(ImageInput::is_dynamic) && gear_values.is_none() && port.ty(&[]).is_none() => {
+                    self.dims_after_aipp(index, aipp_data).and_then(|dims| within_range(port, &dims))
+                }
                 Some(dims) => within_range(port, dims),
                 None => port.ty(gear_values.unwrap_or_default()).ok_or_else(|| {
                     Error::param("its shape varies, and the dataset has no tensor desc for it")

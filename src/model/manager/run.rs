@@ -84,6 +84,12 @@ impl Model {
         let mut spans = Spans::new();
         let mut inputs = SmallVec::<[Region; MOST_BUFFERS]>::new();
         for (index, (buffer, ty)) in request.inputs.iter().chain(&self.variables).zip(types).enumerate() {
+            if let Some(image) = self.signature().image_input(index) {
+                inputs.push(self.convert_images(image, *buffer, ty, &request.aipp_data, &mut work, run.workers)?);
+                // No output is tied to an image, so its span only keeps the others at their positions.
+                spans.push(reach(Range::new(buffer.address, 0))?);
+                continue;
+            }
             let span =
                 reach(Range::new(buffer.address, ty.bytes())).map_err(|error| match request.inputs.get(index) {
                     Some(_) => error.within(self.label(Side::Input, index)),

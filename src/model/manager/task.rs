@@ -51,11 +51,15 @@ impl Task for ModelRun {
         let Self { model, request, .. } = self;
         let inputs = request.inputs.iter().chain(&model.variables).zip(model.input_types(request));
         for (index, (buffer, ty)) in inputs.enumerate() {
-            let used = Range::new(buffer.address, ty.bytes());
+            let supplied = model.supplied_type(index, ty, &request.aipp_data);
+            let used = Range::new(buffer.address, supplied.map_or(buffer.len, |ty| ty.bytes()));
             declare(Effect::Reads(used));
             if model.engine.ties.iter().any(|tie| tie.input == index) {
                 declare(Effect::Writes(used));
             }
+        }
+        for (image, &buffer) in model.signature().dynamic_image_inputs().zip(request.aipp_data.iter()) {
+            declare(Effect::Reads(model.aipp_data_used(image.input, buffer)));
         }
         let types = model.output_types(request).ok().flatten();
         for (index, buffer) in request.outputs.iter().enumerate().filter(|(_, buffer)| buffer.address != 0) {

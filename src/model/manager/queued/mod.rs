@@ -133,16 +133,19 @@ impl Feeder<'_> {
             let header = self.wiring.has_headers.then(|| header_of(request_id, ty));
             self.new_buf(self.wiring.data_offset() + ty.bytes(), header.as_ref().map_or(&[], bytemuck::bytes_of))
         };
+        let sources = self.data_ranges(inputs);
         let prepare = || {
             if self.wiring.has_headers {
                 inputs.iter().zip(plan.inputs()).enumerate().try_for_each(|(index, (buf, ty))| {
-                    check_header(buf, ty).map_err(|error| error.within(self.model.label(Side::Input, index)))
+                    let supplied = self.model.supplied_type(index, ty, &sources[self.model.signature().inputs.len()..]);
+                    let checked = supplied.map_or(Ok(()), |ty| check_header(buf, &ty));
+                    checked.map_err(|error| error.within(self.model.label(Side::Input, index)))
                 })?;
             }
             plan.outputs().unwrap_or_default().iter().map(output).collect::<Result<Vec<_>>>()
         };
         let outputs = prepare().map_err(|error| self.reported(error))?;
-        let (sources, targets) = (self.data_ranges(inputs), self.data_ranges(&outputs));
+        let targets = self.data_ranges(&outputs);
         let request = self.model.request(&sources, &targets, &Shapes::default(), false);
         self.model.run(&request.map_err(|error| self.reported(error))?)?;
         Ok(outputs)

@@ -1,0 +1,13 @@
+//! AIPP: turns 8-bit images into a model's input tensor.
+//!
+//! `settings` says what is done to an image. A configuration file (`text`, `config`) or a program (`dynamic`) makes
+//! settings, and `convert` applies them.
+
+pub mod config;
+mod convert;
+pub mod dynamic;
+mod settings;
+mod text;
+
+pub use convert::{Target, convert};
+pub use settings::*;
