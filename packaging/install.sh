@@ -26,6 +26,9 @@ install -C -D -m 644 -t "$prefix/lib64/cmake/softacl" "$source/packaging/softacl
 (cd "$source" && find include -name '*.h') | while read -r header; do
     install -C -D -m 644 "$source/$header" "$prefix/$header"
 done
+(cd "$source/python" && find . -name '*.py' -o -name '*.pyi' -o -name py.typed) | while read -r module; do
+    install -C -D -m 644 "$source/python/$module" "$prefix/python/site-packages/$module"
+done
 
 cd "$prefix"
 mkdir -p lib64/stub lib64/pkgconfig python/site-packages opp

@@ -21,7 +21,7 @@ pub unsafe extern "C" fn softaclMain(argc: i32, argv: In<*const c_char>) -> i32 
 }
 
 /// There is no `boundary` here: a command prints its own errors, and may start programs that use the runtime.
-fn run(command: fn(Vec<OsString>) -> i32, argc: i32, argv: &In<In<c_char>>) -> i32 {
+pub(super) fn run(command: impl FnOnce(Vec<OsString>) -> i32, argc: i32, argv: &In<In<c_char>>) -> i32 {
     let word = |word: &In<c_char>| Ok(OsStr::from_bytes(word.c_str("argv")?.to_bytes()).to_owned());
     let status = catch_panic(|| {
         let words = argv.slice(argc.max(0) as usize, "argv")?.iter().map(word).collect::<Result<_>>()?;

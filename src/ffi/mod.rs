@@ -16,6 +16,7 @@ pub mod data_buffer;
 pub mod dvpp;
 pub mod log;
 pub mod model;
+pub mod pass;
 pub mod rt;
 pub mod tdt;
 

@@ -1,5 +1,7 @@
 //! The graph's types. Operators keep their ONNX names and meaning.
 
+use std::fmt;
+
 use crate::ensure;
 use crate::ops::Attributes;
 use crate::tensor::{DType, Result, Tensor, TensorType};
@@ -26,6 +28,22 @@ pub struct Declared {
 impl From<&TensorType> for Declared {
     fn from(ty: &TensorType) -> Self {
         Self { dtype: ty.dtype, dims: Some(ty.dims.iter().map(|&dim| Dim::Fixed(dim)).collect()) }
+    }
+}
+
+impl Declared {
+    /// The type, if no axis is open.
+    pub fn fixed(&self) -> Option<TensorType> {
+        let size = |dim: &Dim| if let Dim::Fixed(size) = dim { Some(*size) } else { None };
+        Some(TensorType { dtype: self.dtype, dims: self.dims.as_ref()?.iter().map(size).collect::<Option<_>>()? })
+    }
+}
+
+impl fmt::Display for Declared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(dims) = &self.dims else { return self.dtype.fmt(f) };
+        let size = |dim: &Dim| if let Dim::Fixed(size) = dim { size.to_string() } else { "?".to_owned() };
+        write!(f, "{}[{}]", self.dtype, dims.iter().map(size).collect::<Vec<_>>().join(", "))
     }
 }
 

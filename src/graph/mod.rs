@@ -2,10 +2,11 @@
 
 mod ir;
 pub mod onnx;
+pub mod passes;
 mod resolver;
 pub mod sequences;
 mod simplify;
 
 pub use ir::{Declared, Dim, Graph, Node, Subgraph, Tie, Value, ValueId, Variable};
 pub use resolver::{Resolver, refusals};
-pub use simplify::{FoldLimit, fold, remove_dead, simplify};
+pub use simplify::{FoldLimit, fold, infer_types, remove_dead, simplify};

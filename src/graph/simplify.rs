@@ -14,6 +14,8 @@ pub struct FoldLimit {
 impl FoldLimit {
     /// Keeps files small: quantised weights and filled masks stay as they were written.
     pub const STORED: Self = Self { growth: 1, free_bytes: 64 << 10 };
+    /// Enough for arithmetic on shapes.
+    const SHAPES: Self = Self { growth: 0, free_bytes: 64 << 10 };
     pub const LOADED: Self = Self { growth: 8, free_bytes: 4 << 20 };
 
     /// Whether a pure node's kernel should be evaluated now.
@@ -75,6 +77,25 @@ pub fn fold(
     }
     remove_dead(&mut graph);
     Ok(graph)
+}
+
+/// The type of every value that follows from these inputs. The graph stays as it is.
+pub fn infer_types(
+    graph: &Graph,
+    inputs: Vec<Option<Operand>>,
+    resolver: &dyn Resolver,
+) -> Result<Vec<Option<TensorType>>> {
+    let mut known: Vec<_> = graph.values.iter().map(|value| value.constant.clone().map(Operand::from)).collect();
+    graph.inputs.iter().zip(inputs).for_each(|(id, operand)| known[id.0] = operand);
+    for node in &graph.nodes {
+        let results = infer(node, &known, resolver, FoldLimit::SHAPES).map_err(|error| error.within(node.label()))?;
+        for (id, result) in node.outputs.iter().zip(results) {
+            if let Some(id) = id {
+                known[id.0] = Some(result);
+            }
+        }
+    }
+    Ok(known.into_iter().map(|operand| Some(operand?.ty)).collect())
 }
 
 /// A node's outputs, with values if it folds; none when their shapes are not known yet.

@@ -1,8 +1,9 @@
-//! Shared libraries that are loaded from bytes in memory.
+//! Users' shared libraries, loaded from bytes in memory or from a file.
 
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
+use std::path::Path;
 
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 
@@ -18,6 +19,15 @@ fn path_of(file: &File) -> String {
 /// libloading keeps the loader's own words in the error's source.
 fn explain(error: libloading::Error) -> io::Error {
     io::Error::other(std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string))
+}
+
+/// Loads a plug-in that the user has installed, for good, and calls its `int name(void)`.
+pub fn run_entry_point(path: &Path, name: &str) -> io::Result<i32> {
+    // SAFETY: the plug-in's header states the signature, and the library is never unloaded.
+    unsafe {
+        let library = std::mem::ManuallyDrop::new(Library::open(Some(path), RTLD_NOW | RTLD_LOCAL).map_err(explain)?);
+        Ok(library.get::<unsafe extern "C" fn() -> i32>(name).map_err(explain)?())
+    }
 }
 
 impl LoadedImage {

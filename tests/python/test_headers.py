@@ -10,7 +10,7 @@ from harness import TOOLKIT
 
 INCLUDE = TOOLKIT / "include"
 LIBRARY = TOOLKIT / "lib64/libascendcl.so"
-DEFINED_BY_PLUGINS = {"softaclGetOpLibrary"}
+DEFINED_BY_PLUGINS = {"softaclRegisterPasses", "softaclGetOpLibrary"}
 HEADERS = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.h"))
 
 

@@ -3,6 +3,8 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use serde_json::json;
+
 use super::{Console, inspect, open_source, required_path, write_file};
 use crate::model::compile::{Code, Event, Flags, Options, Result, compile, require};
 use crate::model::custom::Libraries;
@@ -25,6 +27,11 @@ pub fn compile_to_file(flags: &Flags, console: &mut Console) -> Result<()> {
     let compiled = compile(&source, &options, &settings, &mut |event| console.report(event));
     if let Some(path) = flags.path("check_report") {
         inspect::write_check_report(&source.import(&[])?.graph, &settings, &path)?;
+    }
+    if let Some(counts) = console.pass_counts.take() {
+        // It is only a report, so a folder that cannot be written does not fail the compile.
+        let written = inspect::write_json(Path::new("fusion_result.json"), &json!({ "graph_fusion": counts }));
+        console.warnings.extend(written.err().map(|refusal| refusal.message));
     }
     let mut model = compiled?;
     model.attachments.extend(libraries.attachments());

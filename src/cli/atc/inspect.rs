@@ -43,7 +43,7 @@ fn write_converted(flags: &Flags, document: &Value) -> Result<()> {
     write_json(&path, document)
 }
 
-fn write_json(path: &Path, document: &Value) -> Result<()> {
+pub fn write_json(path: &Path, document: &Value) -> Result<()> {
     write_file(path, || write_whole(path, |out| writeln!(out, "{document:#}")))
 }
 

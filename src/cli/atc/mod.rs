@@ -3,7 +3,9 @@
 mod build;
 mod inspect;
 mod json;
+mod python;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -13,6 +15,7 @@ use std::time::Duration;
 use indicatif::ProgressBar;
 
 use super::say;
+use crate::graph::passes::Counts;
 use crate::model::compile::{Code, Event, Flags, Refusal, Result, Source};
 use crate::sys::file::folder_of;
 
@@ -24,6 +27,7 @@ struct Console {
     spinner: ProgressBar,
     results: Vec<String>,
     warnings: Vec<String>,
+    pass_counts: Option<BTreeMap<String, Counts>>,
 }
 
 impl Console {
@@ -31,6 +35,7 @@ impl Console {
         match event {
             Event::Stage(stage) => self.spinner.set_message(stage),
             Event::Warning(warning) => self.warnings.push(warning),
+            Event::PassCounts(counts) => self.pass_counts = Some(counts),
         }
     }
 }
@@ -47,18 +52,29 @@ const MODES: [(&str, Mode); 5] = [
 
 /// Takes the program's name and arguments, and gives its exit status.
 pub fn main(words: Vec<OsString>) -> i32 {
+    match python::is_needed(&words).then(|| python::run_atc(&words)) {
+        None => main_with_passes(words, || Ok(())),
+        Some(Ok(status)) => status,
+        Some(Err(refusal)) => main_with_passes(words, || Err(refusal)),
+    }
+}
+
+/// For a host that registers passes of its own, in `load`.
+pub fn main_with_passes(words: Vec<OsString>, load: impl FnOnce() -> Result<()>) -> i32 {
     let flags = Flags::parse(words.into_iter().skip(1));
     if flags.as_ref().is_ok_and(|flags| flags.wants_help) {
         say(include_str!("help.txt").trim_end());
         return 0;
     }
     say("ATC start working now, please wait for a moment.");
-    let mut console = Console { spinner: ProgressBar::new_spinner(), results: Vec::new(), warnings: Vec::new() };
+    let mut console =
+        Console { spinner: ProgressBar::new_spinner(), results: Vec::new(), warnings: Vec::new(), pass_counts: None };
     if !console.spinner.is_hidden() {
         console.spinner.enable_steady_tick(Duration::from_millis(100));
     }
     let run = || {
         let flags = flags?;
+        load()?;
         flags.choice("mode", Code::BadValue, &MODES)?.unwrap_or(build::compile_to_file)(&flags, &mut console)
     };
     let outcome = catch_unwind(AssertUnwindSafe(run))

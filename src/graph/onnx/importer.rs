@@ -103,7 +103,7 @@ pub fn import(model: &ModelProto, main: &GraphProto, path: Option<&Path>, variab
         graph.variables.push(Variable { input: graph.inputs.len(), initial });
         graph.inputs.push(id);
     }
-    Ok(Imported { graph, source_nodes, unsupported: importer.unsupported })
+    Ok(Imported { graph, source_nodes, opset: opsets.get("").copied(), unsupported: importer.unsupported })
 }
 
 fn plain_domain(domain: &str) -> &str {

@@ -1,6 +1,7 @@
-//! Reads ONNX into the graph IR.
+//! Reads ONNX into the graph IR, and writes it back.
 
 mod attributes;
+mod export;
 mod external;
 mod frames;
 mod importer;
@@ -11,6 +12,10 @@ mod tensors;
 use std::path::Path;
 
 use bytes::Bytes;
+
+pub(super) use attributes::constant as constant_value;
+pub use export::{Exported, export};
+pub(super) use order::sort_nodes;
 
 use super::{Graph, ValueId};
 use crate::ensure;
@@ -34,6 +39,8 @@ pub struct SourceNode {
 pub struct Imported {
     pub graph: Graph,
     pub source_nodes: Vec<SourceNode>,
+    /// The version of the ONNX domain that the model imports.
+    pub opset: Option<i64>,
     /// Inputs, tensors and attributes that the IR cannot hold. If there are any, the graph only serves to find the
     /// unsupported operators too, which usually explain them.
     pub unsupported: Vec<Error>,

@@ -10,7 +10,7 @@ use crate::sys::file::note_copied;
 use crate::tensor::{DType, Dims, Element, Error, Result, Tensor, TensorType};
 use crate::{dispatch, ensure};
 
-const EXTERNAL: i32 = 1;
+pub const EXTERNAL: i32 = 1;
 
 pub fn declared(info: &ValueInfoProto) -> Result<Declared> {
     let tensor = info.r#type.as_ref().and_then(|ty| ty.tensor_type.as_ref());

@@ -1,18 +1,18 @@
-//! Simplifies a graph and works out its signature, checking on the way that it can be typed.
+//! Works out a simplified graph's signature, checking on the way that it can be typed.
 
 use std::time::{Duration, Instant};
 
 use once_cell::unsync::OnceCell;
 
 use super::error::{Code, Result};
-use super::inputs::Positions;
+use super::inputs::{Positions, fixed_types};
 use super::outputs::OutputName;
 use super::probes::{self, Evidence, Probe};
 use super::{Event, Options};
-use crate::graph::{self, Declared, Dim, Graph};
+use crate::graph::{self, Declared, Graph};
 use crate::kernels::pool::Workers;
 use crate::model::signature::{Axis, Format, Gear, Gears, Port, Signature};
-use crate::ops::Signals;
+use crate::ops::{Operand, Signals};
 use crate::plan::{Program, Run, Settings};
 use crate::tensor::{self, DType, Error, ErrorKind, Tensor, TensorType};
 
@@ -21,7 +21,7 @@ const TRIAL_TIME: Duration = Duration::from_secs(20);
 /// A simplified graph, and ways to learn its outputs' types.
 pub struct Simplified<'a> {
     pub graph: Graph,
-    /// The output types, if simplifying inferred them all.
+    /// The output types, if they follow from the fixed inputs.
     settled: Option<Vec<TensorType>>,
     settings: &'a Settings,
     /// Made only when needed, since it may widen the weights.
@@ -31,15 +31,11 @@ pub struct Simplified<'a> {
 
 impl<'a> Simplified<'a> {
     pub fn new(mut graph: Graph, inputs: &[Port], settings: &'a Settings) -> Result<Self> {
-        let variable_types = graph.variables.iter().map(|variable| Some(variable.initial.ty().clone()));
-        let fixed_types: Vec<_> = inputs.iter().map(|port| port.ty(&[])).chain(variable_types).collect();
-        // The source's claims are set aside, so that whatever is declared afterwards was inferred.
-        let claims: Vec<_> = graph.outputs.iter().map(|id| graph.values[id.0].declared.take()).collect();
-        let mut graph = graph::simplify(graph, &fixed_types, settings)?;
-        let settled = graph.outputs.iter().map(|&id| fixed_type(graph.value(id).declared.as_ref()?)).collect();
-        for (id, claim) in graph.outputs.iter().zip(claims) {
-            let declared = &mut graph.values[id.0].declared;
-            *declared = declared.take().or(claim);
+        let operands = fixed_types(&graph, inputs).into_iter().map(|ty| ty.map(Operand::from)).collect();
+        let types = graph::infer_types(&graph, operands, settings)?;
+        let settled = graph.outputs.iter().map(|id| types[id.0].clone()).collect();
+        for (value, ty) in graph.values.iter_mut().zip(&types) {
+            value.declared = ty.as_ref().map(Declared::from).or(value.declared.take());
         }
         Ok(Self { graph, settled, settings, program: OnceCell::new(), trial: OnceCell::new() })
     }
@@ -143,17 +139,12 @@ impl<'a> Simplified<'a> {
     }
 }
 
-struct Deadline(Instant);
+pub struct Deadline(pub Instant);
 
 impl Signals for Deadline {
     fn check(&self) -> tensor::Result<()> {
         if Instant::now() < self.0 { Ok(()) } else { Err(Error::new(ErrorKind::Stopped, "out of time")) }
     }
-}
-
-fn fixed_type(declared: &Declared) -> Option<TensorType> {
-    let size = |dim: &Dim| if let Dim::Fixed(size) = dim { Some(*size) } else { None };
-    Some(TensorType { dtype: declared.dtype, dims: declared.dims.as_ref()?.iter().map(size).collect::<Option<_>>()? })
 }
 
 fn bounded_bytes(dtype: DType, axes: &[Axis]) -> Option<usize> {

@@ -43,6 +43,8 @@ pub enum Code {
     Unreadable = 10410,
     UnsupportedUse = 10501,
     Unwritable = 13001,
+    PassFailed = 13028,
+    PassNotLoaded = 13029,
     NoInputOrOutput = 16001,
     UnsupportedOperator = 16002,
     NoGraph = 16004,

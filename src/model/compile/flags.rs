@@ -25,7 +25,10 @@ const IGNORED: &str = "ac_parallel_enable aicore_num allow_hf32 atomic_clean_pol
     topo_sorting_mode virtual_type weight";
 
 /// Ours. They cannot be abbreviated, so adding one never spoils an abbreviation that works today.
-const OURS: &str = "custom_op_library tie_outputs variables";
+const OURS: &str = "custom_op_library dump_graph tie_outputs variables verify_passes";
+
+/// They mean `true` when they stand alone.
+const SWITCHES: [&str; 1] = ["verify_passes"];
 
 /// The flags that are set, under their full names.
 #[derive(Clone, Debug, Default)]
@@ -55,7 +58,9 @@ impl Flags {
                 break;
             }
             let name = full_name(&typed_name)?;
-            let value = parts.next().or_else(|| words.next_if(|next| !next.starts_with(b"--")));
+            let is_switch = SWITCHES.contains(&name);
+            let is_value = |next: &&[u8]| !next.starts_with(if is_switch { b"-" } else { b"--" });
+            let value = parts.next().or_else(|| words.next_if(is_value)).or(is_switch.then_some(b"true"));
             match unquoted(value.ok_or_else(|| Code::EmptyFlag.because(format!("--{name} needs a value")))?) {
                 [] => flags.values.remove(name),
                 value => flags.values.insert(name, OsStr::from_bytes(value).to_owned()),

@@ -74,6 +74,12 @@ pub fn ports(graph: &Graph, options: &Options) -> Result<Vec<Port>> {
     graph.inputs.iter().zip(typed).map(port).collect()
 }
 
+/// The type of each input and variable, where it is fixed.
+pub fn fixed_types(graph: &Graph, ports: &[Port]) -> Vec<Option<TensorType>> {
+    let variable_types = graph.variables.iter().map(|variable| Some(variable.initial.ty().clone()));
+    ports.iter().map(|port| port.ty(&[])).chain(variable_types).collect()
+}
+
 fn declared_axes(name: &str, declared: &Declared, ranged: bool) -> Result<Vec<Axis>> {
     let Some(dims) = &declared.dims else {
         return Err(Code::BadValue.because(format!("input '{name}' declares no shape; give it in --input_shape")));

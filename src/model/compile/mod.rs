@@ -8,10 +8,12 @@ mod gears;
 mod inputs;
 mod options;
 mod outputs;
+mod passes;
 mod probes;
 mod shapes;
 mod support;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
@@ -25,6 +27,7 @@ pub use support::{refused_nodes, require_supported};
 
 use super::compiled::{CompiledModel, Description};
 use crate::graph::onnx::{self, Imported};
+use crate::graph::passes::{Counts, DEFAULT_OPSET};
 use crate::graph::{self, Node, ValueId};
 use crate::ops::Attributes;
 use crate::ops::registry::LATEST_OPSET;
@@ -44,6 +47,8 @@ pub enum Event {
     /// What the compiler has begun to do.
     Stage(&'static str),
     Warning(String),
+    /// By pass. Sent only if a user's pass or a switch is in play.
+    PassCounts(BTreeMap<String, Counts>),
 }
 
 impl Source {
@@ -71,7 +76,7 @@ pub fn compile(
 ) -> Result<CompiledModel> {
     options.warnings.iter().for_each(|warning| report(Event::Warning(warning.clone())));
     report(Event::Stage("reading the model"));
-    let Imported { mut graph, source_nodes, unsupported } = source.import(&options.variables)?;
+    let Imported { mut graph, source_nodes, opset, unsupported } = source.import(&options.variables)?;
     for name in &options.variables {
         let found = graph.variables.iter().any(|variable| graph.value(graph.inputs[variable.input]).name == *name);
         require!(found, UnknownName, "--variables names '{name}', which is not an initializer of the main graph");
@@ -82,10 +87,15 @@ pub fn compile(
     inputs::narrow(&mut graph, &source_nodes, options)?;
     // Before the check, so that --out_nodes can cut off operators that are not supported.
     graph::remove_dead(&mut graph);
-    require_supported(&graph, settings, &unsupported)?;
-    let inputs = inputs::ports(&graph, options)?;
+    let inputs = inputs::ports(&graph, options);
+    // Otherwise the check waits for the passes, which may replace what is not supported.
+    if !unsupported.is_empty() || inputs.is_err() && !passes::may_replace_operators()? {
+        require_supported(&graph, settings, &unsupported)?;
+    }
+    let inputs = inputs?;
 
-    report(Event::Stage("inferring shapes and folding constants"));
+    report(Event::Stage("inferring shapes and running passes"));
+    passes::run(&mut graph, opset.unwrap_or(DEFAULT_OPSET), &inputs, options, settings, report)?;
     let simplified = describe::Simplified::new(graph, &inputs, settings)?;
     report(Event::Stage("describing the outputs"));
     let mut signature = simplified.signature(inputs, names, options, report)?;

@@ -4,11 +4,14 @@ use super::aipp::AippFile;
 use super::error::{Code, Result, require};
 use super::flags::{Flags, choose};
 use super::gears::{self, GearList};
+use super::passes::read_switches;
 use super::shapes::{InputShape, parse_ranges, parse_shapes};
+use crate::graph::passes::Switches;
 use crate::model::om::WeightPlacement;
 use crate::model::signature::{Axis, Format};
 use crate::tensor::DType;
 
+const BOOLEANS: [(&str, bool); 4] = [("true", true), ("false", false), ("1", true), ("0", false)];
 const FORMATS: [(&str, Format); 4] =
     [("NCHW", Format::Nchw), ("NCDHW", Format::Ncdhw), ("ND", Format::Nd), ("NHWC", Format::Nhwc)];
 const PLACEMENTS: [(&str, WeightPlacement); 3] =
@@ -52,6 +55,8 @@ pub struct Options {
     /// An output, and the input or variable whose memory it is written to.
     pub ties: Vec<(String, String)>,
     pub weight_placement: WeightPlacement,
+    pub switches: Switches,
+    pub verify_passes: bool,
     pub warnings: Vec<String>,
 }
 
@@ -85,6 +90,8 @@ impl Options {
             variables: flags.list("variables"),
             ties: flags.list("tie_outputs").iter().map(|entry| parse_tie(entry)).collect::<Result<_>>()?,
             weight_placement: flags.choice("external_weight", Code::BadValue, &PLACEMENTS)?.unwrap_or_default(),
+            switches: read_switches(flags)?,
+            verify_passes: flags.choice("verify_passes", Code::NotBoolean, &BOOLEANS)?.unwrap_or(false),
             warnings,
         };
         if let Some(empty) = options.input_shapes.iter().find(|shape| shape.axes.contains(&Axis::Fixed(0))) {
@@ -105,9 +112,6 @@ fn check_inert(flags: &Flags) -> Result<()> {
     flags.check_among("precision_mode_v2", Code::BadValue, PRECISION_MODES_V2)?;
     let both = flags.has("precision_mode") && flags.has("precision_mode_v2");
     require!(!both, ExclusiveFlags, "--precision_mode cannot be combined with --precision_mode_v2");
-    if let Some(path) = flags.path("fusion_switch_file") {
-        require!(path.is_file(), Unreadable, "--fusion_switch_file {} is not a file", path.display());
-    }
     Ok(())
 }
 

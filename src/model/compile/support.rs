@@ -6,6 +6,7 @@ use super::error::{Code, Result};
 use crate::graph::{self, Graph, Node, Resolver};
 use crate::ops::registry::LATEST_OPSET;
 use crate::ops::{Call, Kernel};
+use crate::plan::Settings;
 use crate::tensor::{self, Error};
 
 const FIRST_OPSET: i64 = 7;
@@ -13,10 +14,10 @@ const FIRST_OPSET: i64 = 7;
 const CHANGED_SINCE: [&str; 6] = ["BatchNormalization", "GRU", "LSTM", "PRelu", "RNN", "Upsample"];
 const NODES_SHOWN: usize = 50;
 
-/// Adds the limits on opsets to another resolver's checks.
-struct WithinOpsets<'a>(&'a dyn Resolver);
+/// Adds the limits on opsets to the engine's checks.
+pub(super) struct WithinOpsets(pub Settings);
 
-impl Resolver for WithinOpsets<'_> {
+impl Resolver for WithinOpsets {
     fn check(&self, node: &Node) -> tensor::Result<()> {
         let has = |attribute| node.attributes.0.contains_key(attribute);
         let changed = CHANGED_SINCE.contains(&node.op_type.as_str()) || has("broadcast") && has("axis");
@@ -37,14 +38,14 @@ impl Resolver for WithinOpsets<'_> {
     }
 }
 
-pub fn refused_nodes<'a>(graph: &'a Graph, resolver: &dyn Resolver) -> Vec<(&'a Node, Error)> {
-    graph::refusals(graph, &WithinOpsets(resolver))
+pub fn refused_nodes<'a>(graph: &'a Graph, settings: &Settings) -> Vec<(&'a Node, Error)> {
+    graph::refusals(graph, &WithinOpsets(settings.clone()))
 }
 
 /// One line for each operator and reason, then one for each of the importer's findings.
-pub fn require_supported(graph: &Graph, resolver: &dyn Resolver, findings: &[Error]) -> Result<()> {
+pub fn require_supported(graph: &Graph, settings: &Settings, findings: &[Error]) -> Result<()> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for (node, error) in refused_nodes(graph, resolver) {
+    for (node, error) in refused_nodes(graph, settings) {
         groups.entry((&node.domain, &node.op_type, error.message)).or_default().push(format!("'{}'", node.name));
     }
     let mut lines = Vec::new();

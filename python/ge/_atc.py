@@ -1,0 +1,31 @@
+"""atc, run inside this interpreter with the passes that ASCEND_GE_PY_PASS_PATH lists."""
+
+import ctypes
+import io
+import os
+import signal
+import sys
+
+from . import _native
+from .passes._discovery import load_passes
+
+# atc takes any other status but its own failure to mean that a pass ended the process.
+HOSTED_SUCCESS = 200
+PR_SET_PDEATHSIG = 1
+
+
+def run(arguments: list[str]) -> int:
+    """Takes the words after the program's name, and gives atc's exit status."""
+    words = [b"atc", *map(os.fsencode, arguments)]
+    load = _native.Load(lambda context: _native.guarded(context, load_passes))
+    return int(_native.function("softaclAtcMainWithPasses")(len(words), _native.array(ctypes.c_char_p, words), load))
+
+
+def main() -> None:
+    """What the atc program starts."""
+    # Ending atc, or Ctrl-C, must end the compile at once, also while it is in native code.
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
+    sys.exit(run(sys.argv[1:]) or HOSTED_SUCCESS)

@@ -1,0 +1,1 @@
+"""What softacl's Python packages share."""
