@@ -69,7 +69,8 @@ test-examples: toolkit venv
 valgrind: test-examples
 	cd build/examples && $(in_toolkit) for example in $(basename $(notdir $(wildcard c_examples/*.c))); do \
 		valgrind --quiet --fair-sched=try --error-exitcode=1 --leak-check=full --show-leak-kinds=definite,indirect \
-			--errors-for-leak-kinds=definite,indirect ./$$example digits.om digit.pgm >/dev/null || exit 1; done
+			--errors-for-leak-kinds=definite,indirect ./$$example \
+			$$(sed -n 's|^// Arguments: ||p' "$(CURDIR)/c_examples/$$example.c") >/dev/null || exit 1; done
 
 test-python: toolkit venv
 	$(in_toolkit) "$(tools)/python" -m pytest $(ARGS)

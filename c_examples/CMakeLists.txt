@@ -1,9 +1,10 @@
 # After sourcing a toolkit's set_env.sh:  cmake -S c_examples -B out && cmake --build out && ctest --test-dir out
 #
 # Each C or C++ file here is one program. ctest runs it in the build folder, which holds a copy of data/ and an .om
-# for each ONNX file there. Two optional comment lines in a program say how:
+# for each ONNX file there, and MODEL_aipp.om for each MODEL_aipp.cfg. Optional comment lines in a program say how:
 #   // Arguments: digits.om digit.pgm
 #   // Prints: a regular expression
+#   // On a board: what it prints in the device run mode, which is then tested too
 cmake_minimum_required(VERSION 3.20)
 project(softacl_examples C CXX)
 enable_testing()
@@ -26,6 +27,11 @@ foreach(file IN LISTS data)
     add_test(NAME compile_${name}
       COMMAND softacl::atc --model=${name}.onnx --framework=5 --output=${name} --soc_version=Ascend910B1)
     set_tests_properties(compile_${name} PROPERTIES FIXTURES_SETUP models)
+  elseif(file MATCHES "([^/]+)_aipp\\.cfg$")
+    set(name ${CMAKE_MATCH_1}_aipp)
+    add_test(NAME compile_${name} COMMAND softacl::atc --model=${CMAKE_MATCH_1}.onnx --framework=5 --output=${name}
+      --soc_version=Ascend910B1 --insert_op_conf=${name}.cfg)
+    set_tests_properties(compile_${name} PROPERTIES FIXTURES_SETUP models)
   endif()
 endforeach()
 
@@ -44,6 +50,12 @@ foreach(source IN LISTS sources)
   separate_arguments(arguments UNIX_COMMAND "${arguments}")
   add_test(NAME ${name} COMMAND ${name} ${arguments})
   set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED models)
+  read_comment("${source}" "On a board" expected)
+  if(expected)
+    add_test(NAME ${name}_on_a_board COMMAND ${name} ${arguments})
+    set_tests_properties(${name}_on_a_board PROPERTIES FIXTURES_REQUIRED models ENVIRONMENT SOFTACL_RUN_MODE=device
+      PASS_REGULAR_EXPRESSION "${expected}" FAIL_REGULAR_EXPRESSION " returned [0-9]")
+  endif()
   read_comment("${source}" Prints expected)
   if(expected)
     # ctest ignores the exit status of a test whose output it matches, so that is a second test.

@@ -4,19 +4,6 @@
 // Prints: class 7
 #include "common.h"
 
-// A model reads and writes device memory, which it is handed as a dataset: a list of (address, size) buffers.
-static aclmdlDataset *dataset_of(void *memory, size_t size) {
-  aclmdlDataset *dataset = aclmdlCreateDataset();
-  CHECK(aclmdlAddDatasetBuffer(dataset, aclCreateDataBuffer(memory, size)));
-  return dataset;
-}
-
-// A dataset only borrows its buffers, and a buffer only borrows its memory.
-static void destroy_dataset(aclmdlDataset *dataset) {
-  CHECK(aclDestroyDataBuffer(aclmdlGetDatasetBuffer(dataset, 0)));
-  CHECK(aclmdlDestroyDataset(dataset));
-}
-
 int main(int argc, char **argv) {
   require_arguments(argc, argv);
   float pixels[PIXELS], probabilities[CLASSES];

@@ -1,4 +1,4 @@
-// What the examples share: checking a call, and reading a picture.
+// What the examples share: checking a call, reading a picture, and making a dataset.
 #ifndef EXAMPLES_COMMON_H
 #define EXAMPLES_COMMON_H
 
@@ -54,6 +54,19 @@ static inline void read_picture(const char *path, float *pixels) {
   }
   fclose(file);
   for (int i = 0; i < PIXELS; i++) pixels[i] = (float)bytes[i] / (float)white;
+}
+
+// A model reads and writes device memory, which it is handed as a dataset: a list of (address, size) buffers.
+static inline aclmdlDataset *dataset_of(void *memory, size_t size) {
+  aclmdlDataset *dataset = aclmdlCreateDataset();
+  CHECK(aclmdlAddDatasetBuffer(dataset, aclCreateDataBuffer(memory, size)));
+  return dataset;
+}
+
+// A dataset only borrows its buffers, and a buffer only borrows its memory.
+static inline void destroy_dataset(aclmdlDataset *dataset) {
+  CHECK(aclDestroyDataBuffer(aclmdlGetDatasetBuffer(dataset, 0)));
+  CHECK(aclmdlDestroyDataset(dataset));
 }
 
 static inline int best_class(const float *probabilities) {

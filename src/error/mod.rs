@@ -78,6 +78,7 @@ fn usual_label(code: i32) -> (&'static str, &'static str) {
     match code {
         ACL_ERROR_INVALID_PARAM => ("EH0001", "Invalid_Argument"),
         ACL_ERROR_INVALID_FILE | ACL_ERROR_PARSE_FILE | ACL_ERROR_INVALID_DUMP_CONFIG => ("EH0004", "Invalid_File"),
+        ACL_ERROR_UNSUPPORTED_JPEG => ("EH0004", "Invalid_File"),
         ACL_ERROR_FEATURE_UNSUPPORTED | ACL_ERROR_API_NOT_SUPPORT => ("EH0006", "Not_Supported"),
         ACL_ERROR_RT_PARAM_INVALID | ACL_ERROR_RT_INVALID_DEVICEID | ACL_ERROR_RT_INVALID_HANDLE => {
             ("EE1001", "Invalid_Argument")

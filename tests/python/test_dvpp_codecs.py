@@ -305,6 +305,11 @@ def test_encoding_is_as_faithful_and_as_small_as_pillows(code, size):
         assert len(ours) <= len(theirs) * 1.1
 
 
+def test_the_decoders_output_can_be_encoded():
+    picture = decode("Jpeg", jpeg("420", 65, 33), NV12)
+    assert_within(pillow_planes(encode(picture, 100))[:1], picture.planes()[:1], 2)
+
+
 def test_the_predicted_size_holds_the_worst_noise_and_less_is_refused():
     picture = Picture(7, 128, 96, HeightStride=96).with_noise()
     picture.fill([plane // 128 * 255 for plane in picture.planes()])

@@ -32,9 +32,10 @@ fn checked(rules: Rules, input: &Descriptor) -> Result<Picture> {
     let least =
         Size::new((size.width * format.pixel_bytes).next_multiple_of(16), size.rounded_up(format.subsampling).height);
     rules.check_strides(&picture, least, Size::new(16, format.subsampling.down), 2 * most.width)?;
+    // The decoder's stride can be larger, since it is that of the height before it was rounded down.
     let allowed = [least.height, size.height.next_multiple_of(2), size.height.next_multiple_of(16)];
     require!(
-        allowed.contains(&strides.height),
+        allowed.contains(&strides.height) || input.has_decoded_strides,
         ACL_ERROR_INVALID_PARAM,
         "the height stride is {}, but for {size} it must be {} or {}",
         strides.height,

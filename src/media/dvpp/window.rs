@@ -138,3 +138,34 @@ impl Samples {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::format::{Format, NV12};
+    use super::super::job::{Job, Step};
+    use super::*;
+    use crate::runtime::stream::{Effect, Task};
+
+    /// The offsets and lengths that a task declares for reading this region of a picture with strides 32x8.
+    fn declared(format: i32, left: usize, top: usize, size: Size) -> Vec<(usize, usize)> {
+        let format = Format::with_code(format).unwrap();
+        let strides = Size::new(32, 8);
+        let picture = Picture { address: 0, format, size: Size::new(32 / format.pixel_bytes, 8), strides };
+        let window = Window { picture, region: Region { left, top, size } };
+        let job = Job { name: "test", steps: vec![Step::new(window.footprint(), None::<Rows>, |_| Ok(()))] };
+        let mut ranges = Vec::new();
+        job.effects(&mut |effect| match effect {
+            Effect::Reads(range) => ranges.push((range.address, range.len)),
+            other => panic!("{other:?}"),
+        });
+        ranges
+    }
+
+    #[test]
+    fn a_task_declares_its_region_and_no_padding() {
+        assert_eq!(declared(NV12, 3, 1, Size::new(10, 2)), [(35, 10), (67, 10), (258, 12), (290, 12)]);
+        assert_eq!(declared(NV12, 0, 0, Size::new(32, 6)), [(0, 192), (256, 96)]);
+        assert_eq!(declared(5, 1, 1, Size::new(4, 1)), [(33, 4), (322, 8)]);
+        assert_eq!(declared(7, 1, 0, Size::new(4, 2)), [(0, 12), (32, 12)]);
+    }
+}
