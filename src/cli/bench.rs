@@ -108,8 +108,8 @@ fn measure(program: &Program, inputs: &[Tensor], arguments: &Arguments) -> tenso
     ));
 
     let timer = Timer::default();
-    let runs = repeat(&Run { observer: Some(&timer), ..Run::default() }, arguments.seconds / 2)?.len();
-    show_table(timer.0.into_inner().rows, runs, arguments.steps);
+    repeat(&Run { observer: Some(&timer), ..Run::default() }, arguments.seconds / 2)?;
+    show_table(timer.0.into_inner().rows, arguments.steps);
     Ok(())
 }
 
@@ -117,12 +117,13 @@ fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1e3
 }
 
-/// Sums over all runs.
+/// A step, or the sum of those of one kind.
 #[derive(Default)]
 struct Row {
     kind: String,
     detail: String,
-    calls: usize,
+    steps: usize,
+    /// In the step's fastest run, which other processes disturbed least.
     time: Duration,
     flops: f64,
 }
@@ -147,50 +148,40 @@ impl Observer for Timer {
         let Timings { started, rows, positions } = &mut *self.0.lock();
         let (time, step) = (started.map(|start| start.elapsed()).unwrap_or_default(), view.step);
         let position = *positions.entry(std::ptr::from_ref(step).addr()).or_insert_with(|| {
-            let dims = |ty: &TensorType| format!("{:?}", ty.dims);
-            let [input, output] =
-                [step.input_types().next(), step.output_types().next()].map(|ty| ty.map(dims).unwrap_or_default());
-            let (kind, detail) = (
-                format!("{} {}", step.label.op_type, step.label.kernel),
-                format!("{} {input} -> {output}", step.label.name),
-            );
-            rows.push(Row { kind, detail, ..Row::default() });
+            let dims = |ty: Option<&TensorType>| ty.map(|ty| format!("{:?}", ty.dims)).unwrap_or_default();
+            let (input, output) = (dims(step.input_types().next()), dims(step.output_types().next()));
+            let kind = format!("{} {}", step.label.op_type, step.label.kernel);
+            rows.push(Row {
+                kind,
+                detail: format!("{input} -> {output} {}", step.label.name),
+                steps: 1,
+                time,
+                flops: step.flops as f64,
+            });
             rows.len() - 1
         });
-        rows[position].add(1, time, step.flops as f64);
+        rows[position].time = time.min(rows[position].time);
     }
 }
 
-impl Row {
-    fn add(&mut self, calls: usize, time: Duration, flops: f64) {
-        (self.calls, self.time, self.flops) = (self.calls + calls, self.time + time, self.flops + flops);
-    }
-}
-
-fn show_table(steps: Vec<Row>, runs: usize, each_step: bool) {
+fn show_table(steps: Vec<Row>, each_step: bool) {
     let total: Duration = steps.iter().map(|row| row.time).sum();
     let mut kinds: HashMap<&str, Row> = HashMap::new();
     for step in &steps {
-        kinds
-            .entry(&step.kind)
-            .or_insert_with(|| Row { kind: step.kind.clone(), ..Row::default() })
-            .add(step.calls, step.time, step.flops);
+        let sum = kinds.entry(&step.kind).or_insert_with(|| Row { kind: step.kind.clone(), ..Row::default() });
+        (sum.steps, sum.time, sum.flops) = (sum.steps + 1, sum.time + step.time, sum.flops + step.flops);
     }
     let mut kinds: Vec<Row> = kinds.into_values().collect();
     kinds.sort_by_key(|row| std::cmp::Reverse(row.time));
     for rows in each_step.then_some(&steps).into_iter().chain([&kinds]) {
-        say(&format!("\n{:<28} {:>5} {:>9} {:>6} {:>8}", "operator and kernel", "steps", "ms", "share", "GFLOP/s"));
-        for row in rows {
-            let speed =
-                if row.flops > 0.0 { format!("{:.1}", row.flops / row.time.as_secs_f64() / 1e9) } else { "-".into() };
-            let (time, share) = (milliseconds(row.time) / runs as f64, 100.0 * row.time.div_duration_f64(total));
-            let line = format!(
-                "{:<28} {:>5} {time:>9.3} {share:>5.1}% {speed:>8}  {}",
-                row.kind,
-                row.calls.div_ceil(runs),
-                row.detail
-            );
-            say(line.trim_end());
+        say(&format!(
+            "\n{:<32} {:>5} {:>9} {:>6} {:>8}",
+            "operator and kernel", "steps", "best ms", "share", "GFLOP/s"
+        ));
+        for Row { kind, detail, steps, time, flops } in rows {
+            let speed = if *flops > 0.0 { format!("{:.1}", flops / time.as_secs_f64() / 1e9) } else { "-".into() };
+            let (share, time) = (100.0 * time.div_duration_f64(total), milliseconds(*time));
+            say(format!("{kind:<32} {steps:>5} {time:>9.3} {share:>5.1}% {speed:>8}  {detail}").trim_end());
         }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rten_simd::ops::{BitOps, NumOps};
 
 use super::Span;
-use super::gemm::{Addresses, Format, Matrices, Panels, Product, Rows};
+use super::gemm::{Addresses, Finish, Format, Matrices, Panels, Product, Rows};
 use super::pool::Workers;
 use super::rows::{exponentials, scale_row};
 use super::simd::{Cpu, Lanes, MAX_LANES, on_cpu};
@@ -146,7 +146,7 @@ impl Attention {
                     packed: packed.cast(),
                     target,
                     bias: std::ptr::null(),
-                    clamp: None,
+                    finish: Finish::default(),
                     scratch: std::ptr::null_mut(),
                 };
                 (0..product.panels.count()).for_each(|panel| product.panel(&at, panel, 0..count));

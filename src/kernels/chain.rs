@@ -6,6 +6,7 @@ use rten_simd::SimdUnaryOp;
 use rten_simd::ops::{BitOps, FloatOps, NumOps};
 use smallvec::SmallVec;
 
+use super::gemm::Finish;
 use super::pool::Workers;
 use super::simd::{Cpu, Lanes, on_cpu};
 use super::span::{Span, offset_of};
@@ -71,16 +72,17 @@ struct Grid {
 }
 
 /// The links that finish a product or a convolution while its result is still in cache.
-#[derive(Clone, Debug, Default)]
 pub struct Epilogue {
-    /// Applied by the kernel itself, before the links.
+    /// The kernel itself adds operand 0, and then clamps, before the links run.
+    adds_operand: bool,
     pub clamp: Option<[f32; 2]>,
-    pub links: Vec<Link>,
-    pub operands: Vec<Steps>,
+    links: Vec<Link>,
+    operands: Vec<Steps>,
 }
 
 /// A chain with its addresses.
 pub(super) struct Bound<'a> {
+    pub finish: Finish,
     cpu: Cpu,
     links: &'a [Link],
     source: Grid,
@@ -92,6 +94,34 @@ pub(super) struct Bound<'a> {
 unsafe impl Sync for Bound<'_> {}
 
 impl Epilogue {
+    pub fn new(links: Vec<Link>, operands: Vec<Steps>) -> Self {
+        let mut epilogue = Self { adds_operand: false, clamp: None, links, operands };
+        epilogue.take_clamp();
+        epilogue
+    }
+
+    fn take_clamp(&mut self) {
+        if let Some(&Link::Clamp(bounds)) = self.links.first() {
+            self.clamp = Some(bounds);
+            self.links.remove(0);
+        }
+    }
+
+    /// Leaves a leading residual to the product's tiles, if its rows lie as the target's do.
+    pub(super) fn with_addend_in_tiles(mut self, row_step: usize) -> Self {
+        let residual = self.links.first() == Some(&Link::Combine(Arithmetic::Add, Source::Operand(0)));
+        if residual && self.clamp.is_none() && (self.operands[0].row, self.operands[0].column) == (row_step, 1) {
+            self.adds_operand = true;
+            self.links.remove(0);
+            self.take_clamp();
+        }
+        self
+    }
+
+    pub(super) fn adds_in_tiles(&self) -> bool {
+        self.adds_operand
+    }
+
     /// `target` holds `rows` rows of `columns` floats, `row_step` apart.
     pub(super) fn bind(
         &self,
@@ -105,8 +135,11 @@ impl Epilogue {
             steps,
         };
         let target = grid(target, Steps { row: row_step, column: 1 });
-        let operands = operands.iter().zip(&self.operands).map(|(&span, &steps)| grid(span, steps)).collect();
-        Bound { cpu, links: &self.links, source: target, target, operands }
+        let operands: SmallVec<_> =
+            operands.iter().zip(&self.operands).map(|(&span, &steps)| grid(span, steps)).collect();
+        let distance = |addend: &Grid| addend.start.expose_provenance().wrapping_sub(target.start.addr()) as isize;
+        let finish = Finish { addend: operands.first().filter(|_| self.adds_operand).map(distance), clamp: self.clamp };
+        Bound { finish, cpu, links: &self.links, source: target, target, operands }
     }
 }
 
@@ -114,10 +147,45 @@ impl Bound<'_> {
     /// # Safety
     /// The block must lie inside what was bound, and no other task may touch it.
     pub unsafe fn apply(&self, rows: Range<usize>, columns: Range<usize>) {
-        if !self.links.is_empty() {
-            // SAFETY: the caller's contract.
-            on_cpu!(self.cpu, |isa| unsafe { self.block(isa, rows, columns) });
+        if self.links.is_empty() {
+            return;
         }
+        let (width, lanes) = (columns.len(), self.cpu.lanes());
+        let continues = |grid: &Grid| grid.steps.row == width * grid.steps.column;
+        let awkward = !width.is_multiple_of(lanes) || rows.len() < GROUP;
+        // SAFETY: the caller's contract; a long row covers the same elements as the block.
+        unsafe {
+            if awkward && (rows.len() == 1 || self.grids().all(continues)) {
+                return self.as_one_row(rows, columns);
+            }
+            self.on_block(rows, columns);
+        }
+    }
+
+    fn grids(&self) -> impl Iterator<Item = &Grid> {
+        [&self.source, &self.target].into_iter().chain(&self.operands)
+    }
+
+    /// Cuts a block whose rows follow one another into a group of rows of whole vectors, and a short rest.
+    unsafe fn as_one_row(&self, rows: Range<usize>, columns: Range<usize>) {
+        let (len, lanes) = (rows.len() * columns.len(), self.cpu.lanes());
+        let width = len / (GROUP * lanes) * lanes;
+        let recut = |&Grid { start, steps }: &Grid| Grid {
+            start: start.wrapping_add(rows.start * steps.row + columns.start * steps.column),
+            steps: Steps { row: width * steps.column, ..steps },
+        };
+        let operands = self.operands.iter().map(recut).collect();
+        let recut = Bound { source: recut(&self.source), target: recut(&self.target), operands, ..*self };
+        // SAFETY: the caller's contract.
+        unsafe {
+            recut.on_block(0..GROUP, 0..width);
+            recut.on_block(0..1, GROUP * width..len);
+        }
+    }
+
+    unsafe fn on_block(&self, rows: Range<usize>, columns: Range<usize>) {
+        // SAFETY: the caller's contract.
+        on_cpu!(self.cpu, |isa| unsafe { self.block(isa, rows, columns) });
     }
 
     #[inline(always)]
@@ -257,7 +325,6 @@ impl Chain {
         let (outer, &[rows, columns]) = self.dims.split_last_chunk().expect("there are two axes");
         let planes: usize = outer.iter().product();
         let workers = workers.for_cost(planes * rows * columns * (1 + self.links.len()) / 2);
-        // Too few rows to make a group are each folded into one.
         let few_rows = rows < GROUP && columns >= GROUP * self.cpu.lanes();
         let (rows_per_task, columns_per_task) =
             if few_rows { (1, TASK_FLOATS) } else { ((TASK_FLOATS / columns).max(1).next_multiple_of(GROUP), columns) };
@@ -274,19 +341,16 @@ impl Chain {
                 Grid { start, steps: Steps { row: row_step, column: column_step } }
             });
             let (Some(target), Some(source)) = (grids.next(), grids.next()) else { return };
-            let mut bound = Bound { cpu: self.cpu, links: &self.links, source, target, operands: grids.collect() };
+            let bound = Bound {
+                finish: Finish::default(),
+                cpu: self.cpu,
+                links: &self.links,
+                source,
+                target,
+                operands: grids.collect(),
+            };
             // SAFETY: every grid was just checked for this block, and tasks have disjoint blocks.
-            unsafe {
-                if !few_rows {
-                    return bound.apply(0..rows, 0..columns);
-                }
-                let folded = columns / (GROUP * self.cpu.lanes()) * self.cpu.lanes();
-                bound.apply(0..1, GROUP * folded..columns);
-                for grid in [&mut bound.source, &mut bound.target].into_iter().chain(&mut bound.operands) {
-                    grid.steps.row = folded * grid.steps.column;
-                }
-                bound.apply(0..GROUP, 0..folded);
-            }
+            unsafe { bound.apply(0..rows, 0..columns) };
         });
     }
 }

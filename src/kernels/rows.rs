@@ -1,13 +1,35 @@
 //! Softmax and normalisation along contiguous rows.
 
-use rten_simd::ops::{BitOps, NumOps};
-use rten_simd::{Simd, SimdUnaryOp};
+use std::f32::consts::LOG2_E;
+
+use rten_simd::Simd;
+use rten_simd::ops::{BitOps, IntOps, NumOps};
 
 use super::Span;
 use super::pool::Workers;
 use super::simd::{Cpu, Lanes, on_cpu};
 
 const TASK_FLOATS: usize = 4096;
+
+/// `2^(gap * factor)` for gaps of at most 0, to within 3e-7. Softmax needs no more, and this takes half the
+/// operations of a general exponential.
+#[inline(always)]
+fn power_of_two<I: Lanes>(isa: I, gap: I::F32, factor: I::F32) -> I::F32 {
+    /// Adding it leaves the rounded exponent, with its bias, in the lowest bits.
+    const ROUNDER: f32 = 12_582_912.0 + 127.0;
+    /// Highest first, of the polynomial that is closest to 2^x between -0.5 and 0.5.
+    #[allow(clippy::approx_constant, reason = "a fitted coefficient that happens to lie near ln 2")]
+    const COEFFICIENTS: [f32; 6] = [0.0013218672, 0.009671698, 0.05550893, 0.24022238, 0.6931469, 1.0];
+    let ops = isa.f32();
+    let rounded = ops.mul_add(gap, factor, ops.splat(ROUNDER));
+    let fraction = ops.mul_add(gap, factor, ops.sub(ops.splat(ROUNDER), rounded));
+    let mut power = ops.splat(COEFFICIENTS[0]);
+    for &coefficient in &COEFFICIENTS[1..] {
+        power = ops.mul_add(power, fraction, ops.splat(coefficient));
+    }
+    let whole: I::F32 = isa.i32().shift_left::<23>(rounded.reinterpret_cast()).reinterpret_cast();
+    ops.select(ops.zero(), ops.mul(power, whole), ops.lt(rounded, ops.splat(ROUNDER - 120.0)))
+}
 
 /// Writes `exp(x * scale + mask - the largest such value)` for a row, and gives the sum. `mask` may be null.
 ///
@@ -16,41 +38,41 @@ const TASK_FLOATS: usize = 4096;
 #[inline(always)]
 pub(super) unsafe fn exponentials<I: Lanes>(
     isa: I,
-    from: *const f32,
-    scale: f32,
+    mut from: *const f32,
+    mut scale: f32,
     mask: *const f32,
     to: *mut f32,
     len: usize,
 ) -> f32 {
     let ops = isa.f32();
-    let (whole, tail) = (len / I::LANES * I::LANES, ops.first_n_mask(len % I::LANES));
-    let lowest = ops.splat(f32::NEG_INFINITY);
+    let (whole, lowest) = (len / I::LANES * I::LANES, ops.splat(f32::NEG_INFINITY));
     // SAFETY: the caller's contract.
     unsafe {
-        macro_rules! scaled {
-            ($at:expr, $count:expr) => {{
-                let shift = if mask.is_null() { ops.zero() } else { isa.load_some(mask.add($at), $count) };
-                ops.mul_add(isa.load_some(from.add($at), $count), ops.splat(scale), shift)
-            }};
+        if !mask.is_null() || scale <= 0.0 {
+            for at in (0..len).step_by(I::LANES) {
+                let shift = if mask.is_null() { ops.zero() } else { isa.load_some(mask.add(at), len - at) };
+                isa.store_some(
+                    ops.mul_add(isa.load_some(from.add(at), len - at), ops.splat(scale), shift),
+                    to.add(at),
+                    len - at,
+                );
+            }
+            (from, scale) = (to, 1.0);
         }
-        let last = if whole < len { ops.select(scaled!(whole, len - whole), lowest, tail) } else { lowest };
-        let mut largest = last;
+        let last = ops.select(isa.load_some(from.add(whole), len - whole), lowest, ops.first_n_mask(len - whole));
+        let mut largest = [last, lowest];
         for at in (0..whole).step_by(I::LANES) {
-            largest = ops.max(largest, scaled!(at, I::LANES));
+            largest = [largest[1], ops.max(largest[0], ops.load_ptr(from.add(at)))];
         }
-        let mut peak = f32::NEG_INFINITY;
-        for &lane in largest.to_array().as_ref() {
-            peak = if lane > peak { lane } else { peak };
-        }
-        let peak = ops.splat(peak);
+        let (peak, factor) = (ops.splat(isa.largest(ops.max(largest[0], largest[1]))), ops.splat(scale * LOG2_E));
         let mut sum = ops.zero();
         for at in (0..whole).step_by(I::LANES) {
-            let power = rten_vecmath::Exp {}.eval(isa, ops.sub(scaled!(at, I::LANES), peak));
+            let power = power_of_two(isa, ops.sub(ops.load_ptr(from.add(at)), peak), factor);
             ops.store_ptr(power, to.add(at));
             sum = ops.add(sum, power);
         }
         if whole < len {
-            let power = rten_vecmath::Exp {}.eval(isa, ops.sub(last, peak));
+            let power = power_of_two(isa, ops.sub(last, peak), factor);
             isa.store_some(power, to.add(whole), len - whole);
             sum = ops.add(sum, power);
         }

@@ -158,6 +158,19 @@ pub(super) trait Lanes: Isa {
         ops.min(ops.splat(high), ops.max(ops.splat(low), x))
     }
 
+    #[inline(always)]
+    fn largest(self, vector: Self::F32) -> f32 {
+        let (mut lanes, mut width) = ([0.0; MAX_LANES], Self::LANES);
+        self.f32().store(vector, &mut lanes);
+        while width > 1 {
+            width /= 2;
+            for lane in 0..width {
+                lanes[lane] = if lanes[lane] > lanes[lane + width] { lanes[lane] } else { lanes[lane + width] };
+            }
+        }
+        lanes[0]
+    }
+
     /// Asks for a cache line that will be read later. The address need not be valid.
     #[inline(always)]
     fn fetch_ahead(self, address: *const u8) {

@@ -106,6 +106,7 @@ impl Direct {
         let tiling = Tiling::new(target.dims[0], counts, least_lines, &whole, workers.threads());
         let windows =
             Windows::new(band.map_or(0, |band| band[0].saturating_mul(axes[0].extent(tiling.most_lines()))), workers);
+        let epilogue = epilogue.with_addend_in_tiles(geometry.result_grid()[2]);
         Self { geometry, axes, groups, band, phases, group_floats, epilogue, tiling, windows }
     }
 
@@ -218,6 +219,10 @@ impl Convolution for Direct {
         Packed { recipe, floats: self.groups * group_floats, pack: Box::new(pack) }
     }
 
+    fn may_overwrite_addend(&self) -> bool {
+        self.epilogue.adds_in_tiles() && self.phases.iter().all(|phase| phase.product.is_one_pass())
+    }
+
     fn scratch_floats(&self) -> usize {
         self.windows.floats()
     }
@@ -275,7 +280,7 @@ impl Convolution for Direct {
                             line_step: target.steps[1] * y_phases,
                         },
                         bias: if bias.is_null() { bias } else { bias.wrapping_add(group * features) },
-                        clamp: self.epilogue.clamp,
+                        finish: epilogue.finish,
                         scratch: std::ptr::null_mut(),
                     };
                     // SAFETY: the spans were checked above, and tasks have disjoint lines or panels.

@@ -80,5 +80,11 @@ pub trait Convolution: Send + Sync {
     fn name(&self) -> &'static str;
     fn packed(&self) -> Packed;
     fn scratch_floats(&self) -> usize;
+
+    /// Whether the target may lie on the epilogue's first operand.
+    fn may_overwrite_addend(&self) -> bool {
+        false
+    }
+
     fn run(&self, workers: Workers, operands: &Operands<'_>);
 }

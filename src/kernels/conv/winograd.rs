@@ -9,7 +9,7 @@ use rten_simd::ops::{BitOps, NumOps};
 
 use super::{Convolution, Geometry, Packed, Slide};
 use crate::kernels::chain::Epilogue;
-use crate::kernels::gemm::{Format, Operands, Panels, Pass, Rows, Segment, Start};
+use crate::kernels::gemm::{Finish, Format, Operands, Panels, Pass, Rows, Segment, Start};
 use crate::kernels::pool::Workers;
 use crate::kernels::simd::{Cpu, Lanes, MAX_LANES, on_cpu};
 use crate::kernels::windows::Windows;
@@ -18,7 +18,7 @@ use crate::kernels::windows::Windows;
 const BLOCK_BYTES: usize = 384 << 10;
 const BLOCK_TILES: Range<usize> = 24..48;
 /// What one core reads from memory while it does one vector multiply-add, for each lane of the vector.
-const BYTES_PER_LANE_STEP: f32 = 0.7;
+const BYTES_PER_LANE_STEP: f32 = 0.4;
 /// The transforms of one position, in vector multiply-adds.
 const TRANSFORM_COST: f32 = 7.0;
 /// Winograd's weights are larger, so it must win clearly.
@@ -342,7 +342,7 @@ impl Convolution for Winograd {
                             target: Rows::evenly(start.add(position * self.plane_steps[1]), panels.width()),
                             columns,
                             start: Start::Zero,
-                            clamp: None,
+                            finish: Finish::default(),
                             upcoming: matrix(position + 1),
                         };
                         pass.run(cpu, 0..tiles.len());

@@ -74,7 +74,13 @@ impl MatMul {
         let workers = Workers::all().for_cost(count.saturating_mul(rows + 4).saturating_mul(panels.bytes() / 16));
         let tiling = Tiling::new(count, [rows, 1], 1, &panels, workers.threads());
         let floats = if right.is_some() { panels.bytes() / 4 } else { product.scratch_floats(rows) };
+        let epilogue = epilogue.with_addend_in_tiles(panels.columns);
         Self { batch, rows, left, right, product, epilogue, tiling, windows: Windows::new(floats, workers) }
+    }
+
+    /// Whether the target may lie on the epilogue's first operand.
+    pub fn may_overwrite_addend(&self) -> bool {
+        self.epilogue.adds_in_tiles() && self.product.is_one_pass()
     }
 
     pub fn scratch_floats(&self) -> usize {
@@ -112,7 +118,7 @@ impl MatMul {
                 packed: packed.cast(),
                 target: Rows::evenly(target, panels.columns),
                 bias: operands.bias_address(panels.columns),
-                clamp: self.epilogue.clamp,
+                finish: epilogue.finish,
                 scratch: window.start,
             };
             for panel in task.panels {

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 pub use matmul::{MatMul, Matrices, Operands};
 pub use panels::{Format, Panels};
-pub(super) use tile::{Pass, Rows, Segment, Start};
+pub(super) use tile::{Finish, Pass, Rows, Segment, Start};
 pub(super) use tiling::Tiling;
 
 /// The depth of one pass, whose part of a panel stays in the second-level cache while all rows go by.
@@ -31,7 +31,7 @@ pub(super) struct Addresses {
     pub target: Rows,
     /// Readable for whole vectors, or null.
     pub bias: *const f32,
-    pub clamp: Option<[f32; 2]>,
+    pub finish: Finish,
     /// Room for `Product::scratch_floats`.
     pub scratch: *mut f32,
 }
@@ -65,6 +65,11 @@ impl Product {
         Self::new(panels, [Segment { offset: 0, len: panels.depth }])
     }
 
+    /// Whether the target is written only once, after its addend was read, so that the two may be one block.
+    pub fn is_one_pass(&self) -> bool {
+        self.passes.len() == 1
+    }
+
     pub fn scratch_floats(&self, rows: usize) -> usize {
         let widens = self.panels.format != Format::F32 && rows > NARROW_ROWS;
         if widens { self.panels.depth.min(PASS_DEPTH) * self.panels.width() } else { 0 }
@@ -93,7 +98,7 @@ impl Product {
                     0 => Start::Bias(at.bias.wrapping_add(columns.start)),
                     _ => Start::Target,
                 },
-                clamp: at.clamp.filter(|_| index + 1 == self.passes.len()),
+                finish: if index + 1 == self.passes.len() { at.finish } else { Finish::default() },
                 upcoming: next,
             };
             // SAFETY: the caller's contract.

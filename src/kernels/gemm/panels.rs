@@ -80,6 +80,11 @@ impl Panels {
         self.vectors * self.cpu.lanes()
     }
 
+    /// The height of a full tile of sums.
+    pub fn tile_rows(&self) -> usize {
+        if self.vectors == self.cpu.tile_vectors() { 6 } else { 8 }
+    }
+
     pub fn count(&self) -> usize {
         self.columns.div_ceil(self.width())
     }
@@ -142,10 +147,21 @@ impl Panels {
                     }
                     continue;
                 }
+                let blocked = if steps[0] == 1 { [rows / 4 * 4, columns.len() / 4 * 4] } else { [0, 0] };
+                for lane in (0..blocked[1]).step_by(4) {
+                    let lines =
+                        [0, 1, 2, 3].map(|next| source[(lane + next) * steps[1]..][..blocked[0]].as_chunks::<4>().0);
+                    for (index, four_rows) in band.chunks_exact_mut(4 * width).enumerate() {
+                        let square = lines.map(|line| line[index]);
+                        for row in 0..4 {
+                            four_rows[row * width + lane..][..4]
+                                .copy_from_slice(&square.map(|line| convert(line[row])));
+                        }
+                    }
+                }
                 for lane in 0..columns.len() {
-                    let source = &source[lane * steps[1]..];
-                    for (row, target) in band.chunks_exact_mut(width).enumerate() {
-                        target[lane] = convert(source[row * steps[0]]);
+                    for row in if lane < blocked[1] { blocked[0] } else { 0 }..rows {
+                        band[row * width + lane] = convert(source[row * steps[0] + lane * steps[1]]);
                     }
                 }
             }

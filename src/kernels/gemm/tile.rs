@@ -63,6 +63,14 @@ pub enum Start {
     Target,
 }
 
+/// What happens to complete sums before they are stored.
+#[derive(Clone, Copy, Default)]
+pub struct Finish {
+    /// The bytes from the target to a residual, laid out alike, that is added.
+    pub addend: Option<isize>,
+    pub clamp: Option<[f32; 2]>,
+}
+
 /// Rows times (part of) one panel.
 pub struct Pass<'a> {
     pub left: Rows,
@@ -72,7 +80,7 @@ pub struct Pass<'a> {
     pub target: Rows,
     pub columns: usize,
     pub start: Start,
-    pub clamp: Option<[f32; 2]>,
+    pub finish: Finish,
     /// The weights of the next pass, which are fetched from memory while this one computes.
     pub upcoming: *const u8,
 }
@@ -154,6 +162,12 @@ impl Pass<'_> {
                 let mut sums = [[ops.zero(); VECTORS]; ROWS];
                 for row in 0..ROWS {
                     (left[row], target[row]) = (at.left.next(), at.target.next());
+                    for line in (0..VECTORS * I::LANES).step_by(CACHE_LINE / 4) {
+                        ops.prefetch(target[row].wrapping_add(line));
+                        if let Some(distance) = self.finish.addend.filter(|&distance| distance != 0) {
+                            ops.prefetch(target[row].wrapping_add(line).wrapping_byte_offset(distance));
+                        }
+                    }
                 }
                 match self.start {
                     Start::Zero => {}
@@ -199,7 +213,18 @@ impl Pass<'_> {
                         }
                     }
                 }
-                if let Some(bounds) = self.clamp {
+                if let Some(distance) = self.finish.addend {
+                    for row in 0..ROWS {
+                        let addend =
+                            std::ptr::with_exposed_provenance::<f32>(target[row].addr().wrapping_add_signed(distance));
+                        for vector in 0..VECTORS {
+                            let count = if vector + 1 == VECTORS { last_count } else { I::LANES };
+                            sums[row][vector] =
+                                ops.add(sums[row][vector], isa.load_some(addend.add(vector * I::LANES), count));
+                        }
+                    }
+                }
+                if let Some(bounds) = self.finish.clamp {
                     for row in 0..ROWS {
                         for vector in 0..VECTORS {
                             sums[row][vector] = isa.clamp(sums[row][vector], bounds);

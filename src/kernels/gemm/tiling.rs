@@ -6,14 +6,13 @@ use super::{Format, Panels};
 
 /// Weights up to this size stay in the second-level cache, so a task can take a few rows through all panels.
 const RESIDENT_WEIGHTS: usize = 400 << 10;
-/// Every tile height divides this.
-const ROW_UNIT: usize = 24;
 const FEW_ROWS: usize = 96;
 /// Enough rows that fetching a panel from memory costs little beside using it.
 const MANY_ROWS: usize = 264;
 /// Vector multiply-adds that make a task worth claiming.
 const LEAST_TASK_COST: usize = 16_000;
-const TASKS_PER_THREAD: usize = 4;
+/// So that a thread which falls behind leaves something for the others to take.
+const TASKS_PER_THREAD: usize = 2;
 
 /// The tasks of `count` like products, whose rows come in lines that a task does not split.
 #[derive(Clone, Copy, Debug)]
@@ -44,27 +43,26 @@ impl Tiling {
         panels: &Panels,
         threads: usize,
     ) -> Self {
-        let unit = ROW_UNIT.div_ceil(line_rows);
+        let unit = panels.tile_rows().div_ceil(line_rows);
         let (rows, units) = (lines * line_rows, lines.div_ceil(unit));
-        let resident = panels.bytes() <= RESIDENT_WEIGHTS && panels.format == Format::F32;
+        // Splitting the rows makes every thread read all the weights. Splitting the panels makes activations cross
+        // between cores, which costs several times more for each byte.
+        let (thread_rows, activations) = (count * rows / threads, count * rows * (panels.depth + panels.columns) * 4);
+        let by_panel =
+            thread_rows < 2 * panels.tile_rows() || thread_rows < FEW_ROWS / 2 && panels.bytes() > 4 * activations;
+        let resident = panels.bytes() <= RESIDENT_WEIGHTS && panels.format == Format::F32 && !by_panel;
         let row_cost = (panels.depth * panels.columns.div_ceil(panels.cpu.lanes())).max(1);
         let wanted_rows = if resident { FEW_ROWS.max(LEAST_TASK_COST / row_cost) } else { MANY_ROWS };
         let mut blocks = rows.div_ceil(wanted_rows.max(least_lines * line_rows)).min(units);
-        let mut panel_groups = if resident { 1 } else { panels.count() };
-        if threads > 1 {
-            let wanted = threads * TASKS_PER_THREAD;
-            let balanced = |tasks: usize| tasks >= 2 * wanted || (tasks >= wanted && tasks.is_multiple_of(threads));
-            if resident && count * rows < panels.columns.max(threads * ROW_UNIT) {
-                panel_groups = panels.count();
-            }
-            while !balanced(count * blocks * panel_groups) && 2 * blocks <= units {
-                blocks += 1;
-            }
-            if !(count * blocks * panel_groups).is_multiple_of(threads) && count * blocks * panel_groups < wanted {
-                blocks = blocks.next_multiple_of(threads).min(units);
-            }
+        let panel_groups = if resident { 1 } else { panels.count() };
+        let outer_tasks = |blocks: usize| count * blocks * if by_panel { panel_groups } else { 1 };
+        let balanced = |blocks: usize| {
+            let even = outer_tasks(blocks).is_multiple_of(threads) || outer_tasks(blocks) >= 8 * threads;
+            even && count * blocks * panel_groups >= TASKS_PER_THREAD * threads
+        };
+        while threads > 1 && !balanced(blocks) && blocks < units && (blocks < threads || rows / blocks > FEW_ROWS / 3) {
+            blocks += 1;
         }
-        let by_panel = count * rows < panels.columns;
         Self { count, lines, unit, blocks, panels: panels.count(), panel_groups, by_panel }
     }
 

@@ -65,8 +65,7 @@ pub fn emit(emitter: &mut Emitter, item: &Item) -> Result<bool> {
         None => {
             let viewed = parts.iter().filter(|(id, _)| emitter.is_view(*id)).map(|&(id, _)| emitter.place(id));
             let Some(largest) = viewed.max_by_key(Placed::count) else { return Ok(false) };
-            let order =
-                if emitter.typed.outputs.contains(&joined) { row_major(largest.rank()) } else { largest.order() };
+            let order = if emitter.is_output(joined) { row_major(largest.rank()) } else { largest.order() };
             emitter.allocate(joined, &order);
             order
         }

@@ -94,6 +94,7 @@ fn emit(
         weights: Some(Packing::new((recipe, sources[0].dims()), &sources, floats * size_of::<f32>(), fill)),
         scratch_floats: convolution.scratch_floats(),
         multiply_adds: geometry.multiply_adds(),
+        may_overwrite_addend: convolution.may_overwrite_addend(),
         run: Box::new(move |workers, operands| convolution.run(workers, operands)),
     };
     tail.emit(emitter, layer, &[vec![source], operands].concat(), &target);

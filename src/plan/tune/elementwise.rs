@@ -9,13 +9,12 @@ use super::placed::{Placed, permute, row_major};
 use crate::kernels::chain::{Chain, MAX_OPERANDS};
 use crate::ops::Kernel;
 use crate::plan::typed::Id;
-use crate::tensor::Result;
+use crate::tensor::{DType, Result};
 
 pub fn find(matcher: &mut Matcher<'_>, position: usize) -> Option<Group> {
     let item = &matcher.items[position];
-    let full_size = |&id: &Id| {
-        matcher.dims(id) == matcher.dims(item.outputs[0]) && matcher.typed.ty(id).dtype == crate::tensor::DType::F32
-    };
+    let full_size =
+        |&id: &Id| matcher.dims(id) == matcher.dims(item.outputs[0]) && matcher.typed.ty(id).dtype == DType::F32;
     let source = item.reads().take(2).find(full_size)?;
     let mut links = Links::starting_at(source);
     links.take(matcher, position, &|_| true)?;
@@ -49,7 +48,11 @@ fn emit(emitter: &mut Emitter, source: Id, Links { links, operands, result, .. }
         chain.run(io.workers, &spans);
         Ok(())
     });
-    let kernel = kernel.with_overlap(emitter.overlap(&inputs[0], &target)).with_flops(flops);
+    // Variables are the last inputs, so this is the choice that lets one be updated in place.
+    let given =
+        |&position: &usize| emitter.typed.inputs.last() >= Some(&inputs[position].base) && emitter.is_output(result);
+    let position = (0..inputs.len()).filter(given).max_by_key(|&position| inputs[position].base).unwrap_or(0);
+    let kernel = kernel.with_overlap(emitter.overlap(&inputs, position, &target)).with_flops(flops);
     emitter.step("chain", &inputs, &target, kernel);
     Ok(())
 }

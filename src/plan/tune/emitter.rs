@@ -40,6 +40,7 @@ pub struct Emitter {
     /// Values without an entry lie in their own memory, row-major.
     placed: HashMap<Id, Placed>,
     made_dense: HashSet<Id>,
+    outputs: HashSet<Id>,
     copies: HashMap<(Placed, Order), Placed>,
     homes: HashMap<Id, Home>,
     /// Concatenations that a producer has begun to fill.
@@ -62,7 +63,8 @@ pub fn copy_into(source: &Placed, order: &[usize], start: usize, dims: &[usize])
 impl Emitter {
     pub fn new(typed: Typed, cpu: Cpu, homes: HashMap<Id, Home>) -> Self {
         let (placed, made_dense, copies, begun) = Default::default();
-        Self { typed, cpu, label: Label::default(), placed, made_dense, copies, homes, begun }
+        let outputs = typed.outputs.iter().copied().collect();
+        Self { typed, outputs, cpu, label: Label::default(), placed, made_dense, copies, homes, begun }
     }
 
     pub fn finish(mut self) -> Result<Typed> {
@@ -73,6 +75,10 @@ impl Emitter {
     pub fn place(&self, id: Id) -> Placed {
         let ty = self.typed.ty(id);
         self.placed.get(&id).cloned().unwrap_or_else(|| Placed::whole(id, &ty.dims, &row_major(ty.rank())))
+    }
+
+    pub fn is_output(&self, id: Id) -> bool {
+        self.outputs.contains(&id)
     }
 
     pub fn is_view(&self, id: Id) -> bool {
@@ -128,11 +134,12 @@ impl Emitter {
         self.typed.items.push(Item::internal(label, inputs, vec![target.base], kernel));
     }
 
-    /// `MayOverwrite(0)` if the two are the whole of their bases, element for element.
-    pub fn overlap(&self, source: &Placed, target: &Placed) -> Overlap {
+    /// `MayOverwrite` if an input and the target are the whole of their bases, element for element.
+    pub fn overlap(&self, inputs: &[Placed], position: usize, target: &Placed) -> Overlap {
+        let source = &inputs[position];
         let whole = |placed: &Placed| placed.offset == 0 && placed.count() == self.typed.ty(placed.base).count();
         let alike = source.dims == target.dims && source.is_dense_in(&target.order());
-        if alike && whole(source) && whole(target) { Overlap::MayOverwrite(0) } else { Overlap::Never }
+        if alike && whole(source) && whole(target) { Overlap::MayOverwrite(position) } else { Overlap::Never }
     }
 
     /// The same elements, dense in this order.

@@ -11,7 +11,7 @@ use crate::kernels::common_step;
 use crate::kernels::gemm::Operands;
 use crate::kernels::pool::Workers;
 use crate::kernels::simd::MAX_LANES;
-use crate::ops::{Kernel, Packing};
+use crate::ops::{Kernel, Overlap, Packing};
 use crate::plan::typed::Id;
 use crate::tensor::{Result, Tensor};
 
@@ -122,37 +122,35 @@ impl Tail {
             let (&column, rows) = grid.steps.split_last()?;
             Some(Steps { row: common_step(&grid.dims[..rows.len()], rows)?, column }).filter(|_| column <= 1)
         };
-        let (mut epilogue, mut operands) = (Epilogue::default(), Vec::new());
-        for mut link in self.links.links.iter().copied() {
-            if let Link::Combine(_, Source::Operand(index)) = &mut link {
-                let mut placed = emitter.place(self.links.operands[*index]).at_rank(dims.len());
-                if steps_of(&placed).is_none() {
-                    placed = emitter.arranged(&placed, &order)?;
-                }
-                *index = operands.len();
-                epilogue.operands.push(steps_of(&placed).expect("the operand's dims were admitted"));
-                operands.push(placed);
+        let (mut links, mut steps, mut operands) = (self.links.links.clone(), Vec::new(), Vec::new());
+        for link in &mut links {
+            let Link::Combine(_, Source::Operand(index)) = link else { continue };
+            let mut placed = emitter.place(self.links.operands[*index]).at_rank(dims.len());
+            if steps_of(&placed).is_none() {
+                placed = emitter.arranged(&placed, &order)?;
             }
-            match link {
-                Link::Clamp(bounds) if epilogue.links.is_empty() && epilogue.clamp.is_none() => {
-                    epilogue.clamp = Some(bounds)
-                }
-                link => epilogue.links.push(link),
-            }
+            *index = operands.len();
+            steps.push(steps_of(&placed).expect("the operand's dims were admitted"));
+            operands.push(placed);
         }
-        Ok((epilogue, operands))
+        Ok((Epilogue::new(links, steps), operands))
     }
 
     /// Adds the step of a layer. `inputs` are its source, its right operand unless that is packed, and the
     /// epilogue's operands.
     pub fn emit(&self, emitter: &mut Emitter, layer: Layer, inputs: &[Placed], target: &Placed) {
-        let Layer { name, weights, scratch_floats, multiply_adds, run } = layer;
+        let Layer { name, weights, scratch_floats, multiply_adds, may_overwrite_addend, run } = layer;
         let (offsets, target_offset): (Vec<_>, _) = (inputs.iter().map(|input| input.offset).collect(), target.offset);
         let (packed, biased) = (weights.is_some(), self.bias.is_some());
+        let first_operand = if packed { 1 } else { 2 };
+        let overlap = match may_overwrite_addend {
+            true => emitter.overlap(inputs, first_operand, target),
+            false => Overlap::Never,
+        };
         let kernel = Kernel::new([], move |io| {
             let (target, scratch) = (io.output_span(0).skip(target_offset), io.scratch_span());
             let input = |index: usize| io.span(index).skip(offsets[index]);
-            let epilogue: SmallVec<[_; MAX_OPERANDS]> = (2 - usize::from(packed)..offsets.len()).map(input).collect();
+            let epilogue: SmallVec<[_; MAX_OPERANDS]> = (first_operand..offsets.len()).map(input).collect();
             let weights = if packed { io.packed_span(0) } else { input(1) };
             let bias = biased.then(|| io.packed_span(usize::from(packed)));
             run(io.workers, &Operands { source: input(0), weights, bias, epilogue: &epilogue, target, scratch });
@@ -163,7 +161,7 @@ impl Tail {
         let kernel = kernel
             .with_scratch(scratch_floats.saturating_mul(size_of::<f32>()))
             .with_flops(multiply_adds.saturating_mul(2));
-        emitter.step(name, inputs, target, kernel);
+        emitter.step(name, inputs, target, kernel.with_overlap(overlap));
     }
 }
 
@@ -175,5 +173,6 @@ pub struct Layer {
     pub weights: Option<Packing>,
     pub scratch_floats: usize,
     pub multiply_adds: usize,
+    pub may_overwrite_addend: bool,
     pub run: RunLayer,
 }

@@ -9,11 +9,13 @@ use crate::tensor::{DType, Result, Tensor};
 /// Larger tensors keep their plain kernels, which build no tables while planning.
 const MAX_TUNED_ELEMENTS: usize = 1 << 34;
 
+type Emit = Box<dyn FnOnce(&mut Emitter) -> Result<()>>;
+
 /// Items that one step computes. Only the result of the last is visible outside.
 pub struct Group {
     pub members: Vec<usize>,
     pub label: Label,
-    pub emit: Box<dyn FnOnce(&mut Emitter) -> Result<()>>,
+    pub emit: Emit,
 }
 
 pub struct Matcher<'a> {

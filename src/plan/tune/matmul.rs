@@ -10,7 +10,7 @@ use super::epilogue::{Layer, Tail};
 use super::matcher::{Group, Matcher};
 use super::placed::{Placed, row_major};
 use crate::kernels::common_step;
-use crate::kernels::gemm::{Format, MatMul, Matrices, Panels};
+use crate::kernels::gemm::{Format, MatMul, Matrices, Operands, Panels};
 use crate::ops::Packing;
 use crate::plan::typed::Id;
 use crate::tensor::{Result, Tensor};
@@ -99,8 +99,13 @@ fn emit(emitter: &mut Emitter, left: Id, right: Id, tail: &Tail) -> Result<()> {
         Format::BF16 => "matmul bf16",
         Format::F16 => "matmul f16",
     };
-    let scratch_floats = matmul.scratch_floats();
-    let run = Box::new(move |workers, operands: &crate::kernels::gemm::Operands<'_>| matmul.run(workers, operands));
-    tail.emit(emitter, Layer { name, weights, scratch_floats, multiply_adds, run }, &inputs, &target);
+    let (scratch_floats, may_overwrite_addend) = (matmul.scratch_floats(), matmul.may_overwrite_addend());
+    let run = Box::new(move |workers, operands: &Operands<'_>| matmul.run(workers, operands));
+    tail.emit(
+        emitter,
+        Layer { name, weights, scratch_floats, multiply_adds, may_overwrite_addend, run },
+        &inputs,
+        &target,
+    );
     Ok(())
 }

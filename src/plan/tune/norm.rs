@@ -137,7 +137,8 @@ fn emit_softmax(emitter: &mut Emitter, source: Id, result: Id) -> Result<()> {
         rows.softmax(io.workers, io.span(0).skip(offset), io.output_span(0));
         Ok(())
     });
-    emitter.step("softmax", [&source], &target, kernel.with_overlap(emitter.overlap(&source, &target)));
+    let inputs = [source];
+    emitter.step("softmax", &inputs, &target, kernel.with_overlap(emitter.overlap(&inputs, 0, &target)));
     Ok(())
 }
 
@@ -162,6 +163,6 @@ fn emit_norm(emitter: &mut Emitter, norm: &Norm) -> Result<()> {
         Ok(())
     });
     let name = if centred { "layer norm" } else { "rms norm" };
-    emitter.step(name, &inputs, &target, kernel.with_overlap(emitter.overlap(&inputs[0], &target)));
+    emitter.step(name, &inputs, &target, kernel.with_overlap(emitter.overlap(&inputs, 0, &target)));
     Ok(())
 }

@@ -130,7 +130,8 @@ fn winograd_agrees_with_a_residual() {
 
 #[test]
 fn deep_and_half_width_products_agree() {
-    let round: [(&str, fn(f32) -> f32); 3] = [
+    type Round = fn(f32) -> f32;
+    let round: [(&str, Round); 3] = [
         ("matmul", |value| value),
         ("matmul bf16", |value| half::bf16::from_f32(value).into()),
         ("matmul f16", |value| half::f16::from_f32(value).into()),
