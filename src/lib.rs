@@ -4,6 +4,7 @@ pub mod cli;
 pub mod error;
 pub mod ffi;
 pub mod graph;
+pub mod inspect;
 pub mod kernels;
 pub mod media;
 pub mod model;

@@ -578,6 +578,18 @@ aclError aclmdlRICaptureTaskUpdateBegin(aclrtStream stream, aclrtTaskGrp handle)
 // The replacement takes effect in this stream's order, and lasts.
 aclError aclmdlRICaptureTaskUpdateEnd(aclrtStream stream);
 
+// Models that are loaded from now on can be dumped operator by operator.
+aclError aclmdlInitDump(void);
+
+// Takes a JSON file with a `dump` object, which replaces the earlier one.
+aclError aclmdlSetDump(const char *dumpCfgPath);
+
+// Ends dumping. Returns `ACL_ERROR_WRITE_FILE` if a file could not be written meanwhile.
+aclError aclmdlFinalizeDump(void);
+
+// Refuses: the record is in the private format of the vendor's profiler.
+aclError aclrtCacheLastTaskOpInfo(const void *infoPtr, size_t infoSize);
+
 // Attribute `k` covers the items from `attrsIndexes[k]` on. `failIndex` names an item with the wrong direction.
 aclError aclrtMemcpyBatch(void **dsts,
                           size_t *destMaxs,

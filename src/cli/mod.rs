@@ -4,7 +4,10 @@ pub mod atc;
 mod bench;
 mod bundle;
 mod info;
+mod npy;
 mod plans;
+mod precision;
+mod trace;
 
 use std::error::Error;
 use std::ffi::OsString;
@@ -42,6 +45,12 @@ enum Command {
         #[arg(long, alias = "input_shape", value_name = "SHAPES", requires = "plan")]
         input_shape: Option<String>,
     },
+    /// Convert operators' dumps to .npy files
+    Npy(npy::Arguments),
+    /// Show how far a card's float16 takes each layer from float32, and the first to overflow
+    Precision(precision::Arguments),
+    /// Run a program, and write its timeline, its operators' times and a log of its calls
+    Trace(trace::Arguments),
 }
 
 /// Takes the program's name and arguments, and gives its exit status.
@@ -50,12 +59,19 @@ pub fn main(words: Vec<OsString>) -> i32 {
         Ok(Command::Bench(arguments)) => bench::run(&arguments),
         Ok(Command::Bundle { output, models }) => bundle::run(&output, &models),
         Ok(Command::Info { model, plan, input_shape }) => info::run(&model, plan, input_shape.as_deref()),
+        Ok(Command::Npy(arguments)) => npy::run(&arguments),
+        Ok(Command::Precision(arguments)) => precision::run(&arguments),
+        Ok(Command::Trace(arguments)) => trace::run(&arguments),
         Err(usage) => usage.print().map(|()| usage.exit_code()).map_err(Into::into),
     };
     outcome.unwrap_or_else(|error| {
-        let _ = writeln!(io::stderr(), "softacl: {}", printable(&error.to_string()));
+        complain(&error.to_string());
         1
     })
+}
+
+fn complain(text: &str) {
+    let _ = writeln!(io::stderr(), "softacl: {}", printable(text));
 }
 
 /// Prints a line. A reader that has gone away is no reason to fail.

@@ -1,6 +1,7 @@
 //! Where Rust's errors and panics become C's result codes.
 
 use crate::error::{ACL_ERROR_RT_DEV_SETUP_ERROR, ACL_SUCCESS, Error, Result, catch_panic};
+use crate::inspect::profile::TimedCall;
 use crate::runtime::log::{self, Level};
 use crate::runtime::messages;
 use crate::sys;
@@ -16,7 +17,12 @@ pub fn boundary_or<T>(call: &str, on_error: T, body: impl FnOnce() -> Result<T>)
 }
 
 fn enter<T>(call: &str, body: impl FnOnce() -> Result<T>) -> std::result::Result<T, i32> {
-    catch_panic(|| admit(call).and_then(|()| body())).map_err(|error| {
+    let timed = TimedCall::begin();
+    let outcome = catch_panic(|| admit(call).and_then(|()| body()));
+    if let Some(timed) = timed {
+        timed.end(call, outcome.as_ref().err());
+    }
+    outcome.map_err(|error| {
         let code = error.code;
         messages::record(call, error);
         code

@@ -13,10 +13,13 @@ mod boundary;
 pub mod capture;
 pub mod commands;
 pub mod data_buffer;
+pub mod dump;
 pub mod dvpp;
 pub mod log;
 pub mod model;
 pub mod pass;
+mod observers;
+pub mod prof;
 pub mod rt;
 pub mod tdt;
 

@@ -12,7 +12,7 @@ use crate::ensure;
 use crate::graph::ValueId;
 use crate::kernels::pool::Workers;
 use crate::ops::{Body, Bound, Io, Signals};
-use crate::tensor::{ALIGNMENT, Block, Error, Result, Tensor, TensorType};
+use crate::tensor::{ALIGNMENT, Block, Error, Result, Tensor, TensorType, View};
 
 /// Bytes that a run may touch. It is an address, not a slice, because a caller's buffers may overlap.
 #[derive(Clone, Copy, Debug)]
@@ -139,6 +139,46 @@ pub struct StepView<'a> {
     pub step: &'a Step,
     pub inputs: &'a [Bound<'a>],
     pub outputs: &'a [Bound<'a>],
+}
+
+impl StepView<'_> {
+    /// The inputs that are present. After the step, one that it worked on in place holds the result.
+    pub fn input_views(&self) -> Vec<View<'_>> {
+        Self::views(self.inputs)
+    }
+
+    pub fn output_views(&self) -> Vec<View<'_>> {
+        Self::views(self.outputs)
+    }
+
+    fn views<'a>(tensors: &[Bound<'a>]) -> Vec<View<'a>> {
+        // SAFETY: a run shows a step to its observer only while no kernel runs, and each address holds its type.
+        let view = |&(ty, at): &(&'a TensorType, NonNull<u8>)| View {
+            ty,
+            bytes: unsafe { Region::new(at.as_ptr(), ty.bytes()).bytes() },
+        };
+        tensors.iter().flatten().map(view).collect()
+    }
+}
+
+/// A run whose outputs `compute` makes, from copies of the inputs, in place of a plan.
+pub fn run_on_copies(
+    types: &[TensorType],
+    inputs: &[Region],
+    memory: &mut dyn Memory,
+    compute: impl FnOnce(Vec<Tensor>) -> Result<Vec<Tensor>>,
+) -> Result<()> {
+    let copy = |(index, (ty, region)): (usize, (&TensorType, &Region))| {
+        // SAFETY: nothing of this run writes yet, and the bytes are copied at once.
+        Tensor::copy_of(View { ty, bytes: unsafe { region.fitted(ty, "input", index)?.bytes() } })
+    };
+    let outputs = compute(types.iter().zip(inputs).enumerate().map(copy).collect::<Result<_>>()?)?;
+    for (index, output) in outputs.iter().enumerate() {
+        let region = memory.output(index, output.ty())?.fitted(output.ty(), "output", index)?;
+        // SAFETY: an output's region is writable, and was just fitted to these bytes.
+        unsafe { region.address().copy_from(output.bytes().as_ptr(), region.len) };
+    }
+    Ok(())
 }
 
 pub trait Observer: Sync {

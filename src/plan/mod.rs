@@ -18,7 +18,7 @@ mod typed;
 mod weights;
 
 pub use compiled::{Plan, Step, plans_loaded, weight_bytes};
-pub use execute::{Memory, Observer, OwnedMemory, Region, Run, StepView};
+pub use execute::{Memory, Observer, OwnedMemory, Region, Run, StepView, run_on_copies};
 pub use program::Program;
 pub use report::Report;
 pub use settings::Settings;

@@ -59,6 +59,10 @@ impl Program {
         &self.graph
     }
 
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
     /// The output types for these input types; `None` for one that depends on data.
     pub fn infer(&self, inputs: &[TensorType]) -> Result<Vec<Option<TensorType>>> {
         Ok(self.specialize_start(inputs)?.output_types)

@@ -22,3 +22,8 @@ pub fn timestamp() -> String {
     let time = format!("{:02}:{:02}:{:02}", local.tm_hour, local.tm_min, local.tm_sec);
     format!("{date}-{time}.{:03}.{:03}", now.subsec_millis(), now.subsec_micros() % 1000)
 }
+
+/// Local time as `YYYYMMDDhhmmss`.
+pub fn compact_timestamp() -> String {
+    timestamp().chars().take_while(|&letter| letter != '.').filter(char::is_ascii_digit).collect()
+}

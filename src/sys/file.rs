@@ -77,3 +77,9 @@ pub fn replace_with_link(link: &Path, target: &Path) -> io::Result<()> {
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
+
+/// Creates the folder if need be, and tries whether files can be made in it.
+pub fn writable_folder(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path)?;
+    tempfile::tempfile_in(path).map(drop)
+}

@@ -1,6 +1,7 @@
 //! Safe wrappers over the system.
 
 pub mod clock;
+pub mod descriptor;
 pub mod file;
 pub mod fork;
 pub mod library;

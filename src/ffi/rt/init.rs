@@ -38,6 +38,7 @@ pub type aclFinalizeCallbackFunc = Option<extern "C" fn(userData: *mut c_void) -
 #[unsafe(no_mangle)]
 pub extern "C" fn aclInit(configPath: In<c_char>) -> aclError {
     boundary("aclInit", || {
+        crate::ffi::observers::follow_lifecycle();
         lifecycle::init(configPath.path("configPath").ok().filter(|path| !path.as_os_str().is_empty()))
     })
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::error::Result;
 use crate::graph::Tie;
+use crate::inspect::model_run;
 use crate::model::compiled::CompiledModel;
 use crate::model::custom::Libraries;
 use crate::model::signature::{Axis, Port, Signature};
@@ -21,6 +22,8 @@ pub struct Engine {
     pub plans: Vec<Arc<Plan>>,
     /// Only a range model keeps its graph, and with it the source of its weights.
     pub program: Option<Program>,
+    /// The graph of a static model that may be dumped or rounded.
+    inspected: Option<Program>,
     pub variable_types: Vec<TensorType>,
     pub ties: Vec<Tie>,
     weights: Arc<Weights>,
@@ -56,8 +59,14 @@ impl Engine {
             }
         };
         let is_static = !signature.ranged && plans.iter().all(|plan| plan.outputs().is_some());
-        let program = (!is_static).then_some(program);
-        Ok(Self { plans, program, variable_types, ties, weights, released_at: AtomicU64::new(u64::MAX) })
+        let (program, inspected) =
+            if is_static { (None, model_run::needs_graph().then_some(program)) } else { (Some(program), None) };
+        Ok(Self { plans, program, inspected, variable_types, ties, weights, released_at: AtomicU64::new(u64::MAX) })
+    }
+
+    /// What the plans were made from, if it was kept.
+    pub fn source(&self) -> Option<&Program> {
+        self.program.as_ref().or(self.inspected.as_ref())
     }
 
     /// As size queries report them: a range model asks for no work block.

@@ -16,6 +16,7 @@ use super::scope::{Scope, Variables};
 use super::source::{Source, as_query_error};
 use super::{Home, Model, registry};
 use crate::error::*;
+use crate::inspect::model_run::Inspection;
 use crate::model::compiled::{CompiledModel, Description};
 use crate::model::om::{Container, ExternalWeights};
 use crate::plan::{Plan, Weights, weight_bytes};
@@ -147,6 +148,7 @@ impl Prepared {
 
     pub fn into_model(self, options: &LoadOptions, context: Arc<Context>) -> Result<Arc<Model>> {
         let Self { description, bundle, scope, variables, engine, work, weights } = self;
+        let inspection = Inspection::new(&description.flags).map_err(|error| Error::param(error.message))?;
         let id = registry::issue_id(description.signature.ranged)?;
         let keeps_operators = !description.signature.ranged && options.without_graph != Some(true);
         let plans = if keeps_operators { &engine.plans[..] } else { &[] };
@@ -164,6 +166,7 @@ impl Prepared {
             weights,
             priority: options.priority.into(),
             failures: Failures::new(keeps_operators),
+            inspection,
             activity: Mutex::default(),
             worker: Mutex::default(),
             queues: OnceCell::new(),

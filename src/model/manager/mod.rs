@@ -39,6 +39,7 @@ pub use request::{Request, Shapes};
 pub use run::{MOST_BUFFERS, Placed, Results};
 
 use crate::error::{ACL_ERROR_GE_FAILURE, ACL_ERROR_GE_MEMORY_ALLOCATION, Error, Result};
+use crate::inspect::model_run::Inspection;
 use crate::model::signature::Signature;
 use crate::plan::Plan;
 use crate::runtime::context::Context;
@@ -66,6 +67,7 @@ pub struct Model {
     weights: memory::WeightHold,
     priority: AtomicU8,
     failures: failure::Failures,
+    inspection: Inspection,
     activity: Mutex<Option<monitor::Activity>>,
     worker: Mutex<worker::Worker>,
     /// Set for a queue-driven model.

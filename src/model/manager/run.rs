@@ -12,10 +12,11 @@ use super::memory::{Work, as_allocation_failure, reach, region};
 use super::priority::{SCHEDULER, Turn};
 use super::{Model, Request};
 use crate::error::{Error, Result};
+use crate::inspect::model_run::Subject;
 use crate::kernels::pool::Workers;
 use crate::model::custom::OperatorStates;
 use crate::ops::Signals;
-use crate::plan::{Memory, Region, Run};
+use crate::plan::{Memory, Observer, Region, Run};
 use crate::runtime::allocator::Loan;
 use crate::runtime::memory::{self, Allocation, Range, Span};
 use crate::runtime::stream::Execution;
@@ -78,7 +79,15 @@ impl Model {
             states: &self.scope.operator_states,
             ended: OnceCell::new(),
         };
-        let run = Run { workers: Workers::all(), signals: &pacing, observer: Some(witness) };
+        let subject = Subject {
+            name: &self.described.name,
+            id: self.id,
+            device: self.device,
+            task: execution.map(Execution::id),
+        };
+        let inspector = self.inspection.begin(subject, self.engine.source(), witness)?;
+        let observer = inspector.as_ref().map_or(witness as &dyn Observer, |inspector| inspector);
+        let run = Run { workers: Workers::all(), signals: &pacing, observer: Some(observer) };
 
         let types = self.input_types(request);
         let mut spans = Spans::new();
@@ -110,10 +119,11 @@ impl Model {
             echoes: SmallVec::new(),
             refusal: None,
         };
-        let outcome = match &self.engine.program {
+        let inspected = inspector.as_ref().and_then(|inspector| inspector.take_over(types, &inputs, &mut supply, &run));
+        let outcome = inspected.unwrap_or_else(|| match &self.engine.program {
             Some(program) => program.run(types, &inputs, &mut supply, &run),
             None => self.engine.plans[request.gear].run(&inputs, &mut supply, &run),
-        };
+        });
         self.engine.release_sources();
         outcome.map_err(|error| supply.refusal.take().or(pacing.ended.into_inner()).unwrap_or_else(|| error.into()))?;
         for &(from, to) in &supply.echoes {

@@ -1,5 +1,7 @@
 //! The `dump` object of a configuration.
 
+use std::ops::RangeInclusive;
+
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -18,6 +20,8 @@ pub struct Dump {
     pub dump_mode: String,
     pub dump_op_switch: String,
     pub dump_data: String,
+    dump_stats: Vec<Statistic>,
+    pub dump_step: Steps,
     pub dump_level: String,
     pub dump_debug: String,
     pub dump_scene: String,
@@ -32,7 +36,61 @@ pub struct DumpedModel {
     pub watcher_nodes: Vec<String>,
 }
 
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+pub enum Statistic {
+    Max,
+    Min,
+    Avg,
+    Nan,
+    #[serde(rename = "Negative Inf")]
+    NegativeInf,
+    #[serde(rename = "Positive Inf")]
+    PositiveInf,
+    L2norm,
+}
+
+/// Indexes of runs, written as `0|3-5`. None at all stands for every run.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(try_from = "String")]
+pub struct Steps(Vec<RangeInclusive<u64>>);
+
+impl Steps {
+    pub fn contains(&self, index: u64) -> bool {
+        self.0.is_empty() || self.0.iter().any(|range| range.contains(&index))
+    }
+}
+
+impl TryFrom<String> for Steps {
+    type Error = String;
+
+    fn try_from(text: String) -> std::result::Result<Self, String> {
+        let range = |item: &str| {
+            let (first, last) = item.split_once('-').unwrap_or((item, item));
+            Some(first.trim().parse().ok()?..=last.trim().parse().ok()?).filter(|range| !range.is_empty())
+        };
+        let ranges = text.trim().split_terminator('|').map(range).collect::<Option<_>>();
+        ranges.map(Self).ok_or_else(|| format!("dump_step is {text:?}, and must be like \"0|3-5\""))
+    }
+}
+
 impl Dump {
+    pub fn is_on_exception(&self) -> bool {
+        EXCEPTION_SCENES.contains(&self.dump_scene.as_str())
+    }
+
+    pub fn is_on_overflow(&self) -> bool {
+        self.dump_debug == "on"
+    }
+
+    pub fn statistics(&self) -> &[Statistic] {
+        use Statistic::*;
+        if self.dump_stats.is_empty() {
+            &[Max, Min, Avg, Nan, NegativeInf, PositiveInf, L2norm]
+        } else {
+            &self.dump_stats
+        }
+    }
+
     /// `None` if the object asks for nothing.
     pub fn parse(object: &Value) -> Result<Option<Self>> {
         let dump = Self::deserialize(object)
@@ -57,8 +115,8 @@ impl Dump {
     }
 
     fn check_combination(&self) -> Result<()> {
-        let on_exception = EXCEPTION_SCENES.contains(&self.dump_scene.as_str());
-        let (debugs, dumps_operators) = (self.dump_debug == "on", self.dump_op_switch == "on");
+        let on_exception = self.is_on_exception();
+        let (debugs, dumps_operators) = (self.is_on_overflow(), self.dump_op_switch == "on");
         require!(on_exception || !self.dump_path.is_empty(), ACL_ERROR_INVALID_DUMP_CONFIG, "dump_path is missing");
         require!(
             !((on_exception || debugs) && (dumps_operators || !self.dump_list.is_empty())),

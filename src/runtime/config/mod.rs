@@ -5,7 +5,7 @@ mod dump;
 use std::fs;
 use std::path::Path;
 
-pub use dump::{Dump, DumpedModel};
+pub use dump::{Dump, DumpedModel, Statistic};
 use serde_json::{Map, Value};
 
 use crate::error::*;

@@ -2,6 +2,7 @@
 
 mod control;
 mod task;
+mod timer;
 mod worker;
 
 use std::cell::Cell;
@@ -12,6 +13,7 @@ use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
 pub use task::{Effect, Execution, KernelTask, Submission, Task};
+pub use timer::TASK_TIMER;
 pub use worker::holding;
 
 use super::allocator::Allocator;

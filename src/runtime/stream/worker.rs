@@ -81,7 +81,7 @@ impl Execution<'_> {
     pub(super) fn perform(&self) -> Result<()> {
         let Submission { task, id, thread, .. } = self.submission;
         self.stream.check_wanted(self.position).inspect_err(|cause| task.abandon(cause))?;
-        let outcome = catch_panic(|| task.run(self));
+        let outcome = catch_panic(|| self.run_timed());
         memory::announce_write();
         let Err(error) = outcome else { return Ok(()) };
         // A task that ends because it was told to has not failed.

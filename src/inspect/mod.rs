@@ -1,0 +1,9 @@
+//! Observers of calls, tasks and steps.
+
+pub mod dump;
+pub mod model_run;
+pub mod nodewise;
+pub mod npy;
+pub mod precision;
+pub mod profile;
+mod sheet;

@@ -1,0 +1,119 @@
+//! What the model manager asks of dump, profile and precision around each run.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
+
+use once_cell::sync::OnceCell;
+
+use super::dump::{self, DumpRun};
+use super::nodewise::Nodewise;
+use super::precision::{self, Precision};
+use super::profile::TimedRun;
+use crate::plan::{Memory, Observer, Program, Region, Run, StepView, run_on_copies};
+use crate::runtime::device::Device;
+use crate::runtime::exception::TaskId;
+use crate::tensor::{Error, Result, Tensor, TensorType};
+
+/// Whether a static model that is loaded now must keep its graph, in order to run node by node.
+pub fn needs_graph() -> bool {
+    dump::is_initialised() || precision::is_asked_for()
+}
+
+/// What a loaded model holds for the purpose.
+pub struct Inspection {
+    precision: Option<Precision>,
+    nodewise: OnceCell<Nodewise>,
+}
+
+/// Which model runs, and where.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub name: &'a str,
+    pub id: u32,
+    pub device: &'static Device,
+    /// `None` for a run on the caller's thread.
+    pub task: Option<TaskId>,
+}
+
+/// Watches one run, and passes every step on to the manager's own observer.
+pub struct Inspector<'a> {
+    inner: &'a dyn Observer,
+    nodewise: Option<&'a Nodewise>,
+    dump: Option<DumpRun<'a>>,
+    timing: Option<TimedRun<'a>>,
+    saturates: bool,
+}
+
+impl Inspection {
+    /// Takes the flags that the model was compiled with.
+    pub fn new(flags: &BTreeMap<String, String>) -> Result<Self> {
+        Ok(Self { precision: Precision::from_environment(flags)?, nodewise: OnceCell::new() })
+    }
+
+    /// `None` if nobody is interested. `source` is the model's graph, if it was kept.
+    pub fn begin<'a>(
+        &'a self,
+        subject: Subject<'a>,
+        source: Option<&Program>,
+        inner: &'a dyn Observer,
+    ) -> Result<Option<Inspector<'a>>> {
+        let dump = DumpRun::begin(subject, source.map(Program::graph));
+        let wants_nodes = self.precision.is_some() || dump.as_ref().is_some_and(DumpRun::wants_operators);
+        let prepare = |source| self.nodewise.get_or_try_init(|| Nodewise::new(source, self.precision.as_ref()));
+        let nodewise = source.filter(|_| wants_nodes).map(prepare).transpose()?;
+        let timing = TimedRun::begin(subject);
+        let is_wanted = nodewise.is_some() || dump.is_some() || timing.is_some();
+        Ok(is_wanted.then(|| Inspector {
+            inner,
+            nodewise,
+            dump,
+            timing,
+            saturates: subject.device.saturates.load(Relaxed),
+        }))
+    }
+}
+
+impl Inspector<'_> {
+    /// Runs the model node by node; `None` if its own plan will do.
+    pub fn take_over(
+        &self,
+        types: &[TensorType],
+        inputs: &[Region],
+        memory: &mut dyn Memory,
+        run: &Run<'_>,
+    ) -> Option<Result<()>> {
+        let nodewise = self.nodewise?;
+        let compute = |inputs: Vec<Tensor>| {
+            let mut walk = nodewise.start(inputs, self.saturates);
+            while let Some(visit) = walk.step(run)? {
+                self.dump.as_ref().inspect(|dump| dump.node(&visit));
+            }
+            Ok(walk.outputs())
+        };
+        Some(run_on_copies(types, inputs, memory, compute))
+    }
+
+    fn step_dump(&self) -> Option<&DumpRun<'_>> {
+        self.dump.as_ref().filter(|dump| self.nodewise.is_none() && dump.wants_operators())
+    }
+}
+
+impl Observer for Inspector<'_> {
+    fn before(&self, step: &StepView<'_>) {
+        self.inner.before(step);
+        self.step_dump().inspect(|dump| dump.before_step(step));
+        self.timing.as_ref().inspect(|timing| timing.before());
+    }
+
+    fn after(&self, step: &StepView<'_>) {
+        self.timing.as_ref().inspect(|timing| timing.after(step));
+        self.step_dump().inspect(|dump| dump.after_step(step));
+        self.inner.after(step);
+    }
+
+    fn failed(&self, step: &StepView<'_>, error: &Error) {
+        self.timing.as_ref().inspect(|timing| timing.after(step));
+        self.dump.as_ref().inspect(|dump| dump.failed_step(step));
+        self.inner.failed(step, error);
+    }
+}

@@ -1,0 +1,26 @@
+//! Tells the profiler how long each task ran.
+
+use std::time::Duration;
+
+use once_cell::sync::OnceCell;
+
+use super::Execution;
+use crate::error::{Error, Result};
+use crate::runtime::exception::TaskId;
+use crate::sys::clock::since_boot;
+
+/// Called as a task ends, with its name and its start.
+type Timer = fn(&str, TaskId, Duration, Option<&Error>);
+
+pub static TASK_TIMER: OnceCell<Timer> = OnceCell::new();
+
+impl Execution<'_> {
+    pub(super) fn run_timed(&self) -> Result<()> {
+        let task = &self.submission.task;
+        let Some(timer) = TASK_TIMER.get() else { return task.run(self) };
+        let start = since_boot();
+        let outcome = task.run(self);
+        timer(task.name(), self.id(), start, outcome.as_ref().err());
+        outcome
+    }
+}
