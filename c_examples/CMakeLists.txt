@@ -55,7 +55,15 @@ foreach(source IN LISTS sources)
     add_test(NAME ${name}_on_a_board COMMAND ${name} ${arguments})
     set_tests_properties(${name}_on_a_board PROPERTIES FIXTURES_REQUIRED models ENVIRONMENT SOFTACL_RUN_MODE=device
       PASS_REGULAR_EXPRESSION "${expected}" FAIL_REGULAR_EXPRESSION " returned [0-9]")
+    add_test(NAME ${name}_checked_on_a_board
+      COMMAND "${softacl_HOME}/bin/softacl" check --strict $<TARGET_FILE:${name}> ${arguments})
+    set_tests_properties(${name}_checked_on_a_board PROPERTIES
+      FIXTURES_REQUIRED models ENVIRONMENT SOFTACL_RUN_MODE=device)
   endif()
+  # Every example is clean under the checker. It goes last, since the runs may write the same files.
+  add_test(NAME ${name}_checked
+    COMMAND "${softacl_HOME}/bin/softacl" check --strict $<TARGET_FILE:${name}> ${arguments})
+  set_tests_properties(${name}_checked PROPERTIES FIXTURES_REQUIRED models DEPENDS "${name};${name}_output")
   read_comment("${source}" Prints expected)
   if(expected)
     # ctest ignores the exit status of a test whose output it matches, so that is a second test.

@@ -3,6 +3,8 @@
 pub mod atc;
 mod bench;
 mod bundle;
+mod check;
+mod child;
 mod info;
 mod npy;
 mod plans;
@@ -34,6 +36,8 @@ enum Command {
         #[arg(required = true)]
         models: Vec<PathBuf>,
     },
+    /// Run a program, and report the mistakes that a card would hide
+    Check(check::Arguments),
     /// Describe a compiled model
     Info {
         /// The .om file
@@ -58,6 +62,7 @@ pub fn main(words: Vec<OsString>) -> i32 {
     let outcome: Outcome = match Command::try_parse_from(words) {
         Ok(Command::Bench(arguments)) => bench::run(&arguments),
         Ok(Command::Bundle { output, models }) => bundle::run(&output, &models),
+        Ok(Command::Check(arguments)) => check::run(arguments),
         Ok(Command::Info { model, plan, input_shape }) => info::run(&model, plan, input_shape.as_deref()),
         Ok(Command::Npy(arguments)) => npy::run(&arguments),
         Ok(Command::Precision(arguments)) => precision::run(&arguments),

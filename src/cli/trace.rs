@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::os::unix::process::ExitStatusExt;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::{fmt, fs};
 
-use super::{Outcome, printable};
+use super::{Outcome, child, printable};
 use crate::inspect::profile::{self, summary};
 use crate::sys;
 
@@ -28,10 +27,9 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let (root, program) = (&arguments.output, &arguments.command[0]);
     sys::file::writable_folder(root).map_err(|error| format!("cannot write in {}: {error}", root.display()))?;
     let earlier = profiles(root)?;
-    let mut child = Command::new(program);
-    child.args(&arguments.command[1..]).env(profile::VARIABLE, path::absolute(root)?);
-    let ending = child.status().map_err(|error| format!("cannot run {}: {error}", program.display()))?;
-    let status = ending.code().unwrap_or_else(|| 128 + ending.signal().unwrap_or(0));
+    let mut traced = Command::new(program);
+    traced.args(&arguments.command[1..]).env(profile::VARIABLE, path::absolute(root)?);
+    let status = child::status(child::run(&mut traced)?);
 
     let present = profiles(root).unwrap_or_default();
     if present.is_subset(&earlier) {

@@ -2,6 +2,7 @@
 
 use crate::error::{ACL_ERROR_RT_DEV_SETUP_ERROR, ACL_SUCCESS, Error, Result, catch_panic};
 use crate::inspect::profile::TimedCall;
+use crate::inspect::supervision::supervise;
 use crate::runtime::log::{self, Level};
 use crate::runtime::messages;
 use crate::sys;
@@ -18,7 +19,7 @@ pub fn boundary_or<T>(call: &str, on_error: T, body: impl FnOnce() -> Result<T>)
 
 fn enter<T>(call: &str, body: impl FnOnce() -> Result<T>) -> std::result::Result<T, i32> {
     let timed = TimedCall::begin();
-    let outcome = catch_panic(|| admit(call).and_then(|()| body()));
+    let outcome = catch_panic(|| admit(call).and_then(|()| supervise(call, body)));
     if let Some(timed) = timed {
         timed.end(call, outcome.as_ref().err());
     }

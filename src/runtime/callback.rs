@@ -9,6 +9,7 @@ use std::thread::JoinHandle;
 use parking_lot::Mutex;
 
 use super::context::Context;
+use super::observer::HOST;
 use super::signal::{Deadline, Signal};
 use super::stream::{self, Effect, Execution, Stream, Task};
 use crate::error::*;
@@ -106,7 +107,16 @@ impl Task for CallTask {
         self.name
     }
 
-    fn effects(&self, _: &mut dyn FnMut(Effect)) {}
+    fn effects(&self, declare: &mut dyn FnMut(Effect)) {
+        declare(Effect::Releases(HOST));
+        if self.blocks {
+            declare(Effect::Awaits(HOST));
+        }
+    }
+
+    fn is_open_wait(&self) -> bool {
+        self.blocks
+    }
 
     fn run(&self, execution: &Execution<'_>) -> Result<()> {
         let (mailbox, done) = (&self.mailbox, Arc::new(AtomicBool::new(false)));

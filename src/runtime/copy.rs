@@ -7,6 +7,7 @@ use super::chip::Family;
 use super::device::Device;
 use super::machine::{RunMode, machine};
 use super::memory::{self, Range, Span};
+use super::observer::{self, Mistake, Work};
 use super::signal::Deadline;
 use super::stream::{Effect, Execution, Stream, Task};
 use crate::error::*;
@@ -82,6 +83,16 @@ impl Transfer {
         Direction::between(Place::of(self.source.address).is_device(), Place::of(self.target.address).is_device())
     }
 
+    /// For a copy that goes ahead whatever its kind.
+    pub fn overlook_kind(&self, stated: Direction) {
+        observer::tell(|observer| {
+            let actual = self.direction();
+            if stated != actual && stated != Direction::Unstated {
+                observer.corrected(stated, actual);
+            }
+        });
+    }
+
     /// Waits for no stream.
     ///
     /// # Safety
@@ -90,6 +101,7 @@ impl Transfer {
         if self.is_onto_itself() {
             return Ok(());
         }
+        observer::tell(|observer| observer.performing(&Work::of(self)));
         // SAFETY: the caller's contract.
         let (target, source) =
             unsafe { (self.extent(self.target).resolve_or_host()?, self.extent(self.source).resolve_or_host()?) };
@@ -112,6 +124,7 @@ impl Transfer {
         if self.is_onto_itself() {
             Ok(())
         } else if is_queued {
+            self.overlook_kind(stated);
             stream.submit(Arc::new(self)).map(drop)
         } else {
             await_pageable_access(stream)?;
@@ -127,8 +140,11 @@ impl Transfer {
         }
         let is_pageable = source == Place::Pageable || target == Place::Pageable;
         if is_pageable {
-            memory::refuse_freed(self.source.address)?;
-            memory::refuse_freed(self.target.address)?;
+            let refuse = |address| {
+                memory::refuse_freed(address).map_err(|error| observer::blame(Mistake::UseOfFreed(address), error))
+            };
+            refuse(self.source.address)?;
+            refuse(self.target.address)?;
         }
         if machine()?.run_mode == RunMode::Device {
             return Ok(!is_pageable);
@@ -142,11 +158,10 @@ impl Transfer {
         );
         // A card takes the caller's word that both sides are its own, and the task faults.
         let is_queued = !is_pageable || stated == Direction::DeviceToDevice;
-        require!(
-            is_queued || is_as_stated,
-            ACL_ERROR_RT_PARAM_INVALID,
-            "kind says {stated:?}, but the copy is {actual:?}"
-        );
+        if !is_queued && !is_as_stated {
+            let cause = format!("kind says {stated:?}, but the copy is {actual:?}");
+            return Err(observer::blame(Mistake::WrongDirection, Error::value(cause)));
+        }
         Ok(is_queued)
     }
 
@@ -168,8 +183,9 @@ impl Transfer {
 /// Pageable memory is only touched at once, after the stream's earlier work, and so never in a capture.
 pub fn await_pageable_access(stream: &Stream) -> Result<()> {
     if stream.role().is_some() {
-        return Err(Error::value(format!("stream {} stores its tasks, and cannot use pageable memory", stream.id))
-            .with_solution("Allocate the host side with aclrtMallocHost."));
+        let error = Error::value(format!("stream {} stores its tasks, and cannot use pageable memory", stream.id))
+            .with_solution("Allocate the host side with aclrtMallocHost.");
+        return Err(observer::blame(Mistake::PageableInCapture, error));
     }
     modes::check_immediate(&stream.context, ACL_ERROR_RT_CAPTURE_MODE_BLOCK_ASYNC)?;
     stream.synchronize(Deadline::NEVER)
@@ -179,8 +195,9 @@ fn check_peers(from: &Device, to: &Device) -> Result<()> {
     if from.reaches(to) && to.reaches(from) {
         return Ok(());
     }
-    Err(Error::value(format!("devices {} and {} lack peer access to each other", from.id, to.id))
-        .with_solution("Call aclrtDeviceEnablePeerAccess on each of them, for the other."))
+    let error = Error::value(format!("devices {} and {} lack peer access to each other", from.id, to.id))
+        .with_solution("Call aclrtDeviceEnablePeerAccess on each of them, for the other.");
+    Err(observer::blame(Mistake::OtherDevice, error))
 }
 
 /// As the copy engine sees a range when the task runs.
@@ -191,6 +208,10 @@ fn resolve_for_dma(range: Range) -> Result<Span> {
 impl Task for Transfer {
     fn name(&self) -> &str {
         "copy"
+    }
+
+    fn is_copy(&self) -> bool {
+        true
     }
 
     fn effects(&self, declare: &mut dyn FnMut(Effect)) {
@@ -216,6 +237,7 @@ impl Fill {
     /// # Safety
     /// A range in ordinary host memory must be writable.
     pub unsafe fn run_now(&self) -> Result<()> {
+        observer::tell(|observer| observer.performing(&Work::of(self)));
         // SAFETY: the caller's contract.
         unsafe { self.range.resolve_or_host() }?.fill(self.pattern);
         memory::announce_write();
@@ -226,6 +248,10 @@ impl Fill {
 impl Task for Fill {
     fn name(&self) -> &str {
         "memset"
+    }
+
+    fn is_copy(&self) -> bool {
+        true
     }
 
     fn effects(&self, declare: &mut dyn FnMut(Effect)) {

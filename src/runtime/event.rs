@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use super::capture::events::{self as captured, Usage};
 use super::context::Context;
 use super::device::Device;
+use super::observer::{self, Mistake};
 use super::quota::Claim;
 use super::signal::{Deadline, Signal};
 use super::stream::{Effect, Execution, Stream, Task};
@@ -68,6 +69,16 @@ enum Progress {
 }
 
 impl Record {
+    /// What its task releases, and the waits that are tied to it await.
+    fn key(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    /// `outcome`, for the host.
+    fn seen_outcome(&self) -> Option<Result<Duration>> {
+        self.outcome().inspect(|_| _ = observer::tell(|observer| observer.saw_release(self.key())))
+    }
+
     /// `None` while it is queued.
     fn outcome(&self) -> Option<Result<Duration>> {
         match &*self.progress.lock() {
@@ -78,6 +89,18 @@ impl Record {
     }
 }
 
+impl Drop for Record {
+    fn drop(&mut self) {
+        observer::tell(|observer| observer.retired(self.key()));
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        observer::tell(|observer| [self.handle, self.waits_key()].map(|key| observer.retired(key)));
+    }
+}
+
 pub(super) fn release_context(context: &Context) {
     EVENTS.remove_all(|event| event.context.handle == context.handle);
 }
@@ -85,11 +108,10 @@ pub(super) fn release_context(context: &Context) {
 /// Events and notifies work within one device.
 pub(super) fn check_device(kind: &str, device: &Device, stream: &Stream) -> Result<()> {
     let (own, other) = (device.id, stream.context.device.id);
-    require!(
-        own == other,
-        ACL_ERROR_RT_PARAM_INVALID,
-        "the {kind} is on device {own}, and the stream on device {other}"
-    );
+    if own != other {
+        let cause = format!("the {kind} is on device {own}, and the stream on device {other}");
+        return Err(observer::blame(Mistake::OtherDevice, Error::value(cause)));
+    }
     Ok(())
 }
 
@@ -192,18 +214,27 @@ impl Event {
         }
         let timeout =
             || Error::new(ACL_ERROR_RT_EVENT_SYNC_TIMEOUT, "the event's record has not executed at the timeout");
-        self.changed.wait(deadline, || record.outcome()).ok_or_else(timeout)?.map(drop)
+        self.changed.wait(deadline, || record.seen_outcome()).ok_or_else(timeout)?.map(drop)
     }
 
     /// Whether the latest record has left its stream.
     pub fn is_complete(&self) -> Result<bool> {
         self.require_host_view()?;
         self.context.check_fault()?;
-        Ok(self.latest().map_or(self.kind == Kind::Ex, |record| record.outcome().is_some()))
+        Ok(self.latest().map_or(self.kind == Kind::Ex, |record| record.seen_outcome().is_some()))
     }
 
     pub fn has_queued_waits(&self) -> bool {
-        self.queued_waits.load(SeqCst) > 0
+        let has_waits = self.queued_waits.load(SeqCst) > 0;
+        if !has_waits {
+            observer::tell(|observer| observer.saw_release(self.waits_key()));
+        }
+        has_waits
+    }
+
+    /// What its waits release: the host can ask whether their streams have come so far.
+    fn waits_key(&self) -> usize {
+        self.handle + 1
     }
 
     /// For the queries that are older than Ex events.
@@ -220,7 +251,7 @@ impl Event {
             ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID,
             "the event lacks ACL_EVENT_TIME_LINE"
         );
-        self.latest().and_then(|record| record.outcome()?.ok()).ok_or_else(|| {
+        self.latest().and_then(|record| record.seen_outcome()?.ok()).ok_or_else(|| {
             Error::new(ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID, "the event's record has not executed")
                 .with_solution("Synchronise the event or its stream first.")
         })
@@ -282,6 +313,7 @@ impl Task for RecordTask {
 
     fn effects(&self, declare: &mut dyn FnMut(Effect)) {
         declare(Effect::Releases(self.event.handle));
+        declare(Effect::Releases(self.record.key()));
     }
 
     fn run(&self, _: &Execution<'_>) -> Result<()> {
@@ -313,7 +345,12 @@ impl Task for WaitTask {
     }
 
     fn effects(&self, declare: &mut dyn FnMut(Effect)) {
-        declare(Effect::Awaits(self.event.handle));
+        declare(Effect::Awaits(self.record.as_deref().map_or(self.event.handle, Record::key)));
+        declare(Effect::Releases(self.event.waits_key()));
+    }
+
+    fn is_open_wait(&self) -> bool {
+        self.record.is_none()
     }
 
     fn run(&self, execution: &Execution<'_>) -> Result<()> {

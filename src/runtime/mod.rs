@@ -19,6 +19,7 @@ pub mod machine;
 pub mod memory;
 pub mod messages;
 pub mod notify;
+pub mod observer;
 pub mod queue;
 pub mod quota;
 pub mod settings;

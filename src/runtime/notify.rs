@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::context::Context;
 use super::event::check_device;
+use super::observer;
 use super::quota::Claim;
 use super::signal::Signal;
 use super::stream::{Effect, Execution, Stream, Task};
@@ -55,6 +56,12 @@ impl Notify {
     }
 }
 
+impl Drop for Notify {
+    fn drop(&mut self) {
+        observer::tell(|observer| observer.retired(self.handle));
+    }
+}
+
 struct RecordTask(Arc<Notify>);
 
 impl Task for RecordTask {
@@ -85,6 +92,10 @@ impl Task for WaitTask {
 
     fn effects(&self, declare: &mut dyn FnMut(Effect)) {
         declare(Effect::Awaits(self.notify.handle));
+    }
+
+    fn is_open_wait(&self) -> bool {
+        true
     }
 
     fn run(&self, execution: &Execution<'_>) -> Result<()> {

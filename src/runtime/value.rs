@@ -49,6 +49,10 @@ impl Task for ValueTask {
         };
     }
 
+    fn is_open_wait(&self) -> bool {
+        self.condition.is_some()
+    }
+
     fn run(&self, execution: &Execution<'_>) -> Result<()> {
         let span = self.word.resolve().map_err(|error| error.with_code(ACL_ERROR_RT_SYS_DMA))?;
         let word = aligned_word(&span)?;

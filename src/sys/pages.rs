@@ -1,8 +1,11 @@
 //! Zeroed memory that is shared with C code, and so is only ever held by its address.
 
 use std::alloc::{self, Layout};
+use std::sync::Arc;
 
 use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
+
+use super::twin::Twin;
 
 const HUGE_PAGE: usize = 2 << 20;
 /// From this size on, memory costs nothing until it is touched and goes back to the system when it is dropped.
@@ -16,6 +19,7 @@ pub struct Pages {
 enum Source {
     Heap(Layout),
     Mapping(MmapRaw),
+    Twin(Arc<Twin>),
 }
 
 impl Pages {
@@ -36,6 +40,15 @@ impl Pages {
         (address != 0).then(|| Self { address, source: Source::Heap(layout) })
     }
 
+    /// Pages that can be closed to the program.
+    pub fn twinned(len: usize) -> Option<Self> {
+        Twin::new(len).map(|twin| Self { address: twin.pages().start, source: Source::Twin(Arc::new(twin)) })
+    }
+
+    pub fn twin(&self) -> Option<&Arc<Twin>> {
+        if let Source::Twin(twin) = &self.source { Some(twin) } else { None }
+    }
+
     fn mapped(len: usize) -> Option<Self> {
         // A card has more memory than most hosts, and programs take it all for a pool that they barely touch.
         let mapping = MmapRaw::from(MmapOptions::new().len(len).no_reserve_swap().map_anon().ok()?);
@@ -48,6 +61,7 @@ impl Pages {
 
     /// Gives a mapping's memory back to the system, and keeps its addresses.
     pub fn discard(&mut self) {
+        self.twin().inspect(|twin| twin.discard());
         if let Source::Mapping(mapping) = &self.source {
             // SAFETY: this zeroes the bytes, to which no reference exists.
             let _ = unsafe { mapping.unchecked_advise(UncheckedAdvice::DontNeed) };

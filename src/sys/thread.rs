@@ -1,10 +1,15 @@
 //! Threads that leave the host's signals alone.
 
+use std::cell::Cell;
 use std::io;
 use std::thread::{Builder, JoinHandle};
 
 /// As much as a C program's threads get, since its callbacks and kernels run on ours.
 const STACK_BYTES: usize = 8 << 20;
+
+thread_local! {
+    static RUNS_LIBRARY: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Starts a thread on which asynchronous signals are blocked from its first instruction.
 pub fn spawn<T: Send + 'static>(name: &str, body: impl FnOnce() -> T + Send + 'static) -> io::Result<JoinHandle<T>> {
@@ -18,10 +23,24 @@ pub fn spawn<T: Send + 'static>(name: &str, body: impl FnOnce() -> T + Send + 's
         libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut previous);
         previous
     };
+    let body = || {
+        RUNS_LIBRARY.set(true);
+        body()
+    };
     let thread = Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(body);
     // SAFETY: restores the mask that was read above.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &previous, std::ptr::null_mut()) };
     thread
+}
+
+/// Whether this is one of our threads, or has been marked as being in our code.
+pub fn runs_library() -> bool {
+    RUNS_LIBRARY.get()
+}
+
+/// Returns the setting that it replaces.
+pub fn set_runs_library(value: bool) -> bool {
+    RUNS_LIBRARY.replace(value)
 }
 
 /// The caller's `pthread_t`.

@@ -9,6 +9,7 @@ use crate::runtime::capture::modes;
 use crate::runtime::copy::{self, Direction, Fill, Place, Rows, Transfer};
 use crate::runtime::machine::{RunMode, machine};
 use crate::runtime::memory::Range;
+use crate::runtime::observer::{self, Mistake};
 use crate::runtime::{context, stream};
 
 const MAX_WIDTH: usize = 5_000_000;
@@ -53,13 +54,20 @@ fn linear(
         return Ok(None);
     }
     let request = (Transfer::linear(address_of(dst, "dst")?, address_of(src, "src")?, count), direction(kind)?);
-    require!(count <= room, ACL_ERROR_RT_PARAM_INVALID, "count {count} exceeds destMax {room}");
+    check_room(count, room, "destMax")?;
     Ok(Some(request))
 }
 
 /// A call that acts at once needs a context, and a capture mode that allows it.
 fn check_immediate() -> Result<()> {
     modes::check_immediate(&*context::current()?, ACL_ERROR_RT_CAPTURE_MODE_NOT_SUPPORT)
+}
+
+fn check_room(count: usize, room: usize, name: &str) -> Result<()> {
+    if count > room {
+        return Err(observer::blame(Mistake::Overrun, Error::value(format!("count {count} exceeds {name} {room}"))));
+    }
+    Ok(())
 }
 
 fn rows(pointer: *const c_void, pitch: usize) -> Rows {
@@ -94,7 +102,7 @@ unsafe fn perform(request: Request, stream: Option<aclrtStream>) -> Result<()> {
     unsafe {
         match stream {
             Some(stream) => transfer.submit(&stream::for_submission(stream)?, direction),
-            None => check_immediate().and_then(|()| transfer.run_now()),
+            None => check_immediate().and_then(|()| transfer.run_now()).map(|()| transfer.overlook_kind(direction)),
         }
     }
 }
@@ -179,7 +187,7 @@ fn byte_fill(pointer: *mut c_void, room: usize, value: i32, count: usize) -> Res
         return Ok(None);
     }
     let range = Range::new(address_of(pointer, "devPtr")?, count);
-    require!(count <= room, ACL_ERROR_RT_PARAM_INVALID, "count {count} exceeds maxCount {room}");
+    check_room(count, room, "maxCount")?;
     Ok(Some(Fill { range, pattern: [value as u8; 4] }))
 }
 

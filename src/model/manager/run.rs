@@ -19,6 +19,7 @@ use crate::ops::Signals;
 use crate::plan::{Memory, Observer, Region, Run};
 use crate::runtime::allocator::Loan;
 use crate::runtime::memory::{self, Allocation, Range, Span};
+use crate::runtime::observer;
 use crate::runtime::stream::Execution;
 use crate::tensor::{self, Block, ErrorKind, TensorType};
 
@@ -44,6 +45,12 @@ impl Results<'_> {
 impl Model {
     /// Runs outside any stream. If an operator fails, or any run of a queue-driven model, the exception callbacks hear.
     pub fn run(&self, request: &Request<'_>) -> Result<Results<'_>> {
+        observer::tell(|observer| {
+            let mut effects = Vec::new();
+            self.effects(request, &mut |effect| effects.push(effect));
+            let name = &self.described.name;
+            observer.performing(&observer::Work { name, computes: true, model: Some(self.id), effects });
+        });
         let witness = Witness::new(self, None);
         let outcome = self.run_observed(request, None, &witness);
         memory::announce_write();

@@ -42,32 +42,42 @@ pub fn submit_and_wait(
     }
 }
 
+impl Model {
+    /// The program's memory that a run reads and writes.
+    pub(super) fn effects(&self, request: &Request<'_>, declare: &mut dyn FnMut(Effect)) {
+        let inputs = request.inputs.iter().chain(&self.variables).zip(self.input_types(request));
+        for (index, (buffer, ty)) in inputs.enumerate() {
+            let supplied = self.supplied_type(index, ty, &request.aipp_data);
+            let used = Range::new(buffer.address, supplied.map_or(buffer.len, |ty| ty.bytes()));
+            declare(Effect::Reads(used));
+            if self.engine.ties.iter().any(|tie| tie.input == index) {
+                declare(Effect::Writes(used));
+            }
+        }
+        for (image, &buffer) in self.signature().dynamic_image_inputs().zip(request.aipp_data.iter()) {
+            declare(Effect::Reads(self.aipp_data_used(image.input, buffer)));
+        }
+        let types = self.output_types(request).ok().flatten();
+        for (index, buffer) in request.outputs.iter().enumerate().filter(|(_, buffer)| buffer.address != 0) {
+            let len = types.as_ref().map_or(buffer.len, |types| types[index].bytes());
+            declare(Effect::Writes(Range::new(buffer.address, len)));
+        }
+        self.weights.ranges.iter().for_each(|&range| declare(Effect::Reads(range)));
+        self.lent_work.lock().iter().for_each(|&range| declare(Effect::Writes(range)));
+    }
+}
+
 impl Task for ModelRun {
     fn name(&self) -> &str {
         &self.model.described.name
     }
 
     fn effects(&self, declare: &mut dyn FnMut(Effect)) {
-        let Self { model, request, .. } = self;
-        let inputs = request.inputs.iter().chain(&model.variables).zip(model.input_types(request));
-        for (index, (buffer, ty)) in inputs.enumerate() {
-            let supplied = model.supplied_type(index, ty, &request.aipp_data);
-            let used = Range::new(buffer.address, supplied.map_or(buffer.len, |ty| ty.bytes()));
-            declare(Effect::Reads(used));
-            if model.engine.ties.iter().any(|tie| tie.input == index) {
-                declare(Effect::Writes(used));
-            }
-        }
-        for (image, &buffer) in model.signature().dynamic_image_inputs().zip(request.aipp_data.iter()) {
-            declare(Effect::Reads(model.aipp_data_used(image.input, buffer)));
-        }
-        let types = model.output_types(request).ok().flatten();
-        for (index, buffer) in request.outputs.iter().enumerate().filter(|(_, buffer)| buffer.address != 0) {
-            let len = types.as_ref().map_or(buffer.len, |types| types[index].bytes());
-            declare(Effect::Writes(Range::new(buffer.address, len)));
-        }
-        model.weights.ranges.iter().for_each(|&range| declare(Effect::Reads(range)));
-        model.lent_work.lock().iter().for_each(|&range| declare(Effect::Writes(range)));
+        self.model.effects(&self.request, declare);
+    }
+
+    fn model(&self) -> Option<u32> {
+        Some(self.model.id)
     }
 
     fn run(&self, execution: &Execution<'_>) -> Result<()> {

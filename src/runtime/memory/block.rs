@@ -9,8 +9,10 @@ use crate::error::{ACL_ERROR_RT_MEMORY_ALLOCATION, Error, Result};
 use crate::require;
 use crate::runtime::chip::Family;
 use crate::runtime::device::Device;
+use crate::runtime::observer::OBSERVER;
 use crate::runtime::quota::Claim;
 use crate::sys::pages::Pages;
+use crate::sys::twin::Twin;
 
 pub const PAGE: usize = 4 << 10;
 pub const DVPP_ALIGNMENT: usize = 128;
@@ -79,6 +81,11 @@ pub struct Block {
 impl Block {
     pub fn is_mapped_host_memory(&self) -> bool {
         self.origin == Origin::Registered { mapped: true } || *self.registration.lock() == Some(true)
+    }
+
+    /// Under an observer, the program's view of a block can be closed.
+    pub fn twin(&self) -> Option<&Arc<Twin>> {
+        self.pages.as_ref()?.twin()
     }
 
     pub(super) fn registered(range: Range, mapped: bool) -> Self {
@@ -164,7 +171,10 @@ impl Allocation {
             Origin::Dvpp => DVPP_ALIGNMENT,
             _ => Pages::ALIGNMENT,
         };
-        let pages = Pages::aligned(len, alignment)
+        let is_watched = OBSERVER.get().is_some() && origin != Origin::Library;
+        let twinned = is_watched.then(|| Pages::twinned(len)).flatten();
+        let pages = twinned
+            .or_else(|| Pages::aligned(len, alignment))
             .or_else(|| {
                 quarantine::clear();
                 Pages::aligned(len, alignment)

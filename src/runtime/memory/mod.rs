@@ -13,6 +13,7 @@ use parking_lot::RwLock;
 pub use span::{Range, Span};
 
 use super::device::Device;
+use super::observer::{self, Mistake};
 use super::signal::Signal;
 use crate::error::{Error, Result};
 use crate::require;
@@ -31,6 +32,10 @@ pub fn find(address: usize) -> Option<Arc<Block>> {
 
 /// Releases a block at once. A task that is using it finishes; a later one fails.
 pub fn free(address: usize, is_right_family: impl FnOnce(Origin) -> bool) -> Result<()> {
+    release(address, is_right_family).map_err(|error| observer::blame(Mistake::BadFree(address), error))
+}
+
+fn release(address: usize, is_right_family: impl FnOnce(Origin) -> bool) -> Result<()> {
     let block = find(address).ok_or_else(|| {
         Error::value(format!("{address:#x} is not allocated: it was freed already, or its device has been reset"))
     })?;
@@ -63,7 +68,10 @@ pub unsafe fn register(range: Range, mapped: bool) -> Result<()> {
             block.origin.describe()
         );
     }
-    blocks.insert(address, Arc::new(Block::registered(range, mapped)));
+    let block = Arc::new(Block::registered(range, mapped));
+    blocks.insert(address, block.clone());
+    drop(blocks);
+    observer::tell(|observer| observer.mapped(&block));
     Ok(())
 }
 
@@ -78,11 +86,8 @@ pub fn unregister(address: usize) -> Result<()> {
 
 /// Fails if the address is in a block that was freed lately.
 pub fn refuse_freed(address: usize) -> Result<()> {
-    require!(
-        !quarantine::holds(address),
-        ACL_ERROR_RT_PARAM_INVALID,
-        "{address:#x} has been freed, or its device reset"
-    );
+    let is_freed = quarantine::holds(address) || observer::tell(|observer| observer.holds_freed(address)) == Some(true);
+    require!(!is_freed, ACL_ERROR_RT_PARAM_INVALID, "{address:#x} has been freed, or its device reset");
     Ok(())
 }
 
@@ -93,15 +98,23 @@ pub fn announce_write() {
 
 /// Frees what the program allocated on a device that no context holds any more.
 pub(super) fn release_device(device: &Device) {
-    BLOCKS.write().retain(|_, block| block.origin == Origin::Library || block.device != Some(device));
+    let goes = |block: &Block| block.origin != Origin::Library && block.device == Some(device);
+    let released: Vec<_> = BLOCKS.write().extract_if(.., |_, block| goes(block)).collect();
+    observer::tell(|observer| released.iter().for_each(|(_, block)| observer.unmapped(block, true)));
 }
 
 fn map(block: Arc<Block>) {
+    observer::tell(|observer| observer.mapped(&block));
     BLOCKS.write().insert(block.range.address, block);
 }
 
 fn unmap(block: &Arc<Block>) -> bool {
     let mut blocks = BLOCKS.write();
     let is_mapped = blocks.get(&block.range.address).is_some_and(|present| Arc::ptr_eq(present, block));
-    is_mapped && blocks.remove(&block.range.address).is_some()
+    if is_mapped {
+        blocks.remove(&block.range.address);
+        drop(blocks);
+        observer::tell(|observer| observer.unmapped(block, false));
+    }
+    is_mapped
 }

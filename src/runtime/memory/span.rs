@@ -7,6 +7,7 @@ use super::Block;
 use crate::error::{Error, Result};
 use crate::require;
 use crate::runtime::device::Device;
+use crate::runtime::observer;
 
 /// Addresses as the program knows them. Nothing says that they are allocated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,6 +23,10 @@ impl Range {
 
     pub fn end(self) -> usize {
         self.address.saturating_add(self.len)
+    }
+
+    pub fn addresses(self) -> std::ops::Range<usize> {
+        self.address..self.end()
     }
 
     /// The bytes, which must lie in one block that the device knows: device, pinned or registered memory.
@@ -71,7 +76,9 @@ impl Span {
             block.range.len,
             block.range.address
         );
-        Ok(Self { host_address: range.address, len: range.len, block: Some(block) })
+        observer::tell(|observer| observer.resolved(range));
+        let host_address = block.twin().map_or(range.address, |twin| twin.behind(range.address));
+        Ok(Self { host_address, len: range.len, block: Some(block) })
     }
 
     fn empty() -> Self {

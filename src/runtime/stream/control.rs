@@ -8,6 +8,7 @@ use crate::error::*;
 use crate::require;
 use crate::runtime::callback;
 use crate::runtime::context::Patience;
+use crate::runtime::observer;
 use crate::runtime::signal::Deadline;
 
 /// How long a forced reset lets a stream wait before it counts as stuck.
@@ -24,7 +25,7 @@ impl Stream {
     pub fn query(&self) -> Result<bool> {
         self.refuse_if_capturing()?;
         self.context.check_fault()?;
-        Ok(self.is_hidden_from_host() || self.is_idle())
+        Ok(self.is_hidden_from_host() || self.seen_if(self.is_idle()))
     }
 
     pub fn is_idle(&self) -> bool {
@@ -79,7 +80,19 @@ impl Stream {
             }
             is_done().then_some(())
         };
-        self.progress.wait(deadline, poll).is_some()
+        self.seen_if(self.progress.wait(deadline, poll).is_some())
+    }
+
+    fn seen_if(&self, has_ended: bool) -> bool {
+        if has_ended {
+            observer::tell(|observer| observer.saw_stream(self));
+        }
+        has_ended
+    }
+
+    /// The failure that the next synchronise would return.
+    pub fn unreported_failure(&self) -> Option<Error> {
+        self.unreported.lock().clone()
     }
 
     pub(in crate::runtime) fn take_error(&self) -> Result<()> {
@@ -144,6 +157,7 @@ impl Stream {
             let _ = worker.join();
         }
         callback::forget(self);
+        observer::tell(|observer| observer.closed(self));
         STREAMS.remove(self.handle).map(drop)
     }
 }

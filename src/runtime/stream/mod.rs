@@ -22,6 +22,7 @@ use super::capture::Role;
 use super::context::{self, Context, Patience};
 use super::exception::TaskId;
 use super::log::{self, Level};
+use super::observer;
 use super::quota::Claim;
 use super::settings::{Core, CoreLimits, OPERATOR_TIMEOUT};
 use super::signal::Signal;
@@ -223,8 +224,12 @@ impl Stream {
     pub fn submit(self: &Arc<Self>, task: Arc<dyn Task>) -> Result<TaskId> {
         self.context.check_fault()?;
         self.trace(&*task);
-        let submission = self.stamp(task);
-        if let Some(role) = self.role() {
+        let role = self.role();
+        let is_stored = role.is_some() || self.flags & flags::PERSISTENT != 0;
+        let note = observer::tell(|observer| observer.submitted(self, &*task, is_stored));
+        let doom = if is_stored { None } else { observer::doom(&*task) };
+        let submission = Submission { note, doom, ..self.stamp(task) };
+        if let Some(role) = role {
             return role.store(self, submission).inspect(|id| LAST_TASK.set(id.task));
         }
 
@@ -253,7 +258,15 @@ impl Stream {
         let timeout = task.computes().then(|| OPERATOR_TIMEOUT.get().unwrap_or_else(default_timeout));
         let timeout = task.kernel().and_then(KernelTask::timeout).or(timeout);
         let core_limits = [Core::Cube, Core::Vector].map(|core| self.core_limit(core));
-        Submission { task, id: self.task_id(0), thread: THREAD_ID.with(|id| *id), core_limits, timeout }
+        Submission {
+            task,
+            id: self.task_id(0),
+            thread: THREAD_ID.with(|id| *id),
+            core_limits,
+            timeout,
+            note: None,
+            doom: None,
+        }
     }
 
     fn start_worker(self: &Arc<Self>) -> Result<JoinHandle<()>> {

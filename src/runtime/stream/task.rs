@@ -11,6 +11,7 @@ use crate::require;
 use crate::runtime::exception::{KernelFault, TaskId};
 use crate::runtime::log::{self, Level};
 use crate::runtime::memory::Range;
+use crate::runtime::observer::{self, Note};
 use crate::runtime::settings::Core;
 use crate::runtime::signal::{Deadline, Signal};
 
@@ -41,6 +42,21 @@ pub trait Task: Send + Sync {
         false
     }
 
+    /// Whether it waits for something that the program may yet have to do.
+    fn is_open_wait(&self) -> bool {
+        false
+    }
+
+    /// Whether it only copies or fills memory.
+    fn is_copy(&self) -> bool {
+        false
+    }
+
+    /// The id of the model that it runs.
+    fn model(&self) -> Option<u32> {
+        None
+    }
+
     fn kernel(&self) -> Option<&dyn KernelTask> {
         None
     }
@@ -67,6 +83,9 @@ pub struct Submission {
     pub thread: u32,
     pub core_limits: [u32; 2],
     pub timeout: Option<Duration>,
+    pub note: Option<Note>,
+    /// An injected failure, which takes the place of the run.
+    pub doom: Option<Box<Error>>,
 }
 
 /// One run of a task.
@@ -88,6 +107,14 @@ impl<'a> Execution<'a> {
         self.submission.id
     }
 
+    pub fn task(&self) -> &dyn Task {
+        &*self.submission.task
+    }
+
+    pub fn note(&self) -> Option<&Note> {
+        self.submission.note.as_ref()
+    }
+
     pub fn core_limit(&self, core: Core) -> u32 {
         self.submission.core_limits[core as usize]
     }
@@ -97,6 +124,7 @@ impl<'a> Execution<'a> {
     pub fn declare(&self, effect: Effect) {
         let TaskId { stream, task, .. } = self.id();
         log::write(Level::Debug, log::RUNTIME, format_args!("stream {stream}, task {task}: {effect:x?}"));
+        observer::tell(|observer| observer.declared(self, effect));
     }
 
     /// Declares the read of a value that decides what runs next, and reads it.
@@ -110,7 +138,9 @@ impl<'a> Execution<'a> {
 
     /// Runs a task of a graph as a part of this one, by the path that queued tasks take.
     pub fn run_stored(&self, submission: &Submission) -> Result<()> {
-        Execution::new(self.stream, self.position, submission).perform()
+        let doomed =
+            observer::doom(&*submission.task).map(|doom| Submission { doom: Some(doom), ..submission.clone() });
+        Execution::new(self.stream, self.position, doomed.as_ref().unwrap_or(submission)).perform()
     }
 
     /// Fails once the task has been aborted or has run for too long. Long tasks call it often and return its error.

@@ -5,8 +5,10 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use super::{Execution, KernelTask, Stream, Submission};
 use crate::error::{Error, Result, catch_panic};
+use crate::runtime::observer::{self, Mistake};
 use crate::runtime::signal::Deadline;
 use crate::runtime::{exception, memory};
+use crate::sys::thread;
 
 thread_local! {
     /// The handle of the stream that cannot advance until this thread returns from a callback.
@@ -16,7 +18,9 @@ thread_local! {
 /// Runs a callback for which the stream with this handle waits.
 pub fn holding(stream: usize, callback: impl FnOnce()) {
     let outer = HELD.replace(stream);
+    let was_library = thread::set_runs_library(false);
     callback();
+    thread::set_runs_library(was_library);
     HELD.set(outer);
 }
 
@@ -24,10 +28,8 @@ impl Stream {
     /// Turns a certain deadlock into an error.
     pub fn refuse_if_held_by_caller(&self) -> Result<()> {
         if HELD.get() == self.handle {
-            return Err(Error::unsupported(format!(
-                "a callback cannot wait for stream {}, which waits for it",
-                self.id
-            )));
+            let cause = format!("a callback cannot wait for stream {}, which waits for it", self.id);
+            return Err(observer::blame(Mistake::WaitInCallback, Error::unsupported(cause)));
         }
         Ok(())
     }
@@ -79,9 +81,12 @@ impl Stream {
 impl Execution<'_> {
     /// The one way in which a task runs, queued or replayed. A failure has reached the exception callbacks on return.
     pub(super) fn perform(&self) -> Result<()> {
-        let Submission { task, id, thread, .. } = self.submission;
-        self.stream.check_wanted(self.position).inspect_err(|cause| task.abandon(cause))?;
-        let outcome = catch_panic(|| self.run_timed());
+        let Submission { task, id, thread, doom, .. } = self.submission;
+        let wanted = self.stream.check_wanted(self.position);
+        observer::tell(|observer| observer.starting(self, wanted.is_ok()));
+        let admitted = wanted.and_then(|()| doom.as_deref().cloned().map_or(Ok(()), Err));
+        let outcome = admitted.inspect_err(|cause| task.abandon(cause)).and_then(|()| catch_panic(|| self.run_timed()));
+        observer::tell(|observer| observer.finished(self, &outcome));
         memory::announce_write();
         let Err(error) = outcome else { return Ok(()) };
         // A task that ends because it was told to has not failed.

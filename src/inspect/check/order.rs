@@ -1,0 +1,173 @@
+//! Happens-before, by vector clocks.
+//!
+//! The actors are the streams and the host. All the program's threads count as one host, since the locks between them
+//! cannot be seen: what one of them has waited for, all are taken to know.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+pub type Actor = usize;
+pub const HOST: Actor = 0;
+
+/// A task starts at its submission's host time, shifted by this, so its epoch is known before it runs. The room
+/// between two submissions is for the steps of a replay.
+const TASK_SHIFT: u32 = 20;
+
+/// A moment in one actor's life.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Epoch {
+    pub actor: Actor,
+    time: u64,
+}
+
+/// The last moment of each actor that is known to be past.
+#[derive(Clone, Default)]
+pub struct Clock(SmallVec<[u64; 4]>);
+
+impl Clock {
+    pub fn knows(&self, epoch: Epoch) -> bool {
+        self.time(epoch.actor) >= epoch.time
+    }
+
+    fn time(&self, actor: Actor) -> u64 {
+        self.0.get(actor).copied().unwrap_or(0)
+    }
+
+    fn advance(&mut self, Epoch { actor, time }: Epoch) -> bool {
+        if self.0.len() <= actor {
+            self.0.resize(actor + 1, 0);
+        }
+        let is_news = time > self.0[actor];
+        self.0[actor] = self.0[actor].max(time);
+        is_news
+    }
+
+    fn join(&mut self, other: &Self) -> bool {
+        let mut is_news = false;
+        for (actor, &time) in other.0.iter().enumerate() {
+            is_news |= self.advance(Epoch { actor, time });
+        }
+        is_news
+    }
+}
+
+/// What the host knew when it submitted a task.
+pub struct Snapshot {
+    /// Shared between submissions, so its time for the host is out of date.
+    streams: Arc<Clock>,
+    host: Epoch,
+}
+
+impl Snapshot {
+    pub fn knows(&self, epoch: Epoch) -> bool {
+        if epoch.actor == HOST { self.host.time >= epoch.time } else { self.streams.knows(epoch) }
+    }
+
+    /// When the task will start.
+    pub fn start_on(&self, actor: Actor) -> Epoch {
+        Epoch { actor, time: self.host.time << TASK_SHIFT }
+    }
+
+    /// Whether the clock has heard from the host since.
+    pub fn is_outdated_by(&self, clock: &Clock) -> bool {
+        clock.time(HOST) > self.host.time
+    }
+}
+
+pub struct Order {
+    clocks: Vec<Clock>,
+    shared: Option<Arc<Clock>>,
+    /// By stream id.
+    actors: HashMap<u32, Actor>,
+    /// Of destroyed streams. A new stream comes after them anyway, so it can carry on their count.
+    spare: Vec<Actor>,
+    released: BTreeMap<usize, Clock>,
+}
+
+impl Order {
+    pub fn new() -> Self {
+        let clocks = vec![Clock([1].into_iter().collect())];
+        Self { clocks, shared: None, actors: HashMap::new(), spare: Vec::new(), released: BTreeMap::new() }
+    }
+
+    pub fn actor(&mut self, stream: u32) -> Actor {
+        *self.actors.entry(stream).or_insert_with(|| {
+            self.spare.pop().unwrap_or_else(|| {
+                self.clocks.push(Clock::default());
+                self.clocks.len() - 1
+            })
+        })
+    }
+
+    /// For a stream whose end the host has seen.
+    pub fn retire_stream(&mut self, stream: u32) {
+        self.spare.extend(self.actors.remove(&stream));
+    }
+
+    pub fn clock(&self, actor: Actor) -> &Clock {
+        &self.clocks[actor]
+    }
+
+    pub fn now(&self, actor: Actor) -> Epoch {
+        Epoch { actor, time: self.clocks[actor].time(actor) }
+    }
+
+    /// What the actor does from now on is unknown to all who have heard from it.
+    fn tick(&mut self, actor: Actor) {
+        let next = Epoch { actor, time: self.now(actor).time + 1 };
+        self.clocks[actor].advance(next);
+    }
+
+    pub fn submit(&mut self) -> Snapshot {
+        let streams = self.shared.get_or_insert_with(|| Arc::new(self.clocks[HOST].clone())).clone();
+        let snapshot = Snapshot { streams, host: self.now(HOST) };
+        self.tick(HOST);
+        snapshot
+    }
+
+    /// A task that a replay runs has no snapshot of its own.
+    pub fn start(&mut self, actor: Actor, snapshot: Option<&Snapshot>) {
+        self.tick(actor);
+        if let Some(snapshot) = snapshot {
+            let clock = &mut self.clocks[actor];
+            clock.join(&snapshot.streams);
+            clock.advance(snapshot.host);
+            clock.advance(snapshot.start_on(actor));
+        }
+    }
+
+    /// Puts all that `speaker` has done before what `listener` does next.
+    pub fn hear(&mut self, listener: Actor, speaker: Actor) {
+        let heard = self.clocks[speaker].clone();
+        self.learn(listener, &heard);
+        self.tick(speaker);
+    }
+
+    pub fn hear_everyone(&mut self, listener: Actor) {
+        (0..self.clocks.len()).for_each(|speaker| self.hear(listener, speaker));
+    }
+
+    pub fn release(&mut self, actor: Actor, key: usize) {
+        self.released.entry(key).or_default().join(&self.clocks[actor]);
+        self.tick(actor);
+    }
+
+    pub fn acquire(&mut self, actor: Actor, keys: Range<usize>) {
+        let mut heard = Clock::default();
+        self.released.range(keys).for_each(|(_, clock)| _ = heard.join(clock));
+        self.learn(actor, &heard);
+    }
+
+    pub fn retire_keys(&mut self, keys: Range<usize>) {
+        self.released.extract_if(keys, |_, _| true).for_each(drop);
+    }
+
+    fn learn(&mut self, actor: Actor, heard: &Clock) {
+        if self.clocks[actor].join(heard) && actor == HOST {
+            self.shared = None;
+        }
+    }
+}

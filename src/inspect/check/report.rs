@@ -1,0 +1,142 @@
+//! Folds findings, prints and logs them, and ends the process where that is due.
+
+use std::collections::HashMap;
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+
+use super::finding::{BlockSummary, Finding};
+use super::rules::{Rule, Severity};
+use super::site::Site;
+use super::{FAILURE_STATUS, Options};
+use crate::runtime::memory::Range;
+use crate::sys::traps;
+
+/// What a report says about a block.
+#[derive(Clone, Copy)]
+pub struct Provenance {
+    pub range: Range,
+    pub memory: &'static str,
+    pub site: &'static Site,
+}
+
+/// A finding before its stacks have been looked up.
+pub struct Accusation {
+    pub rule: &'static Rule,
+    message: String,
+    places: Vec<(String, &'static Site)>,
+    pub block: Option<Provenance>,
+}
+
+impl Accusation {
+    pub fn new(rule: &'static Rule, message: impl Into<String>) -> Self {
+        Self { rule, message: message.into(), places: Vec::new(), block: None }
+    }
+
+    pub fn at(mut self, what: impl Into<String>, site: &'static Site) -> Self {
+        self.places.push((what.into(), site));
+        self
+    }
+
+    pub fn about(self, block: Provenance) -> Self {
+        Self { block: Some(block), ..self }
+    }
+
+    /// Findings are repeats if they have the same rule and places, or, with no places, the same allocation site.
+    fn key(&self) -> (&'static str, Vec<usize>) {
+        let places = self.places.iter().map(|(_, site)| *site);
+        let origin = self.block.map(|block| block.site).filter(|_| self.places.is_empty());
+        let mut sites: Vec<_> = places.chain(origin).map(|site| std::ptr::from_ref(site).addr()).collect();
+        sites.sort_unstable();
+        (self.rule.id, sites)
+    }
+}
+
+pub struct Reporter {
+    options: Options,
+    numbers: HashMap<(&'static str, Vec<usize>), usize>,
+    findings: Vec<Finding>,
+    is_ending: bool,
+}
+
+impl Reporter {
+    pub fn new(options: Options) -> Self {
+        Self { options, numbers: HashMap::new(), findings: Vec::new(), is_ending: false }
+    }
+
+    pub fn skips(&self, rule: &'static Rule) -> bool {
+        self.options.skipped.contains(&rule)
+    }
+
+    pub fn report(&mut self, accusation: Accusation) {
+        if self.skips(accusation.rule) {
+            return;
+        }
+        let number = *self.numbers.entry(accusation.key()).or_insert(self.findings.len());
+        if number == self.findings.len() {
+            let finding = self.write_up(accusation, number);
+            print(&finding.to_string());
+            self.findings.push(finding);
+        }
+        self.findings[number].count += 1;
+        let finding = &self.findings[number];
+        // A crash then loses at most half of the count.
+        let is_kept = !finding.count.is_power_of_two() || self.log(finding);
+        if finding.severity == Severity::Error && !is_kept && !self.is_ending {
+            self.conclude();
+        }
+    }
+
+    /// From now on, all findings are wanted before the process ends.
+    pub fn begin_ending(&mut self) {
+        self.is_ending = true;
+    }
+
+    /// Gives the final counts, and ends the process if there was an error.
+    pub fn conclude(&self) {
+        for finding in self.findings.iter().filter(|finding| finding.count > 1) {
+            print(&format!("softacl: {} times in all: [{}] {}\n", finding.count, finding.rule, finding.message));
+            self.log(finding);
+        }
+        if self.findings.iter().any(|finding| finding.severity == Severity::Error) {
+            traps::halt(FAILURE_STATUS);
+        }
+    }
+
+    fn write_up(&self, accusation: Accusation, number: usize) -> Finding {
+        let Accusation { rule, message, places, block } = accusation;
+        let summarize = |Provenance { range, memory, site }| BlockSummary {
+            address: format!("{:#x}", range.address),
+            size: range.len,
+            memory: memory.to_owned(),
+            allocated: site.place("allocated".to_owned()),
+        };
+        Finding {
+            rule: rule.id.to_owned(),
+            severity: if self.options.strict { Severity::Error } else { rule.severity },
+            message,
+            places: places.into_iter().map(|(what, site)| site.place(what)).collect(),
+            block: block.map(summarize),
+            fix: rule.fix.to_owned(),
+            count: 0,
+            process: std::process::id(),
+            number,
+        }
+    }
+
+    /// Whether the finding is in the log.
+    fn log(&self, finding: &Finding) -> bool {
+        let Some(path) = &self.options.log else { return false };
+        let append = || {
+            let line = serde_json::to_string(finding)? + "\n";
+            // One write, so that the lines of several processes do not mix.
+            OpenOptions::new().create(true).append(true).open(path)?.write_all(line.as_bytes())
+        };
+        append().inspect_err(|error| print(&format!("softacl: cannot write {}: {error}\n", path.display()))).is_ok()
+    }
+}
+
+/// Model and file names must not steer the terminal.
+fn print(text: &str) {
+    let text = text.replace(|each: char| each.is_control() && each != '\n', "\u{fffd}");
+    let _ = io::stderr().write_all(text.as_bytes());
+}

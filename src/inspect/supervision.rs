@@ -1,0 +1,44 @@
+//! Starts the checker and fault injection at the first call, if the environment asks for them, and shows them each call.
+
+use std::env;
+use std::io::{self, Write};
+
+use once_cell::sync::Lazy;
+
+use super::check::{self, Options};
+use super::fault::{self, Faults};
+use crate::error::{Error, Result};
+use crate::runtime::observer::SABOTEUR;
+
+struct Supervision {
+    checks: bool,
+    faults: Option<&'static Faults>,
+}
+
+static SUPERVISION: Lazy<Result<Supervision>> = Lazy::new(|| {
+    start().map_err(|cause| {
+        // A program that ignores result codes must not seem to have been checked.
+        let _ = writeln!(io::stderr(), "softacl: {cause}");
+        Error::value(cause)
+    })
+});
+
+fn start() -> std::result::Result<Supervision, String> {
+    let list = env::var_os(fault::VARIABLE).filter(|list| !list.is_empty());
+    let faults = list.map(|list| list.to_string_lossy().parse::<Faults>()).transpose();
+    let faults = faults.map_err(|cause| format!("{}: {cause}", fault::VARIABLE))?;
+    let faults = faults.map(|faults| &*Box::leak(Box::new(faults)));
+    faults.inspect(|faults| _ = SABOTEUR.set(*faults));
+    let checks = Options::from_environment()?.map(check::start).is_some();
+    Ok(Supervision { checks, faults })
+}
+
+/// Runs the body of the C function `call`.
+pub fn supervise<T>(call: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let Supervision { checks, faults } = SUPERVISION.as_ref().map_err(Error::clone)?;
+    faults.map_or(Ok(()), |faults| faults.admit(call))?;
+    let watched = checks.then(|| check::Call::enter(call));
+    let outcome = body();
+    watched.inspect(|watched| watched.returns(outcome.as_ref().err()));
+    outcome
+}

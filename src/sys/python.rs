@@ -1,0 +1,91 @@
+//! The Python call stack, in a process that has an interpreter. Only its stable C interface is used.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+
+use libloading::os::unix::Library;
+use once_cell::sync::Lazy;
+
+use super::stack::Frame;
+
+type Object = *mut c_void;
+
+struct Interpreter {
+    is_initialized: unsafe extern "C" fn() -> c_int,
+    thread_state: unsafe extern "C" fn() -> Object,
+    lock: unsafe extern "C" fn() -> c_int,
+    unlock: unsafe extern "C" fn(c_int),
+    pending_error: unsafe extern "C" fn() -> Object,
+    clear_error: unsafe extern "C" fn(),
+    frame_of: unsafe extern "C" fn(Object) -> Object,
+    line_of: unsafe extern "C" fn(Object) -> c_int,
+    attribute: unsafe extern "C" fn(Object, *const c_char) -> Object,
+    utf8: unsafe extern "C" fn(Object, *mut isize) -> *const c_char,
+    release: unsafe extern "C" fn(Object),
+    none: usize,
+}
+
+static INTERPRETER: Lazy<Option<Interpreter>> = Lazy::new(|| {
+    let process = Library::this();
+    // SAFETY: these are the signatures in Python.h.
+    unsafe {
+        Some(Interpreter {
+            is_initialized: *process.get(c"Py_IsInitialized").ok()?,
+            thread_state: *process.get(c"PyGILState_GetThisThreadState").ok()?,
+            lock: *process.get(c"PyGILState_Ensure").ok()?,
+            unlock: *process.get(c"PyGILState_Release").ok()?,
+            pending_error: *process.get(c"PyErr_Occurred").ok()?,
+            clear_error: *process.get(c"PyErr_Clear").ok()?,
+            frame_of: *process.get(c"PyThreadState_GetFrame").ok()?,
+            line_of: *process.get(c"PyFrame_GetLineNumber").ok()?,
+            attribute: *process.get(c"PyObject_GetAttrString").ok()?,
+            utf8: *process.get(c"PyUnicode_AsUTF8AndSize").ok()?,
+            release: *process.get(c"Py_DecRef").ok()?,
+            none: *process.get::<Object>(c"_Py_NoneStruct").ok()? as usize,
+        })
+    }
+});
+
+/// Up to `most` frames, innermost first; none on a thread that runs no Python. It takes the interpreter's lock.
+pub fn callers(most: usize) -> Vec<Frame> {
+    let Some(python) = &*INTERPRETER else { return Vec::new() };
+    let mut frames = Vec::new();
+    // SAFETY: objects are only touched under the lock of a live interpreter, and each new reference is released.
+    unsafe {
+        if (python.is_initialized)() == 0 || (python.thread_state)().is_null() {
+            return frames;
+        }
+        let lock = (python.lock)();
+        if (python.pending_error)().is_null() {
+            let mut frame = (python.frame_of)((python.thread_state)());
+            while !frame.is_null() && frame as usize != python.none && frames.len() < most {
+                frames.push(python.describe(frame));
+                let outer = (python.attribute)(frame, c"f_back".as_ptr());
+                (python.release)(std::mem::replace(&mut frame, outer));
+            }
+            (python.release)(frame);
+            (python.clear_error)();
+        }
+        (python.unlock)(lock);
+    }
+    frames
+}
+
+impl Interpreter {
+    /// The caller holds the lock and a reference to the frame.
+    unsafe fn describe(&self, frame: Object) -> Frame {
+        // SAFETY: the caller's contract. Each object is tested before it is used.
+        unsafe {
+            let code = (self.attribute)(frame, c"f_code".as_ptr());
+            let text = |name: &CStr| {
+                let string = (!code.is_null()).then(|| (self.attribute)(code, name.as_ptr()))?;
+                let bytes = (!string.is_null()).then(|| (self.utf8)(string, std::ptr::null_mut()))?;
+                let text = (!bytes.is_null()).then(|| CStr::from_ptr(bytes).to_string_lossy().into_owned());
+                (self.release)(string);
+                text
+            };
+            let (function, file) = (text(c"co_name"), text(c"co_filename"));
+            (self.release)(code);
+            Frame { function, file, line: u32::try_from((self.line_of)(frame)).ok(), module: None }
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! What the kernel says that the process's threads are doing.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Activity {
+    /// Asleep with no timeout, in a way that only another thread of this process can end.
+    pub is_parked: bool,
+    /// How often it has gone to sleep.
+    pub sleeps: u64,
+}
+
+/// By the kernel's thread id. `None` if /proc does not tell.
+pub fn threads() -> Option<BTreeMap<u32, Activity>> {
+    let entries = fs::read_dir("/proc/self/task").ok()?;
+    let ids: Vec<u32> = entries.map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect::<Option<_>>()?;
+    let activity = |id: u32| {
+        let call = fs::read_to_string(format!("/proc/self/task/{id}/syscall")).ok()?;
+        let status = fs::read_to_string(format!("/proc/self/task/{id}/status")).ok()?;
+        let sleeps = status.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"))?;
+        Some((id, Activity { is_parked: is_parked(&call, &ids), sleeps: sleeps.trim().parse().ok()? }))
+    };
+    ids.iter().copied().map(activity).collect()
+}
+
+/// `call` is a system call's number, and then its arguments in hexadecimal.
+fn is_parked(call: &str, threads: &[u32]) -> bool {
+    let mut words = call.split_whitespace();
+    let is_futex = words.next().and_then(|number| number.parse().ok()) == Some(libc::SYS_futex);
+    let arguments: Vec<u64> = words.map_while(|word| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok()).collect();
+    let [_, operation, value, timeout, ..] = arguments[..] else { return false };
+    // `pthread_join` sleeps on a shared word that holds the other thread's id.
+    let is_internal = operation as i32 & libc::FUTEX_PRIVATE_FLAG != 0 || threads.contains(&(value as u32));
+    is_futex && timeout == 0 && is_internal
+}
