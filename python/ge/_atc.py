@@ -1,6 +1,7 @@
 """atc, run inside this interpreter with the passes that ASCEND_GE_PY_PASS_PATH lists."""
 
 import ctypes
+import faulthandler
 import io
 import os
 import signal
@@ -26,6 +27,8 @@ def main() -> None:
     # Ending atc, or Ctrl-C, must end the compile at once, also while it is in native code.
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # A crash in native code that a pass called then shows which pass it was.
+    faulthandler.enable()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
     sys.exit(run(sys.argv[1:]) or HOSTED_SUCCESS)

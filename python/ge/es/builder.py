@@ -9,6 +9,8 @@ from ..graph import DataType, Graph, NodeIo, Tensor, TensorDesc
 
 # All their inputs have one type, which plain numbers among them take on.
 _OF_ONE_TYPE = {"Add", "Sub", "Mul", "Div", "Min", "Max", "Clip", "Less", "Greater", "Equal", "PRelu"}
+_GIVING_INDEXES = {"Shape", "Size", "ArgMax", "ArgMin", "NonZero"}
+_TYPED_BY_SECOND_INPUT = {"Where", "CastLike", "DequantizeLinear"}
 
 
 class HasInputs(Protocol):
@@ -73,21 +75,28 @@ def op(op_type: str, /, *inputs: Any, outputs: int | None = None, **attributes: 
         if value is None or isinstance(value, NodeIo):
             return value
         if op_type in _OF_ONE_TYPE and isinstance(value, int | float):
-            return _number_like(first, value)
+            return graph.add_constant(Tensor(value, _element_type(first)))
         return graph.add_constant(value)
 
     node = graph.add_node(op_type, [operand(each) for each in inputs], outputs=outputs or 1, **attributes)
     return _held(node.output()) if outputs is None else [_held(output) for output in node.outputs]
 
 
-def _number_like(tensor: NodeIo, value: float) -> NodeIo:
-    """A constant of the tensor's element type, or of float32 if that is not known."""
-    graph = tensor.node.graph
-    data_type = tensor.desc.data_type
-    # New tensors have no type yet, but nearly all operators keep that of their first input.
-    while data_type == DataType.DT_UNDEFINED and tensor.node.type != "Cast" and (source := tensor.node.input(0)):
-        tensor, data_type = source, source.desc.data_type
-    return graph.add_constant(Tensor(value, DataType.DT_FLOAT if data_type == DataType.DT_UNDEFINED else data_type))
+def _element_type(tensor: NodeIo) -> DataType:
+    """A new tensor has no type yet, so it is traced back to one that has. In a pattern none has, and it is float32."""
+    seen: set[NodeIo] = set()
+    source: NodeIo | None = tensor
+    while source is not None and source not in seen:
+        seen.add(source)
+        node, data_type = source.node, source.desc.data_type
+        if data_type != DataType.DT_UNDEFINED:
+            return data_type
+        if node.type in _GIVING_INDEXES or (node.type, source.index) in (("TopK", 1), ("MaxPool", 1)):
+            return DataType.DT_INT64
+        if node.type == "Cast":
+            return DataType.from_onnx(node.get_attr("to"))
+        source = node.input(1 if node.type in _TYPED_BY_SECOND_INPUT else 0)
+    return DataType.DT_FLOAT
 
 
 class GraphBuilder:

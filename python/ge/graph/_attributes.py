@@ -5,7 +5,7 @@ import numbers
 from typing import Any
 
 from .. import _native
-from .tensor import Tensor
+from .tensor import DataType, Tensor
 
 NONE, INT, FLOAT, STRING, TENSOR, INTS, FLOATS, STRINGS = range(8)
 _LISTS = {INTS: INT, FLOATS: FLOAT, STRINGS: STRING}
@@ -31,6 +31,8 @@ def encode(name: str, value: Any) -> _native.RawAttribute:
     """The result keeps alive what it points to."""
     if value is None:
         return _native.RawAttribute(NONE)
+    if isinstance(value, DataType):
+        value = value.to_onnx()
     if hasattr(value, "dtype") and not isinstance(value, numbers.Real):
         value = Tensor(value)
     is_list = isinstance(value, list | tuple)

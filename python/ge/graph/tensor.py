@@ -34,24 +34,35 @@ class DataType(enum.IntEnum):
     DT_BOOL = 12
     DT_BF16 = 27
 
+    def to_onnx(self) -> int:
+        """The number that attributes such as Cast's `to` take."""
+        return _ELEMENTS[self][2]
 
-# NumPy's name and struct's code. bfloat16 is packed as the upper half of a float.
+    @staticmethod
+    def from_onnx(number: int) -> DataType:
+        for data_type, (_, _, listed) in _ELEMENTS.items():
+            if listed == number:
+                return data_type
+        raise ValueError(f"a graph cannot hold ONNX data type {number}")
+
+
+# NumPy's name, struct's code and ONNX's number. bfloat16 is packed as the upper half of a float.
 _ELEMENTS = {
-    DataType.DT_FLOAT: ("float32", "f"),
-    DataType.DT_FLOAT16: ("float16", "e"),
-    DataType.DT_INT8: ("int8", "b"),
-    DataType.DT_INT32: ("int32", "i"),
-    DataType.DT_UINT8: ("uint8", "B"),
-    DataType.DT_INT16: ("int16", "h"),
-    DataType.DT_UINT16: ("uint16", "H"),
-    DataType.DT_UINT32: ("uint32", "I"),
-    DataType.DT_INT64: ("int64", "q"),
-    DataType.DT_UINT64: ("uint64", "Q"),
-    DataType.DT_DOUBLE: ("float64", "d"),
-    DataType.DT_BOOL: ("bool", "?"),
-    DataType.DT_BF16: ("bfloat16", "H"),
+    DataType.DT_FLOAT: ("float32", "f", 1),
+    DataType.DT_FLOAT16: ("float16", "e", 10),
+    DataType.DT_INT8: ("int8", "b", 3),
+    DataType.DT_INT32: ("int32", "i", 6),
+    DataType.DT_UINT8: ("uint8", "B", 2),
+    DataType.DT_INT16: ("int16", "h", 5),
+    DataType.DT_UINT16: ("uint16", "H", 4),
+    DataType.DT_UINT32: ("uint32", "I", 12),
+    DataType.DT_INT64: ("int64", "q", 7),
+    DataType.DT_UINT64: ("uint64", "Q", 13),
+    DataType.DT_DOUBLE: ("float64", "d", 11),
+    DataType.DT_BOOL: ("bool", "?", 9),
+    DataType.DT_BF16: ("bfloat16", "H", 16),
 }
-_BY_NAME = {name: data_type for data_type, (name, _) in _ELEMENTS.items()}
+_BY_NAME = {name: data_type for data_type, (name, _, _) in _ELEMENTS.items()}
 
 
 class Shape(list[int]):
@@ -180,7 +191,7 @@ def _default_type(elements: list[Any]) -> DataType:
 
 
 def _pack(elements: list[Any], data_type: DataType) -> bytes:
-    name, code = _ELEMENTS[data_type]
+    name, code, _ = _ELEMENTS[data_type]
     try:
         if data_type == DataType.DT_BF16:
             words = (struct.unpack("I", struct.pack("f", element))[0] for element in elements)

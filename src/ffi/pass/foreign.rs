@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::callbacks::softaclPassContext;
 use super::handles::*;
 use super::registering::softaclPassCallbacks;
-use crate::ffi::prelude::{ACL_SUCCESS, aclError, c_void};
+use crate::ffi::prelude::{ACL_ERROR_FAILURE, ACL_SUCCESS, aclError, c_void};
 use crate::graph::Graph;
 use crate::graph::passes::{Context, Editor, Match, Pass, Pattern, SharedEditor, edit};
 use crate::runtime::messages;
@@ -38,7 +38,7 @@ fn call_with(
         return Ok(());
     }
     let stated = Some(lent.object.context.error.lock().clone()).filter(|message| !message.is_empty());
-    let cause = stated.or_else(messages::take).unwrap_or_else(|| format!("it returned {status}"));
+    let cause = stated.or_else(messages::take).unwrap_or_else(|| format!("it failed, with code {status}"));
     Err(Error::invalid(format!("{name}: {}", cause.trim_end())))
 }
 
@@ -61,7 +61,7 @@ impl Foreign {
         call(context, "create", |context| {
             // SAFETY: the registration's contract.
             object = unsafe { required(callbacks.create)(user_data as *mut c_void, context) };
-            aclError::from(object.is_null())
+            if object.is_null() { ACL_ERROR_FAILURE } else { ACL_SUCCESS }
         })?;
         Ok(Self { callbacks, object: object as usize })
     }

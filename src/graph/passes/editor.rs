@@ -17,7 +17,7 @@ use crate::tensor::{Error, Result, Tensor};
 
 /// For new nodes in a graph that belongs to no model, or to one that imports no ONNX opset.
 pub const DEFAULT_OPSET: i64 = 17;
-const MAX_PORTS: usize = 65_536;
+const MAX_PORTS: usize = MAX_NODES;
 /// Removed nodes count too, so a pass that adds nodes without end is stopped.
 const MAX_ENTRIES: usize = 4 * MAX_NODES;
 

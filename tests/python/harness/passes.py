@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -69,6 +70,7 @@ def compile_with_passes(
 ) -> Compiled:
     """Runs atc in `folder`, with this interpreter as python3 and with dumps."""
     (folder / "model.onnx").write_bytes(model.SerializeToString())
+    shutil.rmtree(folder / "dump", ignore_errors=True)
     search_path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     environment = {**os.environ, "PATH": search_path, "ASCEND_GE_PY_PASS_PATH": str(passes), **variables}
     words = ["--model=model.onnx", "--framework=5", "--output=model", "--soc_version=Ascend910B1", "--dump_graph=dump"]

@@ -12,6 +12,7 @@ use crate::plan::{Program, Run, Settings};
 use crate::tensor::{self, DType, Element, Error, ErrorKind, Tensor, TensorType};
 
 const TRIALS: usize = 3;
+const FLOAT_BOUND: f64 = 2.0;
 const RUN_TIME: Duration = Duration::from_secs(120);
 /// Integers are often indexes, so smaller ones are tried if a run refuses these.
 const INTEGER_BOUNDS: [u32; 3] = [8, 2, 1];
@@ -87,8 +88,10 @@ impl<'a> Verifier<'a> {
         let mut refusal = Error::invalid("no input shape is known");
         let repeats = if self.samples.len() == 1 { TRIALS } else { 1 };
         for (seed, sample) in self.samples.iter().flat_map(|sample| std::iter::repeat_n(sample, repeats)).enumerate() {
+            // One trial has no negative inputs, which a root or a logarithm would turn into NaN throughout.
+            let lowest = if trials.len() == 1 { 0.0 } else { -FLOAT_BOUND };
             for bound in INTEGER_BOUNDS {
-                match trial(&programs, seeded_inputs(graph, sample, seed as u64, bound)?) {
+                match trial(&programs, seeded_inputs(graph, sample, seed as u64, lowest, bound)?) {
                     Ok(trial) => {
                         trials.push(trial);
                         break;
@@ -116,12 +119,18 @@ fn evaluate(program: &Program, inputs: &[Tensor]) -> tensor::Result<Vec<Tensor>>
     program.evaluate(&inputs.iter().map(Tensor::view).collect::<Vec<_>>(), &run)
 }
 
-/// Floats lie between -2 and 2, and integers below `bound`. Variables have their initial values.
-fn seeded_inputs(graph: &Graph, types: &[TensorType], seed: u64, bound: u32) -> tensor::Result<Vec<Tensor>> {
+/// Floats lie above `lowest`, and integers below `bound`. Variables have their initial values.
+fn seeded_inputs(
+    graph: &Graph,
+    types: &[TensorType],
+    seed: u64,
+    lowest: f64,
+    bound: u32,
+) -> tensor::Result<Vec<Tensor>> {
     let mut rng = Rng::with_seed(seed);
     let mut draw = |dtype: DType| match dtype {
         DType::Bool => f64::from(rng.u32(..bound.min(2))),
-        _ if dtype.is_float() => rng.f64() * 4.0 - 2.0,
+        _ if dtype.is_float() => lowest + rng.f64() * (FLOAT_BOUND - lowest),
         _ => f64::from(rng.u32(..bound)),
     };
     let supplied = types[..types.len() - graph.variables.len()].iter().map(|ty| {
