@@ -93,6 +93,7 @@ generate:
 
 lint: venv
 	cargo fmt --check
+	cargo fmt --check --manifest-path c_examples/llm/tokenizer/Cargo.toml
 	cargo clippy --locked --all-targets -- -D warnings
 	"$(tools)/ruff" check
 	"$(tools)/ruff" format --check

@@ -73,7 +73,7 @@ class Architecture:
         def size(key: str, default: int | None = None) -> int:
             value = config.get(key) or default
             if not isinstance(value, int) or value < 1:
-                raise Refusal(f"config.json needs a positive {key}")
+                raise Refusal(f"{key} in config.json must be a positive integer, not {config.get(key)!r}")
             return value
 
         kind, activation = config.get("model_type"), config.get("hidden_act", "silu")

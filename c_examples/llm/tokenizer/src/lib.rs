@@ -1,5 +1,6 @@
 //! The functions of `../tokenizer.h`. Each prints the cause of a failure on stderr.
 
+// The contracts are in that header.
 #![allow(clippy::missing_safety_doc)]
 
 use std::ffi::{CStr, c_char, c_void};
