@@ -1,4 +1,7 @@
 //! `softmax(queries x keys * scale + mask) x values`, a few queries at a time, so that the scores stay in cache.
+//!
+//! Trailing keys that the mask sets to -inf for every query may go unread, so a cache of fixed size costs about what its
+//! filled part does.
 
 use std::ops::Range;
 
@@ -14,6 +17,9 @@ use super::windows::Windows;
 const BLOCK_QUERIES: usize = 24;
 /// With fewer queries than this, packing the keys and values would cost more than the products.
 const PACKED_FROM: usize = 5;
+/// The key counts that a masked attention is prepared for: at most this many, and at least this far apart.
+const MOST_REACHES: usize = 16;
+const LEAST_REACH_STEP: usize = 64;
 
 pub struct AttentionShape {
     pub batch: Vec<usize>,
@@ -47,11 +53,18 @@ pub struct AttentionOperands<'a> {
 pub struct Attention {
     cpu: Cpu,
     shape: AttentionShape,
-    /// Scoring and mixing, unless keys and values are read where they lie.
-    products: Option<[Product; 2]>,
+    /// Rising; the last has every key.
+    reaches: Vec<Reach>,
     score_step: usize,
     tasks_per_head: usize,
     windows: Windows,
+}
+
+/// Attention over the first keys only.
+struct Reach {
+    key_count: usize,
+    /// Scoring and mixing, unless keys and values are read where they lie.
+    products: Option<[Product; 2]>,
 }
 
 /// The addresses of one head.
@@ -75,16 +88,22 @@ impl Attention {
     pub fn new(cpu: Cpu, shape: AttentionShape) -> Self {
         let in_place = shape.query_count < PACKED_FROM && shape.keys.steps[0] == 1 && shape.values.steps[1] == 1;
         let product = |depth, columns| Product::dense(Panels::new(cpu, depth, columns, Format::F32));
-        let products = (!in_place)
-            .then(|| [product(shape.key_width, shape.key_count), product(shape.key_count, shape.value_width)]);
-        let packed: usize =
-            products.iter().flatten().map(|product| (product.panels.bytes() / 4).next_multiple_of(MAX_LANES)).sum();
+        let reach = |key_count| Reach {
+            key_count,
+            products: (!in_place).then(|| [product(shape.key_width, key_count), product(key_count, shape.value_width)]),
+        };
+        let whole = reach(shape.key_count);
+        let products = whole.products.iter().flatten();
+        let packed: usize = products.map(|product| (product.panels.bytes() / 4).next_multiple_of(MAX_LANES)).sum();
+        let step = shape.key_count.div_ceil(MOST_REACHES).next_multiple_of(LEAST_REACH_STEP).max(LEAST_REACH_STEP);
+        let shorter = (step..shape.key_count).step_by(step).filter(|_| shape.mask.is_some());
+        let reaches = shorter.map(reach).chain([whole]).collect();
         let score_step = shape.key_count.next_multiple_of(2 * MAX_LANES) + MAX_LANES;
         let workers = Workers::all().for_cost(shape.multiply_adds() / 2);
         let heads: usize = shape.batch.iter().product();
         let tasks_per_head = (workers.threads() * 12).div_ceil(heads).min(shape.query_count.div_ceil(BLOCK_QUERIES));
         let windows = Windows::new(packed + BLOCK_QUERIES.min(shape.query_count) * score_step, workers);
-        Self { cpu, shape, products, score_step, tasks_per_head, windows }
+        Self { cpu, shape, reaches, score_step, tasks_per_head, windows }
     }
 
     pub fn scratch_floats(&self) -> usize {
@@ -114,7 +133,8 @@ impl Attention {
             };
             // SAFETY: `locate` checked each matrix, the window was sized for this, and tasks have disjoint queries.
             unsafe {
-                if let Some([scoring, mixing]) = &self.products {
+                let reach = self.reach(&head);
+                if let Some([scoring, mixing]) = &reach.products {
                     head.keys = window.start;
                     head.values = head.keys.add((scoring.panels.bytes() / 4).next_multiple_of(MAX_LANES));
                     head.scores = head.values.add((mixing.panels.bytes() / 4).next_multiple_of(MAX_LANES));
@@ -124,13 +144,29 @@ impl Attention {
                     }
                 }
                 for block in blocks * part / self.tasks_per_head..blocks * (part + 1) / self.tasks_per_head {
-                    self.block(&head, block * BLOCK_QUERIES..shape.query_count.min((block + 1) * BLOCK_QUERIES));
+                    self.block(&head, reach, block * BLOCK_QUERIES..shape.query_count.min((block + 1) * BLOCK_QUERIES));
                 }
             }
         });
     }
 
-    unsafe fn block(&self, head: &Head, queries: Range<usize>) {
+    /// The shortest that leaves out only masked keys.
+    unsafe fn reach(&self, head: &Head) -> &Reach {
+        let (rows, row_step) = (self.shape.query_count, self.shape.mask.as_ref().map_or(0, |mask| mask.steps[0]));
+        let is_masked = |keys: Range<usize>| {
+            // Under a causal mask the last query sees the most.
+            (0..rows).rev().all(|row| {
+                // SAFETY: the contract that `run` states; only a masked attention has several reaches.
+                let shifts =
+                    unsafe { std::slice::from_raw_parts(head.mask.add(row * row_step + keys.start), keys.len()) };
+                shifts.iter().fold(true, |masked, &shift| masked & (shift == f32::NEG_INFINITY))
+            })
+        };
+        let needed = self.reaches.windows(2).rfind(|pair| !is_masked(pair[0].key_count..pair[1].key_count));
+        needed.map_or(&self.reaches[0], |pair| &pair[1])
+    }
+
+    unsafe fn block(&self, head: &Head, reach: &Reach, queries: Range<usize>) {
         let (shape, count) = (&self.shape, queries.len());
         let from_first = |start: *mut f32, matrices: &Matrices| {
             Rows::evenly(start.wrapping_add(queries.start * matrices.steps[0]), matrices.steps[0])
@@ -151,28 +187,28 @@ impl Attention {
                 };
                 (0..product.panels.count()).for_each(|panel| product.panel(&at, panel, 0..count));
             };
-            match &self.products {
+            match &reach.products {
                 Some([scoring, _]) => multiply(scoring, asking, head.keys, scores),
                 None => (0..count).for_each(|index| {
                     let (query, scores) = (row(asking, index), row(scores, index));
-                    on_cpu!(self.cpu, |isa| self.score(isa, query, head.keys, scores));
+                    on_cpu!(self.cpu, |isa| self.score(isa, query, head.keys, reach.key_count, scores));
                 }),
             }
             let mut sums = [0.0; BLOCK_QUERIES];
             for (index, sum) in sums.iter_mut().enumerate().take(count) {
                 let mask_step = shape.mask.as_ref().map_or(0, |mask| mask.steps[0]);
                 let (scores, mask) = (row(scores, index), head.mask.wrapping_add((queries.start + index) * mask_step));
-                *sum = on_cpu!(self.cpu, |isa| exponentials(isa, scores, shape.scale, mask, scores, shape.key_count));
+                *sum = on_cpu!(self.cpu, |isa| exponentials(isa, scores, shape.scale, mask, scores, reach.key_count));
                 if shape.guarded && sum.is_nan() {
-                    scores.write_bytes(0, shape.key_count);
+                    scores.write_bytes(0, reach.key_count);
                     *sum = 1.0;
                 }
             }
-            match &self.products {
+            match &reach.products {
                 Some([_, mixing]) => multiply(mixing, scores, head.values, target),
                 None => (0..count).for_each(|index| {
                     let (scores, target) = (row(scores, index), row(target, index));
-                    on_cpu!(self.cpu, |isa| self.mix(isa, scores, head.values, target));
+                    on_cpu!(self.cpu, |isa| self.mix(isa, scores, head.values, reach.key_count, target));
                 }),
             }
             for (index, sum) in sums.iter().enumerate().take(count) {
@@ -183,11 +219,11 @@ impl Attention {
     }
 
     #[inline(always)]
-    unsafe fn score<I: Lanes>(&self, isa: I, query: *const f32, keys: *const f32, scores: *mut f32) {
+    unsafe fn score<I: Lanes>(&self, isa: I, query: *const f32, keys: *const f32, count: usize, scores: *mut f32) {
         let (ops, width) = (isa.f32(), self.shape.key_width);
         // SAFETY: the contract that `run` states.
         unsafe {
-            for index in 0..self.shape.key_count {
+            for index in 0..count {
                 let (key, mut sum) = (keys.add(index * self.shape.keys.steps[1]), ops.zero());
                 for at in (0..width).step_by(I::LANES) {
                     sum = ops.mul_add(
@@ -202,14 +238,14 @@ impl Attention {
     }
 
     #[inline(always)]
-    unsafe fn mix<I: Lanes>(&self, isa: I, scores: *const f32, values: *const f32, target: *mut f32) {
+    unsafe fn mix<I: Lanes>(&self, isa: I, scores: *const f32, values: *const f32, count: usize, target: *mut f32) {
         const VECTORS: usize = 4;
         let (ops, width) = (isa.f32(), self.shape.value_width);
         // SAFETY: the contract that `run` states; vectors past the width are neither loaded nor stored.
         unsafe {
             for first in (0..width).step_by(VECTORS * I::LANES) {
                 let mut sums = [ops.zero(); VECTORS];
-                for index in 0..self.shape.key_count {
+                for index in 0..count {
                     let (value, weight) =
                         (values.add(index * self.shape.values.steps[0]), ops.splat(*scores.add(index)));
                     for (vector, sum) in sums.iter_mut().enumerate() {

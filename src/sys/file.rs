@@ -48,8 +48,8 @@ pub fn release_mapped_pages() {
     }
 }
 
-/// Counts bytes that were copied out of mapped files, and releases the pages now and then, so that a large model is
-/// never resident twice over.
+/// Counts bytes that were copied or scanned in mapped files, and releases the pages now and then, so that a large model
+/// is never resident twice over.
 pub fn note_copied(bytes: usize) {
     const RELEASE_EVERY: usize = 128 << 20;
     static COPIED: AtomicUsize = AtomicUsize::new(0);

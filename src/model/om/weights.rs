@@ -10,7 +10,7 @@ use bytes::Bytes;
 use super::OmError;
 use super::container::{is_padding, padding};
 use super::records::{TensorRecord, WeightRecord, WeightTable};
-use crate::sys::file::{map_file, write_whole};
+use crate::sys::file::{map_file, note_copied, write_whole};
 use crate::tensor::{ALIGNMENT, DType, Tensor, TensorType};
 
 /// Callers who supply an external file's bytes themselves must give a multiple of this.
@@ -150,6 +150,7 @@ pub fn read(table: &WeightTable, embedded: Bytes, external: &ExternalWeights) ->
         };
         let checked = !external.supplied.contains_key(&record.file);
         tensors.push(read_one(record, bytes, end, checked).map_err(blame)?);
+        note_copied(record.length as usize);
     }
     Ok(tensors)
 }

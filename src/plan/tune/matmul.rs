@@ -13,6 +13,7 @@ use crate::kernels::common_step;
 use crate::kernels::gemm::{Format, MatMul, Matrices, Operands, Panels};
 use crate::ops::Packing;
 use crate::plan::typed::Id;
+use crate::sys::file::note_copied;
 use crate::tensor::{Result, Tensor};
 
 /// Smaller weights stay in cache, where half width gains nothing.
@@ -52,6 +53,7 @@ fn format_of(weights: &Tensor) -> Format {
     let remembered = FORMATS.lock().get(&weights.digest()).copied();
     remembered.unwrap_or_else(|| {
         let (format, mut formats) = (Format::narrowest(weights.data()), FORMATS.lock());
+        note_copied(weights.bytes().len());
         if formats.len() == REMEMBERED_FORMATS {
             formats.clear();
         }
