@@ -52,6 +52,16 @@ impl<T> Out<T> {
     }
 }
 
+impl Out<c_char> {
+    /// Writes a string and its zero, if both fit in `room` bytes.
+    pub fn write_text(self, text: &[u8], room: u32, name: &str) -> Result<()> {
+        let target = self.cast::<u8>().required(name)?;
+        require!(text.len() < room as usize, ACL_ERROR_RT_PARAM_INVALID, "{name} needs {} bytes", text.len() + 1);
+        target.write_all(&[text, &[0]].concat());
+        Ok(())
+    }
+}
+
 impl<T> Target<T> {
     pub fn write(&self, value: T) {
         // SAFETY: the C caller's contract.

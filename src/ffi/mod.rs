@@ -15,6 +15,7 @@ pub mod commands;
 pub mod data_buffer;
 pub mod dump;
 pub mod dvpp;
+pub mod kernel;
 pub mod log;
 pub mod model;
 pub mod pass;

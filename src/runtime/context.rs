@@ -14,7 +14,7 @@ use super::device::{self, Device};
 use super::signal::Deadline;
 use super::stream::{self, Stream};
 use super::table::{Handle, Table};
-use super::{capture, event, lifecycle, notify};
+use super::{capture, event, kernel, lifecycle, notify};
 use crate::error::{ACL_ERROR_RT_CONTEXT_NULL, Error, Result};
 use crate::{require, sys};
 
@@ -178,6 +178,7 @@ impl Context {
         }
         self.host_functions.stop();
         capture::release_context(self);
+        kernel::binary::release_context(self);
         event::release_context(self);
         notify::release_context(self);
         CONTEXTS.remove_all(|context| context.handle == self.handle);

@@ -35,6 +35,8 @@ pub enum Slot {
     Single,
     /// Keyed by the function's address.
     Registered(usize),
+    /// Keyed by the handle of the binary whose kernels it watches.
+    Binary(usize),
 }
 
 pub static WATCHERS: Watchers<Slot, Exception> = Watchers::new();

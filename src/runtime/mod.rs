@@ -13,6 +13,7 @@ pub mod copy;
 pub mod device;
 pub mod event;
 pub mod exception;
+pub mod kernel;
 pub mod lifecycle;
 pub mod log;
 pub mod machine;

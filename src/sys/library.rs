@@ -30,10 +30,20 @@ pub fn run_entry_point(path: &Path, name: &str) -> io::Result<i32> {
     }
 }
 
+/// The loader would die of SIGBUS in such an image. The table of sections is the last thing in an ELF file.
+fn is_cut_short(image: &[u8]) -> bool {
+    const SECTIONS_OFFSET: std::ops::Range<usize> = 40..48;
+    let sections = image.get(SECTIONS_OFFSET).map(bytemuck::pod_read_unaligned::<u64>);
+    image.starts_with(b"\x7fELF") && sections.is_none_or(|offset| offset > image.len() as u64)
+}
+
 impl LoadedImage {
     /// # Safety
     /// This runs the library's initialisers, and dropping it runs its finalisers.
     pub unsafe fn load(image: &[u8]) -> io::Result<Self> {
+        if is_cut_short(image) {
+            return Err(io::Error::other("the file is cut short"));
+        }
         // SAFETY: the name is a C string, and a descriptor that was just made has no other owner.
         let mut file = match unsafe { libc::memfd_create(c"softacl-operators".as_ptr(), libc::MFD_CLOEXEC) } {
             -1 => return Err(io::Error::last_os_error()),

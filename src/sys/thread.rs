@@ -5,7 +5,7 @@ use std::io;
 use std::thread::{Builder, JoinHandle};
 
 /// As much as a C program's threads get, since its callbacks and kernels run on ours.
-const STACK_BYTES: usize = 8 << 20;
+pub const STACK_BYTES: usize = 8 << 20;
 
 thread_local! {
     static RUNS_LIBRARY: Cell<bool> = const { Cell::new(false) };

@@ -85,12 +85,7 @@ pub extern "C" fn aclmdlRISetName(modelRI: aclmdlRI, name: In<c_char>) -> aclErr
 /// Inferred: the published tables do not list the signature.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclmdlRIGetName(modelRI: aclmdlRI, maxLen: u32, name: Out<c_char>) -> aclError {
-    boundary("aclmdlRIGetName", || {
-        let mut text = GRAPHS.get(modelRI)?.name();
-        text.push(0);
-        require!(text.len() <= maxLen as usize, ACL_ERROR_RT_PARAM_INVALID, "the name needs {} bytes", text.len());
-        name.cast::<u8>().required("name").map(|name| name.write_all(&text))
-    })
+    boundary("aclmdlRIGetName", || name.write_text(&GRAPHS.get(modelRI)?.name(), maxLen, "name"))
 }
 
 /// `*count` is the room in `array`, and becomes the number of handles.

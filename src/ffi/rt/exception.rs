@@ -13,14 +13,14 @@ pub type aclrtExceptionInfoCallback = Option<extern "C" fn(exceptionInfo: *mut a
 
 pub(in crate::ffi) static EXCEPTIONS: Table<Exception> = Table::new("info", ACL_ERROR_INVALID_PARAM);
 
+pub(in crate::ffi) fn with_info(exception: Exception, callback: impl FnOnce(*mut aclrtExceptionInfo)) {
+    let info = EXCEPTIONS.create(exception);
+    callback(info);
+    let _ = EXCEPTIONS.remove(info);
+}
+
 fn watch(slot: Slot, callback: aclrtExceptionInfoCallback) -> Result<()> {
-    let watcher = callback.map(|callback| {
-        move |exception| {
-            let info = EXCEPTIONS.create(exception);
-            callback(info);
-            let _ = EXCEPTIONS.remove(info);
-        }
-    });
+    let watcher = callback.map(|callback| move |exception| with_info(exception, |info| callback(info)));
     WATCHERS.set(slot, watcher);
     Ok(())
 }

@@ -1,0 +1,6 @@
+//! Kernels, the tasks that a card has engines for, and tile programs.
+
+pub mod arguments;
+pub mod binary;
+pub mod engines;
+pub mod launch;
