@@ -13,7 +13,7 @@ use std::{env, fs};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const EXPORTING_FOLDERS: [&str; 3] = ["src/error", "src/ffi", "src/model/abi"];
+const EXPORTING_FOLDERS: &[&str] = &["src/error", "src/ffi", "src/model/abi", "src/runtime/kernel", "src/runtime/tile"];
 /// When set, a generated file that differs from the checked-in one fails the build instead of being rewritten.
 const FROZEN: &str = "SOFTACL_FROZEN";
 
@@ -25,7 +25,7 @@ fn main() -> Result<()> {
     cc::Build::new().file("src/ffi/app_log.c").warnings_into_errors(true).compile("app_log");
 
     let mut sources = Vec::new();
-    for folder in EXPORTING_FOLDERS {
+    for &folder in EXPORTING_FOLDERS {
         println!("cargo::rerun-if-changed={folder}");
         source::collect(Path::new(folder), &mut sources)?;
     }

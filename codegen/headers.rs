@@ -28,6 +28,7 @@ const INCLUDES: &[(&str, &str)] = &[
     ("acl/error_codes/rt_error_codes.h", ""),
     ("acl/ops/acl_cblas.h", "../acl_rt.h ../acl_op.h ../acl_mdl.h"),
     ("acl/ops/acl_dvpp.h", "../acl.h ../acl_base.h"),
+    ("softacl/launch.h", "kernel.h"),
 ];
 /// For a header in softacl/ that is not listed above.
 const DEFAULT_INCLUDES: &str = "../acl/acl.h";

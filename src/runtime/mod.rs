@@ -27,6 +27,7 @@ pub mod settings;
 pub mod signal;
 pub mod stream;
 pub mod table;
+pub mod tile;
 pub mod value;
 pub mod version;
 pub mod watchers;

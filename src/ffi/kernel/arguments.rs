@@ -83,9 +83,13 @@ pub extern "C" fn aclrtKernelArgsAppend(
 
 /// Adds a pointer that a launch aims at the device's copy of the placeholder's buffer.
 #[unsafe(no_mangle)]
-pub extern "C" fn aclrtKernelArgsAppendPlaceHolder(argsHandle: aclrtArgsHandle, paramHandle: Out<aclrtParamHandle>) -> aclError {
+pub extern "C" fn aclrtKernelArgsAppendPlaceHolder(
+    argsHandle: aclrtArgsHandle,
+    paramHandle: Out<aclrtParamHandle>,
+) -> aclError {
     boundary("aclrtKernelArgsAppendPlaceHolder", || {
-        paramHandle.set("paramHandle", || Ok(list(argsHandle as usize)?.lock().append_placeholder()? as aclrtParamHandle))
+        paramHandle
+            .set("paramHandle", || Ok(list(argsHandle as usize)?.lock().append_placeholder()? as aclrtParamHandle))
     })
 }
 

@@ -23,7 +23,8 @@ pub const ACL_RT_BINARY_MAGIC_ELF_CUBE_CORE: u32 = 0x41494343;
 pub type aclrtBinary = *mut c_void;
 pub type aclrtBinHandle = *mut c_void;
 pub type aclrtFuncHandle = *mut c_void;
-pub type aclrtOpExceptionCallback = Option<extern "C" fn(exceptionInfo: *mut aclrtExceptionInfo, userData: *mut c_void)>;
+pub type aclrtOpExceptionCallback =
+    Option<extern "C" fn(exceptionInfo: *mut aclrtExceptionInfo, userData: *mut c_void)>;
 
 #[repr(i32)]
 #[derive(Clone, Copy, Debug, PartialEq, CheckedBitPattern)]
@@ -67,7 +68,9 @@ fn read_options(given: In<aclrtBinaryLoadOptions>) -> Result<Options> {
         match (option.r#type.get_or("an option's type", ACL_ERROR_RT_PARAM_INVALID)?, value) {
             (ACL_RT_BINARY_LOAD_OPT_LAZY_LOAD, 0..=1) => options.is_lazy = value == 1,
             (ACL_RT_BINARY_LOAD_OPT_MAGIC, ACL_RT_BINARY_MAGIC_ELF_AICORE) => {}
-            (ACL_RT_BINARY_LOAD_OPT_MAGIC, ACL_RT_BINARY_MAGIC_ELF_VECTOR_CORE) => options.engine = Some(Engine::Vector),
+            (ACL_RT_BINARY_LOAD_OPT_MAGIC, ACL_RT_BINARY_MAGIC_ELF_VECTOR_CORE) => {
+                options.engine = Some(Engine::Vector)
+            }
             (ACL_RT_BINARY_LOAD_OPT_MAGIC, ACL_RT_BINARY_MAGIC_ELF_CUBE_CORE) => options.engine = Some(Engine::Cube),
             (ACL_RT_BINARY_LOAD_OPT_CPU_KERNEL_MODE, 0..=2) => options.engine = Some(Engine::Cpu),
             (kind, _) => return Err(Error::value(format!("{kind:?} does not take {value:#x}"))),
@@ -104,7 +107,9 @@ pub extern "C" fn aclrtBinaryLoadFromData(
     options: In<aclrtBinaryLoadOptions>,
     binHandle: Out<aclrtBinHandle>,
 ) -> aclError {
-    boundary("aclrtBinaryLoadFromData", || binHandle.set("binHandle", || load(bytes_at(&data.cast(), length, "data")?, options)))
+    boundary("aclrtBinaryLoadFromData", || {
+        binHandle.set("binHandle", || load(bytes_at(&data.cast(), length, "data")?, options))
+    })
 }
 
 /// Inferred: the published tables do not list the signature.
@@ -184,7 +189,9 @@ pub extern "C" fn aclrtRegisterCpuFunc(
 /// Inferred: the published tables do not list the signature.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtGetFunctionName(funcHandle: aclrtFuncHandle, maxLen: u32, name: Out<c_char>) -> aclError {
-    boundary("aclrtGetFunctionName", || name.write_text(FUNCTIONS.get(funcHandle)?.kernel.name.as_bytes(), maxLen, "name"))
+    boundary("aclrtGetFunctionName", || {
+        name.write_text(FUNCTIONS.get(funcHandle)?.kernel.name.as_bytes(), maxLen, "name")
+    })
 }
 
 /// Inferred: the published tables do not list the signature.
@@ -198,7 +205,9 @@ pub extern "C" fn aclrtFunctionGetBinary(funcHandle: aclrtFuncHandle, binHandle:
 /// Inferred: the published tables do not list the signature.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtFunctionGetParamCount(func: *const c_void, paramCount: Out<usize>) -> aclError {
-    boundary("aclrtFunctionGetParamCount", || paramCount.set("paramCount", || Ok(FUNCTIONS.get(func)?.parameters()?.len())))
+    boundary("aclrtFunctionGetParamCount", || {
+        paramCount.set("paramCount", || Ok(FUNCTIONS.get(func)?.parameters()?.len()))
+    })
 }
 
 /// Inferred: the published tables do not list the signature.
@@ -211,7 +220,8 @@ pub extern "C" fn aclrtFunctionGetParamInfo(
 ) -> aclError {
     boundary("aclrtFunctionGetParamInfo", || {
         let parameters = FUNCTIONS.get(func)?.parameters()?;
-        let place = parameters.get(paramIndex).ok_or_else(|| Error::value(format!("there is no parameter {paramIndex}")))?;
+        let place =
+            parameters.get(paramIndex).ok_or_else(|| Error::value(format!("there is no parameter {paramIndex}")))?;
         paramOffset.optional().inspect(|offset| offset.write(place.address));
         paramSize.optional().inspect(|size| size.write(place.len));
         Ok(())
@@ -262,6 +272,11 @@ pub extern "C" fn aclrtGetArgsFromExceptionInfo(
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn aclrtGetFuncHandleFromExceptionInfo(info: *const aclrtExceptionInfo, func: Out<aclrtFuncHandle>) -> aclError {
-    boundary("aclrtGetFuncHandleFromExceptionInfo", || func.set("func", || Ok(fault(info)?.function as aclrtFuncHandle)))
+pub extern "C" fn aclrtGetFuncHandleFromExceptionInfo(
+    info: *const aclrtExceptionInfo,
+    func: Out<aclrtFuncHandle>,
+) -> aclError {
+    boundary("aclrtGetFuncHandleFromExceptionInfo", || {
+        func.set("func", || Ok(fault(info)?.function as aclrtFuncHandle))
+    })
 }

@@ -130,7 +130,11 @@ fn parameter(info: aclrtRandomParaInfo, size: usize) -> Parameter {
 /// Inferred: the parameters are of `dataType`, and the seed and the count are 64-bit. The task advances the 64-bit
 /// counter by the count. A dropout mask has a set bit for each element that is kept. The numbers are not a card's.
 #[unsafe(no_mangle)]
-pub extern "C" fn aclrtRandomNumAsync(taskInfo: In<aclrtRandomNumTaskInfo>, stream: aclrtStream, reserve: *mut c_void) -> aclError {
+pub extern "C" fn aclrtRandomNumAsync(
+    taskInfo: In<aclrtRandomNumTaskInfo>,
+    stream: aclrtStream,
+    reserve: *mut c_void,
+) -> aclError {
     use aclrtRandomNumFuncType::*;
     boundary("aclrtRandomNumAsync", || {
         require!(reserve.is_null(), ACL_ERROR_INVALID_PARAM, "reserve must be NULL");
@@ -141,8 +145,12 @@ pub extern "C" fn aclrtRandomNumAsync(taskInfo: In<aclrtRandomNumTaskInfo>, stre
         let (distribution, parameters) = unsafe {
             let normal = || [given.normalDisInfo.mean, given.normalDisInfo.stddev];
             match function.funcType.get_or("funcType", ACL_ERROR_RT_PARAM_INVALID)? {
-                ACL_RT_RANDOM_NUM_FUNC_TYPE_DROPOUT_BITMASK => (Distribution::DropoutMask, [given.dropoutBitmaskInfo.dropoutRation; 2]),
-                ACL_RT_RANDOM_NUM_FUNC_TYPE_UNIFORM_DIS => (Distribution::Uniform, [given.uniformDisInfo.min, given.uniformDisInfo.max]),
+                ACL_RT_RANDOM_NUM_FUNC_TYPE_DROPOUT_BITMASK => {
+                    (Distribution::DropoutMask, [given.dropoutBitmaskInfo.dropoutRation; 2])
+                }
+                ACL_RT_RANDOM_NUM_FUNC_TYPE_UNIFORM_DIS => {
+                    (Distribution::Uniform, [given.uniformDisInfo.min, given.uniformDisInfo.max])
+                }
                 ACL_RT_RANDOM_NUM_FUNC_TYPE_NORMAL_DIS => (Distribution::Normal, normal()),
                 ACL_RT_RANDOM_NUM_FUNC_TYPE_TRUNCATED_NORMAL_DIS => (Distribution::TruncatedNormal, normal()),
             }

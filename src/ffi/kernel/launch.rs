@@ -96,10 +96,16 @@ fn read_settings(config: Option<aclrtLaunchKernelCfg>) -> Result<Settings> {
         // SAFETY: the id says which member the caller has set.
         unsafe {
             match id.known() {
-                Some(ACL_RT_LAUNCH_KERNEL_ATTR_SCHEM_MODE) => settings.starts_together = switch("schemMode", value.schemMode)?,
-                Some(ACL_RT_LAUNCH_KERNEL_ATTR_BLOCK_TASK_PREFETCH) => _ = switch("isBlockTaskPrefetch", value.isBlockTaskPrefetch)?,
+                Some(ACL_RT_LAUNCH_KERNEL_ATTR_SCHEM_MODE) => {
+                    settings.starts_together = switch("schemMode", value.schemMode)?
+                }
+                Some(ACL_RT_LAUNCH_KERNEL_ATTR_BLOCK_TASK_PREFETCH) => {
+                    _ = switch("isBlockTaskPrefetch", value.isBlockTaskPrefetch)?
+                }
                 Some(ACL_RT_LAUNCH_KERNEL_ATTR_DATA_DUMP) => _ = switch("isDataDump", value.isDataDump)?,
-                Some(ACL_RT_LAUNCH_KERNEL_ATTR_ENABLE_PROFILING) => _ = switch("enableProfiling", value.enableProfiling)?,
+                Some(ACL_RT_LAUNCH_KERNEL_ATTR_ENABLE_PROFILING) => {
+                    _ = switch("enableProfiling", value.enableProfiling)?
+                }
                 Some(ACL_RT_LAUNCH_KERNEL_ATTR_TIMEOUT) => seconds = Some(Duration::from_secs(value.timeout.into())),
                 Some(ACL_RT_LAUNCH_KERNEL_ATTR_TIMEOUT_US) => {
                     let aclrtTimeoutUs { timeoutLow, timeoutHigh } = value.timeoutUs;
@@ -177,7 +183,9 @@ pub extern "C" fn aclrtLaunchKernelV2(
     cfg: Out<aclrtLaunchKernelCfg>,
     stream: aclrtStream,
 ) -> aclError {
-    boundary("aclrtLaunchKernelV2", || launch(funcHandle, numBlocks, stream, Some(cfg), |_| on_device(argsData, argsSize)))
+    boundary("aclrtLaunchKernelV2", || {
+        launch(funcHandle, numBlocks, stream, Some(cfg), |_| on_device(argsData, argsSize))
+    })
 }
 
 /// The arguments are one block of host memory, which is copied.
@@ -199,7 +207,8 @@ pub extern "C" fn aclrtLaunchKernelWithHostArgs(
     boundary("aclrtLaunchKernelWithHostArgs", || {
         launch(funcHandle, numBlocks, stream, Some(cfg), |function| {
             let (bytes, infos) = (hostArgs.as_input().cast(), placeHolderArray.as_input());
-            let placeholders: Vec<_> = infos.slice(placeHolderNum, "placeHolderArray")?.iter().map(placeholder).collect();
+            let placeholders: Vec<_> =
+                infos.slice(placeHolderNum, "placeHolderArray")?.iter().map(placeholder).collect();
             Block::new(bytes.slice(argsSize, "hostArgs")?, &placeholders, function.binary.device).map(Arguments::Copied)
         })
     })

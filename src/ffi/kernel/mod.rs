@@ -4,3 +4,4 @@ pub mod arguments;
 pub mod binary;
 pub mod engines;
 pub mod launch;
+pub mod tile;

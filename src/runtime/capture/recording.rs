@@ -200,8 +200,8 @@ fn complete(graph: &Graph) -> Result<()> {
     Ok(())
 }
 
-/// Stores tasks that must run at the same time, all or none. The first is for the capturing stream. Each of the others
-/// goes in a lane for its stream that starts with the graph, and needs no events to enter or to leave.
+/// Stores tasks that must run at the same time, all or none. A stream that is not in the capture gets a lane that
+/// starts with the graph, and needs no events to enter or to leave.
 pub fn store_together(graph: &Graph, tasks: &[(&Arc<Stream>, Arc<dyn Task>)]) -> Result<()> {
     let mut state = graph.state.lock();
     state.check_open()?;

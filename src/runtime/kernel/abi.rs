@@ -82,8 +82,12 @@ pub struct softaclKernelCall {
     pub workspace: *mut c_void,
     pub workspaceSize: usize,
     /// These three are behind the macros of this header.
-    pub access:
-        unsafe extern "C" fn(call: *const softaclKernelCall, address: *const c_void, size: usize, how: u32) -> *mut c_void,
+    pub access: unsafe extern "C" fn(
+        call: *const softaclKernelCall,
+        address: *const c_void,
+        size: usize,
+        how: u32,
+    ) -> *mut c_void,
     pub syncAll: unsafe extern "C" fn(call: *const softaclKernelCall) -> c_int,
     pub fail: unsafe extern "C" fn(call: *const softaclKernelCall, code: c_int, message: *const c_char) -> c_int,
     pub internal: *const c_void,

@@ -78,7 +78,11 @@ pub(super) fn upload(device: &'static Device, bytes: &[u8]) -> Result<Allocation
 }
 
 pub fn check_size(bytes: usize, capacity: usize) -> Result<()> {
-    require!(bytes <= capacity, ACL_ERROR_RT_PARAM_INVALID, "{bytes} bytes of arguments exceed the limit of {capacity}");
+    require!(
+        bytes <= capacity,
+        ACL_ERROR_RT_PARAM_INVALID,
+        "{bytes} bytes of arguments exceed the limit of {capacity}"
+    );
     Ok(())
 }
 
@@ -163,7 +167,8 @@ impl List {
         let used = self.values.len().next_multiple_of(POINTER) + areas * size_of::<u64>();
         check_size(used.saturating_add(size), self.capacity)?;
         let index = self.index_of(parameter)?;
-        let area = self.parameters[index].area.as_mut().ok_or_else(|| Error::value("the parameter is no placeholder"))?;
+        let area =
+            self.parameters[index].area.as_mut().ok_or_else(|| Error::value("the parameter is no placeholder"))?;
         require!(area.is_empty(), ACL_ERROR_RT_PARAM_INVALID, "the placeholder has its buffer already");
         area.resize(size.div_ceil(size_of::<u64>()), 0);
         self.is_closed = true;

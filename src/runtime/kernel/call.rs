@@ -68,7 +68,8 @@ impl Engine {
 
     /// The error for a result of the program's code that is not zero.
     pub fn failure(self, result: i32, what: &str) -> Error {
-        let code = if result >= ACL_ERROR_RT_PARAM_INVALID && is_runtime_code(result) { result } else { self.exception() };
+        let code =
+            if result >= ACL_ERROR_RT_PARAM_INVALID && is_runtime_code(result) { result } else { self.exception() };
         Error::new(code, format!("{what} (code {result})"))
     }
 
@@ -102,9 +103,14 @@ impl Kernel {
             other => return Err(Error::value(format!("the core {other} of kernel {name} is unknown"))),
         };
         let count = entry.paramCount as usize;
-        require!(count <= MAX_PARAMETERS, ACL_ERROR_RT_PARAM_INVALID, "kernel {name} has over {MAX_PARAMETERS} parameters");
+        require!(
+            count <= MAX_PARAMETERS,
+            ACL_ERROR_RT_PARAM_INVALID,
+            "kernel {name} has over {MAX_PARAMETERS} parameters"
+        );
         // SAFETY: as above.
-        let sizes = (!entry.paramSizes.is_null()).then(|| unsafe { std::slice::from_raw_parts(entry.paramSizes, count) });
+        let sizes =
+            (!entry.paramSizes.is_null()).then(|| unsafe { std::slice::from_raw_parts(entry.paramSizes, count) });
         let parameter_sizes = sizes.map(|sizes| sizes.iter().map(|&size| size as usize).collect::<Vec<_>>());
         let fits = parameter_sizes.iter().flatten().sum::<usize>() <= MAX_BYTES;
         require!(fits, ACL_ERROR_RT_PARAM_INVALID, "the parameters of kernel {name} exceed {MAX_BYTES} bytes");
@@ -166,7 +172,9 @@ impl Session<'_> {
     fn resolve(&self, range: Range) -> Result<Span> {
         let (span, own) = (range.resolve()?, self.invocation.execution.stream.context.device);
         match span.device().filter(|device| !own.reaches(device)) {
-            Some(other) => Err(Error::value(format!("{:#x} is on device {}, with no peer access", range.address, other.id))),
+            Some(other) => {
+                Err(Error::value(format!("{:#x} is on device {}, with no peer access", range.address, other.id)))
+            }
             None => Ok(span),
         }
     }
@@ -193,7 +201,12 @@ unsafe fn serve<T>(call: *const softaclKernelCall, request: impl FnOnce(&mut Ses
     catch_panic(|| request(&mut session)).map_err(|error| session.failure = Some(error)).ok()
 }
 
-unsafe extern "C" fn access(call: *const softaclKernelCall, address: *const c_void, size: usize, how: u32) -> *mut c_void {
+unsafe extern "C" fn access(
+    call: *const softaclKernelCall,
+    address: *const c_void,
+    size: usize,
+    how: u32,
+) -> *mut c_void {
     // SAFETY: the contract of softacl/kernel.h.
     unsafe { serve(call, |session| session.access(Range::new(address as usize, size), how)) }.unwrap_or(null_mut())
 }

@@ -44,8 +44,17 @@ pub struct Launch {
 impl Launch {
     pub fn submit(self, stream: &Arc<Stream>) -> Result<()> {
         let (blocks, name, device) = (self.blocks, &self.function.kernel.name, self.function.binary.device);
-        require!((1..=MAX_BLOCKS).contains(&blocks), ACL_ERROR_RT_PARAM_INVALID, "numBlocks {blocks} is not 1 to {MAX_BLOCKS}");
-        require!(device == stream.context.device, ACL_ERROR_RT_PARAM_INVALID, "{name} was loaded on device {}", device.id);
+        require!(
+            (1..=MAX_BLOCKS).contains(&blocks),
+            ACL_ERROR_RT_PARAM_INVALID,
+            "numBlocks {blocks} is not 1 to {MAX_BLOCKS}"
+        );
+        require!(
+            device == stream.context.device,
+            ACL_ERROR_RT_PARAM_INVALID,
+            "{name} was loaded on device {}",
+            device.id
+        );
         let given = match &self.arguments {
             Arguments::Copied(block) => block.bytes().len(),
             Arguments::OnDevice(range) => range.len,
@@ -53,11 +62,19 @@ impl Launch {
         arguments::check_size(given, MAX_BYTES)?;
         if self.function.kernel.parameter_sizes.is_some() {
             let needed = self.function.parameters()?.last().map_or(0, |last| last.end());
-            require!(given >= needed, ACL_ERROR_RT_PARAM_INVALID, "{name} takes {needed} bytes of arguments, not {given}");
+            require!(
+                given >= needed,
+                ACL_ERROR_RT_PARAM_INVALID,
+                "{name} takes {needed} bytes of arguments, not {given}"
+            );
         }
         if self.settings.starts_together {
             let cores = self.cores(|core| stream.core_limit(core));
-            require!(blocks <= cores, ACL_ERROR_RT_PARAM_INVALID, "{blocks} blocks cannot start together on {cores} cores");
+            require!(
+                blocks <= cores,
+                ACL_ERROR_RT_PARAM_INVALID,
+                "{blocks} blocks cannot start together on {cores} cores"
+            );
         }
         stream.submit(Arc::new(self)).map(drop)
     }
@@ -127,7 +144,8 @@ impl Task for Launch {
     }
 
     fn run(&self, execution: &Execution<'_>) -> Result<()> {
-        let unreadable = |error: Error| error.with_code(self.function.kernel.engine.exception()).within("its arguments");
+        let unreadable =
+            |error: Error| error.with_code(self.function.kernel.engine.exception()).within("its arguments");
         match &self.arguments {
             Arguments::Copied(block) => self.run_blocks(block, execution),
             Arguments::OnDevice(range) => self.run_blocks(&self.fetch(*range).map_err(unreadable)?, execution),

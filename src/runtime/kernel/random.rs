@@ -118,12 +118,14 @@ impl Random {
         let parameters = [self.parameters[0].fetch()?, self.parameters[1].fetch()?];
         let (seed, count) = (u64::from_le_bytes(self.seed.fetch()?), usize::from_le_bytes(self.count.fetch()?));
         let is_mask = self.distribution == Distribution::DropoutMask;
-        let bytes_for = |count: usize| if is_mask { count.div_ceil(8) } else { count.saturating_mul(self.dtype.size()) };
+        let bytes_for =
+            |count: usize| if is_mask { count.div_ceil(8) } else { count.saturating_mul(self.dtype.size()) };
         let result = Range::new(self.result, bytes_for(count));
         execution.declare(Effect::Writes(result));
         let _held = result.resolve()?;
         let start = u64::from_le_bytes(Parameter::OnDevice(self.counter()).fetch()?);
-        let rng = |index: usize| Rng::with_seed(xxh3_64_with_seed(&start.wrapping_add(index as u64).to_le_bytes(), seed));
+        let rng =
+            |index: usize| Rng::with_seed(xxh3_64_with_seed(&start.wrapping_add(index as u64).to_le_bytes(), seed));
         for first in (0..count).step_by(CHUNK) {
             let len = CHUNK.min(count - first);
             let mut bytes = vec![0; bytes_for(len)];

@@ -1,0 +1,161 @@
+/* Tile programs that succeed: order, early launch, caches and capture. */
+#include "tiles.h"
+
+static softaclTensor tensors[2];
+
+static void any_graph_runs_in_order(void) {
+    /* The largest exceeds what the scheduler takes in at once. */
+    int64_t counts[] = {0, 1, 8, 9, 1000, 30000};
+    for (size_t i = 0; i < COUNT(counts); i++) {
+        for (int is_reversed = 0; is_reversed < 2; is_reversed++) {
+            softaclTileProgram program = mix_program(is_reversed);
+            mix_tensors(tensors, counts[i]);
+            OK(softaclTileLaunch(&program, tensors, 2, NULL));
+            OK(softaclLaunchSynchronize(NULL));
+            expect_mixed(tensors, is_reversed);
+        }
+    }
+}
+
+static void only_control_starts_early(void) {
+    softaclTileProgram program = mix_program(false);
+    mix_tensors(tensors, 100);
+    for (softaclEarlyLaunch mode = 0; mode <= SOFTACL_EARLY_LAUNCH_NEVER; mode++) {
+        for (int is_captured = 0; is_captured < 2; is_captured++) {
+            uint64_t runs = counter(SOFTACL_LAUNCH_CONTROL_RUNS);
+            void *gate = device_bytes(8);
+            softaclLaunchConfig config = {.stream = is_captured ? begin_capture(GLOBAL) : new_stream(), .earlyLaunch = mode};
+            OK(aclrtValueWait(gate, 1, ACL_STREAM_WAIT_VALUE_EQ, config.stream));
+            OK(softaclTileLaunch(&program, tensors, 2, &config));
+            if (is_captured) OK(aclmdlRIExecuteAsync(end_capture(config.stream), config.stream));
+            bool is_early = mode == SOFTACL_EARLY_LAUNCH_ALWAYS || (is_captured && mode != SOFTACL_EARLY_LAUNCH_NEVER);
+            while (is_early && counter(SOFTACL_LAUNCH_CONTROL_RUNS) == runs) usleep(100);
+            expect_held(config.stream);
+            EXPECT(counter(SOFTACL_LAUNCH_CONTROL_RUNS), runs + is_early);
+            EXPECT(*(uint64_t *)tensors[1].data, 0);
+            open_gate(gate);
+            OK(aclrtSynchronizeStream(config.stream));
+            expect_mixed(tensors, false);
+        }
+    }
+}
+
+static void a_cache_replaces_control(void) {
+    softaclTileProgram program = mix_program(false), other = mix_program(true);
+    softaclTensor sets[6][2];
+    for (int i = 0; i < 6; i++) mix_tensors(sets[i], 300);
+    softaclLaunchConfig config = {.stream = new_stream(), .earlyLaunch = SOFTACL_EARLY_LAUNCH_ALWAYS};
+    config.cache = softaclTileCreateCache(&program, sets[0], 2);
+    uint64_t runs = counter(SOFTACL_LAUNCH_CONTROL_RUNS);
+    EXPECT(softaclTileLaunch(&program, tensors, 2, &config), ACL_ERROR_INVALID_PARAM);
+    EXPECT(softaclTileLaunch(&other, sets[0], 2, &config), ACL_ERROR_INVALID_PARAM);
+
+    /* More launches are in flight than the ring has copies, and they outlive the cache's handle. */
+    void *gate = close_gate(config.stream);
+    for (int i = 0; i < 6; i++) OK(softaclTileLaunch(&program, sets[i], 2, &config));
+    OK(aclmdlRICaptureBegin(config.stream, GLOBAL));
+    for (int i = 0; i < 2; i++) OK(softaclTileLaunch(&program, sets[i], 2, &config));
+    config.flags = SOFTACL_LAUNCH_SYNCHRONIZE;
+    EXPECT(softaclTileLaunch(&program, sets[0], 2, &config), ACL_ERROR_RT_STREAM_CAPTURED);
+    aclmdlRI model = end_capture(config.stream);
+    OK(softaclTileDestroyCache(config.cache));
+    OK(softaclTileDestroyCache(NULL));
+    open_gate(gate);
+    OK(softaclLaunchSynchronize(config.stream));
+    for (int i = 0; i < 6; i++) expect_mixed(sets[i], false);
+    for (int round = 0; round < 20; round++) {
+        replay(model, config.stream);
+        for (int i = 0; i < 2; i++) expect_mixed(sets[i], false);
+    }
+    OK(aclmdlRIDestroy(model));
+    EXPECT(counter(SOFTACL_LAUNCH_CONTROL_RUNS), runs);
+    EXPECT(counter(SOFTACL_LAUNCH_LIVE_BLOCKS), 0);
+}
+
+static size_t some_workspace(const softaclTensor *given, size_t count, const void *attributes) {
+    return attributes == NULL ? count * given[0].dims[0] : 0;
+}
+
+static uint64_t registrations_in_three_launches(const softaclTileProgram *program, softaclTileOperator *kept) {
+    uint64_t before = counter(SOFTACL_LAUNCH_REGISTRATIONS);
+    softaclLaunchConfig config = {.flags = SOFTACL_LAUNCH_SYNCHRONIZE, .cachedOperator = kept};
+    for (int i = 0; i < 3; i++) {
+        OK(softaclTileLaunch(program, tensors, 2, &config));
+        expect_mixed(tensors, false);
+        EXPECT(counter(SOFTACL_LAUNCH_LIVE_BLOCKS), kept != NULL);
+    }
+    return counter(SOFTACL_LAUNCH_REGISTRATIONS) - before;
+}
+
+static void registration_is_cached(void) {
+    softaclTileProgram program = mix_program(false);
+    program.workspaceSize = some_workspace;
+    EXPECT(registrations_in_three_launches(&program, NULL), 3);
+    softaclTileOperator *kept = softaclTileCreateOperator();
+    EXPECT(registrations_in_three_launches(&program, kept), 1);
+    program.flags = SOFTACL_TILE_KEEP_PROGRAM;
+    EXPECT(softaclTileLaunch(&program, tensors, 2, &(softaclLaunchConfig){.cachedOperator = kept}), ACL_ERROR_INVALID_PARAM);
+    OK(softaclTileDestroyOperator(kept));
+    EXPECT(registrations_in_three_launches(&program, NULL), 1);
+}
+
+static void run_once_copies_results_back(void) {
+    uint64_t input[50], output[50], expected[50];
+    softaclTileProgram program = mix_program(false);
+    softaclTensor given[] = {vector(input, SOFTACL_TENSOR_INPUT, 50), vector(expected, SOFTACL_TENSOR_OUTPUT, 50)};
+    for (int i = 0; i < 50; i++) input[i] = 3 * i + 1;
+    OK(softaclTileRunOnce(&program, given, 2, NULL));
+    /* With no outputs, the inputs come back. */
+    given[1] = vector(memset(output, 0, sizeof output), SOFTACL_TENSOR_INPUT, 50);
+    OK(softaclTileRunOnce(&program, given, 2, NULL));
+    OK(memcmp(output, expected, sizeof output));
+    expect_mixed(given, false);
+    /* One buffer on both sides. */
+    for (int i = 0; i < 50; i++) input[i]--;
+    given[1] = vector(input, SOFTACL_TENSOR_OUTPUT, 50);
+    OK(softaclTileRunOnce(&program, given, 2, NULL));
+    OK(memcmp(input, expected, sizeof input));
+    EXPECT(counter(SOFTACL_LAUNCH_LIVE_BLOCKS), 0);
+}
+
+static void *launch_many(void *context) {
+    OK(aclrtSetCurrentContext(context));
+    softaclTileProgram program = mix_program(true);
+    softaclTensor own[2];
+    mix_tensors(own, 20);
+    for (int i = 0; i < 20; i++) {
+        OK(softaclTileLaunch(&program, own, 2, &(softaclLaunchConfig){.flags = SOFTACL_LAUNCH_SYNCHRONIZE}));
+        expect_mixed(own, true);
+    }
+    return NULL;
+}
+
+static void threads_have_their_own_streams_and_leak_none(void) {
+    aclrtContext context;
+    OK(aclrtGetCurrentContext(&context));
+    uint32_t before = available_streams();
+    for (int round = 0; round < 4; round++) {
+        pthread_t threads[] = {start_thread(launch_many, context), start_thread(launch_many, context)};
+        for (int i = 0; i < 2; i++) OK(pthread_join(threads[i], NULL));
+    }
+    CHECK(available_streams() >= before - 6);
+    OK(aclrtResetDevice(0));
+    OK(aclrtSetDevice(0));
+    OK(aclrtGetCurrentContext(&context));
+    launch_many(context);
+}
+
+static void everything(void) {
+    OK(aclrtSetDevice(0));
+    any_graph_runs_in_order();
+    only_control_starts_early();
+    a_cache_replaces_control();
+    registration_is_cached();
+    run_once_copies_results_back();
+    threads_have_their_own_streams_and_leak_none();
+}
+
+int main(void) {
+    with_one_and_three_threads(everything);
+    return 0;
+}
