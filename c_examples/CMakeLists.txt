@@ -35,6 +35,14 @@ foreach(file IN LISTS data)
   endif()
 endforeach()
 
+# Each file in kernels/ is a kernel binary, NAME.so.
+file(GLOB sources CONFIGURE_DEPENDS kernels/*.c)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_library(${name}_kernels MODULE "${source}")
+  set_target_properties(${name}_kernels PROPERTIES PREFIX "" OUTPUT_NAME ${name})
+endforeach()
+
 function(read_comment source key result)
   file(STRINGS "${source}" line REGEX "^// ${key}: " LIMIT_COUNT 1)
   string(REPLACE "// ${key}: " "" line "${line}")
