@@ -96,7 +96,8 @@ static void events_order_streams_and_the_end_stops_them(void) {
     OK(aclmdlRIBuildEnd(model, NULL));
     for (uint64_t round = 1; round < 3; round++) {
         write_word(words, round);
-        OK(aclmdlRIExecute(model, -1));
+        OK(aclmdlRIExecuteAsync(model, new_stream()));
+        OK(aclrtSynchronizeDevice());
         EXPECT(read_word(words + 16), round);
     }
     OK(aclmdlRIDestroy(model));

@@ -131,6 +131,16 @@ static void dumps_and_swimlanes(void) {
         expect_dumped(path, (uint64_t *)tensors[1].data + task, 1);
     }
     for (char *slash; (slash = strrchr(path, '/')) != NULL; OK(rmdir(path))) *slash = 0;
+
+    FILE *settings = fopen("dump.json", "w");
+    CHECK(settings != NULL && fputs("{\"dump\": {\"dump_path\": \".\", \"dump_op_switch\": \"on\"}}", settings) >= 0);
+    OK(fclose(settings));
+    OK(aclInit("dump.json"));
+    OK(softaclTileLaunch(&program, tensors, 2, NULL));
+    OK(softaclLaunchSynchronize(NULL));
+    OK(aclFinalize());
+    expect_dumped("mixer.1.output1.uint64.ND.npy", tensors[1].data, 3);
+    OK(remove("dump.json"));
     tensors[0].format = ACL_FORMAT_NCHW;
     EXPECT(softaclTileLaunch(&program, tensors, 2, &(softaclLaunchConfig){.dumpPath = "."}), ACL_ERROR_INVALID_PARAM);
 

@@ -8,10 +8,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::engines::element_type;
 use crate::ffi::prelude::*;
+use crate::inspect::{self, npy};
 use crate::runtime::kernel::abi::softaclTensor;
 use crate::runtime::tile::abi::{SOFTACL_NO_TASK, softaclTaskId, softaclTileControl, softaclTileProgram};
 use crate::runtime::tile::cache::{CACHES, Cache};
 use crate::runtime::tile::control::{self, Control};
+use crate::runtime::tile::dump;
 use crate::runtime::tile::launcher::{self, EarlyLaunch, Options};
 use crate::runtime::tile::pool::{self, Block};
 use crate::runtime::tile::program::{self, OPERATORS, Operator, Program, Tensor};
@@ -64,9 +66,17 @@ pub enum softaclLaunchCounter {
     SOFTACL_LAUNCH_LIVE_BLOCKS = 2,
 }
 
+/// What the dump configuration that is in force asks for.
+fn operator_dump() -> Option<dump::Request> {
+    let session = inspect::dump::session().filter(|session| session.config.dump_op_switch == "on")?;
+    let mode = session.config.dump_mode.as_str();
+    let (has_inputs, has_outputs) = (matches!(mode, "input" | "all"), mode != "input");
+    Some(dump::Request { folder: session.root.clone(), has_inputs, has_outputs, write_npy: npy::write })
+}
+
 fn read_options(config: In<softaclLaunchConfig>) -> Result<Options> {
     use softaclEarlyLaunch::*;
-    let Ok(config) = config.read("config") else { return Ok(Options::default()) };
+    let Ok(config) = config.read("config") else { return Ok(Options { dump: operator_dump(), ..Options::default() }) };
     let is_known = config.flags & !SOFTACL_LAUNCH_SYNCHRONIZE == 0 && config.reserved == [0; 8];
     require!(is_known, ACL_ERROR_INVALID_PARAM, "config has an unknown flag, or a reserved field that is not zero");
     let given = |handle: usize| Some(handle).filter(|&handle| handle != 0);
@@ -82,7 +92,15 @@ fn read_options(config: In<softaclLaunchConfig>) -> Result<Options> {
         operator: given(config.cachedOperator as usize).map(|handle| OPERATORS.get(handle)).transpose()?,
         cache: given(config.cache as usize).map(|handle| CACHES.get(handle)).transpose()?,
         swimlane: config.swimlanePath.path("swimlanePath").ok().map(Into::into),
-        dump_folder: config.dumpPath.path("dumpPath").ok().map(Into::into),
+        dump: match config.dumpPath.path("dumpPath") {
+            Ok(folder) => Some(dump::Request {
+                folder: folder.into(),
+                has_inputs: true,
+                has_outputs: true,
+                write_npy: npy::write,
+            }),
+            Err(_) => operator_dump(),
+        },
     })
 }
 

@@ -57,7 +57,8 @@ impl Stream {
             self.id
         );
         match self.aborted.load(SeqCst) {
-            aborted if aborted > aborted_before && !was_idle => self.check_wanted(aborted),
+            // A replay aborts its own streams when it ends early, and reports that itself.
+            aborted if aborted > aborted_before && !was_idle && !self.is_internal() => self.check_wanted(aborted),
             _ => Ok(()),
         }
     }

@@ -9,18 +9,23 @@ use super::board::Assignment;
 use super::program::Tensor;
 use super::stages::Launch;
 use crate::error::*;
-use crate::runtime::lifecycle;
 use crate::runtime::memory::Range;
 use crate::runtime::stream::{Effect, Execution};
 use crate::sys::file::{folder_of, write_whole};
-use crate::tensor::DType;
+use crate::tensor::{TensorType, View};
 
 const FORMATS: [(i32, &str); 2] = [(2, "ND"), (29, "NZ")];
 
-/// The folder for each kind, if it is wanted.
-pub struct Dumps {
-    inputs: Option<PathBuf>,
-    outputs: Option<PathBuf>,
+/// Where a launch's tensors go, and how.
+pub struct Request {
+    pub folder: PathBuf,
+    pub has_inputs: bool,
+    pub has_outputs: bool,
+    pub write_npy: fn(View<'_>, &mut dyn Write) -> io::Result<()>,
+}
+
+pub(super) struct Dumps {
+    tensors: Option<Request>,
     intermediates: Option<PathBuf>,
 }
 
@@ -35,41 +40,25 @@ fn plain(name: &str) -> String {
     name.replace([' ', '.', '/', '\\'], "_")
 }
 
-fn save(path: &Path, header: &[u8], range: Range) -> Result<()> {
+/// `write` is given the range's bytes, aligned for any type.
+fn save(path: &Path, range: Range, write: impl FnOnce(&[u8], &mut dyn Write) -> io::Result<()>) -> Result<()> {
     let span = range.resolve()?;
-    let mut bytes = vec![0; range.len];
-    span.read(&mut bytes);
-    let fill = |out: &mut dyn Write| out.write_all(header).and_then(|()| out.write_all(&bytes));
-    let written: io::Result<()> = std::fs::create_dir_all(folder_of(path)).and_then(|()| write_whole(path, fill));
-    written.map_err(|error| Error::new(ACL_ERROR_RT_FILE_WRITE, format!("cannot write {}: {error}", path.display())))
-}
-
-/// NumPy has no bfloat16, so that is given as its bits.
-fn npy_header(tensor: &Tensor) -> Vec<u8> {
-    let kind = if tensor.dtype == DType::BF16 { "u" } else { &tensor.dtype.name()[..1] };
-    let dims: String = tensor.dims().iter().map(|dim| format!("{dim},")).collect();
-    let text = format!("{{'descr': '<{kind}{}', 'fortran_order': False, 'shape': ({dims})}}\n", tensor.dtype.size());
-    [b"\x93NUMPY\x01\x00", &(text.len() as u16).to_le_bytes()[..], text.as_bytes()].concat()
+    let mut words = vec![0u64; range.len.div_ceil(size_of::<u64>())];
+    let bytes = &mut bytemuck::cast_slice_mut::<u64, u8>(&mut words)[..range.len];
+    span.read(bytes);
+    std::fs::create_dir_all(folder_of(path))
+        .and_then(|()| write_whole(path, |out| write(bytes, out)))
+        .map_err(|error| Error::new(ACL_ERROR_RT_FILE_WRITE, format!("cannot write {}: {error}", path.display())))
 }
 
 impl Dumps {
-    /// With no folder from the caller, the operator dump of `aclInit`'s configuration applies.
-    pub fn new(folder: Option<PathBuf>, tensors: &[Tensor]) -> Result<Self> {
-        let configured =
-            lifecycle::config().and_then(|config| config.dump.clone()).filter(|dump| dump.dump_op_switch == "on");
-        let (inputs, outputs) = match (folder, configured) {
-            (None, Some(dump)) => {
-                let (folder, mode) = (PathBuf::from(dump.dump_path), dump.dump_mode.as_str());
-                (matches!(mode, "input" | "all").then(|| folder.clone()), (mode != "input").then_some(folder))
-            }
-            (folder, _) => (folder.clone(), folder),
-        };
-        if inputs.is_some() || outputs.is_some() {
+    pub fn new(request: Option<Request>, tensors: &[Tensor]) -> Result<Self> {
+        if request.is_some() {
             tensors.iter().try_for_each(|tensor| format_name(tensor).map(drop))?;
         }
         let has_intermediates = std::env::var_os("PYPTO_DATADUMP_ENABLE").is_some_and(|value| value == "true");
         let intermediates = has_intermediates.then(|| format!("output/dump_tensor_{}", std::process::id()).into());
-        Ok(Self { inputs, outputs, intermediates })
+        Ok(Self { tensors: request, intermediates })
     }
 
     pub fn has_intermediates(&self) -> bool {
@@ -79,16 +68,16 @@ impl Dumps {
     /// Returns the number of the run, among those of the process that dump anything.
     pub fn before(&self, launch: &Launch, execution: &Execution<'_>) -> Result<u64> {
         static RUNS: AtomicU64 = AtomicU64::new(0);
-        let is_wanted = self.inputs.is_some() || self.outputs.is_some() || self.has_intermediates();
+        let is_wanted = self.tensors.is_some() || self.has_intermediates();
         let serial = RUNS.fetch_add(is_wanted.into(), Relaxed);
-        let Some(folder) = &self.inputs else { return Ok(serial) };
-        Self::save_tensors(folder, launch, execution, serial, "input", |tensor| !tensor.is_output()).map(|()| serial)
+        let Some(request) = self.tensors.as_ref().filter(|request| request.has_inputs) else { return Ok(serial) };
+        Self::save_tensors(request, launch, execution, serial, "input", |tensor| !tensor.is_output()).map(|()| serial)
     }
 
     pub fn after(&self, launch: &Launch, execution: &Execution<'_>, serial: u64) -> Result<()> {
-        let Some(folder) = &self.outputs else { return Ok(()) };
+        let Some(request) = self.tensors.as_ref().filter(|request| request.has_outputs) else { return Ok(()) };
         let is_result = |tensor: &Tensor| launch.program.gives_back(tensor, &launch.tensors);
-        Self::save_tensors(folder, launch, execution, serial, "output", is_result)
+        Self::save_tensors(request, launch, execution, serial, "output", is_result)
     }
 
     pub fn intermediate(&self, launch: &Launch, serial: u64, task: &Assignment, written: &[Range]) -> Result<()> {
@@ -96,11 +85,14 @@ impl Dumps {
         let folder = folder.join(format!("{}.{serial}", plain(&launch.program.name)));
         let kernel = plain(&launch.program.kernels[task.entry().kernel].name);
         let path = |index| folder.join(format!("task{}.{kernel}.{index}.bin", task.id));
-        written.iter().enumerate().try_for_each(|(index, &range)| save(&path(index), &[], range))
+        written
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, &range)| save(&path(index), range, |bytes, out| out.write_all(bytes)))
     }
 
     fn save_tensors(
-        folder: &Path,
+        request: &Request,
         launch: &Launch,
         execution: &Execution<'_>,
         serial: u64,
@@ -109,9 +101,10 @@ impl Dumps {
     ) -> Result<()> {
         for (index, tensor) in launch.tensors.iter().enumerate().filter(|(_, tensor)| is_wanted(tensor)) {
             let (program, dtype, format) = (plain(&launch.program.name), tensor.dtype.name(), format_name(tensor)?);
-            let path = folder.join(format!("{program}.{serial}.{side}{index}.{dtype}.{format}.npy"));
+            let path = request.folder.join(format!("{program}.{serial}.{side}{index}.{dtype}.{format}.npy"));
             execution.declare(Effect::Reads(tensor.range()));
-            save(&path, &npy_header(tensor), tensor.range())?;
+            let ty = TensorType { dtype: tensor.dtype, dims: tensor.dims().iter().map(|&dim| dim as usize).collect() };
+            save(&path, tensor.range(), |bytes, out| (request.write_npy)(View { ty: &ty, bytes }, out))?;
         }
         Ok(())
     }

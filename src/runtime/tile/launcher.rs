@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::cache::Cache;
-use super::dump::Dumps;
+use super::dump::{self, Dumps};
 use super::pool::{self, Block};
 use super::program::{Operator, Program, Tensor};
 use super::stages::{Launch, Stage};
@@ -38,7 +38,7 @@ pub struct Options {
     pub operator: Option<Arc<Operator>>,
     pub cache: Option<Arc<Cache>>,
     pub swimlane: Option<PathBuf>,
-    pub dump_folder: Option<PathBuf>,
+    pub dump: Option<dump::Request>,
 }
 
 pub fn launch(program: Arc<Program>, tensors: Vec<Tensor>, options: Options) -> Result<()> {
@@ -51,7 +51,7 @@ pub fn launch(program: Arc<Program>, tensors: Vec<Tensor>, options: Options) -> 
             return Err(Error::unsupported("a tile program needs an ordinary stream"));
         }
     }
-    let dumps = Dumps::new(options.dump_folder, &tensors)?;
+    let dumps = Dumps::new(options.dump, &tensors)?;
     let is_inspected = options.swimlane.is_some() || dumps.has_intermediates() || pool::is_debugging();
     if is_inspected && capture.is_some() {
         log::write(Level::Warning, log::RUNTIME, "a captured launch is not waited for, and collects no swimlane");

@@ -8,7 +8,7 @@ mod batch;
 mod board;
 pub mod cache;
 pub mod control;
-mod dump;
+pub mod dump;
 pub mod launcher;
 pub mod pool;
 pub mod program;

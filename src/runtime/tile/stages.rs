@@ -27,7 +27,7 @@ pub enum Stage {
     Compute,
 }
 
-pub struct Launch {
+pub(super) struct Launch {
     pub program: Arc<Program>,
     pub tensors: Vec<Tensor>,
     pub workspace: Option<Arc<Block>>,
