@@ -9,11 +9,19 @@
 #include "acl_base.h"
 #include "acl_rt_allocator.h"
 
+#define ACL_RT_BINARY_LOAD_OPT_LAZY_MAGIC ACL_RT_BINARY_LOAD_OPT_MAGIC
+#define ACL_RT_LAUNCH_KERNEL_ATTR_LOCAL_MEMORY_SIZE ACL_RT_LAUNCH_KERNEL_ATTR_DYN_UBUF_SIZE
 #define ACL_DEV_ATTR_LOCAL_MEM_PER_VECTOR_CORE ACL_DEV_ATTR_UBUF_PER_VECTOR_CORE
 #define ACL_DEV_ATTR_SUPER_POD_DEVIDE_ID ACL_DEV_ATTR_SUPER_POD_DEVICE_ID
 
 // Adds each kernel's arguments.
 #define ACL_MDLRI_DEBUG_JSON_PRINT_VERBOSE 1
+
+#define ACL_RT_BINARY_MAGIC_ELF_AICORE 1129660997
+
+#define ACL_RT_BINARY_MAGIC_ELF_VECTOR_CORE 1094799942
+
+#define ACL_RT_BINARY_MAGIC_ELF_CUBE_CORE 1095320387
 
 #define ACL_DEV_FEATURE_SUPPORT 1
 
@@ -122,6 +130,43 @@ typedef enum aclmdlRICaptureStatus {
   ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE = 1,
   ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED = 2,
 } aclmdlRICaptureStatus;
+
+typedef enum aclrtBinaryLoadOptionType {
+  ACL_RT_BINARY_LOAD_OPT_LAZY_LOAD = 1,
+  ACL_RT_BINARY_LOAD_OPT_MAGIC = 2,
+  ACL_RT_BINARY_LOAD_OPT_CPU_KERNEL_MODE = 3,
+} aclrtBinaryLoadOptionType;
+
+typedef enum aclrtReduceKind {
+  ACL_RT_MEMCPY_SDMA_AUTOMATIC_SUM = 10,
+  ACL_RT_MEMCPY_SDMA_AUTOMATIC_MAX = 11,
+  ACL_RT_MEMCPY_SDMA_AUTOMATIC_MIN = 12,
+  ACL_RT_MEMCPY_SDMA_AUTOMATIC_EQUAL = 13,
+} aclrtReduceKind;
+
+typedef enum aclrtRandomNumFuncType {
+  ACL_RT_RANDOM_NUM_FUNC_TYPE_DROPOUT_BITMASK = 0,
+  ACL_RT_RANDOM_NUM_FUNC_TYPE_UNIFORM_DIS = 1,
+  ACL_RT_RANDOM_NUM_FUNC_TYPE_NORMAL_DIS = 2,
+  ACL_RT_RANDOM_NUM_FUNC_TYPE_TRUNCATED_NORMAL_DIS = 3,
+} aclrtRandomNumFuncType;
+
+typedef enum aclrtLaunchKernelAttrId {
+  ACL_RT_LAUNCH_KERNEL_ATTR_SCHEM_MODE = 1,
+  ACL_RT_LAUNCH_KERNEL_ATTR_DYN_UBUF_SIZE = 2,
+  ACL_RT_LAUNCH_KERNEL_ATTR_ENGINE_TYPE = 3,
+  ACL_RT_LAUNCH_KERNEL_ATTR_BLOCKDIM_OFFSET = 4,
+  ACL_RT_LAUNCH_KERNEL_ATTR_BLOCK_TASK_PREFETCH = 5,
+  ACL_RT_LAUNCH_KERNEL_ATTR_DATA_DUMP = 6,
+  ACL_RT_LAUNCH_KERNEL_ATTR_TIMEOUT = 7,
+  ACL_RT_LAUNCH_KERNEL_ATTR_TIMEOUT_US = 8,
+  ACL_RT_LAUNCH_KERNEL_ATTR_ENABLE_PROFILING = 9,
+} aclrtLaunchKernelAttrId;
+
+typedef enum aclrtEngineType {
+  ACL_RT_ENGINE_TYPE_AIC = 0,
+  ACL_RT_ENGINE_TYPE_AIV = 1,
+} aclrtEngineType;
 
 typedef enum aclrtMemLocationType {
   ACL_MEM_LOCATION_TYPE_HOST = 0,
@@ -351,6 +396,117 @@ typedef void (*aclrtCallback)(void *userData);
 
 typedef void *aclmdlRITask;
 
+typedef void *aclrtFuncHandle;
+
+typedef void *aclrtArgsHandle;
+
+typedef void *aclrtParamHandle;
+
+typedef union aclrtBinaryLoadOptionValue {
+  uint32_t isLazyLoad;
+  uint32_t magic;
+  int32_t cpuKernelMode;
+  uint32_t rsv[4];
+} aclrtBinaryLoadOptionValue;
+
+typedef struct aclrtBinaryLoadOption {
+  enum aclrtBinaryLoadOptionType type;
+  union aclrtBinaryLoadOptionValue value;
+} aclrtBinaryLoadOption;
+
+typedef struct aclrtBinaryLoadOptions {
+  struct aclrtBinaryLoadOption *options;
+  size_t numOpt;
+} aclrtBinaryLoadOptions;
+
+typedef void *aclrtBinHandle;
+
+typedef void *aclrtBinary;
+
+// Valid only during the callback.
+typedef struct rtExceptionInfo aclrtExceptionInfo;
+
+typedef void (*aclrtOpExceptionCallback)(aclrtExceptionInfo *exceptionInfo, void *userData);
+
+// A value, or with `isAddr` its device address.
+typedef struct aclrtRandomParaInfo {
+  uint8_t isAddr;
+  uint8_t valueOrAddr[8];
+  uint8_t size;
+  uint8_t rsv[6];
+} aclrtRandomParaInfo;
+
+typedef struct aclrtDropoutBitmaskInfo {
+  struct aclrtRandomParaInfo dropoutRation;
+} aclrtDropoutBitmaskInfo;
+
+typedef struct aclrtUniformDisInfo {
+  struct aclrtRandomParaInfo min;
+  struct aclrtRandomParaInfo max;
+} aclrtUniformDisInfo;
+
+typedef struct aclrtNormalDisInfo {
+  struct aclrtRandomParaInfo mean;
+  struct aclrtRandomParaInfo stddev;
+} aclrtNormalDisInfo;
+
+typedef union aclrtRandomNumFuncParams {
+  struct aclrtDropoutBitmaskInfo dropoutBitmaskInfo;
+  struct aclrtUniformDisInfo uniformDisInfo;
+  struct aclrtNormalDisInfo normalDisInfo;
+} aclrtRandomNumFuncParams;
+
+typedef struct aclrtRandomNumFuncParaInfo {
+  enum aclrtRandomNumFuncType funcType;
+  union aclrtRandomNumFuncParams paramInfo;
+} aclrtRandomNumFuncParaInfo;
+
+typedef struct aclrtRandomNumTaskInfo {
+  aclDataType dataType;
+  struct aclrtRandomNumFuncParaInfo randomNumFuncParaInfo;
+  void *randomParaAddr;
+  void *randomResultAddr;
+  void *randomCounterAddr;
+  struct aclrtRandomParaInfo randomSeed;
+  struct aclrtRandomParaInfo randomNum;
+  uint8_t rsv[8];
+} aclrtRandomNumTaskInfo;
+
+typedef struct aclrtTimeoutUs {
+  uint32_t timeoutLow;
+  uint32_t timeoutHigh;
+} aclrtTimeoutUs;
+
+typedef union aclrtLaunchKernelAttrValue {
+  uint8_t schemMode;
+  uint32_t localMemorySize;
+  uint32_t dynUBufSize;
+  enum aclrtEngineType engineType;
+  uint32_t blockDimOffset;
+  uint8_t isBlockTaskPrefetch;
+  uint8_t isDataDump;
+  uint16_t timeout;
+  struct aclrtTimeoutUs timeoutUs;
+  uint8_t enableProfiling;
+  uint32_t rsv[4];
+} aclrtLaunchKernelAttrValue;
+
+typedef struct aclrtLaunchKernelAttr {
+  enum aclrtLaunchKernelAttrId id;
+  union aclrtLaunchKernelAttrValue value;
+} aclrtLaunchKernelAttr;
+
+typedef struct aclrtLaunchKernelCfg {
+  struct aclrtLaunchKernelAttr *attrs;
+  size_t numAttrs;
+} aclrtLaunchKernelCfg;
+
+// The pointer at `addrOffset` in the arguments will refer to the device's copy of the bytes at `dataOffset`.
+typedef struct aclrtPlaceHolderInfo {
+  uint32_t addrOffset;
+  uint32_t dataOffset;
+} aclrtPlaceHolderInfo;
+
 typedef struct aclrtMemLocation {
   uint32_t id;
   enum aclrtMemLocationType type;
@@ -377,9 +533,6 @@ typedef struct aclrtUtilizationInfo {
 typedef struct aclrtUuid {
   char bytes[16];
 } aclrtUuid;
-
-// Valid only during the callback.
-typedef struct rtExceptionInfo aclrtExceptionInfo;
 
 typedef void (*aclrtExceptionInfoCallback)(aclrtExceptionInfo *exceptionInfo);
 
@@ -589,6 +742,174 @@ aclError aclmdlFinalizeDump(void);
 
 // Refuses: the record is in the private format of the vendor's profiler.
 aclError aclrtCacheLastTaskOpInfo(const void *infoPtr, size_t infoSize);
+
+// A thread has one such list, which its next call of this function empties and returns again.
+aclError aclrtKernelArgsInit(aclrtFuncHandle funcHandle, aclrtArgsHandle *argsHandle);
+
+// How much memory to give `aclrtKernelArgsInitByUserMem` as the handle.
+//
+// Inferred: the published tables do not list the signature.
+aclError aclrtKernelArgsGetHandleMemSize(aclrtFuncHandle funcHandle, size_t *memSize);
+
+// How much memory a list needs for values and buffers of `userArgsSize` bytes in all.
+//
+// Inferred: the published tables do not list the signature.
+aclError aclrtKernelArgsGetMemSize(aclrtFuncHandle funcHandle, size_t userArgsSize, size_t *actualArgsSize);
+
+// A list that is independent of the thread's. The address of the memory in `argsHandle` names it.
+//
+// Inferred: the published tables do not list the signature.
+aclError aclrtKernelArgsInitByUserMem(aclrtFuncHandle funcHandle,
+                                      aclrtArgsHandle argsHandle,
+                                      void *userHostMem,
+                                      size_t actualArgsSize);
+
+// Copies the value to the next multiple of 8 bytes; for an AI CPU kernel, to the next byte.
+aclError aclrtKernelArgsAppend(aclrtArgsHandle argsHandle,
+                               void *param,
+                               size_t paramSize,
+                               aclrtParamHandle *paramHandle);
+
+// Adds a pointer that a launch aims at the device's copy of the placeholder's buffer.
+aclError aclrtKernelArgsAppendPlaceHolder(aclrtArgsHandle argsHandle, aclrtParamHandle *paramHandle);
+
+// Host memory that lasts as long as the list. No parameter can be appended afterwards.
+aclError aclrtKernelArgsGetPlaceHolderBuffer(aclrtArgsHandle argsHandle,
+                                             aclrtParamHandle paramHandle,
+                                             size_t dataSize,
+                                             void **bufferAddr);
+
+// Overwrites a value with one of the same size. The list must be finalised again.
+//
+// Inferred: the published tables do not list the signature.
+aclError aclrtKernelArgsParaUpdate(aclrtArgsHandle argsHandle,
+                                   aclrtParamHandle paramHandle,
+                                   void *param,
+                                   size_t paramSize);
+
+aclError aclrtKernelArgsFinalize(aclrtArgsHandle argsHandle);
+
+// `options` may be NULL. Ascend machine code is refused with `ACL_ERROR_RT_FEATURE_NOT_SUPPORT`.
+aclError aclrtBinaryLoadFromFile(const char *binPath,
+                                 struct aclrtBinaryLoadOptions *options,
+                                 aclrtBinHandle *binHandle);
+
+// Inferred: the published tables do not list the signature.
+aclError aclrtBinaryLoadFromData(const void *data,
+                                 size_t length,
+                                 const struct aclrtBinaryLoadOptions *options,
+                                 aclrtBinHandle *binHandle);
+
+// Inferred: the published tables do not list the signature.
+aclrtBinary aclrtCreateBinary(const void *data, size_t dataLen);
+
+// Inferred: the published tables do not list the signature.
+aclError aclrtDestroyBinary(aclrtBinary binary);
+
+// Inferred: the published tables do not list the signature.
+aclError aclrtBinaryLoad(aclrtBinary binary, aclrtBinHandle *binHandle);
+
+// The loading context must be current. Its function handles die; queued and captured launches still run.
+aclError aclrtBinaryUnLoad(aclrtBinHandle binHandle);
+
+// The address is NULL while a lazily loaded binary is unused.
+//
+// Inferred: the published tables do not list the signature.
+aclError aclrtBinaryGetDevAddress(aclrtBinHandle binHandle, void **binAddr, size_t *binSize);
+
+// The same name gives the same handle.
+aclError aclrtBinaryGetFunction(aclrtBinHandle binHandle, const char *kernelName, aclrtFuncHandle *funcHandle);
+
+// Makes the kernel `funcName` of an AI CPU binary known as `kernelName`.
+//
+// Inferred: the published tables do not list the signature.
+aclError aclrtRegisterCpuFunc(aclrtBinHandle handle,
+                              const char *funcName,
+                              const char *kernelName,
+                              aclrtFuncHandle *funcHandle);
+
+// Inferred: the published tables do not list the signature.
+aclError aclrtGetFunctionName(aclrtFuncHandle funcHandle, uint32_t maxLen, char *name);
+
+// Inferred: the published tables do not list the signature.
+aclError aclrtFunctionGetBinary(aclrtFuncHandle funcHandle, aclrtBinHandle *binHandle);
+
+// Inferred: the published tables do not list the signature.
+aclError aclrtFunctionGetParamCount(const void *func, size_t *paramCount);
+
+// Inferred: the published tables do not list the signature.
+aclError aclrtFunctionGetParamInfo(const void *func, size_t paramIndex, size_t *paramOffset, size_t *paramSize);
+
+// A callback for the failures of this binary's kernels alone. NULL removes it.
+//
+// Inferred: the published tables do not list the signature.
+aclError aclrtBinarySetExceptionCallback(aclrtBinHandle binHandle, aclrtOpExceptionCallback callback, void *userData);
+
+// The failed kernel's arguments, in device memory that lasts until the callback returns.
+aclError aclrtGetArgsFromExceptionInfo(const aclrtExceptionInfo *info, void **devArgsPtr, uint32_t *devArgsLen);
+
+aclError aclrtGetFuncHandleFromExceptionInfo(const aclrtExceptionInfo *info, aclrtFuncHandle *func);
+
+// Inferred: combines `count` bytes at `src` into those at `dst`, element by element. EQUAL assigns, and integers wrap.
+aclError aclrtReduceAsync(void *dst,
+                          const void *src,
+                          uint64_t count,
+                          enum aclrtReduceKind kind,
+                          aclDataType type,
+                          aclrtStream stream,
+                          void *reserve);
+
+// Inferred: the parameters are of `dataType`, and the seed and the count are 64-bit. The task advances the 64-bit
+// counter by the count. A dropout mask has a set bit for each element that is kept. The numbers are not a card's.
+aclError aclrtRandomNumAsync(const struct aclrtRandomNumTaskInfo *taskInfo, aclrtStream stream, void *reserve);
+
+// The list is copied, and must be finalised. `cfg` may be NULL, and `reserve` must be.
+aclError aclrtLaunchKernelWithConfig(aclrtFuncHandle funcHandle,
+                                     uint32_t numBlocks,
+                                     aclrtStream stream,
+                                     struct aclrtLaunchKernelCfg *cfg,
+                                     aclrtArgsHandle argsHandle,
+                                     void *reserve);
+
+// The arguments are in device memory, and are read when the task runs.
+//
+// Inferred: the published tables do not list the signature.
+aclError aclrtLaunchKernel(aclrtFuncHandle funcHandle,
+                           uint32_t numBlocks,
+                           const void *argsData,
+                           size_t argsSize,
+                           aclrtStream stream);
+
+// `aclrtLaunchKernel` with a configuration.
+//
+// Inferred: the published tables do not list the signature.
+aclError aclrtLaunchKernelV2(aclrtFuncHandle funcHandle,
+                             uint32_t numBlocks,
+                             const void *argsData,
+                             size_t argsSize,
+                             struct aclrtLaunchKernelCfg *cfg,
+                             aclrtStream stream);
+
+// The arguments are one block of host memory, which is copied.
+//
+// Inferred: the published tables do not list the signature.
+aclError aclrtLaunchKernelWithHostArgs(aclrtFuncHandle funcHandle,
+                                       uint32_t numBlocks,
+                                       aclrtStream stream,
+                                       struct aclrtLaunchKernelCfg *cfg,
+                                       void *hostArgs,
+                                       size_t argsSize,
+                                       struct aclrtPlaceHolderInfo *placeHolderArray,
+                                       size_t placeHolderNum);
+
+// One host pointer for each parameter, whose size the binary must record.
+//
+// Inferred: the published tables do not list the signature.
+aclError aclrtLaunchKernelWithArgsArray(void *func,
+                                        uint32_t numBlocks,
+                                        aclrtStream stream,
+                                        struct aclrtLaunchKernelCfg *cfg,
+                                        void **args);
 
 // Attribute `k` covers the items from `attrsIndexes[k]` on. `failIndex` names an item with the wrong direction.
 aclError aclrtMemcpyBatch(void **dsts,
