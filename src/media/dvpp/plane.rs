@@ -42,11 +42,10 @@ impl Plane {
                 for (sample, [left, right]) in samples.iter_mut().zip(sums.as_chunks().0) {
                     *sample = ((left + right + 2) / 4) as u8;
                 }
+            } else if to.across == from.across {
+                samples.iter_mut().zip(&sums).for_each(|(sample, sum)| *sample = ((sum + 1) >> 1) as u8);
             } else {
-                let shift = u32::from(to.across < from.across);
-                for (column, sample) in samples.iter_mut().enumerate() {
-                    *sample = sums[column >> shift].div_ceil(2) as u8;
-                }
+                samples.chunks_mut(2).zip(&sums).for_each(|(pair, sum)| pair.fill(((sum + 1) >> 1) as u8));
             }
         })
     }
@@ -89,12 +88,22 @@ pub fn gather(bytes: &[u8], step: usize, samples: &mut [u8]) {
 
 /// The reverse of `gather`.
 pub fn scatter(samples: &[u8], step: usize, bytes: &mut [u8]) {
-    fn every<const STEP: usize>(samples: &[u8], bytes: &mut [u8]) {
-        let (units, rest) = bytes.as_chunks_mut::<STEP>();
-        units.iter_mut().zip(samples).for_each(|(unit, sample)| unit[0] = *sample);
-        if let Some((byte, sample)) = rest.first_mut().zip(samples.get(units.len())) {
-            *byte = *sample;
+    bytes.chunks_mut(step).zip(samples).for_each(|(unit, sample)| unit[0] = *sample);
+}
+
+/// Lays `count` rows side by side.
+pub fn interleave<'a>(count: usize, row: impl Fn(usize) -> &'a [u8], bytes: &mut [u8]) {
+    fn rows<'a, const COUNT: usize>(row: impl Fn(usize) -> &'a [u8], bytes: &mut [u8]) {
+        let units = bytes.as_chunks_mut::<COUNT>().0;
+        let rows: [&[u8]; COUNT] = std::array::from_fn(|place| &row(place)[..units.len()]);
+        for (column, unit) in units.iter_mut().enumerate() {
+            *unit = std::array::from_fn(|place| rows[place][column]);
         }
     }
-    [every::<1>, every::<2>, every::<3>, every::<4>][step - 1](samples, bytes);
+    match count {
+        1 => bytes.copy_from_slice(row(0)),
+        2 => rows::<2>(row, bytes),
+        3 => rows::<3>(row, bytes),
+        _ => rows::<4>(row, bytes),
+    }
 }

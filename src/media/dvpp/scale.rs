@@ -69,16 +69,15 @@ pub fn scale(source: &Samples, size: Size, across: Axis, down: Axis) -> Plane {
 
 /// Reads only the rows that it needs, and scales each across once.
 fn two_taps(source: &Samples, size: Size, across: Axis, down: Axis) -> Plane {
-    let mut columns = across.taps(source.size.width, size.width);
-    for tap in &mut columns {
-        tap.sources = tap.sources.map(|column| column * source.step);
-    }
+    let columns = Columns::new(&across.taps(source.size.width, size.width), source.step);
     let rows = down.taps(source.size.height, size.height);
     let mut plane = Plane::filled(size, 0);
     Workers::all().rows(&mut plane.samples, size.width, 2, &|first_row, part| {
-        let mut buffer = source.row_buffer();
+        let mut buffer = vec![0; source.row_bytes() + source.step];
+        let mut pairs = vec![0; size.width];
         let mut held = [None; 2];
         let mut lines = [vec![0; size.width], vec![0; size.width]];
+        let mut weights = lines.clone();
         for (samples, tap) in part.chunks_exact_mut(size.width).zip(&rows[first_row..]) {
             if held[1] == Some(tap.sources[0]) {
                 held.swap(0, 1);
@@ -87,28 +86,60 @@ fn two_taps(source: &Samples, size: Size, across: Axis, down: Axis) -> Plane {
             for (slot, row) in tap.sources.into_iter().enumerate() {
                 if tap.weights[slot] != 0 && held[slot] != Some(row) {
                     source.read_row(row, &mut buffer);
-                    blend_across(&buffer, &columns, &mut lines[slot]);
+                    (columns.pick)(&buffer, &columns.starts, &mut pairs);
+                    blend_across(&pairs, &columns.shares, &mut lines[slot]);
                     held[slot] = Some(row);
                 }
+                weights[slot].fill(tap.weights[slot]);
             }
-            blend_down(&lines, tap.weights, samples);
+            blend_down(&lines, &weights, samples);
         }
     });
     plane
 }
 
-/// Leaves seven bits of fraction.
-fn blend_across(row: &[u8], columns: &[Tap], line: &mut [i16]) {
-    for (value, tap) in line.iter_mut().zip(columns) {
-        let term = |side: usize| i32::from(row[tap.sources[side]]) * i32::from(tap.weights[side]);
-        *value = ((term(0) + term(1)) >> 4) as i16;
+/// The taps across, laid out so that only picking the samples is scalar work.
+struct Columns {
+    /// The byte of each left sample. The right one is its neighbour, which past the end of the row weighs nothing.
+    starts: Vec<u32>,
+    /// The weight of each right sample.
+    shares: Vec<i16>,
+    pick: fn(&[u8], &[u32], &mut [u16]),
+}
+
+impl Columns {
+    fn new(taps: &[Tap], step: usize) -> Self {
+        let share = |tap: &Tap| if tap.sources[0] == tap.sources[1] { 0 } else { tap.weights[1] };
+        Self {
+            starts: taps.iter().map(|tap| (tap.sources[0] * step) as u32).collect(),
+            shares: taps.iter().map(share).collect(),
+            pick: [pick_pairs::<1>, pick_pairs::<2>, pick_pairs::<3>, pick_pairs::<4>][step - 1],
+        }
     }
 }
 
-fn blend_down([upper, lower]: &[Vec<i16>; 2], weights: [i16; 2], samples: &mut [u8]) {
-    let term = |value: i16, weight: i16| ((i32::from(value) * i32::from(weight)) >> 16) as i16;
-    for ((sample, &above), &below) in samples.iter_mut().zip(upper).zip(lower) {
-        *sample = ((term(above, weights[0]) + term(below, weights[1]) + 2) >> 2) as u8;
+fn pick_pairs<const STEP: usize>(row: &[u8], starts: &[u32], pairs: &mut [u16]) {
+    for (pair, &start) in pairs.iter_mut().zip(starts) {
+        let near = &row[start as usize..start as usize + STEP + 1];
+        *pair = u16::from_le_bytes([near[0], near[STEP]]);
+    }
+}
+
+/// The weighted sum divided by 16, which leaves seven bits of fraction. Splitting the weight keeps it all in 16 bits.
+fn blend_across(pairs: &[u16], shares: &[i16], line: &mut [i16]) {
+    for ((value, &pair), &share) in line.iter_mut().zip(pairs).zip(shares) {
+        let left = (pair & 0xff) as i16;
+        let rise = (pair >> 8) as i16 - left;
+        *value = (left << 7) + rise * (share >> 4) + ((rise * (share & 15)) >> 4);
+    }
+}
+
+/// The weights come as whole lines, since only then does the compiler use the 16-bit high multiply.
+fn blend_down(lines: &[Vec<i16>; 2], weights: &[Vec<i16>; 2], samples: &mut [u8]) {
+    let term = |(&value, &weight): (&i16, &i16)| ((i32::from(value) * i32::from(weight)) >> 16) as i16;
+    let [upper, lower] = [0, 1].map(|slot| lines[slot].iter().zip(&weights[slot]));
+    for ((sample, above), below) in samples.iter_mut().zip(upper).zip(lower) {
+        *sample = ((term(above) + term(below) + 2) >> 2) as u8;
     }
 }
 

@@ -6,7 +6,7 @@ use super::format::Layout;
 use super::geometry::{Region, Size, Subsampling};
 use super::job::Rows;
 use super::picture::Picture;
-use super::plane::{Plane, gather, scatter};
+use super::plane::{Plane, gather, interleave, scatter};
 use crate::error::Result;
 use crate::runtime::memory::{Range, Span};
 
@@ -90,19 +90,20 @@ impl Window {
             let rows = self.rows_of(&group);
             let span = rows.extent().resolve()?;
             let mut bytes = vec![0; rows.first.len];
-            // An odd edge of packed 422 shares its unit with the luma of a pixel outside.
-            let shares_units = self.picture.format.is_packed_422() && bytes.len() > self.region.size.width * 2;
+            let mut side_by_side: Vec<_> = group.components.clone().collect();
+            side_by_side.sort_by_key(|&component| self.picture.format.offsets[component]);
             for row in 0..rows.count {
-                if group.components.len() == 1 {
-                    span.write_at(row * rows.pitch, planes[0].row(row));
-                    continue;
-                }
-                if shares_units {
-                    span.read_at(row * rows.pitch, &mut bytes);
-                }
-                for component in group.components.clone() {
-                    let (offset, step) = self.place(&group, component);
-                    scatter(planes[component].row(row), step, &mut bytes[offset..]);
+                if self.picture.format.is_packed_422() {
+                    // An odd edge shares its unit with the luma of a pixel outside.
+                    if bytes.len() > self.region.size.width * 2 {
+                        span.read_at(row * rows.pitch, &mut bytes);
+                    }
+                    for (component, plane) in planes.iter().enumerate() {
+                        let (offset, step) = self.place(&group, component);
+                        scatter(plane.row(row), step, &mut bytes[offset..]);
+                    }
+                } else {
+                    interleave(side_by_side.len(), |place| planes[side_by_side[place]].row(row), &mut bytes);
                 }
                 span.write_at(row * rows.pitch, &bytes);
             }
@@ -121,17 +122,18 @@ pub struct Samples {
 }
 
 impl Samples {
-    pub fn row_buffer(&self) -> Vec<u8> {
-        vec![0; (self.size.width - 1) * self.step + 1]
+    /// From the first sample of a row to its last.
+    pub fn row_bytes(&self) -> usize {
+        (self.size.width - 1) * self.step + 1
     }
 
-    /// Fills a `row_buffer`, in which the samples are then `step` apart.
+    /// Fills the start of `buffer`, in which the samples are then `step` apart.
     pub fn read_row(&self, row: usize, buffer: &mut [u8]) {
-        self.span.read_at(self.offset + row * self.pitch, buffer);
+        self.span.read_at(self.offset + row * self.pitch, &mut buffer[..self.row_bytes()]);
     }
 
     pub fn load(&self) -> Plane {
-        let mut buffer = self.row_buffer();
+        let mut buffer = vec![0; self.row_bytes()];
         Plane::from_rows(self.size, |row, samples| {
             self.read_row(row, &mut buffer);
             gather(&buffer, self.step, samples);
