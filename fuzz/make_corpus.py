@@ -1,4 +1,4 @@
-"""Seeds both fuzzers with the small operator cases of the onnx package. Needs `make toolkit`."""
+"""Seeds the fuzzers with the onnx package's small operator cases, and a vendor's .om. Needs `make toolkit`."""
 
 import contextlib
 import warnings
@@ -7,14 +7,16 @@ from pathlib import Path
 from onnx.backend.test.case.node import collect_testcases
 
 from harness import AtcError, compile_model
+from harness.vendor_om import every_feature
 
 LARGEST_SEED = 4096
 CORPUS = Path(__file__).parent / "corpus"
 
 
 def main() -> None:
-    for target in ["onnx", "om"]:
+    for target in ["onnx", "om", "vendor"]:
         (CORPUS / target).mkdir(parents=True, exist_ok=True)
+    (CORPUS / "vendor" / "sample").write_bytes(every_feature())
     warnings.simplefilter("ignore")
     for case in collect_testcases(""):
         if case.model and case.model.ByteSize() <= LARGEST_SEED:

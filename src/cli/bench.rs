@@ -9,7 +9,8 @@ use parking_lot::Mutex;
 
 use super::plans::{inputs_of, plans};
 use super::{Outcome, say};
-use crate::model::om::{Container, ExternalWeights};
+use crate::model::manager::source::Source;
+use crate::model::om::ExternalWeights;
 use crate::plan::{Observer, OwnedMemory, Program, Run, Settings, StepView};
 use crate::tensor::{self, Element, Tensor, TensorType};
 use crate::{dispatch, sys};
@@ -39,7 +40,7 @@ fn seconds(text: &str) -> Result<Duration, Box<dyn Error + Send + Sync>> {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let model = Container::open(&arguments.model)?.model(&ExternalWeights::beside(&arguments.model))?;
+    let model = Source::File(&arguments.model).open()?.model(&ExternalWeights::beside(&arguments.model))?;
     let settings = Settings::default();
     say(&format!("kernels   {}, {} threads", settings.cpu.name(), Run::default().workers.threads()));
     let (program, first_variable) =

@@ -9,8 +9,14 @@ use crate::media::aipp::Mode;
 use crate::model::compiled::{CompiledModel, Description};
 use crate::model::om::{Container, ExternalWeights, Tag};
 use crate::model::signature::{Axis, GearKind, Port, Signature};
+use crate::model::vendor::VendorModel;
+
+const NOT_RECORDED: &str = "(not recorded)";
 
 pub fn run(path: &Path, with_plan: bool, shapes: Option<&str>) -> Outcome {
+    if let Some(vendor) = VendorModel::open(path)? {
+        return show_vendor_model(&vendor, path, with_plan, shapes);
+    }
     let container = Container::open(path)?;
     let mut models = vec![container.clone()];
     if container.is_bundle() {
@@ -19,12 +25,33 @@ pub fn run(path: &Path, with_plan: bool, shapes: Option<&str>) -> Outcome {
         say(&format!("bundle of {} models\n", models.len()));
     }
     for container in models {
-        show_description(&container.description()?);
+        let description = container.description()?;
+        show_description(&description, "softacl");
+        show_aipp(&description.signature);
         let model = container.model(&ExternalWeights::beside(path))?;
         show_graph(&model);
         if with_plan {
             show_plans(model, shapes)?;
         }
+    }
+    Ok(0)
+}
+
+fn show_vendor_model(vendor: &VendorModel, path: &Path, with_plan: bool, shapes: Option<&str>) -> Outcome {
+    show_description(&vendor.description, "the vendor's atc");
+    say(&format!("header    version {:#x}", vendor.header_version));
+    say(&format!("graph     {} operators", vendor.operator_count));
+    let [memory, weights] = [vendor.memory_size, vendor.weight_size].map(|size| size.map(|size| size.to_string()));
+    let [memory, weights] = [&memory, &weights].map(|size| size.as_deref().unwrap_or(NOT_RECORDED));
+    say(&format!("on a card memory_size {memory}, weight_size {weights}"));
+    match vendor.find_source(Some(path)) {
+        Ok(source) => say(&format!("source    {}", source.display())),
+        Err(missing) => say(&format!("source    none: {}", missing.message)),
+    }
+    if with_plan {
+        let model = vendor.stand_in(Some(path))?.model(&ExternalWeights::default())?;
+        show_aipp(&model.description.signature);
+        show_plans(model, shapes)?;
     }
     Ok(0)
 }
@@ -39,11 +66,13 @@ pub fn kind(signature: &Signature) -> &'static str {
     }
 }
 
-fn show_description(description: &Description) {
+fn show_description(description: &Description, compiler: &str) {
     let Description { name, soc_version, compiler_version, command_line, signature, .. } = description;
+    let [soc_version, compiler_version, command_line] =
+        [soc_version, compiler_version, command_line].map(|text| if text.is_empty() { NOT_RECORDED } else { text });
     say(&format!("model     {name}"));
     say(&format!("chip      {soc_version}"));
-    say(&format!("compiler  softacl {compiler_version}"));
+    say(&format!("compiler  {compiler} {compiler_version}"));
     say(&format!("command   {command_line}"));
     say(&format!("shapes    {}", kind(signature)));
     if let Some(gears) = &signature.gears {
@@ -52,6 +81,9 @@ fn show_description(description: &Description) {
     }
     signature.presented_inputs().iter().enumerate().for_each(|(index, port)| show_port("input", index, port));
     signature.outputs.iter().enumerate().for_each(|(index, port)| show_port("output", index, port));
+}
+
+fn show_aipp(signature: &Signature) {
     for image in &signature.aipp {
         let mode = match &image.mode {
             Mode::Static { source, .. } => format!("static, from {}", source.format.name()),

@@ -1,4 +1,4 @@
 //! Image processing: AIPP and DVPP.
 
-pub mod dvpp;
 pub mod aipp;
+pub mod dvpp;

@@ -9,3 +9,4 @@ pub mod image_input;
 pub mod manager;
 pub mod om;
 pub mod signature;
+pub mod vendor;

@@ -20,6 +20,9 @@ pub enum Format {
     Nhwc,
     Ncdhw,
     Nd,
+    /// Only in the vendor's files, as is the next.
+    Ndhwc,
+    Nc1hwc0,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,7 +48,8 @@ impl Axis {
         }
     }
 
-    fn under(self, gear_values: &[usize]) -> Option<usize> {
+    /// Its size under these gear values, unless that is known only at run time.
+    pub fn under(self, gear_values: &[usize]) -> Option<usize> {
         match self {
             Self::Gear(position) => gear_values.get(position).copied(),
             other => other.fixed(),

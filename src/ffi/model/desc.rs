@@ -65,7 +65,7 @@ pub(super) fn fill(desc: *mut aclmdlDesc, make: impl FnOnce() -> Result<Arc<Desc
 }
 
 fn read(source: Source<'_>) -> Result<Arc<Described>> {
-    source.read(|container| Ok(Arc::new(Described::new(container.description()?, None, &[]))))
+    Ok(Arc::new(Described::new(source.description()?, None, &[])))
 }
 
 fn with_port<T>(desc: *const aclmdlDesc, side: Side, index: usize, get: impl FnOnce(&NamedPort) -> T) -> Result<T> {

@@ -74,8 +74,7 @@ pub fn load(source: Source<'_>, options: &LoadOptions) -> Result<Arc<Model>> {
     let external = options.external_weights(source.external_weights())?;
     let prepare = |container: Container| Prepared::new(container.model(&external)?, options, context.device, None);
     // A range model keeps its source, so there is no use in trying to read that in place.
-    let is_kept =
-        matches!(source, Source::Memory(_)) && source.read(|file| Ok(file.description()?.signature.ranged))?;
+    let is_kept = matches!(source, Source::Memory(_)) && source.description()?.signature.ranged;
     let prepared = if is_kept { prepare(source.open()?) } else { source.read(prepare) }?;
     prepared.into_model(options, context)
 }
@@ -177,7 +176,7 @@ impl Prepared {
 fn check_chip(description: &Description) -> Result<()> {
     let (machine, built_for) = (machine()?, &description.soc_version);
     require!(
-        !machine.chip_is_chosen || built_for == machine.chip.name,
+        !machine.chip_is_chosen || built_for.is_empty() || built_for == machine.chip.name,
         ACL_ERROR_GE_PARAM_INVALID,
         "the model was built for {built_for}, but SOFTACL_SOC is {}",
         machine.chip.name

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::error::*;
+use crate::model::compiled::Description;
 use crate::model::om::{Container, ExternalWeights, OmError};
+use crate::model::vendor::{VendorModel, is_vendor_image};
 use crate::tensor::Block;
 
 #[derive(Clone, Copy)]
@@ -29,8 +31,11 @@ impl AsRef<[u8]> for Borrowed {
 }
 
 impl Source<'_> {
-    /// Maps a file, or copies an image.
+    /// Maps a file, or copies an image. A vendor's model gives its stand-in.
     pub fn open(self) -> Result<Container> {
+        if let Some(vendor) = self.vendor_model()? {
+            return vendor.stand_in(if let Self::File(path) = self { Some(path) } else { None });
+        }
         Ok(match self {
             Self::File(path) => Container::open(path)?,
             Self::Memory(image) => Container::parse(Bytes::from_owner(Block::copy_of(image)?))?,
@@ -39,7 +44,9 @@ impl Source<'_> {
 
     /// Reads an image in place. If the result turns out to refer to it, it is made again from a copy.
     pub fn read<T>(self, read: impl Fn(Container) -> Result<T>) -> Result<T> {
-        if let Self::Memory(image) = self {
+        if let Self::Memory(image) = self
+            && !is_vendor_image(image)
+        {
             // SAFETY: whatever holds on to the bytes is dropped below, before the borrow ends.
             let bytes = unsafe { std::slice::from_raw_parts(image.as_ptr(), image.len()) };
             let users = Arc::new(());
@@ -49,6 +56,21 @@ impl Source<'_> {
             }
         }
         read(self.open()?)
+    }
+
+    /// A vendor's model is described without its source.
+    pub fn description(self) -> Result<Description> {
+        match self.vendor_model()? {
+            Some(vendor) => Ok(vendor.description),
+            None => self.read(|container| Ok(container.description()?)),
+        }
+    }
+
+    fn vendor_model(self) -> Result<Option<VendorModel>> {
+        Ok(match self {
+            Self::File(path) => VendorModel::open(path)?,
+            Self::Memory(image) => is_vendor_image(image).then(|| VendorModel::read(image)).transpose()?,
+        })
     }
 
     pub fn external_weights(self) -> ExternalWeights {

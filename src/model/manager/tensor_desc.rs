@@ -39,6 +39,8 @@ pub fn format_number(format: Format) -> i32 {
         Format::Nchw => 0,
         Format::Nhwc => 1,
         Format::Nd => 2,
+        Format::Nc1hwc0 => 3,
+        Format::Ndhwc => 27,
         Format::Ncdhw => 30,
     }
 }

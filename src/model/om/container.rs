@@ -1,5 +1,6 @@
 //! The outer layer of an .om: a header, a table of sections, and their checksums.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 use std::{fmt, io};
@@ -204,9 +205,17 @@ fn read_table(image: &Bytes, table: Range<usize>) -> Result<Vec<Entry>, OmError>
     Ok(entries)
 }
 
+/// A header's worth of random bytes has about 162 different values, and that of any model far fewer.
+fn looks_random(image: &[u8]) -> bool {
+    image.iter().take(HEADER_BYTES).collect::<HashSet<_>>().len() > HEADER_BYTES / 2
+}
+
 fn what_else(image: &[u8]) -> &'static str {
     match image {
-        [b'I', b'M', b'O', b'D', ..] => "from the vendor's compiler; compile its source again with softacl's atc",
+        [b'I', b'M', b'O', b'D', ..] => "from the vendor's compiler; `softacl info` describes such a file",
+        [b'P', b'I', b'C', b'O', ..] => "for a HiSilicon camera chip; compile its ONNX source with softacl's atc",
+        [b'P', b'K', 3, 4, ..] => "a ZIP archive, as the vendor's OM2 is; compile its ONNX source with softacl's atc",
+        _ if looks_random(image) => "not an .om file; it looks encrypted, so the application must decrypt it first",
         // The field that every ONNX writer puts first: a small IR version.
         [0x08, 1..=32, ..] => "not an .om file; it looks like ONNX, which atc must compile first",
         _ if is_git_lfs_pointer(image) => "a Git LFS pointer, not the file itself; run `git lfs pull`",

@@ -1,0 +1,143 @@
+"""Writes files in the format of the vendor's compiler. They hold a description, and no computation."""
+
+import struct
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+FLOAT32, FLOAT16, UINT8, INT32, INT64 = 1, 2, 4, 7, 8
+GRAPH, WEIGHTS, SUMMARY = 0, 1, 8
+Attributes = Mapping[str, Any]
+
+
+@dataclass
+class Tensor:
+    name: str
+    dims: Sequence[int]
+    dtype: int = FLOAT32
+    layout: str = "NCHW"
+    attributes: Attributes = field(default_factory=dict)
+
+
+def _varint(value: int) -> bytes:
+    value %= 1 << 64
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _varint(value >> 7)
+
+
+def _field(number: int, *values: int | float | str | bytes) -> bytes:
+    encoded = b""
+    for value in values:
+        if isinstance(value, float):
+            encoded += _varint(number << 3 | 5) + struct.pack("<f", value)
+        elif isinstance(value, int):
+            encoded += _varint(number << 3) + _varint(value)
+        else:
+            body = value.encode() if isinstance(value, str) else value
+            encoded += _varint(number << 3 | 2) + _varint(len(body)) + body
+    return encoded
+
+
+def _value(value: Any) -> bytes:
+    numbers = {str: 2, int: 3, float: 4, bool: 5}
+    if isinstance(value, dict):
+        return _field(10, _entries(2, value))
+    if isinstance(value, list):
+        return _field(1, b"".join(_field(numbers[type(item)], item) for item in value))
+    return _field(numbers[type(value)], value)
+
+
+def _entries(number: int, attributes: Attributes) -> bytes:
+    return _field(number, *(_field(1, key) + _field(2, _value(value)) for key, value in attributes.items()))
+
+
+class _Compressor:
+    """Replaces keys and strings with indexes. The tables start long enough for an index to need two digits."""
+
+    def __init__(self) -> None:
+        self.keys = [f"unused{index}" for index in range(126)]
+        self.holds_text = [False] * len(self.keys)
+        self.texts: list[str] = []
+
+    def compress(self, attributes: Attributes) -> Attributes:
+        compressed = {}
+        for key, value in attributes.items():
+            items = value if isinstance(value, list) else [value]
+            if key not in self.keys:
+                self.keys.append(key)
+                self.holds_text.append(isinstance(items[0], str))
+            high, low = divmod(self.keys.index(key), 127)
+            name = "\0" + chr(low + 1) + (chr(high + 1) if high else "")
+            compressed[name] = value
+            if isinstance(items[0], str):
+                indexes = list(range(len(self.texts), len(self.texts) + len(items)))
+                self.texts += items
+                compressed[name] = indexes if isinstance(value, list) else indexes[0]
+        return compressed
+
+    def tables(self) -> Attributes:
+        lists = {"attr_name_enum": self.keys, "attrs_use_string_value": self.holds_text, "attr_value_enum": self.texts}
+        return {"om_compress_version": 1, **lists}
+
+
+def _descriptor(tensor: Tensor) -> bytes:
+    return _field(2, tensor.dtype) + _field(3, _field(1, *tensor.dims)) + _field(4, tensor.layout) + _field(10, 1 << 20)
+
+
+def _file(graph: bytes, wide: bool) -> bytes:
+    partitions = [(SUMMARY, bytes(8)), (GRAPH, graph), (WEIGHTS, bytes(64))]
+    table, data = struct.pack("<I4x" if wide else "<I", len(partitions)), b""
+    for kind, content in partitions:
+        table += struct.pack("<I4xQQ" if wide else "<III", kind, len(data), len(content))
+        data += content
+    header = bytearray(256)
+    struct.pack_into("<4sII", header, 0, b"IMOD", len(header), 0x20000000)
+    struct.pack_into("<Q" if wide else "<I", header, 184 if wide else 76, len(table + data))
+    return bytes(header) + table + data
+
+
+def vendor_om(
+    inputs: Sequence[Tensor],
+    outputs: Sequence[Tensor],
+    flags: str | None = None,
+    case: Attributes | None = None,
+    recent: bool = True,
+) -> bytes:
+    """`flags` make the command line, and `case` the gears. A recent file has the wide table, and is compressed."""
+    compressor = _Compressor()
+
+    def operator(name: str, kind: str, attributes: Attributes, rest: bytes = b"") -> bytes:
+        stored = compressor.compress(attributes) if recent else attributes
+        return _field(1, name) + _field(2, kind) + _entries(10, stored) + rest
+
+    operators = [operator(each.name, "Data", each.attributes, _field(34, _descriptor(each))) for each in inputs]
+    if case:
+        selector = _descriptor(Tensor("", [1], INT32, "ND"))
+        operators += [
+            operator("ascend_mbatch_shape_data", "Data", {}, _field(34, selector)),
+            operator("c", "Case", case),
+        ]
+    operators.append(operator("fused", "Conv2D", {"_kernelname": "te_fused_op_conv2d"}))
+    ends = _field(5, *(f"cast_{index}:0" for index in range(len(outputs)))) + _field(33, *map(_descriptor, outputs))
+    operators.append(operator("Node_Output", "NetOutput", {}, ends))
+    attributes: dict[str, Any] = {"memory_size": 4096, "weight_size": 64, **(compressor.tables() if recent else {})}
+    attributes["attr_model_out_nodes_name"] = [each.name for each in outputs if each.name]
+    if flags is not None:
+        attributes |= {"atc_cmdline": f"/opt/bin/atc.bin {flags}", "atc_version": "8.0", "soc_version": "Ascend310B4"}
+    return _file(_field(1, "shipped") + _field(7, _field(6, *operators)) + _entries(11, attributes), recent)
+
+
+def gear_case(kind: int, gears: Sequence[Sequence[int]], *names: str) -> Attributes:
+    """`kind` is 1 for batch, 2 for image size and 3 for dims."""
+    values = {f"_pred_value_{index}": list(gear) for index, gear in enumerate(gears)}
+    return {"mbatch_dynamic_type": kind, "_batch_num": len(gears), "user_designate_shape_order": list(names), **values}
+
+
+def every_feature(recent: bool = True) -> bytes:
+    """A seed for fuzzing."""
+    aipp = {"aipp_mode": 1, "input_format": 1, "src_image_size_w": 8, "src_image_size_h": 6, "matrix_r0c0": [256]}
+    inputs = [
+        Tensor("x", [-1, 6, 8, 3], UINT8, "NHWC", {"index": 1, "aipp": aipp}),
+        Tensor("y", [-1, 4], UINT8, "NHWC", {"index": 0, "aipp": {"aipp_mode": 2, "max_src_image_size": 99}}),
+    ]
+    flags = None if recent else "--input_shape=x:-1,3,6,8;y:-1,3,4,4 --dynamic_batch_size=1,2"
+    return vendor_om(inputs, [Tensor("n:0:z", [2, 5])], flags, gear_case(1, [[1], [2]], "x", "y"), recent)
