@@ -26,8 +26,13 @@ install -C -D -m 644 -t "$prefix/lib64/cmake/softacl" "$source/packaging/softacl
 (cd "$source" && find include -name '*.h') | while read -r header; do
     install -C -D -m 644 "$source/$header" "$prefix/$header"
 done
-(cd "$source/python" && find . -name '*.py' -o -name '*.pyi' -o -name py.typed) | while read -r module; do
-    install -C -D -m 644 "$source/python/$module" "$prefix/python/site-packages/$module"
+
+packages=$(mktemp -d)
+trap 'rm -rf "$packages"' EXIT
+cp -r "$source/python/acl" "$source/python/ge" "$source/python/softacl" "$packages"
+PYTHONPATH="$source/codegen" "${PYTHON:-python3}" -B -m pyacl "$source/include" "$packages/acl"
+(cd "$packages" && find . -name '*.py' -o -name '*.pyi' -o -name py.typed) | while read -r module; do
+    install -C -D -m 644 "$packages/$module" "$prefix/python/site-packages/$module"
 done
 
 cd "$prefix"

@@ -1,0 +1,1 @@
+"""Writes the typed modules of Python's `acl` package from the generated C headers."""

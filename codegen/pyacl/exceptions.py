@@ -1,0 +1,60 @@
+"""Where a function's Python form does not follow from its C declaration."""
+
+RENAMED = {
+    "aclrtGetSocName": "acl.get_soc_name",
+    "aclrtGetVersion": "acl.get_version",
+    "aclrtGetCurrentContext": "acl.rt.get_context",
+    "aclrtSetCurrentContext": "acl.rt.set_context",
+}
+
+# The argument that comes back in front of the error code.
+ECHOED = {
+    "aclmdlAddDatasetBuffer": "dataset",
+    "aclmdlSetDatasetTensorDesc": "dataset",
+    "acldvppVpcBatchCropAsync": "dstBatchPicDescs",
+    "acldvppVpcBatchCropAndPasteAsync": "dstBatchPicDescs",
+}
+
+# Pointers that look like out parameters. These are read instead,
+READ = {
+    ("aclsysGetVersionStr", "pkgName"),
+    ("aclsysGetVersionNum", "pkgName"),
+    ("aclrtMemGetAllocationGranularity", "prop"),
+}
+# these are read and then written,
+EXCHANGED = {("aclmdlRICaptureThreadExchangeMode", "mode")}
+# and these stay addresses, since the library uses them after the call.
+ADDRESSES = {("acldvppJpegEncodeAsync", "size")}
+
+# Structures that the library allocates, and that Python therefore holds as handles.
+HANDLES = {"aclrtStreamConfigHandle"}
+
+# Lists that are not paired with a count by name: the parameter that takes the list's length,
+COUNTED_BY = {"dsts": "numBatches", "attrs": "numAttrs", "roiNums": "size"}
+# or, where there is none, how many entries C reads.
+AS_LONG_AS = {
+    "destMaxs": "len(dsts)",
+    "srcs": "len(dsts)",
+    "sizes": "len(dsts)",
+    "attrsIndexes": "len(attrs)",
+    "cropAreas": "sum(c_roi_nums)",
+    "pasteAreas": "sum(c_roi_nums)",
+    "borderCfgs": "sum(c_roi_nums)",
+}
+
+# Written out in acl/_special.py, each under the C function's name in snake case.
+SPECIAL = {
+    "aclAppLog",
+    "aclGetCannAttributeList",
+    "aclInit",
+    "aclmdlGetInputDynamicDims",
+    "aclmdlRIGetStreams",
+    "aclmdlRIGetTasksByStream",
+    "aclmdlSetConfigOpt",
+    "aclmdlSetExecConfigOpt",
+    "aclrtGetDeviceUtilizationRate",
+    "aclrtLaunchCallback",
+    "aclrtLaunchHostFunc",
+    "aclrtSetStreamConfigOpt",
+    *(f"acl{family}{verb}ChannelDescParam" for family in ("dvpp", "vdec", "venc") for verb in ("Get", "Set")),
+}

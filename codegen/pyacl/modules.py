@@ -1,0 +1,67 @@
+"""Lays the functions and types out as the files of the package."""
+
+from .exceptions import SPECIAL
+from .functions import Wrapper
+from .headers import Function, Interface, Record
+from .names import MODULES, place_of, snake_case
+from .types import pointing, storage
+
+_NOTICE = "Generated from the C headers; do not edit."
+_IMPORTS = """\
+import ctypes as _c
+import typing as _t
+
+from . import _callbacks, _special, _types
+from . import _values as _v
+from ._library import declare as _declare
+from ._library import library as _lib"""
+
+
+def package_files(interface: Interface) -> dict[str, str]:
+    parts: dict[str, list[str]] = {module: [] for module in MODULES}
+    names: dict[str, list[str]] = {module: [] for module in MODULES}
+    for function in interface.functions:
+        if place := place_of(function.name):
+            module, name = place
+            names[module].append(name)
+            parts[module] += [_prototype(interface, function), _definition(interface, function, name)]
+    submodules = [*(module.removeprefix("acl.") for module in MODULES if module != "acl"), "util"]
+    parts["acl"].insert(0, f"from . import {', '.join(submodules)}")
+    names["acl"] += submodules
+
+    files = {"_types.py": _types(interface)}
+    for module in MODULES:
+        head = [f'"""AscendCL: the functions of `{module}`. {_NOTICE}"""', _IMPORTS, f"__all__ = {names[module]}"]
+        files[f"{module.partition('.')[2] or '__init__'}.py"] = _joined(head + parts[module])
+    return files
+
+
+def _joined(parts: list[str]) -> str:
+    return "\n\n\n".join(parts) + "\n"
+
+
+def _prototype(interface: Interface, function: Function) -> str:
+    # c_void_p takes every way of holding an address: a number, an array, a reference, bytes.
+    kinds = ["_c.c_void_p" if each.type.stars else storage(interface, each.type) for each in function.parameters]
+    return f"_declare({function.name!r}, {storage(interface, function.result)}, [{', '.join(kinds)}])"
+
+
+def _definition(interface: Interface, function: Function, name: str) -> str:
+    if function.name in SPECIAL:
+        return f"{name} = _special.{snake_case(function.name)}"
+    return Wrapper(interface, function).source(name)
+
+
+def _types(interface: Interface) -> str:
+    parts = [f'"""The structures and callback types of AscendCL. {_NOTICE}"""', "import ctypes as _c"]
+    parts += [_record(interface, record) for record in interface.records.values()]
+    for callback in interface.callbacks.values():
+        kinds = [storage(interface, callback.result), *(pointing(interface, each.type) for each in callback.parameters)]
+        names = [each.name for each in callback.parameters]
+        parts.append(f"{callback.name} = (_c.CFUNCTYPE({', '.join(kinds)}), {names})")
+    return _joined(parts).replace("_types.", "")
+
+
+def _record(interface: Interface, record: Record) -> str:
+    fields = "".join(f"        ({each.name!r}, {pointing(interface, each.type)}),\n" for each in record.fields)
+    return f"class {record.name}(_c.{'Union' if record.is_union else 'Structure'}):\n    _fields_ = [\n{fields}    ]"

@@ -1,0 +1,173 @@
+"""The few functions whose Python form no rule gives. Each is named after its C function."""
+
+import ctypes
+import os
+import re
+import sys
+from collections.abc import Callable
+from ctypes import byref, c_int32, c_size_t, c_uint32, sizeof
+from typing import Any, SupportsIndex
+
+from . import _callbacks, _types
+from ._library import library
+from ._values import Address, Text, address, encoded, integer, room, to_c, to_python
+
+_STREAM_PERSISTENT = 4
+_STREAM_CONFIG_PRIORITY = 3
+# ACL_MDL_PRIORITY_INT32, ACL_MDL_WITHOUT_GRAPH_INT32 and ACL_NPU_PERF_MODE
+_INT32_LOAD_OPTIONS = (0, 28, 29)
+# ACL_MDL_STREAM_SYNC_TIMEOUT, ACL_MDL_EVENT_SYNC_TIMEOUT, ACL_MDL_EXEC_PRIORITY_INT32 and ACL_MDL_NPU_PERF_MODE
+_INT32_EXECUTE_OPTIONS = (0, 1, 8, 9)
+
+
+def acl_init(config_path: Text = None) -> int:
+    """Starts the runtime. No path, or an empty one, means no configuration file."""
+    return library.aclInit(encoded(config_path) or None)
+
+
+def acl_app_log(level: SupportsIndex, message: str) -> None:
+    """Writes to the application's log, under the caller's function, file and line."""
+    caller = sys._getframe(1)
+    function, file = encoded(caller.f_code.co_name), encoded(os.path.basename(caller.f_code.co_filename))
+    library.aclAppLog(integer(level, 32), function, file, caller.f_lineno, b"%s", encoded(message) or b"")
+
+
+def acl_get_cann_attribute_list() -> tuple[list[int], int]:
+    """The attributes that `get_cann_attribute` knows."""
+    first, count = ctypes.POINTER(c_int32)(), c_size_t()
+    ret = library.aclGetCannAttributeList(byref(first), byref(count))
+    return first[: count.value], ret
+
+
+def aclrt_get_device_utilization_rate(device_id: SupportsIndex) -> tuple[dict[str, int], int]:
+    """Percentages, under keys in snake case."""
+    rates = _types.aclrtUtilizationInfo()
+    ret = library.aclrtGetDeviceUtilizationRate(integer(device_id, 32), byref(rates))
+    return {re.sub("(?=[A-Z])", "_", name).lower(): rate for name, rate in to_python(rates).items()}, ret
+
+
+def aclrt_launch_callback(
+    function: Callable[[Any], object], args: object, block_type: SupportsIndex, stream: Address
+) -> int:
+    """Queues `function(args)`, for the thread that calls `process_report`."""
+    block, handle = integer(block_type, 32), address(stream)
+    return _launch(
+        function, args, handle, lambda entry, token: library.aclrtLaunchCallback(entry, token, block, handle)
+    )
+
+
+def aclrt_launch_host_func(stream: Address, function: Callable[[Any], object], args: object) -> int:
+    """Queues `function(args)`, for a thread of the library's."""
+    handle = address(stream)
+    return _launch(function, args, handle, lambda entry, token: library.aclrtLaunchHostFunc(handle, entry, token))
+
+
+def _launch(function: Callable[[Any], object], args: object, stream: int, submit: Callable[[int, int], int]) -> int:
+    """The callable travels in the user data, so that it is let go once it has run."""
+    if not callable(function):
+        raise TypeError(f"expected a callable, not {type(function).__name__}")
+    token = _callbacks.lend((function, args), once=not _is_replayed(stream))
+    ret = submit(_callbacks.entry(_types.aclrtCallback, _run_launched), token)
+    _callbacks.reclaim_if(ret, token)
+    return ret
+
+
+def _run_launched(launched: tuple[Callable[[Any], object], object]) -> None:
+    function, args = launched
+    function(args)
+
+
+def _is_replayed(stream: int) -> bool:
+    if not stream:
+        return False
+    capture_status, model, flags = c_int32(), c_size_t(), c_uint32()
+    library.aclmdlRICaptureGetInfo(stream, byref(capture_status), byref(model))
+    library.aclrtStreamGetFlags(stream, byref(flags))
+    return bool(capture_status.value or flags.value & _STREAM_PERSISTENT)
+
+
+def aclrt_set_stream_config_opt(handle: Address, attr: SupportsIndex, value: Address) -> int:
+    """Takes the value itself, and no size."""
+    return _set_option(library.aclrtSetStreamConfigOpt, handle, attr, value, (_STREAM_CONFIG_PRIORITY,))
+
+
+def aclmdl_set_config_opt(handle: Address, attr: SupportsIndex, value: Address | Text) -> int:
+    """Takes the value itself: a number, an address or a path."""
+    return _set_option(library.aclmdlSetConfigOpt, handle, attr, value, _INT32_LOAD_OPTIONS)
+
+
+def aclmdl_set_exec_config_opt(handle: Address, attr: SupportsIndex, value: Address) -> int:
+    """Takes the value itself, and no size."""
+    return _set_option(library.aclmdlSetExecConfigOpt, handle, attr, value, _INT32_EXECUTE_OPTIONS)
+
+
+def _set_option(setter: Any, handle: Address, attr: SupportsIndex, value: Any, narrow: tuple[int, ...]) -> int:
+    option = integer(attr, 32)
+    kind = c_int32 if option in narrow else ctypes.c_char_p if isinstance(value, str | os.PathLike) else c_size_t
+    held = to_c(kind, value)
+    return setter(address(handle), option, byref(held), sizeof(held))
+
+
+def aclmdl_get_input_dynamic_dims(
+    model_desc: Address, index: SupportsIndex, gear_count: SupportsIndex
+) -> tuple[list[dict[str, Any]], int]:
+    """A dims dict for each gear."""
+    desc, place, gears = address(model_desc), integer(index, 64), room(_types.aclmdlIODims, gear_count)
+    present = c_size_t()
+    ret = library.aclmdlGetInputDynamicGearCount(desc, place, byref(present))
+    if ret == 0 and present.value:
+        ret = library.aclmdlGetInputDynamicDims(desc, place, gears, len(gears))
+    return [] if ret else [to_python(gear) for gear in gears[: present.value]], ret
+
+
+def aclmdl_ri_get_streams(model_ri: Address) -> tuple[list[int], int]:
+    """The streams of a captured or built model."""
+    return _list_handles(library.aclmdlRIGetStreams, address(model_ri))
+
+
+def aclmdl_ri_get_tasks_by_stream(stream: Address) -> tuple[list[int], int]:
+    """The tasks that one of a model's streams holds."""
+    return _list_handles(library.aclmdlRIGetTasksByStream, address(stream))
+
+
+def _list_handles(getter: Any, owner: int) -> tuple[list[int], int]:
+    count = c_uint32()
+    ret = getter(owner, None, byref(count))
+    handles = (c_size_t * count.value)()
+    if ret == 0 and count.value:
+        ret = getter(owner, handles, byref(count))
+    return [] if ret else handles[: count.value], ret
+
+
+def _channel_parameter_functions(
+    family: str, callback_type: Any = None
+) -> tuple[Callable[[Address, SupportsIndex], tuple[int, int]], Callable[[Address, SupportsIndex, Any], int]]:
+    def read(channel_desc: Address, param_type: SupportsIndex) -> tuple[int, int, int]:
+        value, width = c_size_t(), c_size_t()
+        getter = getattr(library, f"acl{family}GetChannelDescParam")
+        ret = getter(address(channel_desc), integer(param_type, 32), sizeof(value), byref(width), byref(value))
+        return value.value, width.value, ret
+
+    def get_param(channel_desc: Address, param_type: SupportsIndex) -> tuple[int, int]:
+        """Gives the value itself."""
+        value, _, ret = read(channel_desc, param_type)
+        return value, ret
+
+    def set_param(channel_desc: Address, param_type: SupportsIndex, value: Any) -> int:
+        """Takes the value itself, and no size."""
+        number = _callbacks.entry(callback_type, value) if callback_type and callable(value) else address(value)
+        _, width, ret = read(channel_desc, param_type)
+        held = to_c(c_uint32 if width == sizeof(c_uint32) else c_size_t, number)
+        setter = getattr(library, f"acl{family}SetChannelDescParam")
+        return ret or setter(address(channel_desc), integer(param_type, 32), width, byref(held))
+
+    return get_param, set_param
+
+
+acldvpp_get_channel_desc_param, acldvpp_set_channel_desc_param = _channel_parameter_functions("dvpp")
+aclvdec_get_channel_desc_param, aclvdec_set_channel_desc_param = _channel_parameter_functions(
+    "vdec", _types.aclvdecCallback
+)
+aclvenc_get_channel_desc_param, aclvenc_set_channel_desc_param = _channel_parameter_functions(
+    "venc", _types.aclvencCallback
+)
