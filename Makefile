@@ -2,13 +2,16 @@
 # make demo-llm             answer a prompt with a real language model (c_examples/llm/llm.mk has its variables)
 # make test                 the Rust tests, then ctest and pytest against a toolkit installed under build/
 # make install PREFIX=DIR   a relocatable toolkit
+# make dist                 a wheel, an sdist and a relocatable tarball, in dist/
+# make test-packages        installs that wheel and tarball outside the checkout, and runs a job from each
 # make valgrind             the examples under Valgrind
 # make lint                 formatting, clippy, ruff and mypy
 #
-# PROFILE=dev|release picks the build (tests and the demo default to dev, install to release).
+# PROFILE=dev|release picks the build (tests and the demo default to dev, install and dist to release).
 # ARGS is handed to the runner of `make test-rust`, `test-c`, `test-examples` and `test-python`.
 
 PREFIX ?= $(HOME)/.local/softacl
+DIST ?= dist
 VENV ?= build/venv
 PYTHON ?= python3
 CARGO_TARGET_DIR ?= target
@@ -17,12 +20,13 @@ profile = $(or $(PROFILE),$(1))
 artifacts = $(CARGO_TARGET_DIR)/$(patsubst dev,debug,$(1))
 tools = $(abspath $(VENV))/bin
 toolkit = $(CURDIR)/build/toolkit
+release_name = softacl-$(shell sed -n 's/^version = "\(.*\)"$$/\1/p' Cargo.toml)-$(shell uname -m)-linux
 in_toolkit = SOFTACL_HOME="$(toolkit)" && . "$(toolkit)/set_env.sh" &&
 
 # $(call install_toolkit,PROFILE,DIR)
 define install_toolkit
 	cargo build --locked --profile $(1)
-	packaging/install.sh "$(call artifacts,$(1))" "$(2)"
+	PYTHON="$(PYTHON)" packaging/install.sh "$(call artifacts,$(1))" "$(2)"
 endef
 
 # $(call cmake_build,SOURCE,FOLDER)
@@ -33,7 +37,7 @@ endef
 
 ctest = $(in_toolkit) "$(tools)/ctest" --output-on-failure --parallel 2 --timeout 300 $(ARGS) --test-dir
 
-.PHONY: all install toolkit venv test test-rust test-c test-examples test-python valgrind lint demo generate
+.PHONY: all install dist test-packages toolkit venv test test-rust test-c test-examples test-python valgrind lint demo generate
 .NOTPARALLEL:
 
 all:
@@ -44,6 +48,18 @@ install:
 
 toolkit:
 	$(call install_toolkit,$(call profile,dev),$(toolkit))
+
+dist: venv
+	rm -rf build/dist
+	$(call install_toolkit,$(call profile,release),build/dist/$(release_name))
+	SOFTACL_PROFILE=$(call profile,release) "$(tools)/hatchling" build --directory "$(DIST)"
+	tar -czf build/dist/toolkit.tar.gz --owner=0 --group=0 -C build/dist $(release_name)
+	mv build/dist/toolkit.tar.gz "$(DIST)/$(release_name).tar.gz"
+
+test-packages:
+	rm -rf build/packages
+	$(MAKE) dist PROFILE=$(call profile,dev) DIST=build/packages
+	packaging/check.sh build/packages "$(tools)/cmake"
 
 # The copy of the list marks what is installed, so that several checkouts can share one environment.
 venv:
@@ -91,10 +107,13 @@ generate:
 	touch build.rs
 	env -u SOFTACL_FROZEN cargo check --locked
 
-lint: venv
+# `acl` is only whole once it is generated, so it and its examples are type-checked as installed.
+lint: toolkit venv
 	cargo fmt --check
 	cargo fmt --check --manifest-path c_examples/llm/tokenizer/Cargo.toml
 	cargo clippy --locked --all-targets -- -D warnings
 	"$(tools)/ruff" check
 	"$(tools)/ruff" format --check
 	"$(tools)/mypy"
+	"$(tools)/mypy" --config-file= --strict --allow-any-generics --no-warn-return-any --follow-imports=silent \
+		"$(toolkit)/python/site-packages/acl" python/examples/*.py

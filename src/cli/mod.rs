@@ -5,6 +5,7 @@ mod bench;
 mod bundle;
 mod check;
 mod child;
+mod env;
 mod info;
 mod npy;
 mod plans;
@@ -38,6 +39,8 @@ enum Command {
     },
     /// Run a program, and report the mistakes that a card would hide
     Check(check::Arguments),
+    /// Print the toolkit's environment variables, for: eval "$(softacl env)"
+    Env(env::Arguments),
     /// Describe a compiled model
     Info {
         /// The .om file
@@ -63,6 +66,7 @@ pub fn main(words: Vec<OsString>) -> i32 {
         Ok(Command::Bench(arguments)) => bench::run(&arguments),
         Ok(Command::Bundle { output, models }) => bundle::run(&output, &models),
         Ok(Command::Check(arguments)) => check::run(arguments),
+        Ok(Command::Env(arguments)) => env::run(&arguments),
         Ok(Command::Info { model, plan, input_shape }) => info::run(&model, plan, input_shape.as_deref()),
         Ok(Command::Npy(arguments)) => npy::run(&arguments),
         Ok(Command::Precision(arguments)) => precision::run(&arguments),

@@ -68,3 +68,20 @@ def test_no_link_dangles_or_leaves_the_toolkit():
     assert links
     assert all(link.resolve(strict=True).is_relative_to(TOOLKIT.resolve()) for link in links)
     assert not any(link.readlink().is_absolute() for link in links)
+
+
+def test_softacl_env_gives_what_set_env_does(in_moved_toolkit):
+    script = """for setup in '. "$0/set_env.sh"' 'eval "$("$0/bin/softacl" env)"'; do
+        env -i PATH=/usr/bin:/bin PYTHONPATH="it's \\$mine" bash -c "$setup; env | sort" "$SOFTACL_HOME"
+        echo ====; done"""
+    sourced, evaluated, _ = in_moved_toolkit(script).split("====\n")
+    assert "site-packages:it's $mine\n" in sourced
+    assert evaluated == sourced
+
+
+def test_softacl_env_in_other_forms(in_moved_toolkit):
+    home, plain = in_moved_toolkit("softacl env DDK_PATH; OTHER=1 softacl env --plain").split("\n", 1)
+    assert home.endswith("/moved here")
+    assert f"\nASCEND_HOME_PATH={home}\n" in plain
+    assert "OTHER" not in plain
+    assert "sets no variable HOME" in in_moved_toolkit("! softacl env HOME 2>&1")
