@@ -23,8 +23,8 @@ READ = {
 }
 # these are read and then written,
 EXCHANGED = {("aclmdlRICaptureThreadExchangeMode", "mode")}
-# and these stay addresses, since the library uses them after the call.
-ADDRESSES = {("acldvppJpegEncodeAsync", "size")}
+# and these stay addresses, since the library uses one after the call, and only the kernel knows the other's length.
+ADDRESSES = {("acldvppJpegEncodeAsync", "size"), ("aclrtLaunchKernelWithArgsArray", "args")}
 
 # Structures that the library allocates, and that Python therefore holds as handles.
 HANDLES = {"aclrtStreamConfigHandle"}
@@ -52,6 +52,7 @@ SPECIAL = {
     "aclmdlRIGetTasksByStream",
     "aclmdlSetConfigOpt",
     "aclmdlSetExecConfigOpt",
+    "aclprofCreateSubscribeConfig",
     "aclrtGetDeviceUtilizationRate",
     "aclrtLaunchCallback",
     "aclrtLaunchHostFunc",

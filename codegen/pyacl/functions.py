@@ -57,7 +57,8 @@ class Wrapper:
                 beside = parameters[place + offset].name if 0 <= place + offset < len(parameters) else ""
                 name = exceptions.COUNTED_BY.get(array.name, beside if _COUNT.search(beside) else "")
                 # A length in front of a pointer only counts it if the two are named alike.
-                is_related = offset == 1 or _COUNT.sub("", name).lower() in array.name.lower()
+                subject = _COUNT.sub("", name).lower()
+                is_related = offset == 1 or (subject and subject in array.name.lower())
                 if name in free and is_related:
                     counts[array.name] = free.pop(name)
         return counts

@@ -120,6 +120,14 @@ def aclmdl_get_input_dynamic_dims(
     return [] if ret else [to_python(gear) for gear in gears[: present.value]], ret
 
 
+def aclprof_create_subscribe_config(
+    time_info_switch: SupportsIndex, aicore_metrics: SupportsIndex, fd: SupportsIndex
+) -> int:
+    """Takes the file descriptor itself."""
+    switch, metrics = integer(time_info_switch, 8), integer(aicore_metrics, 32)
+    return library.aclprofCreateSubscribeConfig(switch, metrics, byref(to_c(c_int32, fd)))
+
+
 def aclmdl_ri_get_streams(model_ri: Address) -> tuple[list[int], int]:
     """The streams of a captured or built model."""
     return _list_handles(library.aclmdlRIGetStreams, address(model_ri))

@@ -1,6 +1,8 @@
 """`import acl`: models, pictures, and the two examples."""
 
 import io
+import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -113,6 +115,56 @@ def test_aipp_info(relu, tmp_path):
     assert info["outDims"][0]["srcSize"] == 8 * 16 * 3
     assert info["outDims"][0]["srcDims"]["dims"] == [1, 8, 16, 3]
     ok(acl.mdl.unload(model))
+
+
+def run_once(path, before=lambda model: None, after=lambda model: None):
+    model = ok(acl.mdl.load_from_file(path))
+    before(model)
+    ok(acl.mdl.execute(model, dataset_of(24)[0], dataset_of(24)[0]))
+    after(model)
+    ok(acl.mdl.unload(model))
+
+
+def test_profiling(relu, tmp_path):
+    ok(acl.prof.init(str(tmp_path)))
+    config = acl.prof.create_config([0], 0, 0, 3)
+    ok(acl.prof.start(config))
+    run_once(relu([2, 3]))
+    ok(acl.prof.stop(config))
+    ok(acl.prof.destroy_config(config))
+    ok(acl.prof.finalize())
+    (summary,) = tmp_path.rglob("op_summary.csv")
+    assert "Relu" in summary.read_text()
+
+
+def test_subscribing_takes_a_file_descriptor(relu):
+    reader, writer = os.pipe()
+    config = acl.prof.create_subscribe_config(1, 0, writer)
+    run_once(
+        relu([2, 3]),
+        before=lambda model: ok(acl.prof.model_subscribe(model, config)),
+        after=lambda model: ok(acl.prof.model_unsubscribe(model)),
+    )
+    ok(acl.prof.destroy_subscribe_config(config))
+    record = os.read(reader, ok(acl.prof.get_op_desc_size()))
+    os.close(reader)
+    assert acl.prof.get_op_type(acl.util.bytes_to_ptr(record), len(record), 0) == ("Relu", 0)
+
+
+def test_a_dump_callback_gets_chunks_as_dicts(relu, tmp_path):
+    chunks, config = [], tmp_path / "dump.json"
+    config.write_text(json.dumps({"dump": {"dump_path": str(tmp_path), "dump_list": [{}]}}))
+
+    def receive(chunk, size):
+        chunks.append((chunk["fileName"], acl.util.ptr_to_bytes(chunk["dataBuf"], chunk["bufLen"])))
+
+    ok(acl.dump_reg_callback(receive, 0))
+    ok(acl.mdl.init_dump())
+    ok(acl.mdl.set_dump(config))
+    run_once(relu([2, 3]))
+    ok(acl.mdl.finalize_dump())
+    acl.dump_unreg_callback()
+    assert any("Relu" in name and data for name, data in chunks), chunks
 
 
 def describe_picture(picture, width, height):
