@@ -3,11 +3,11 @@
 cmake_minimum_required(VERSION 3.20)
 project(softacl NONE)
 
-set(softacl_default_profile "$ENV{SOFTACL_PROFILE}")
+set(softacl_default_profile "$ENV{SOFTACL_BUILD_PROFILE}")
 if(NOT softacl_default_profile)
   set(softacl_default_profile release)
 endif()
-set(SOFTACL_PROFILE "${softacl_default_profile}" CACHE STRING "The cargo profile of softacl's build: release or dev")
+set(SOFTACL_BUILD_PROFILE "${softacl_default_profile}" CACHE STRING "The cargo profile of softacl's build: release or dev")
 
 set(softacl_target_dir "$ENV{CARGO_TARGET_DIR}")
 if(NOT softacl_target_dir)
@@ -15,9 +15,9 @@ if(NOT softacl_target_dir)
 endif()
 
 find_program(SOFTACL_MAKE NAMES gmake make REQUIRED)
-message(STATUS "Building softacl (${SOFTACL_PROFILE})")
+message(STATUS "Building softacl (${SOFTACL_BUILD_PROFILE})")
 execute_process(
-  COMMAND "${SOFTACL_MAKE}" install "PROFILE=${SOFTACL_PROFILE}" "PREFIX=${PROJECT_BINARY_DIR}/toolkit"
+  COMMAND "${SOFTACL_MAKE}" install "PROFILE=${SOFTACL_BUILD_PROFILE}" "PREFIX=${PROJECT_BINARY_DIR}/toolkit"
           "CARGO_TARGET_DIR=${softacl_target_dir}"
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   COMMAND_ERROR_IS_FATAL ANY)

@@ -52,7 +52,7 @@ toolkit:
 dist: venv
 	rm -rf build/dist
 	$(call install_toolkit,$(call profile,release),build/dist/$(release_name))
-	SOFTACL_PROFILE=$(call profile,release) "$(tools)/hatchling" build --directory "$(DIST)"
+	SOFTACL_BUILD_PROFILE=$(call profile,release) "$(tools)/hatchling" build --directory "$(DIST)"
 	tar -czf build/dist/toolkit.tar.gz --owner=0 --group=0 -C build/dist $(release_name)
 	mv build/dist/toolkit.tar.gz "$(DIST)/$(release_name).tar.gz"
 

@@ -27,7 +27,7 @@ class ToolkitHook(BuildHookInterface):
             sys.exit(f"building softacl needs Rust, make and a C compiler; not on PATH: {', '.join(missing)}")
         self._scratch = tempfile.TemporaryDirectory()
         toolkit, wheel = (Path(self._scratch.name).resolve() / name for name in ("toolkit", "wheel"))
-        profile = os.environ.get("SOFTACL_PROFILE") or "release"
+        profile = os.environ.get("SOFTACL_BUILD_PROFILE") or "release"
         settings = [f"PROFILE={profile}", f"PREFIX={toolkit}", f"PYTHON={sys.executable}"]
         subprocess.run(["make", "install", *settings], cwd=self.root, check=True)
 
