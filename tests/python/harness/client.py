@@ -2,7 +2,7 @@
 
 import ctypes
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from ctypes import byref, c_char_p, c_int64, c_size_t, c_uint32, c_void_p
 from pathlib import Path
@@ -104,8 +104,13 @@ class Model:
         call(f"aclmdlGet{side}Dims", self.desc, index, byref(found))
         return list(found.dims[: found.count])
 
-    def run(self, *inputs: np.ndarray | np.generic, batch: int | None = None) -> list[np.ndarray]:
-        """One blocking run of a static or range model, or of a gear model at a batch size."""
+    def run(
+        self,
+        *inputs: np.ndarray | np.generic,
+        batch: int | None = None,
+        drive: Callable[[Callable[[], None]], object] = lambda execute: execute(),
+    ) -> list[np.ndarray]:
+        """Runs a static or range model, or a gear model at a batch size. `drive` may repeat or time the call."""
         with ExitStack() as cleanup:
             given, results = (_dataset(cleanup) for _ in range(2))
             for index, array in enumerate(inputs):
@@ -118,7 +123,7 @@ class Model:
             # An output of size 0 has a null address, which asks the runtime to allocate it.
             sizes = [size("aclmdlGetOutputSizeByIndex", self.desc, index) for index in range(self.count("Output"))]
             buffers = [_add_buffer(cleanup, results, each) for each in sizes]
-            call("aclmdlExecute", self.id, given, results)
+            drive(lambda: call("aclmdlExecute", self.id, given, results))
             shapes = [self._result_dims(results, index, batch is not None) for index in range(len(buffers))]
             return [_download(buffers[index], self.dtype("Output", index), dims) for index, dims in enumerate(shapes)]
 

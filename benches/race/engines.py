@@ -1,0 +1,89 @@
+"""The engines of the comparison. Each runs in a process of its own, and measures a turn whenever it is asked."""
+
+import os
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import numpy as np
+
+TURN_SECONDS = 0.3
+Drive = Callable[[Callable[[], object]], None]
+
+
+@dataclass
+class Job:
+    onnx: Path
+    om: Path
+    feeds: dict[str, np.ndarray]
+    threads: int
+
+
+def resident_mib() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def softacl(job: Job) -> Callable[[Drive], None]:
+    os.environ["SOFTACL_THREADS"] = str(job.threads)
+    from harness import Model
+
+    def load(drive: Drive) -> None:
+        with Model(job.om) as model:
+            model.run(*job.feeds.values(), drive=drive)
+
+    return load
+
+
+def onnx_runtime(job: Job) -> Callable[[Drive], None]:
+    import onnxruntime
+
+    def load(drive: Drive) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = job.threads, 3
+        session = onnxruntime.InferenceSession(job.onnx, options)
+        drive(lambda: session.run(None, job.feeds))
+
+    return load
+
+
+def openvino(job: Job) -> Callable[[Drive], None]:
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # Keeps OpenVINO from reporting usage.
+    import openvino as ov
+
+    def load(drive: Drive) -> None:
+        core = ov.Core()
+        model = core.read_model(job.onnx)
+        model.reshape({name: list(array.shape) for name, array in job.feeds.items()})
+        options = {"INFERENCE_NUM_THREADS": job.threads, "INFERENCE_PRECISION_HINT": "f32"}
+        request = core.compile_model(model, "CPU", options).create_infer_request()
+        request.infer(job.feeds)
+        drive(lambda: request.infer(share_outputs=True))
+
+    return load
+
+
+Engine = Callable[[Job], Callable[[Drive], None]]
+
+
+def serve(engine: Engine, job: Job, pipe: Connection) -> None:
+    """Sends the milliseconds to the first result and the MiB that it took, then a median for each turn."""
+    load = engine(job)
+    before, start = resident_mib(), time.perf_counter()
+
+    def drive(run: Callable[[], object]) -> None:
+        run()
+        pipe.send(((time.perf_counter() - start) * 1e3, resident_mib() - before))
+        while pipe.recv():
+            times: list[float] = []
+            while len(times) < 3 or sum(times) < TURN_SECONDS:
+                began = time.perf_counter()
+                run()
+                times.append(time.perf_counter() - began)
+            time.sleep(0.1)  # Lets spinning workers park before the next engine's turn.
+            pipe.send(statistics.median(times) * 1e3)
+
+    load(drive)
