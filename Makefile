@@ -4,6 +4,7 @@
 # make install PREFIX=DIR   a relocatable toolkit
 # make dist                 a wheel, an sdist and a relocatable tarball, in dist/
 # make test-packages        installs that wheel and tarball outside the checkout, and runs a job from each
+# make bench                latency and memory beside ONNX Runtime (benches/race/compare.py lists its ARGS)
 # make valgrind             the examples under Valgrind
 # make lint                 formatting, clippy, ruff and mypy
 #
@@ -37,7 +38,7 @@ endef
 
 ctest = $(in_toolkit) "$(tools)/ctest" --output-on-failure --parallel 2 --timeout 300 $(ARGS) --test-dir
 
-.PHONY: all install dist test-packages toolkit venv test test-rust test-c test-examples test-python valgrind lint demo generate
+.PHONY: all install dist test-packages toolkit venv test test-rust test-c test-examples test-python valgrind bench lint demo generate
 .NOTPARALLEL:
 
 all:
@@ -101,6 +102,10 @@ demo: toolkit
 	@grep -q 'class 7' build/demo/result.txt || { echo "wrong: the picture shows a 7" >&2; exit 1; }
 
 include c_examples/llm/llm.mk
+
+bench: venv
+	$(call install_toolkit,release,$(CURDIR)/build/release-toolkit)
+	SOFTACL_HOME="$(CURDIR)/build/release-toolkit" PYTHONPATH=tests/python "$(tools)/python" benches/race/compare.py $(ARGS)
 
 # Any build rewrites include/ and docs/support.md from the exports.
 generate:

@@ -288,6 +288,15 @@ impl Grid {
     }
 }
 
+/// Replaces each value by a function of it.
+pub fn apply_in_place(cpu: Cpu, function: Function, values: &mut [f32]) {
+    let grid = Grid { start: values.as_mut_ptr(), steps: Steps { row: 0, column: 1 } };
+    let links = &[Link::Apply(function)];
+    let bound = Bound { finish: Finish::default(), cpu, links, source: grid, target: grid, operands: SmallVec::new() };
+    // SAFETY: the one row is the slice.
+    unsafe { bound.apply(0..1, 0..values.len()) };
+}
+
 /// A chain as a step of its own, over a box of any rank. Tensor 0 is the target, 1 the source, and the rest operands.
 pub struct Chain {
     cpu: Cpu,

@@ -96,6 +96,35 @@ pub(super) unsafe fn scale_row<I: Lanes>(isa: I, row: *mut f32, len: usize, fact
     }
 }
 
+/// Adds to each sum the product of `vector` with one row of `matrix`, as a recurrent layer does at every step.
+pub fn add_row_products(cpu: Cpu, matrix: &[f32], vector: &[f32], sums: &mut [f32]) {
+    assert!(matrix.len() >= sums.len() * vector.len());
+    // SAFETY: the matrix was just checked to have a row for each sum.
+    on_cpu!(cpu, |isa| unsafe { row_products(isa, matrix.as_ptr(), vector, sums) });
+}
+
+#[inline(always)]
+unsafe fn row_products<I: Lanes>(isa: I, matrix: *const f32, vector: &[f32], sums: &mut [f32]) {
+    const ROWS: usize = 4;
+    let (ops, len, last_row) = (isa.f32(), vector.len(), sums.len().saturating_sub(1));
+    for (group, sums) in sums.chunks_mut(ROWS).enumerate() {
+        let mut partials = [ops.zero(); ROWS];
+        for at in (0..len).step_by(I::LANES) {
+            // SAFETY: the caller's contract; a short group repeats the last row.
+            unsafe {
+                let factors = isa.load_some(vector.as_ptr().add(at), len - at);
+                for (row, partial) in partials.iter_mut().enumerate() {
+                    let weights = matrix.add((group * ROWS + row).min(last_row) * len + at);
+                    *partial = ops.mul_add(isa.load_some(weights, len - at), factors, *partial);
+                }
+            }
+        }
+        for (sum, partial) in sums.iter_mut().zip(partials) {
+            *sum += ops.sum(partial);
+        }
+    }
+}
+
 /// Dense rows. The target may be the source.
 #[derive(Clone, Copy)]
 pub struct RowWise {

@@ -1,5 +1,8 @@
 //! The activation functions that a recurrent layer names in its attributes.
 
+use crate::kernels::chain;
+use crate::kernels::simd::Cpu;
+use crate::tensor::DType;
 use crate::ops::Attributes;
 use crate::ops::arithmetic::number::Real;
 use crate::tensor::{Error, Result};
@@ -77,7 +80,10 @@ impl Gate {
         if let Some(limit) = self.clip.map(|clip| T::of_f64(clip.into())) {
             map(values, |x| x.clamp(-limit, limit));
         }
+        let mut tuned = |function| chain::apply_in_place(Cpu::chosen(), function, bytemuck::cast_slice_mut(values));
         match self.function {
+            Function::Tanh if T::DTYPE == DType::F32 => tuned(chain::Function::Tanh),
+            Function::Sigmoid if T::DTYPE == DType::F32 => tuned(chain::Function::Sigmoid),
             Function::Relu => map(values, |x| x.max(zero)),
             Function::Tanh => map(values, T::tanh),
             Function::Sigmoid => map(values, T::sigmoid),

@@ -3,11 +3,15 @@
 //! A node expands into one MatMul, which applies the input weights to all steps at once, and a node of the same
 //! operator, marked [`PROJECTED`], which takes that product as its input and runs the recurrence.
 
+use bytemuck::{cast_slice, cast_slice_mut};
+
 use super::gate::Gate;
 use super::matmul::dot;
 use super::support::{
     checked_index, checked_size, choice, dims_of, each_row, expect_dims, expect_dtype, product, zeros,
 };
+use crate::kernels::rows::add_row_products;
+use crate::kernels::simd::Cpu;
 use crate::ops::arithmetic::number::Real;
 use crate::ops::{Attributes, Call, Expansion, Io, Kernel, Term};
 use crate::tensor::{DType, Result};
@@ -149,6 +153,11 @@ struct Direction<'a, T> {
 impl<T: Real> Direction<'_, T> {
     /// Adds the recurrent term of the gate rows from `first` on.
     fn recur(&self, first: usize, state: &[T], sums: &mut [T]) {
+        if T::DTYPE == DType::F32 {
+            let (matrix, vector) = (cast_slice(&self.weights[first * state.len()..]), cast_slice(state));
+            add_row_products(Cpu::chosen(), matrix, vector, cast_slice_mut(sums));
+            return sums.iter_mut().zip(&self.bias[first..]).for_each(|(sum, &bias)| *sum = *sum + bias);
+        }
         let rows = self.weights[first * state.len()..].chunks(state.len()).zip(&self.bias[first..]);
         sums.iter_mut().zip(rows).for_each(|(sum, (row, &bias))| *sum = *sum + dot(row, state) + bias);
     }
