@@ -2,9 +2,9 @@
 
 use crate::kernels::chain;
 use crate::kernels::simd::Cpu;
-use crate::tensor::DType;
 use crate::ops::Attributes;
 use crate::ops::arithmetic::number::Real;
+use crate::tensor::DType;
 use crate::tensor::{Error, Result};
 
 #[derive(Clone, Copy)]
