@@ -90,7 +90,8 @@ mod tests {
         let bytes: Vec<u8> = (0..400).map(|_| random.u8(..)).collect();
         let channel = Channel { weights: [298, -100, -208], bias: 34_656, offset: 116.3, scale: 0.017 };
         let (luma, chroma) = bytes.split_at(100);
-        let rows: [(PixelRow<'_>, &dyn Fn(usize) -> [u8; 3]); 5] = [
+        type PixelAt<'a> = &'a dyn Fn(usize) -> [u8; 3];
+        let rows: [(PixelRow<'_>, PixelAt<'_>); 5] = [
             (PixelRow::Grey(&bytes), &|x| [bytes[x], 0, 0]),
             (PixelRow::Triples(&bytes), &|x| [0, 1, 2].map(|part| bytes[3 * x + part])),
             (PixelRow::Quads { bytes: &bytes, unused_first: false }, &|x| [0, 1, 2].map(|part| bytes[4 * x + part])),

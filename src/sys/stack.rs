@@ -64,7 +64,7 @@ pub fn interrupted(most: usize) -> Vec<usize> {
 pub fn is_in_exit() -> bool {
     let mut found = false;
     backtrace::trace(|frame| {
-        found = frame.symbol_address() as usize == libc::exit as *const () as usize;
+        found = frame.symbol_address().addr() == (libc::exit as *const ()).addr();
         !found
     });
     found
