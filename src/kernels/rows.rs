@@ -176,6 +176,15 @@ impl RowWise {
     }
 }
 
+/// A vector of values less `centre`, with zeros after the first `count`.
+#[inline(always)]
+unsafe fn gaps<I: Lanes>(isa: I, from: *const f32, count: usize, centre: I::F32) -> I::F32 {
+    let ops = isa.f32();
+    // SAFETY: the caller checked the row.
+    let gaps = ops.sub(unsafe { isa.load_some(from, count) }, centre);
+    if count < I::LANES { ops.select(gaps, ops.zero(), ops.first_n_mask(count)) } else { gaps }
+}
+
 #[inline(always)]
 unsafe fn normalize_row<I: Lanes>(isa: I, how: &Normalization<'_>, from: *const f32, to: *mut f32, len: usize) {
     let ops = isa.f32();
@@ -183,16 +192,14 @@ unsafe fn normalize_row<I: Lanes>(isa: I, how: &Normalization<'_>, from: *const 
     let (scale, bias) = (address(how.scale), address(how.bias));
     // SAFETY: the rows were checked for `len` floats by the caller, and the parameters just now.
     unsafe {
-        let mut sum = ops.zero();
+        // Summing distances from the first value keeps the mean of an even row exact.
+        let (pivot, mut sum) = (if how.centred { *from } else { 0.0 }, ops.zero());
         for at in (0..if how.centred { len } else { 0 }).step_by(I::LANES) {
-            sum = ops.add(sum, isa.load_some(from.add(at), len - at));
+            sum = ops.add(sum, gaps(isa, from.add(at), len - at, ops.splat(pivot)));
         }
-        let (mean, mut squares) = (ops.splat(ops.sum(sum) / len as f32), ops.zero());
+        let (mean, mut squares) = (ops.splat(pivot + ops.sum(sum) / len as f32), ops.zero());
         for at in (0..len).step_by(I::LANES) {
-            let mut gap = ops.sub(isa.load_some(from.add(at), len - at), mean);
-            if len - at < I::LANES {
-                gap = ops.select(gap, ops.zero(), ops.first_n_mask(len - at));
-            }
+            let gap = gaps(isa, from.add(at), len - at, mean);
             squares = ops.mul_add(gap, gap, squares);
         }
         let inverse = ops.splat(1.0 / (ops.sum(squares) / len as f32 + how.epsilon).sqrt());

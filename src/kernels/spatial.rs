@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rten_simd::ops::{BitOps, NumOps};
+use rten_simd::ops::{BitOps, FloatOps, NumOps};
 
 use super::pool::Workers;
 use super::simd::{Cpu, Lanes, on_cpu};
@@ -34,23 +34,31 @@ impl Footprints {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Blend {
+    WeightedSum,
+    Maximum,
+    /// The plain sum, divided once by the weight that all taps of a footprint share, which must have some.
+    Mean,
+}
+
 pub struct Resample {
     cpu: Cpu,
     source: Picture,
     target: Picture,
     footprints: [Footprints; 2],
-    maximum: bool,
+    blend: Blend,
 }
 
 impl Resample {
-    pub fn new(cpu: Cpu, source: Picture, target: Picture, footprints: [Footprints; 2], maximum: bool) -> Self {
+    pub fn new(cpu: Cpu, source: Picture, target: Picture, footprints: [Footprints; 2], blend: Blend) -> Self {
         for (axis, footprints) in (1..).zip(&footprints) {
             assert!(
                 footprints.ends.len() == target.dims[axis]
                     && footprints.taps.iter().all(|tap| tap.0 < source.dims[axis])
             );
         }
-        Self { cpu, source, target, footprints, maximum }
+        Self { cpu, source, target, footprints, blend }
     }
 
     pub fn run(&self, workers: Workers, source: Span<'_>, target: Span<'_>) {
@@ -64,7 +72,7 @@ impl Resample {
                 let to = self.target.channel_last(target).wrapping_add(self.target.at(picture, y, 0));
                 // SAFETY: the pictures were just checked and the footprints in `new`; tasks have disjoint lines.
                 on_cpu!(self.cpu, |isa| unsafe {
-                    if self.maximum {
+                    if self.blend == Blend::Maximum {
                         self.line::<_, true>(isa, from, y, to)
                     } else {
                         self.line::<_, false>(isa, from, y, to)
@@ -78,6 +86,7 @@ impl Resample {
     unsafe fn line<I: Lanes, const MAXIMUM: bool>(&self, isa: I, picture: *const f32, y: usize, line: *mut f32) {
         const VECTORS: usize = 4;
         let (ops, channels, down) = (isa.f32(), self.target.channels(), self.footprints[0].of(y));
+        let mean = self.blend == Blend::Mean;
         for x in 0..self.target.dims[2] {
             let across = self.footprints[1].of(x);
             for first in (0..channels).step_by(VECTORS * I::LANES) {
@@ -86,8 +95,10 @@ impl Resample {
                 unsafe {
                     for &(source_y, y_weight) in down {
                         for &(source_x, x_weight) in across {
-                            let (pixel, weight) =
-                                (picture.add(self.source.at(0, source_y, source_x)), ops.splat(y_weight * x_weight));
+                            let (pixel, weight) = (
+                                picture.add(self.source.at(0, source_y, source_x)),
+                                ops.splat(if mean { 1.0 } else { y_weight * x_weight }),
+                            );
                             for (vector, result) in results.iter_mut().enumerate() {
                                 let at = first + vector * I::LANES;
                                 if at < channels {
@@ -104,6 +115,8 @@ impl Resample {
                     for (vector, &result) in results.iter().enumerate() {
                         let at = first + vector * I::LANES;
                         if at < channels {
+                            let result =
+                                if mean { ops.div(result, ops.splat(down[0].1 * across[0].1)) } else { result };
                             isa.store_some(result, line.add(x * self.target.steps[2] + at), channels - at);
                         }
                     }
@@ -137,9 +150,7 @@ impl ChannelMeans {
             let (sums, means) = (scratch.reach(self.scratch_floats()), target.skip(picture * channels).reach(channels));
             let parts = picture * MEAN_PARTS..(picture + 1) * MEAN_PARTS;
             // SAFETY: both spans were just checked.
-            on_cpu!(self.cpu, |isa| unsafe {
-                sum_rows(isa, sums, channels, parts, channels, 1.0 / area as f32, means)
-            });
+            on_cpu!(self.cpu, |isa| unsafe { sum_rows(isa, sums, channels, parts, channels, area as f32, means) });
         }
     }
 }
@@ -151,7 +162,7 @@ unsafe fn sum_rows<I: Lanes>(
     step: usize,
     rows: Range<usize>,
     len: usize,
-    scale: f32,
+    divisor: f32,
     to: *mut f32,
 ) {
     const BLOCK: usize = 16;
@@ -166,7 +177,7 @@ unsafe fn sum_rows<I: Lanes>(
                     sum = ops.add(sum, isa.load_some(from.add(row * step + at), len - at));
                 }
                 isa.store_some(
-                    ops.mul_add(sum, ops.splat(scale), isa.load_some(to.add(at), len - at)),
+                    ops.add(ops.div(sum, ops.splat(divisor)), isa.load_some(to.add(at), len - at)),
                     to.add(at),
                     len - at,
                 );

@@ -71,7 +71,9 @@ fn emit(
     let mut geometry = Geometry { source: source.picture(), target: target.picture(), slides, groups, transposed };
 
     let depthwise = Depthwise::cpu_for(emitter.cpu, &geometry);
-    let winograd = Winograd::best_side(emitter.cpu, &geometry).filter(|_| !exact);
+    // Whole-number weights count things, and the counts must be exact. Trained weights fail this test at once.
+    let counts = || weights.data::<f32>().iter().all(|weight| weight.fract() == 0.0);
+    let winograd = Winograd::best_side(emitter.cpu, &geometry).filter(|_| !exact && !counts());
     // The direct kernel reorders a few channels as it goes; many are done faster by a blocked transpose.
     if depthwise.is_some() || winograd.is_some() || geometry.source.channels() > 4 {
         source = emitter.contiguous_along(source, 1, &channel_last)?;

@@ -50,11 +50,7 @@ impl Tail {
         };
         let links = Links::starting_at(output).grow(matcher, &admits);
         let mut tail = Self { links, axis, scales: vec![1.0; dims[axis]], bias };
-        // A reciprocal in place of a division could tip a result that is rounded to an integer afterwards.
-        let readers = matcher.private_readers(tail.links.result).unwrap_or_default();
-        let rounded =
-            readers.iter().any(|&reader| matches!(matcher.items[reader].op, "Floor" | "Ceil" | "Cast" | "Equal"));
-        if !exact && !rounded && !tail.links.links.contains(&Link::Apply(Function::Round)) {
+        if !exact && !tail.links.links.contains(&Link::Apply(Function::Round)) {
             tail.merge_affine_links();
             while tail.fold_first_link(matcher, &dims, scalable).is_some() {}
         }
@@ -62,10 +58,14 @@ impl Tail {
     }
 
     fn merge_affine_links(&mut self) {
+        // A reciprocal could tip a quotient that is later floored or compared. That is harmless only for a power of
+        // two, and inside a gated activation such as GELU or hard swish.
+        let gated = self.links.links.contains(&Link::Save);
+        let invertible = |value: f32| value.recip().is_normal() && (gated || value.to_bits() << 9 == 0);
         let mut merged = Vec::new();
         for link in self.links.links.drain(..) {
             let link = match link {
-                Link::Combine(Arithmetic::Divide, Source::Scalar(value)) if value.recip().is_normal() => {
+                Link::Combine(Arithmetic::Divide, Source::Scalar(value)) if invertible(value) => {
                     Link::Affine(value.recip(), 0.0)
                 }
                 link => link,

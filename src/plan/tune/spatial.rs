@@ -3,7 +3,7 @@
 use super::Emitter;
 use super::matcher::ask;
 use super::placed::{Placed, row_major, with_innermost};
-use crate::kernels::spatial::{ChannelMeans, Footprints, Resample};
+use crate::kernels::spatial::{Blend, ChannelMeans, Footprints, Resample};
 use crate::ops::layers::{Resampling, Window, WindowAxis};
 use crate::ops::{Call, Kernel};
 use crate::plan::typed::Item;
@@ -39,7 +39,12 @@ pub fn emit(emitter: &mut Emitter, item: &Item) -> Result<bool> {
     }
     let Ok(footprints) = footprints.try_into() else { return Ok(false) };
     let target = emitter.allocate_at_home(result, &with_innermost(source.rank(), 1));
-    let resample = Resample::new(emitter.cpu, source.picture(), target.picture(), footprints, item.op == "MaxPool");
+    let blend = match item.op {
+        "MaxPool" => Blend::Maximum,
+        "AveragePool" => Blend::Mean,
+        _ => Blend::WeightedSum,
+    };
+    let resample = Resample::new(emitter.cpu, source.picture(), target.picture(), footprints, blend);
     let offsets = [source.offset, target.offset];
     let kernel = Kernel::new([], move |io| {
         resample.run(io.workers, io.span(0).skip(offsets[0]), io.output_span(0).skip(offsets[1]));
@@ -84,7 +89,7 @@ fn pooling(average: bool) -> impl Fn(&Call<'_>) -> Result<Vec<Footprints>> {
             let padded = WindowAxis { input: axis.pad_before + axis.input + axis.pad_after, pad_before: 0, ..*axis };
             let counted = if count_padding { padded } else { *axis };
             Ok(Footprints::of_each(axis.output, |output| {
-                let weight = 1.0 / counted.taps_inside(output).len() as f32;
+                let weight = counted.taps_inside(output).len() as f32;
                 axis.taps_inside(output).map(move |tap| (axis.source(output, tap), weight))
             }))
         };
