@@ -179,7 +179,7 @@ fn show_verdict(comparison: &Comparison) {
             };
             say(&format!("\nfirst overflow: '{name}' ({op_type}): {cause}"));
             say(
-                "Try --keep for it and the layers that read it, or another --mode; atc takes --keep_dtype and --precision_mode.",
+                "Try --keep for it and the layers that read it, or another --mode; the vendor's atc takes --keep_dtype and --precision_mode.",
             );
         }
     }
