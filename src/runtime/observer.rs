@@ -80,6 +80,9 @@ pub trait Observer: Sync {
     /// A stored task runs whenever its graph does.
     fn submitted(&self, stream: &Stream, task: &dyn Task, is_stored: bool) -> Note;
 
+    /// The stream's thread can now take the task that was submitted last. The observer may wait for it to.
+    fn handed_over(&self, stream: &Stream);
+
     /// A task that is not wanted any more is dropped instead of run.
     fn starting(&self, execution: &Execution<'_>, is_wanted: bool);
 

@@ -18,7 +18,8 @@ block, size = ctypes.c_void_p(), ctypes.c_size_t(64)
 status = acl.aclrtMalloc(ctypes.byref(block), size, 0)
 """
 ALLOCATION_LINE = 5
-RACE = "acl.aclrtMemsetAsync(block, size, 1, size, None)\nacl.aclrtFree(block)\nacl.aclrtSynchronizeStream(None)\n"
+FREE_IN_USE = "acl.aclrtMemsetAsync(block, size, 1, size, None)\nacl.aclrtFree(block)\n"
+RACE = FREE_IN_USE + "acl.aclrtSynchronizeStream(None)\n"
 TOUCH = "ctypes.string_at(block, 8)\n"
 END = "acl.aclrtResetDevice(0), acl.aclFinalize()\n"
 FREE = "acl.aclrtFree(block)\n"
@@ -69,6 +70,12 @@ def test_the_status_is_86_however_the_program_ends(script, ending):
     assert (done.returncode, [finding["rule"] for finding in report["findings"]]) == (86, ["host-access"])
     alone = run_with(path, SOFTACL_CHECK="1")
     assert alone.returncode == 86 and f"{path}:{ALLOCATION_LINE + 1}" in alone.stderr
+
+
+@pytest.mark.parametrize("ending", ["os._exit(0)", "os.abort()"])
+def test_a_task_is_judged_although_the_program_ends_at_once(script, ending):
+    done, report = check(script(FREE_IN_USE, ending))
+    assert (done.returncode, [finding["rule"] for finding in report["findings"]]) == (86, ["free-in-use"])
 
 
 @pytest.mark.parametrize("crash", ["ctypes.string_at(8)", "os.kill(os.getpid(), 11)"])

@@ -11,7 +11,7 @@ use super::order::HOST;
 use super::report::Accusation;
 use super::site::{NOWHERE, Site, keep_name};
 use super::tasks::{Run, Ticket};
-use super::{call, is_busy, rules, with_state};
+use super::{backlog, call, is_busy, rules, with_state};
 use crate::error::Result;
 use crate::runtime::copy::Direction;
 use crate::runtime::memory::{Block, Origin, Range};
@@ -125,6 +125,10 @@ impl Observer for Hooks {
         let is_from_host = !is_stored && (site.call.is_some() || !stream.is_internal());
         let queued = is_from_host.then(|| with_state(|state| state.queue(stream.id, &work, task.is_open_wait())));
         Arc::new(Ticket { site, queued })
+    }
+
+    fn handed_over(&self, stream: &Stream) {
+        backlog::let_start(stream.id);
     }
 
     fn starting(&self, execution: &Execution<'_>, is_wanted: bool) {

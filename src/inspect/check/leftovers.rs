@@ -2,7 +2,7 @@
 
 use super::report::{Accusation, Provenance};
 use super::site::{NOWHERE, Site};
-use super::{State, rules, with_state};
+use super::{State, backlog, rules, with_state};
 use crate::runtime::lifecycle;
 use crate::runtime::machine::machine;
 use crate::sys;
@@ -43,6 +43,7 @@ pub fn report_at_exit() {
     if sys::fork::is_inherited() {
         return;
     }
+    backlog::let_all_start();
     let devices = machine().map_or(&[][..], |machine| &machine.devices);
     let streams = devices.iter().flat_map(|device| device.streams_in_use());
     let failures: Vec<_> = streams.filter_map(|stream| Some((stream.id, stream.unreported_failure()?))).collect();

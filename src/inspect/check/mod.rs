@@ -4,6 +4,7 @@
 //! seen, it is taken to have: a false accusation is worse than a missed bug.
 
 mod access;
+mod backlog;
 mod blocks;
 mod call;
 mod finding;
@@ -61,6 +62,7 @@ struct State {
     /// Tasks that are queued or running, and the open waits among them.
     unfinished: usize,
     open_waits: usize,
+    backlogs: backlog::Backlogs,
     /// Counts the starts and ends of tasks.
     progress: u64,
     has_watchdog: bool,
@@ -86,6 +88,7 @@ pub fn start(options: Options) {
             failures: HashMap::new(),
             unfinished: 0,
             open_waits: 0,
+            backlogs: backlog::Backlogs::default(),
             progress: 0,
             has_watchdog: false,
             objects: BTreeMap::new(),

@@ -33,6 +33,7 @@ impl State {
     pub(super) fn queue(&mut self, stream: u32, work: &Work<'_>, is_open_wait: bool) -> (Snapshot, Digests) {
         let (actor, snapshot) = (self.order.actor(stream), self.order.submit());
         self.unfinished += 1;
+        self.backlogs.queue(stream);
         self.open_waits += usize::from(is_open_wait);
         // Behind an open wait, the program may rightly use the memory until it lets the stream go on.
         if self.open_waits == 0 {
@@ -46,6 +47,9 @@ impl State {
         let actor = self.order.actor(run.stream);
         self.order.start(actor, queued.map(|(snapshot, _)| snapshot));
         self.progress += 1;
+        if queued.is_some() {
+            self.backlogs.start(run.stream);
+        }
         if run.is_open_wait && queued.is_none() {
             self.open_waits += 1;
             self.stop_awaiting(|order, epoch| !order.clock(epoch.actor).knows(epoch));
@@ -100,7 +104,10 @@ impl State {
         }
         self.progress += 1;
         self.open_waits -= usize::from(run.is_open_wait);
-        self.unfinished -= usize::from(run.queued.is_some());
+        if run.queued.is_some() {
+            self.unfinished -= 1;
+            self.backlogs.finish(run.stream);
+        }
         if self.unfinished == 0 {
             self.report_suspects();
         }

@@ -248,6 +248,7 @@ impl Stream {
         self.submitted.store(position, SeqCst);
         drop(inbox);
         self.arrival.notify();
+        observer::tell(|observer| observer.handed_over(self));
         LAST_TASK.set(id.task);
         Ok(id)
     }
