@@ -45,7 +45,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let model = Container::open(&arguments.model)?.model(&ExternalWeights::beside(&arguments.model))?;
+    let model = CompiledModel::open(&arguments.model)?;
     let mut precision = Precision::new(&model.description.flags, arguments.mode.as_deref())?;
     let is_layer = |name: &String| model.graph.nodes.iter().any(|node| node.name == *name || node.op_type == *name);
     if let Some(unknown) = arguments.keep.iter().find(|name| !is_layer(name)) {

@@ -1,8 +1,7 @@
 //! Reading files in place, and writing them whole.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,6 +10,8 @@ use std::sync::{Arc, Weak};
 use bytes::Bytes;
 use memmap2::{Mmap, UncheckedAdvice};
 use parking_lot::Mutex;
+
+use super::drafts::Drafts;
 
 static MAPPINGS: Mutex<Vec<Weak<Mmap>>> = Mutex::new(Vec::new());
 
@@ -60,17 +61,9 @@ pub fn note_copied(bytes: usize) {
 
 /// Replaces `path` with what `fill` writes, or leaves it as it was. Mappings of the old file are undisturbed.
 pub fn write_whole(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder_of(path))?;
-    let mut out = BufWriter::new(draft.as_file());
-    fill(&mut out)?;
-    out.into_inner()?.sync_data()?;
-    draft.persist(path)?;
-    Ok(())
-}
-
-/// Makes `link` a symbolic link to `target` in one step, whatever was there.
-pub fn replace_with_link(link: &Path, target: &Path) -> io::Result<()> {
-    Ok(tempfile::Builder::new().make_in(folder_of(link), |draft| symlink(target, draft))?.persist(link)?)
+    let mut drafts = Drafts::default();
+    drafts.write(path, fill)?;
+    drafts.commit()
 }
 
 /// The folder that a file lies in; `.` for a bare name.

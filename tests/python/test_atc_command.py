@@ -184,6 +184,33 @@ def test_external_weights(mode, pattern, tmp_path):
         np.testing.assert_allclose(model.run(x)[0], np.maximum(x * WEIGHT, 0))
 
 
+def files_under(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("shapes", [[], [IMAGE]], ids=["static", "range"])
+@pytest.mark.parametrize("has_earlier_output", [False, True])
+@pytest.mark.parametrize("obstacle", ["a folder in its place", "no room"])
+def test_an_unwritable_om_leaves_the_external_weights_as_they_were(obstacle, has_earlier_output, shapes, tmp_path):
+    words = [*BASE, *shapes, "--external_weight=2"]
+    if has_earlier_output:
+        assert atc(*words).returncode == 0
+    retrained = make_model([node("Mul", "x w", "y")], {"x": [1, 3, 8, 8]}, constants={"w": WEIGHT + 1})
+    (tmp_path / "m.onnx").write_bytes(retrained.SerializeToString())
+    limit = []
+    if obstacle == "no room":
+        # One block holds the weights, and not the .om.
+        limit = ["sh", "-c", 'trap "" XFSZ; ulimit -f 1; exec "$@"', "sh"]
+    else:
+        (tmp_path / "out.om").unlink(missing_ok=True)
+        (tmp_path / "out.om").mkdir()
+
+    before = files_under(tmp_path)
+    done = subprocess.run([*limit, TOOLKIT / "bin/atc", *words], capture_output=True, text=True)
+    assert (done.returncode, "E13001" in done.stdout) == (255, True)
+    assert files_under(tmp_path) == before
+
+
 @pytest.mark.parametrize(
     "words", [["--mode=1", "--om=out.om"], ["--mode=1", "--om=m.onnx", "--framework=5"], ["--mode=5", "--om=m.onnx"]]
 )

@@ -8,7 +8,6 @@ use serde_json::json;
 use super::{Console, inspect, open_source, required_path, write_file};
 use crate::model::compile::{Code, Event, Flags, Options, Result, compile, require};
 use crate::model::custom::Libraries;
-use crate::sys::file::replace_with_link;
 
 pub fn compile_to_file(flags: &Flags, console: &mut Console) -> Result<()> {
     require!(!flags.has("singleop"), UnsupportedFeature, "--singleop: compiling single operators is not supported");
@@ -40,10 +39,12 @@ pub fn compile_to_file(flags: &Flags, console: &mut Console) -> Result<()> {
     let plain = with_ending(&output, ".om");
     if model.description.signature.ranged {
         let suffixed = with_ending(&output, &format!("_{platform}.om"));
-        write_file(&suffixed, || model.save(&suffixed, options.weight_placement))?;
-        // Scripts written for older releases expect the plain name.
-        let target = Path::new(suffixed.file_name().unwrap_or_default());
-        write_file(&plain, || replace_with_link(&plain, target))?;
+        write_file(&plain, || {
+            let mut drafts = model.draft(&suffixed, options.weight_placement)?;
+            // Scripts written for older releases expect the plain name.
+            drafts.link(&plain, Path::new(suffixed.file_name().unwrap_or_default()))?;
+            drafts.commit()
+        })?;
     } else {
         write_file(&plain, || model.save(&plain, options.weight_placement))?;
     }

@@ -111,7 +111,7 @@ pub fn model_info(model: &CompiledModel) -> Result<String> {
 
 fn open_compiled(flags: &Flags) -> Result<CompiledModel> {
     let path = required_path(flags, "om")?;
-    Container::open(&path).and_then(|container| container.model(&ExternalWeights::beside(&path))).map_err(|error| {
+    CompiledModel::open(&path).map_err(|error| {
         let code = if matches!(error, OmError::Unreadable { .. }) { Code::Unreadable } else { Code::Unparsable };
         code.because(error.to_string())
     })

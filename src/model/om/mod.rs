@@ -18,7 +18,7 @@ pub use error::OmError;
 pub use weights::{ExternalWeights, WeightPlacement};
 
 use super::compiled::{Attachment, CompiledModel, Description};
-use crate::sys::file::write_whole;
+use crate::sys::drafts::Drafts;
 use records::{GraphRecord, WeightTable};
 use weights::WeightCollector;
 
@@ -61,13 +61,25 @@ impl Container {
 }
 
 impl CompiledModel {
-    /// Writes the file whole or not at all, after any external weights, which go to `weight/` beside it.
+    /// Reads a file of ours, with the external weights beside it.
+    pub fn open(path: &Path) -> Result<Self, OmError> {
+        Container::open(path)?.model(&ExternalWeights::beside(path))
+    }
+
+    /// Writes the file and any external weights, which go to `weight/` beside it: all of them, or none.
     pub fn save(&self, path: &Path, placement: WeightPlacement) -> io::Result<()> {
+        self.draft(path, placement)?.commit()
+    }
+
+    /// What `save` would put in place.
+    pub fn draft(&self, path: &Path, placement: WeightPlacement) -> io::Result<Drafts> {
         let mut collector = WeightCollector::default();
         let graph = graph::write(&self.graph, &mut collector);
         let layout = collector.lay_out(placement, &self.description.name);
-        layout.write_external(&ExternalWeights::folder_beside(path))?;
-        write_whole(path, |out| self.write_with(&graph, &layout, out))
+        let mut drafts = Drafts::default();
+        layout.draft_external(&ExternalWeights::folder_beside(path), &mut drafts)?;
+        drafts.write(path, |out| self.write_with(&graph, &layout, out))?;
+        Ok(drafts)
     }
 
     /// Writes the image of a file with embedded weights.

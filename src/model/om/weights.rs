@@ -10,7 +10,8 @@ use bytes::Bytes;
 use super::OmError;
 use super::container::{is_padding, padding};
 use super::records::{TensorRecord, WeightRecord, WeightTable};
-use crate::sys::file::{map_file, note_copied, write_whole};
+use crate::sys::drafts::Drafts;
+use crate::sys::file::{map_file, note_copied};
 use crate::tensor::{ALIGNMENT, DType, Tensor, TensorType};
 
 /// Callers who supply an external file's bytes themselves must give a multiple of this.
@@ -122,10 +123,10 @@ impl<'a> Layout<'a> {
         self.files.get("").map(|contents| contents.parts.clone()).unwrap_or_default()
     }
 
-    pub fn write_external(&self, folder: &Path) -> io::Result<()> {
+    pub fn draft_external(&self, folder: &Path, drafts: &mut Drafts) -> io::Result<()> {
         for (name, contents) in self.files.iter().filter(|(name, _)| !name.is_empty()) {
             fs::create_dir_all(folder)?;
-            write_whole(&folder.join(name), |out| {
+            drafts.write(&folder.join(name), |out| {
                 contents.parts.iter().try_for_each(|part| out.write_all(part))?;
                 out.write_all(padding(contents.len, EXTERNAL_FILE_UNIT))
             })?;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::graph::Graph;
 use crate::graph::onnx::{Exported, export};
 use crate::model::compile::{Code, Result};
-use crate::sys::file::write_whole;
+use crate::sys::drafts::Drafts;
 
 const LONGEST_LABEL: usize = 100;
 
@@ -38,10 +38,12 @@ fn save(graph: &Graph, opset: i64, folder: &Path, name: &str) -> io::Result<()> 
     let data_file = format!("{name}.data");
     let Exported { model, external } = export(graph, opset, &data_file);
     std::fs::create_dir_all(folder)?;
+    let mut drafts = Drafts::default();
     if !external.is_empty() {
-        write_whole(&folder.join(data_file), |out| {
+        drafts.write(&folder.join(data_file), |out| {
             external.iter().try_for_each(|tensor| out.write_all(tensor.bytes()))
         })?;
     }
-    write_whole(&folder.join(name), |out| out.write_all(&model))
+    drafts.write(&folder.join(name), |out| out.write_all(&model))?;
+    drafts.commit()
 }
