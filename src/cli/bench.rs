@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::plans::{inputs_of, plans};
+use super::plans::{inputs_of, planned};
 use super::{Outcome, say};
 use crate::model::manager::source::Source;
 use crate::model::om::ExternalWeights;
-use crate::plan::{Observer, OwnedMemory, Program, Run, Settings, StepView};
-use crate::tensor::{self, Element, Tensor, TensorType};
-use crate::{dispatch, sys};
+use crate::plan::{Observer, OwnedMemory, Program, Run, StepView};
+use crate::sys;
+use crate::tensor::{self, Tensor, TensorType};
 
 const LEAST_RUNS: usize = 5;
 
@@ -41,10 +41,7 @@ fn seconds(text: &str) -> Result<Duration, Box<dyn Error + Send + Sync>> {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let model = Source::File(&arguments.model).open()?.model(&ExternalWeights::beside(&arguments.model))?;
-    let settings = Settings::default();
-    say(&format!("kernels   {}, {} threads", settings.cpu.name(), Run::default().workers.threads()));
-    let (program, first_variable) =
-        (Program::new(model.graph.clone(), settings)?, model.description.signature.inputs.len());
+    let first_variable = model.description.signature.inputs.len();
     if arguments.input.len() > first_variable {
         return Err(format!(
             "{} input files are given, but the model has {first_variable} inputs",
@@ -52,7 +49,10 @@ pub fn run(arguments: &Arguments) -> Outcome {
         )
         .into());
     }
-    for plan in plans(model, arguments.input_shape.as_deref())? {
+    let engine = planned(model, arguments.input_shape.as_deref())?;
+    let program = engine.source().expect("only a load forgets the source");
+    say(&format!("kernels   {}, {} threads", program.settings().cpu.name(), Run::default().workers.threads()));
+    for plan in &engine.plans {
         let input =
             |(index, ty): (usize, &TensorType)| match (arguments.input.get(index), index.checked_sub(first_variable)) {
                 (Some(path), _) => from_file(path, ty),
@@ -60,8 +60,8 @@ pub fn run(arguments: &Arguments) -> Outcome {
                 _ => Ok(made_up(ty)?),
             };
         let inputs = plan.inputs().iter().enumerate().map(input).collect::<Result<Vec<_>, _>>()?;
-        say(&format!("\ninputs    {}", inputs_of(&plan)));
-        measure(&program, &inputs, arguments)?;
+        say(&format!("\ninputs    {}", inputs_of(plan)));
+        measure(program, &inputs, arguments)?;
     }
     Ok(0)
 }
@@ -73,13 +73,7 @@ fn from_file(path: &Path, ty: &TensorType) -> Result<Tensor, Box<dyn Error>> {
 
 fn made_up(ty: &TensorType) -> tensor::Result<Tensor> {
     let mut random = fastrand::Rng::with_seed(0);
-    let mut next = || if ty.dtype.is_float() { random.f64() * 2.0 - 1.0 } else { 1.0 };
-    Tensor::build(ty.clone(), |view| {
-        dispatch!(all, ty.dtype, T => {
-            view.into_data::<T>().fill_with(|| T::of_f64(next()));
-            Ok(())
-        })
-    })
+    Tensor::from_fn(ty.clone(), || if ty.dtype.is_float() { random.f64() * 2.0 - 1.0 } else { 1.0 })
 }
 
 fn measure(program: &Program, inputs: &[Tensor], arguments: &Arguments) -> tensor::Result<()> {

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use super::Outcome;
 use crate::model::compiled::CompiledModel;
 use crate::model::manager::bundle;
-use crate::model::om::{Container, ExternalWeights};
 use crate::sys::file::{folder_of, write_whole};
 
 pub fn run(output: &Path, models: &[PathBuf]) -> Outcome {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -15,6 +15,7 @@ use crate::inspect::check::rules::{self, Rule, Severity};
 use crate::inspect::check::{FAILURE_STATUS, Finding, Options};
 use crate::inspect::fault::{self, Faults};
 use crate::sys::file;
+use crate::sys::text::tell;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -61,7 +62,7 @@ pub fn run(arguments: Arguments) -> Outcome {
     let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
     let warnings = findings.len() - errors;
     let killed = ending.signal().map(|signal| format!("; signal {signal} ended the program")).unwrap_or_default();
-    let _ = writeln!(io::stderr(), "softacl check: {}, {}{killed}", count(errors, "error"), count(warnings, "warning"));
+    tell(format_args!("softacl check: {}, {}{killed}", count(errors, "error"), count(warnings, "warning")));
     if let Some(path) = json {
         let report = json!({ "errors": errors, "warnings": warnings, "program_status": status, "findings": findings });
         file::write_whole(&path, |out| writeln!(out, "{report:#}"))

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::path::Path;
 
-use super::plans::{inputs_of, plans};
+use super::plans::{inputs_of, planned};
 use super::{Outcome, say};
 use crate::media::aipp::Mode;
 use crate::model::compiled::{CompiledModel, Description};
@@ -115,7 +115,7 @@ fn show_graph(model: &CompiledModel) {
 }
 
 fn show_plans(model: CompiledModel, shapes: Option<&str>) -> Result<(), Box<dyn Error>> {
-    for plan in plans(model, shapes)? {
+    for plan in planned(model, shapes)?.plans {
         say(&format!("\nplan for {}\n{}", inputs_of(&plan), plan.report().to_string().trim_end()));
     }
     Ok(())

@@ -14,10 +14,11 @@ mod trace;
 
 use std::error::Error;
 use std::ffi::OsString;
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Parser;
+
+use crate::sys::text::{say, tell};
 
 /// The exit status, or what went wrong.
 type Outcome = Result<i32, Box<dyn Error>>;
@@ -80,15 +81,5 @@ pub fn main(words: Vec<OsString>) -> i32 {
 }
 
 fn complain(text: &str) {
-    let _ = writeln!(io::stderr(), "softacl: {}", printable(text));
-}
-
-/// Prints a line. A reader that has gone away is no reason to fail.
-fn say(text: &str) {
-    let _ = writeln!(io::stdout(), "{}", printable(text));
-}
-
-/// Names come from files, and must not steer the terminal.
-fn printable(text: &str) -> String {
-    text.replace(|each: char| each.is_control() && each != '\n', "\u{fffd}")
+    tell(format_args!("softacl: {text}"));
 }

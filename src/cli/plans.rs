@@ -1,7 +1,6 @@
 //! The plans that commands show and measure.
 
 use std::error::Error;
-use std::sync::Arc;
 
 use crate::model::compile::{Flags, Options};
 use crate::model::compiled::CompiledModel;
@@ -11,15 +10,15 @@ use crate::plan::{Plan, Weights};
 use crate::tensor::TensorType;
 
 /// A static model's plan, each gear's, or a range model's at the typed shapes or else at typical ones.
-pub fn plans(mut model: CompiledModel, shapes: Option<&str>) -> Result<Vec<Arc<Plan>>, Box<dyn Error>> {
+pub fn planned(mut model: CompiledModel, shapes: Option<&str>) -> Result<Engine, Box<dyn Error>> {
     if let Some(text) = shapes {
         fix_shapes(&mut model.description.signature, text)?;
     }
-    let plans = Engine::plan(model, Weights::shared(), true)?.plans;
-    if plans.is_empty() {
+    let engine = Engine::plan(model, Weights::shared(), true)?;
+    if engine.plans.is_empty() {
         return Err("a range model has a plan for each shape; choose one with --input-shape".into());
     }
-    Ok(plans)
+    Ok(engine)
 }
 
 pub fn inputs_of(plan: &Plan) -> String {

@@ -5,15 +5,14 @@ use std::path::PathBuf;
 
 use bytes::Bytes;
 
-use super::plans::plans;
+use super::plans::planned;
 use super::{Outcome, say};
 use crate::inspect::npy;
 use crate::inspect::precision::Precision;
 use crate::inspect::precision::drift::{self, Comparison, Drift, Layer};
 use crate::model::compiled::CompiledModel;
 use crate::model::custom::Libraries;
-use crate::model::om::{Container, ExternalWeights};
-use crate::model::signature::{Axis, Port};
+use crate::model::signature::Port;
 use crate::plan::Program;
 use crate::sys;
 use crate::tensor::{Tensor, TensorType};
@@ -83,22 +82,15 @@ impl Given {
     fn as_port(&self, port: &Port) -> Result<Tensor, Box<dyn Error>> {
         match (self, port.ty(&[])) {
             (_, Some(ty)) => self.as_type(&ty),
-            (Self::Array(tensor), None) if admits(port, tensor.ty()) => Ok(tensor.clone()),
+            (Self::Array(tensor), None) if port.dtype == tensor.dtype() && port.admits(tensor.dims()) => {
+                Ok(tensor.clone())
+            }
             (Self::Array(tensor), None) => {
                 Err(format!("it holds {}, which '{}' does not take", tensor.ty(), port.name).into())
             }
             (Self::Raw(_), None) => Err("raw bytes have no shape; give --input-shape, or a .npy file".into()),
         }
     }
-}
-
-fn admits(port: &Port, ty: &TensorType) -> bool {
-    let fits = |(axis, &size): (&Axis, &usize)| match *axis {
-        Axis::Range { low, high } => (low..=high.unwrap_or(usize::MAX)).contains(&size),
-        other => other.fixed() == Some(size),
-    };
-    let has_shape = |axes: &Vec<Axis>| axes.len() == ty.rank() && axes.iter().zip(&ty.dims).all(fits);
-    port.dtype == ty.dtype && port.axes.as_ref().is_none_or(has_shape)
 }
 
 fn read_inputs(model: &CompiledModel, arguments: &Arguments) -> Result<Vec<Tensor>, Box<dyn Error>> {
@@ -121,7 +113,7 @@ fn read_inputs(model: &CompiledModel, arguments: &Arguments) -> Result<Vec<Tenso
         return Ok(read_all(&|index| files[index].as_port(&signature.inputs[index]))?);
     }
     // The files choose among a model's gears.
-    let plans = plans(model.clone(), arguments.input_shape.as_deref())?;
+    let plans = planned(model.clone(), arguments.input_shape.as_deref())?.plans;
     let attempts = plans.iter().map(|plan| read_all(&|index| files[index].as_type(&plan.inputs()[index])));
     let (mut fitting, mut refused): (Vec<_>, Vec<_>) = attempts.partition(Result::is_ok);
     if fitting.len() > 1 {

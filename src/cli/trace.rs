@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::fs;
+use std::io;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
-use std::{fmt, fs};
 
-use super::{Outcome, child, printable};
+use super::{Outcome, child};
 use crate::inspect::profile::{self, summary};
 use crate::sys;
+use crate::sys::text::tell;
 
 const SHOWN_TYPES: usize = 10;
 
@@ -61,9 +62,4 @@ fn summarise(folder: &Path) -> io::Result<()> {
         tell(format_args!("  {count:>8} {:>11.3} {percent:>5.1}%  {op_type} in {model}", time / 1e3));
     }
     Ok(())
-}
-
-/// Standard output is the program's.
-fn tell(text: impl fmt::Display) {
-    let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()));
 }

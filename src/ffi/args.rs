@@ -3,7 +3,7 @@
 //! Only a C caller can make an `In` or an `Out`, and its contract says that the pointer is null or valid for the
 //! call, with as many elements as the function documents. That is why their methods are safe.
 
-use std::ffi::{CStr, OsStr, c_char};
+use std::ffi::{CStr, OsStr, c_char, c_void};
 use std::marker::PhantomData;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -134,7 +134,7 @@ impl<T> Clone for Out<T> {
 
 impl<T> Copy for Out<T> {}
 
-impl In<std::ffi::c_void> {
+impl In<c_void> {
     /// The value behind a `const void *` that comes with its size.
     pub fn sized<T: Copy>(&self, size: usize, name: &str) -> Result<T> {
         require!(size == size_of::<T>(), ACL_ERROR_INVALID_PARAM, "{name} has {size} bytes, not {}", size_of::<T>());
@@ -186,6 +186,20 @@ impl<T: CheckedBitPattern> Enum<T> {
     pub fn get_or(self, name: &str, code: i32) -> Result<T> {
         self.get(name).map_err(|error| error.with_code(code))
     }
+}
+
+/// Writes an attribute's value, and its size.
+pub fn write_field<T>(field: T, len: usize, size: Out<usize>, value: Out<c_void>) -> Result<()> {
+    let (size, value) = (size.required("paramRetSize")?, value.cast().required("param")?);
+    require!(
+        len >= size_of::<T>(),
+        ACL_ERROR_INVALID_PARAM,
+        "len {len} is short of the field's {} bytes",
+        size_of::<T>()
+    );
+    value.write(field);
+    size.write(size_of::<T>());
+    Ok(())
 }
 
 /// A string in a C array of fixed size, cut if need be, and always ended by a zero.

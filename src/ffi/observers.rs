@@ -1,11 +1,16 @@
-//! Starts and ends dump and profile with `aclInit` and `aclFinalize`.
+//! Hands dump, profile and precision to the model manager, and starts and ends them with `aclInit` and `aclFinalize`.
 
 use std::sync::{Arc, Once};
 
 use crate::error::{ACL_SUCCESS, Result};
+use crate::inspect::model_run::ModelWatch;
 use crate::inspect::{dump, profile};
+use crate::model::manager::inspection::{INSPECT, Inspection};
+use crate::plan::{Inspector, Observer, Program};
 use crate::runtime::lifecycle::{self, Moment};
 use crate::runtime::messages;
+use crate::runtime::observer::Subject;
+use crate::tensor;
 
 /// No program's callback has this category and address.
 const OWN: (i32, usize) = (-1, 0);
@@ -14,6 +19,7 @@ const OWN: (i32, usize) = (-1, 0);
 pub fn follow_lifecycle() {
     static HOOKS: Once = Once::new();
     HOOKS.call_once(|| {
+        INSPECT.get_or_init(|| |flags| Ok(Box::new(ModelWatch::new(flags)?)));
         let at_init = |_: &[u8]| {
             let Err(error) = start() else { return ACL_SUCCESS };
             shut_down();
@@ -40,4 +46,19 @@ fn start() -> Result<()> {
 fn shut_down() {
     dump::shut_down();
     profile::shut_down();
+}
+
+impl Inspection for ModelWatch {
+    fn needs_graph(&self) -> bool {
+        ModelWatch::needs_graph(self)
+    }
+
+    fn begin<'a>(
+        &'a self,
+        subject: Subject<'a>,
+        source: Option<&Program>,
+        inner: &'a dyn Observer,
+    ) -> tensor::Result<Option<Box<dyn Inspector + 'a>>> {
+        ModelWatch::begin(self, subject, source, inner)
+    }
 }

@@ -17,6 +17,12 @@ pub enum Dim {
     Open(String),
 }
 
+impl Dim {
+    pub fn fixed(&self) -> Option<usize> {
+        if let Self::Fixed(size) = self { Some(*size) } else { None }
+    }
+}
+
 /// A type as a source file states it. It is a hint: planning infers every shape afresh.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Declared {
@@ -34,15 +40,14 @@ impl From<&TensorType> for Declared {
 impl Declared {
     /// The type, if no axis is open.
     pub fn fixed(&self) -> Option<TensorType> {
-        let size = |dim: &Dim| if let Dim::Fixed(size) = dim { Some(*size) } else { None };
-        Some(TensorType { dtype: self.dtype, dims: self.dims.as_ref()?.iter().map(size).collect::<Option<_>>()? })
+        Some(TensorType { dtype: self.dtype, dims: self.dims.as_ref()?.iter().map(Dim::fixed).collect::<Option<_>>()? })
     }
 }
 
 impl fmt::Display for Declared {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(dims) = &self.dims else { return self.dtype.fmt(f) };
-        let size = |dim: &Dim| if let Dim::Fixed(size) = dim { size.to_string() } else { "?".to_owned() };
+        let size = |dim: &Dim| dim.fixed().map_or("?".to_owned(), |size| size.to_string());
         write!(f, "{}[{}]", self.dtype, dims.iter().map(size).collect::<Vec<_>>().join(", "))
     }
 }

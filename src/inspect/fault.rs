@@ -1,6 +1,5 @@
 //! Fault injection: makes the nth call or task fail, as `SOFTACL_FAULT` says.
 
-use std::io::{self, Write};
 use std::str::FromStr;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -91,7 +90,7 @@ impl Faults {
         for fault in self.0.iter().filter(|fault| matches(&fault.target)) {
             let count = fault.seen.fetch_add(1, Relaxed) + 1;
             if count == fault.nth {
-                let _ = writeln!(io::stderr(), "softacl: injecting error {} into {victim:?}", fault.code);
+                sys::text::tell(format_args!("softacl: injecting error {} into {victim:?}", fault.code));
             }
             if count == fault.nth || fault.persists && count > fault.nth {
                 struck.get_or_insert_with(|| Error::new(fault.code, format!("a fault injected by {VARIABLE}")));

@@ -1,4 +1,4 @@
-//! What the model manager asks of dump, profile and precision around each run.
+//! Dump, profile and precision around each run of a model.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,36 +7,20 @@ use once_cell::sync::OnceCell;
 
 use super::dump::{self, DumpRun};
 use super::nodewise::Nodewise;
-use super::precision::{self, Precision};
+use super::precision::Precision;
 use super::profile::TimedRun;
-use crate::plan::{Memory, Observer, Program, Region, Run, StepView, run_on_copies};
-use crate::runtime::device::Device;
-use crate::runtime::exception::TaskId;
+use crate::plan::{Inspector, Memory, Observer, Program, Region, Run, StepView, run_on_copies};
+use crate::runtime::observer::Subject;
 use crate::tensor::{Error, Result, Tensor, TensorType};
 
-/// Whether a static model that is loaded now must keep its graph, in order to run node by node.
-pub fn needs_graph() -> bool {
-    dump::is_initialised() || precision::is_asked_for()
-}
-
-/// What a loaded model holds for the purpose.
-pub struct Inspection {
+/// What is kept with a loaded model.
+pub struct ModelWatch {
     precision: Option<Precision>,
     nodewise: OnceCell<Nodewise>,
 }
 
-/// Which model runs, and where.
-#[derive(Clone, Copy)]
-pub struct Subject<'a> {
-    pub name: &'a str,
-    pub id: u32,
-    pub device: &'static Device,
-    /// `None` for a run on the caller's thread.
-    pub task: Option<TaskId>,
-}
-
 /// Watches one run, and passes every step on to the manager's own observer.
-pub struct Inspector<'a> {
+struct RunWatch<'a> {
     inner: &'a dyn Observer,
     nodewise: Option<&'a Nodewise>,
     dump: Option<DumpRun<'a>>,
@@ -44,10 +28,15 @@ pub struct Inspector<'a> {
     saturates: bool,
 }
 
-impl Inspection {
+impl ModelWatch {
     /// Takes the flags that the model was compiled with.
     pub fn new(flags: &BTreeMap<String, String>) -> Result<Self> {
         Ok(Self { precision: Precision::from_environment(flags)?, nodewise: OnceCell::new() })
+    }
+
+    /// Whether runs may have to go node by node.
+    pub fn needs_graph(&self) -> bool {
+        dump::is_initialised() || self.precision.is_some()
     }
 
     /// `None` if nobody is interested. `source` is the model's graph, if it was kept.
@@ -56,26 +45,20 @@ impl Inspection {
         subject: Subject<'a>,
         source: Option<&Program>,
         inner: &'a dyn Observer,
-    ) -> Result<Option<Inspector<'a>>> {
+    ) -> Result<Option<Box<dyn Inspector + 'a>>> {
         let dump = DumpRun::begin(subject, source.map(Program::graph));
         let wants_nodes = self.precision.is_some() || dump.as_ref().is_some_and(DumpRun::wants_operators);
         let prepare = |source| self.nodewise.get_or_try_init(|| Nodewise::new(source, self.precision.as_ref()));
         let nodewise = source.filter(|_| wants_nodes).map(prepare).transpose()?;
         let timing = TimedRun::begin(subject);
         let is_wanted = nodewise.is_some() || dump.is_some() || timing.is_some();
-        Ok(is_wanted.then(|| Inspector {
-            inner,
-            nodewise,
-            dump,
-            timing,
-            saturates: subject.device.saturates.load(Relaxed),
-        }))
+        let saturates = subject.device.saturates.load(Relaxed);
+        Ok(is_wanted.then(|| Box::new(RunWatch { inner, nodewise, dump, timing, saturates }) as _))
     }
 }
 
-impl Inspector<'_> {
-    /// Runs the model node by node; `None` if its own plan will do.
-    pub fn take_over(
+impl Inspector for RunWatch<'_> {
+    fn take_over(
         &self,
         types: &[TensorType],
         inputs: &[Region],
@@ -92,13 +75,15 @@ impl Inspector<'_> {
         };
         Some(run_on_copies(types, inputs, memory, compute))
     }
+}
 
+impl RunWatch<'_> {
     fn step_dump(&self) -> Option<&DumpRun<'_>> {
         self.dump.as_ref().filter(|dump| self.nodewise.is_none() && dump.wants_operators())
     }
 }
 
-impl Observer for Inspector<'_> {
+impl Observer for RunWatch<'_> {
     fn before(&self, step: &StepView<'_>) {
         self.inner.before(step);
         self.step_dump().inspect(|dump| dump.before_step(step));

@@ -1,14 +1,12 @@
 //! Starts the checker and fault injection at the first call, if the environment asks for them, and shows them each call.
 
-use std::env;
-use std::io::{self, Write};
-
 use once_cell::sync::Lazy;
 
 use super::check::{self, Options};
 use super::fault::{self, Faults};
 use crate::error::{Error, Result};
 use crate::runtime::observer::SABOTEUR;
+use crate::sys;
 
 struct Supervision {
     checks: bool,
@@ -18,13 +16,13 @@ struct Supervision {
 static SUPERVISION: Lazy<Result<Supervision>> = Lazy::new(|| {
     start().map_err(|cause| {
         // A program that ignores result codes must not seem to have been checked.
-        let _ = writeln!(io::stderr(), "softacl: {cause}");
+        sys::text::tell(format_args!("softacl: {cause}"));
         Error::value(cause)
     })
 });
 
 fn start() -> std::result::Result<Supervision, String> {
-    let list = env::var_os(fault::VARIABLE).filter(|list| !list.is_empty());
+    let list = sys::env::value(fault::VARIABLE);
     let faults = list.map(|list| list.to_string_lossy().parse::<Faults>()).transpose();
     let faults = faults.map_err(|cause| format!("{}: {cause}", fault::VARIABLE))?;
     let faults = faults.map(|faults| &*Box::leak(Box::new(faults)));

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::image_input::ImageInput;
 use crate::ensure;
+use crate::graph::Dim;
 use crate::tensor::{DType, Dims, Result, TensorType};
 
 /// The name of the extra input that selects a gear.
@@ -56,8 +57,29 @@ impl Axis {
         }
     }
 
+    /// The most that it can be under these gear values, if it has a bound.
+    pub fn largest_under(self, gear_values: &[usize]) -> Option<usize> {
+        match self {
+            Self::Range { high, .. } => high,
+            other => other.under(gear_values),
+        }
+    }
+
+    fn admits(self, size: usize) -> bool {
+        match self {
+            Self::Range { low, high } => (low..=high.unwrap_or(usize::MAX)).contains(&size),
+            other => other.fixed() == Some(size),
+        }
+    }
+
     fn exists_in(self, gear_values: &[usize]) -> bool {
         !matches!(self, Self::Gear(position) if position >= gear_values.len())
+    }
+}
+
+impl From<&Dim> for Axis {
+    fn from(dim: &Dim) -> Self {
+        dim.fixed().map_or(Self::OPEN, Self::Fixed)
     }
 }
 
@@ -85,6 +107,12 @@ impl Port {
     pub fn dims_under(&self, gear_values: &[usize]) -> Vec<i64> {
         let reported = |axis: &Axis| axis.under(gear_values).map_or(-1, |size| size as i64);
         self.axes.as_ref().map_or(vec![-2], |axes| axes.iter().map(reported).collect())
+    }
+
+    /// Whether these dims lie within its fixed axes and ranges.
+    pub fn admits(&self, dims: &[usize]) -> bool {
+        let fit = |axes: &Vec<Axis>| axes.iter().zip(dims).all(|(axis, &size)| axis.admits(size));
+        self.axes.as_ref().is_none_or(|axes| axes.len() == dims.len() && fit(axes))
     }
 
     /// Its type under these gear values, unless an axis is known only at run time.

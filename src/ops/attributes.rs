@@ -72,6 +72,19 @@ impl Attributes {
         Ok(self.int(name)?.map_or(default, |value| value != 0))
     }
 
+    /// What a Constant node with these attributes gives.
+    pub fn constant(&self) -> Result<Tensor> {
+        match self.0.iter().find(|(name, _)| name.starts_with("value") || *name == "sparse_value") {
+            Some((_, Attribute::Tensor(tensor))) => Ok(tensor.clone()),
+            Some((_, Attribute::Int(value))) => Ok(Tensor::new(&[], vec![*value])),
+            Some((_, Attribute::Float(value))) => Ok(Tensor::new(&[], vec![*value])),
+            Some((_, Attribute::Ints(values))) => Ok(Tensor::vector(values.clone())),
+            Some((_, Attribute::Floats(values))) => Ok(Tensor::vector(values.clone())),
+            Some(_) => Err(Error::unsupported("string tensors are not supported")),
+            None => Err(Error::invalid("it has no value")),
+        }
+    }
+
     /// An attribute with no default, as in `attributes.required("to", Attributes::int)`.
     pub fn required<'a, T>(&'a self, name: &str, get: impl Fn(&'a Self, &str) -> Result<Option<T>>) -> Result<T> {
         get(self, name)?.ok_or_else(|| Error::invalid(format!("attribute '{name}' is missing")))

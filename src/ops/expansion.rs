@@ -63,6 +63,11 @@ impl Expansion {
         Ok(self.term(Tensor::scalar(self.ty(like).dtype, value)?))
     }
 
+    /// The sum of `term` and an input that may be left out.
+    pub fn plus_input(&mut self, term: Term, index: usize) -> Result<Term> {
+        self.optional(index).map_or(Ok(term), |addend| self.apply("Add", &[term, addend]))
+    }
+
     pub fn ints(&mut self, list: impl IntoIterator<Item = i64>) -> Term {
         self.term(Tensor::vector(list.into_iter().collect()))
     }

@@ -118,10 +118,6 @@ impl<'a> Io<'a> {
         unsafe { Span::new(floats.as_mut_ptr(), floats.len()) }
     }
 
-    pub fn packed<T: Element>(&self, index: usize) -> &'a [T] {
-        bytemuck::cast_slice(self.packed[index])
-    }
-
     /// Hands over the next `count` elements of the workspace. Take wider types first, to keep them aligned.
     pub fn scratch<T: Element>(&mut self, count: usize) -> &'a mut [T] {
         let (taken, rest) = std::mem::take(&mut self.scratch).split_at_mut(count * size_of::<T>());

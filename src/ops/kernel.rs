@@ -110,7 +110,7 @@ impl Kernel {
         Self { scratch_bytes, ..self }
     }
 
-    /// Adds data that [`Io::packed`] gives back, numbered in the order added.
+    /// Adds data that [`Io::packed_span`] gives back, numbered in the order added.
     pub fn with_packing(mut self, packing: Packing) -> Self {
         self.packings.push(packing);
         self

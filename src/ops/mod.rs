@@ -17,7 +17,7 @@ pub mod registry;
 pub use attributes::{Attribute, Attributes};
 pub use call::{Call, Operand};
 pub use evaluate::evaluate;
-pub use expansion::{Expansion, Recipe, RecipeNode, Term};
+pub use expansion::{Expansion, Recipe, Term};
 pub use io::{Bound, Io, Signals};
 pub use kernel::{Body, Kernel, Overlap, Packing};
 pub use movement::sequence::nothing;

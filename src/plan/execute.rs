@@ -1,6 +1,5 @@
 //! Runs one plan's steps on the caller's memory.
 
-use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -8,184 +7,12 @@ use smallvec::SmallVec;
 
 use super::compiled::{Base, Plan, Slot, Step};
 use super::weights::Packed;
+use super::{Memory, Observer, StepView};
 use crate::ensure;
 use crate::graph::ValueId;
 use crate::kernels::pool::Workers;
 use crate::ops::{Body, Bound, Io, Signals};
-use crate::tensor::{ALIGNMENT, Block, Error, Result, Tensor, TensorType, View};
-
-/// Bytes that a run may touch. It is an address, not a slice, because a caller's buffers may overlap.
-#[derive(Clone, Copy, Debug)]
-pub struct Region {
-    address: NonNull<u8>,
-    len: usize,
-}
-
-// SAFETY: a region is only an address; `new` makes its creator answer for every use.
-unsafe impl Send for Region {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Region {}
-
-impl Region {
-    /// # Safety
-    /// The bytes must stay valid while any run that is given the region lasts, and writable unless it is only an input.
-    pub unsafe fn new(address: *mut u8, len: usize) -> Self {
-        match NonNull::new(address) {
-            Some(address) if len > 0 => Self { address, len },
-            _ => Self { address: NonNull::<u128>::dangling().cast(), len: 0 },
-        }
-    }
-
-    /// # Safety
-    /// As for [`Self::new`]; the region may only be an input.
-    pub unsafe fn of(bytes: &[u8]) -> Self {
-        // SAFETY: the caller's contract.
-        unsafe { Self::new(bytes.as_ptr().cast_mut(), bytes.len()) }
-    }
-
-    pub fn address(self) -> *mut u8 {
-        self.address.as_ptr()
-    }
-
-    pub fn len(self) -> usize {
-        self.len
-    }
-
-    pub fn is_empty(self) -> bool {
-        self.len == 0
-    }
-
-    pub(super) fn part(self, range: Range<usize>) -> Self {
-        assert!(range.start <= range.end && range.end <= self.len);
-        // SAFETY: the range was just checked to lie inside.
-        Self { address: unsafe { self.address.add(range.start) }, len: range.len() }
-    }
-
-    pub(super) fn aligned(self) -> Self {
-        self.part(self.address().align_offset(ALIGNMENT).min(self.len)..self.len)
-    }
-
-    /// # Safety
-    /// Nothing may write to the region while the slice is in use.
-    pub(super) unsafe fn bytes<'a>(self) -> &'a [u8] {
-        // SAFETY: the contract of `new`, and the caller's.
-        unsafe { std::slice::from_raw_parts(self.address(), self.len) }
-    }
-
-    fn overlaps(self, other: Self) -> bool {
-        let (start, other_start) = (self.address().addr(), other.address().addr());
-        start.max(other_start) < (start + self.len).min(other_start + other.len)
-    }
-
-    /// The leading bytes that a tensor of this type fills.
-    pub(super) fn fitted(self, ty: &TensorType, role: &str, index: usize) -> Result<Self> {
-        ensure!(self.len >= ty.bytes(), "{role} {index} has {} bytes, but {ty} needs {}", self.len, ty.bytes());
-        let aligned = self.address().addr().is_multiple_of(ty.dtype.size());
-        ensure!(aligned, "{role} {index} is at {:p}, which is not aligned for {}", self.address, ty.dtype);
-        Ok(self.part(0..ty.bytes()))
-    }
-}
-
-/// Where a run gets its memory.
-pub trait Memory {
-    /// Asked once per output, as soon as its type is known.
-    fn output(&mut self, index: usize, ty: &TensorType) -> Result<Region>;
-
-    /// A block for intermediate tensors. An earlier one is no longer in use when the next is asked for.
-    fn work(&mut self, bytes: usize) -> Result<Region>;
-
-    /// Where copies of inputs that an output overwrites can stay between runs, so that later runs allocate nothing.
-    fn spare_blocks(&mut self) -> Option<&mut Vec<Block>> {
-        None
-    }
-}
-
-/// Memory from the heap, with the outputs kept as tensors.
-#[derive(Default)]
-pub struct OwnedMemory {
-    outputs: Vec<(TensorType, Block)>,
-    work: Block,
-}
-
-impl OwnedMemory {
-    /// The outputs of the last run.
-    pub fn take_outputs(&mut self) -> Vec<Tensor> {
-        self.outputs.drain(..).map(|(ty, block)| Tensor::from_block(ty, block)).collect()
-    }
-}
-
-impl Memory for OwnedMemory {
-    fn output(&mut self, index: usize, ty: &TensorType) -> Result<Region> {
-        if self.outputs.get(index).is_none_or(|(held, _)| held != ty) {
-            self.outputs.truncate(index);
-            self.outputs.push((ty.clone(), Block::zeroed(ty.bytes())?));
-        }
-        // SAFETY: the block stays in `self`, which the run borrows.
-        Ok(unsafe { Region::new(self.outputs[index].1.as_mut_ptr(), ty.bytes()) })
-    }
-
-    fn work(&mut self, bytes: usize) -> Result<Region> {
-        if self.work.len() < bytes {
-            self.work = Block::zeroed(bytes)?;
-        }
-        // SAFETY: as above.
-        Ok(unsafe { Region::new(self.work.as_mut_ptr(), bytes) })
-    }
-}
-
-/// A step with the addresses that it has in one run. Tuned steps may keep tensors in a layout of their own.
-pub struct StepView<'a> {
-    pub index: usize,
-    pub step: &'a Step,
-    pub inputs: &'a [Bound<'a>],
-    pub outputs: &'a [Bound<'a>],
-}
-
-impl StepView<'_> {
-    /// The inputs that are present. After the step, one that it worked on in place holds the result.
-    pub fn input_views(&self) -> Vec<View<'_>> {
-        Self::views(self.inputs)
-    }
-
-    pub fn output_views(&self) -> Vec<View<'_>> {
-        Self::views(self.outputs)
-    }
-
-    fn views<'a>(tensors: &[Bound<'a>]) -> Vec<View<'a>> {
-        // SAFETY: a run shows a step to its observer only while no kernel runs, and each address holds its type.
-        let view = |&(ty, at): &(&'a TensorType, NonNull<u8>)| View {
-            ty,
-            bytes: unsafe { Region::new(at.as_ptr(), ty.bytes()).bytes() },
-        };
-        tensors.iter().flatten().map(view).collect()
-    }
-}
-
-/// A run whose outputs `compute` makes, from copies of the inputs, in place of a plan.
-pub fn run_on_copies(
-    types: &[TensorType],
-    inputs: &[Region],
-    memory: &mut dyn Memory,
-    compute: impl FnOnce(Vec<Tensor>) -> Result<Vec<Tensor>>,
-) -> Result<()> {
-    let copy = |(index, (ty, region)): (usize, (&TensorType, &Region))| {
-        // SAFETY: nothing of this run writes yet, and the bytes are copied at once.
-        Tensor::copy_of(View { ty, bytes: unsafe { region.fitted(ty, "input", index)?.bytes() } })
-    };
-    let outputs = compute(types.iter().zip(inputs).enumerate().map(copy).collect::<Result<_>>()?)?;
-    for (index, output) in outputs.iter().enumerate() {
-        let region = memory.output(index, output.ty())?.fitted(output.ty(), "output", index)?;
-        // SAFETY: an output's region is writable, and was just fitted to these bytes.
-        unsafe { region.address().copy_from(output.bytes().as_ptr(), region.len) };
-    }
-    Ok(())
-}
-
-pub trait Observer: Sync {
-    fn before(&self, _step: &StepView<'_>) {}
-    fn after(&self, _step: &StepView<'_>) {}
-    fn failed(&self, _step: &StepView<'_>, _error: &Error) {}
-}
+use crate::tensor::{ALIGNMENT, Block, Region, Result, Tensor, TensorType};
 
 #[derive(Clone, Copy)]
 pub struct Run<'a> {
@@ -243,7 +70,7 @@ impl Plan {
         }
         let work = memory.work(self.work_bytes())?.aligned();
         ensure!(
-            work.len >= layout.arena_bytes,
+            work.len() >= layout.arena_bytes,
             "the work block is smaller than the {} bytes needed",
             self.work_bytes()
         );
@@ -272,15 +99,15 @@ impl Plan {
             let Some(last_read) = *last_read else { continue };
             let clobbered = outputs.iter().zip(&self.layout.first_writes).any(|(output, write)| {
                 let in_place =
-                    || write.step == last_read && write.shares == Some(index) && output.address == input.address;
+                    || write.step == last_read && write.shares == Some(index) && output.address() == input.address();
                 output.overlaps(*input) && write.step <= last_read && !in_place()
             });
             if clobbered {
                 copies.resize_with(copies.len().max(index + 1), Block::default);
-                if copies[index].len() < input.len {
-                    copies[index] = Block::zeroed(input.len)?;
+                if copies[index].len() < input.len() {
+                    copies[index] = Block::zeroed(input.len())?;
                 }
-                let copy = &mut copies[index][..input.len];
+                let copy = &mut copies[index][..input.len()];
                 // SAFETY: no step has run yet, and the caller keeps the copy for the whole run.
                 unsafe {
                     copy.copy_from_slice(input.bytes());
@@ -301,7 +128,7 @@ impl Frame<'_> {
             Base::Work => self.work,
         };
         // SAFETY: the layout placed the slot inside its base, whose size `execute` checked.
-        (&slot.ty, unsafe { base.address.add(slot.offset) })
+        (&slot.ty, unsafe { base.start().add(slot.offset) })
     }
 
     fn run_step(&self, index: usize, step: &Step, run: &Run<'_>, results: &mut Vec<(ValueId, Tensor)>) -> Result<()> {
@@ -344,7 +171,7 @@ impl Frame<'_> {
         // SAFETY: the layout keeps a step's outputs and workspace apart from everything else that is alive, and
         // `protect_inputs` does the same for the caller's buffers.
         let mut io = unsafe {
-            let scratch = std::slice::from_raw_parts_mut(scratch.address(), scratch.len);
+            let scratch = std::slice::from_raw_parts_mut(scratch.address(), scratch.len());
             Io::new(inputs, outputs, &packed, scratch, run.workers, run.signals)
         };
         match &step.body {

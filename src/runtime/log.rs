@@ -104,8 +104,7 @@ impl LogFile {
 }
 
 fn create_file() -> io::Result<(File, PathBuf)> {
-    let under =
-        |name, folder| env::var_os(name).filter(|root| !root.is_empty()).map(|root| PathBuf::from(root).join(folder));
+    let under = |name, folder| sys::env::path(name).map(|root| root.join(folder));
     let root = under("ASCEND_PROCESS_LOG_PATH", "").or(under("ASCEND_WORK_PATH", "")).or(under("HOME", "ascend/log"));
     let folder = root.ok_or(io::ErrorKind::NotFound)?.join("debug/plog");
     fs::create_dir_all(&folder)?;

@@ -7,6 +7,7 @@ use once_cell::sync::Lazy;
 use super::chip::{CHIPS, Chip};
 use super::device::Device;
 use crate::error::{ACL_ERROR_RT_NO_DEVICE, ACL_ERROR_RT_SOC_VERSION, Error, Result};
+use crate::sys;
 
 const DEFAULT_DEVICES: u32 = 2;
 const MAX_DEVICES: u32 = 64;
@@ -68,8 +69,7 @@ impl Machine {
 
 /// An empty variable counts as unset.
 fn variable<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<T>) -> Result<Option<T>> {
-    let value = env::var_os(name).unwrap_or_default();
-    match value.to_string_lossy().trim() {
+    match sys::env::text(name).as_str() {
         "" => Ok(None),
         text => {
             parse(text).map(Some).ok_or_else(|| Error::value(format!("{name} is {text:?}, and must be {expected}")))

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use once_cell::sync::OnceCell;
 
 use super::copy::Direction;
+use super::device::Device;
+use super::exception::TaskId;
 use super::memory::{Block, Range};
 use super::stream::{Effect, Execution, Stream, Task};
 use crate::error::{Error, Result};
@@ -42,6 +44,16 @@ impl<'a> Work<'a> {
         let computes = task.computes() || writes && !signals && !task.is_copy();
         Self { name: task.name(), computes, model: task.model(), effects }
     }
+}
+
+/// Whose work is watched, and where it runs.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub name: &'a str,
+    pub id: u32,
+    pub device: &'static Device,
+    /// `None` for work on the caller's thread.
+    pub task: Option<TaskId>,
 }
 
 /// Why a call is refused, where its code does not say.

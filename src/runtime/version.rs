@@ -1,19 +1,19 @@
 //! The versions of the installed toolkit's packages.
 
-use std::path::PathBuf;
-use std::{env, fs};
+use std::fs;
 
 use crate::error::{ACL_ERROR_INTERNAL_ERROR, ACL_ERROR_INVALID_FILE, Error, Result};
 use crate::require;
+use crate::sys;
 
 /// The `Version=` line of `share/info/PACKAGE/version.info`.
 pub fn of_package(package: &str) -> Result<String> {
-    let home = env::var_os("ASCEND_HOME_PATH").filter(|home| !home.is_empty()).ok_or_else(|| {
+    let home = sys::env::path("ASCEND_HOME_PATH").ok_or_else(|| {
         Error::new(ACL_ERROR_INVALID_FILE, "ASCEND_HOME_PATH is not set")
             .with_solution("Source the toolkit's set_env.sh.")
     })?;
     require!(!package.contains(['/', '.']), ACL_ERROR_INVALID_FILE, "{package:?} is not the name of a package");
-    let folder = PathBuf::from(home).join("share/info");
+    let folder = home.join("share/info");
     let spellings = [package.to_owned(), package.replace('_', "-"), package.replace('-', "_")];
     let text = spellings.iter().find_map(|name| fs::read_to_string(folder.join(name).join("version.info")).ok());
     let text = text.unwrap_or_default();

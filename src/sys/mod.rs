@@ -1,8 +1,10 @@
 //! Safe wrappers over the system.
 
+pub mod borrow;
 pub mod clock;
 pub mod descriptor;
 pub mod drafts;
+pub mod env;
 pub mod file;
 pub mod fork;
 pub mod library;
@@ -10,6 +12,7 @@ pub mod pages;
 pub mod python;
 pub mod stack;
 pub mod stall;
+pub mod text;
 pub mod thread;
 pub mod traps;
 pub mod twin;

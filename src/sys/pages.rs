@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 
-use super::twin::Twin;
+use super::twin::{Twin, page_size};
 
 const HUGE_PAGE: usize = 2 << 20;
 /// From this size on, memory costs nothing until it is touched and goes back to the system when it is dropped.
@@ -84,9 +84,7 @@ impl Drop for Pages {
 
 /// Whether the process has memory at all these addresses.
 pub fn is_mapped(address: usize, len: usize) -> bool {
-    // SAFETY: `sysconf` has no preconditions, and an asynchronous `msync` only looks the range up.
-    unsafe {
-        let offset = address % libc::sysconf(libc::_SC_PAGESIZE) as usize;
-        libc::msync((address - offset) as *mut _, len.saturating_add(offset), libc::MS_ASYNC) == 0
-    }
+    let offset = address % page_size();
+    // SAFETY: an asynchronous `msync` only looks the range up.
+    unsafe { libc::msync((address - offset) as *mut _, len.saturating_add(offset), libc::MS_ASYNC) == 0 }
 }

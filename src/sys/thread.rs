@@ -59,7 +59,8 @@ pub fn is_current<T>(thread: &JoinHandle<T>) -> bool {
     std::os::unix::thread::JoinHandleExt::as_pthread_t(thread) == posix_id()
 }
 
-/// Has the thread that calls `exit` run `function`. If there is no room to register it, it is not run.
+/// Has the thread that calls `exit` run `function`, before `traps::at_end` can end the process.
+/// If there is no room to register it, it is not run.
 pub fn at_exit(function: extern "C" fn()) {
     // SAFETY: the library is never unloaded, so the function stays mapped.
     unsafe { libc::atexit(function) };

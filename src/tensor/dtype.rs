@@ -23,40 +23,71 @@ pub enum DType {
     Bool,
 }
 
-/// Each type with its ONNX `TensorProto.DataType` number, name and size.
-const TYPES: [(DType, i32, &str, usize); 13] = [
-    (DType::F32, 1, "float32", 4),
-    (DType::F16, 10, "float16", 2),
-    (DType::BF16, 16, "bfloat16", 2),
-    (DType::F64, 11, "float64", 8),
-    (DType::I8, 3, "int8", 1),
-    (DType::I16, 5, "int16", 2),
-    (DType::I32, 6, "int32", 4),
-    (DType::I64, 7, "int64", 8),
-    (DType::U8, 2, "uint8", 1),
-    (DType::U16, 4, "uint16", 2),
-    (DType::U32, 12, "uint32", 4),
-    (DType::U64, 13, "uint64", 8),
-    (DType::Bool, 9, "bool", 1),
+struct Facts {
+    dtype: DType,
+    name: &'static str,
+    size: usize,
+    /// `TensorProto.DataType`.
+    onnx: i32,
+    /// `aclDataType`.
+    acl: i32,
+    /// In the vendor's .om and dump files.
+    vendor: i32,
+}
+
+/// In the order of [`DType`].
+const TYPES: [Facts; 13] = [
+    Facts { dtype: DType::F32, name: "float32", size: 4, onnx: 1, acl: 0, vendor: 1 },
+    Facts { dtype: DType::F16, name: "float16", size: 2, onnx: 10, acl: 1, vendor: 2 },
+    Facts { dtype: DType::BF16, name: "bfloat16", size: 2, onnx: 16, acl: 27, vendor: 27 },
+    Facts { dtype: DType::F64, name: "float64", size: 8, onnx: 11, acl: 11, vendor: 12 },
+    Facts { dtype: DType::I8, name: "int8", size: 1, onnx: 3, acl: 2, vendor: 3 },
+    Facts { dtype: DType::I16, name: "int16", size: 2, onnx: 5, acl: 6, vendor: 5 },
+    Facts { dtype: DType::I32, name: "int32", size: 4, onnx: 6, acl: 3, vendor: 7 },
+    Facts { dtype: DType::I64, name: "int64", size: 8, onnx: 7, acl: 9, vendor: 8 },
+    Facts { dtype: DType::U8, name: "uint8", size: 1, onnx: 2, acl: 4, vendor: 4 },
+    Facts { dtype: DType::U16, name: "uint16", size: 2, onnx: 4, acl: 7, vendor: 6 },
+    Facts { dtype: DType::U32, name: "uint32", size: 4, onnx: 12, acl: 8, vendor: 9 },
+    Facts { dtype: DType::U64, name: "uint64", size: 8, onnx: 13, acl: 10, vendor: 10 },
+    Facts { dtype: DType::Bool, name: "bool", size: 1, onnx: 9, acl: 12, vendor: 11 },
 ];
 
 impl DType {
+    fn find(matches: impl Fn(&Facts) -> bool) -> Option<Self> {
+        TYPES.iter().find(|facts| matches(facts)).map(|facts| facts.dtype)
+    }
+
     pub fn from_onnx(number: i64) -> super::Result<Self> {
-        let row = TYPES.iter().find(|row| i64::from(row.1) == number);
-        row.map(|row| row.0)
+        Self::find(|facts| i64::from(facts.onnx) == number)
             .ok_or_else(|| super::Error::unsupported(format!("ONNX data type {number} is not supported")))
     }
 
+    pub fn from_acl(number: i32) -> Option<Self> {
+        Self::find(|facts| facts.acl == number)
+    }
+
+    pub fn from_vendor(number: i32) -> Option<Self> {
+        Self::find(|facts| facts.vendor == number)
+    }
+
     pub fn to_onnx(self) -> i32 {
-        TYPES[self as usize].1
+        TYPES[self as usize].onnx
+    }
+
+    pub fn to_acl(self) -> i32 {
+        TYPES[self as usize].acl
+    }
+
+    pub fn to_vendor(self) -> i32 {
+        TYPES[self as usize].vendor
     }
 
     pub fn name(self) -> &'static str {
-        TYPES[self as usize].2
+        TYPES[self as usize].name
     }
 
     pub fn size(self) -> usize {
-        TYPES[self as usize].3
+        TYPES[self as usize].size
     }
 
     pub fn is_half(self) -> bool {

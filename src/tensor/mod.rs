@@ -4,6 +4,7 @@ mod block;
 mod dtype;
 mod error;
 mod owned;
+mod region;
 mod shape;
 mod view;
 
@@ -11,5 +12,6 @@ pub use block::{ALIGNMENT, Block};
 pub use dtype::{DType, Element};
 pub use error::{Error, ErrorKind, Result};
 pub use owned::Tensor;
+pub use region::Region;
 pub use shape::{Dims, TensorType, broadcast_dims, broadcast_strides, dense_strides};
 pub use view::{View, ViewMut};

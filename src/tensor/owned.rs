@@ -36,6 +36,16 @@ impl Tensor {
         Ok(Self::from_block(ty, block))
     }
 
+    /// Of any element type, with the values that `next` gives in turn.
+    pub fn from_fn(ty: TensorType, mut next: impl FnMut() -> f64) -> Result<Self> {
+        Self::build(ty, |view| {
+            crate::dispatch!(all, view.ty.dtype, T => {
+                view.into_data::<T>().fill_with(|| T::of_f64(next()));
+                Ok(())
+            })
+        })
+    }
+
     /// Takes over a block of exactly the type's size.
     pub fn from_block(ty: TensorType, block: Block) -> Self {
         assert_eq!(block.len(), ty.bytes());

@@ -12,7 +12,7 @@ use crate::model::compile::{Code, Flags, Result, Source, refused_nodes, require,
 use crate::model::compiled::CompiledModel;
 use crate::model::custom::Libraries;
 use crate::model::manager::engine::{Engine, Sizes};
-use crate::model::om::{Container, ExternalWeights, OmError};
+use crate::model::om::OmError;
 use crate::plan::{Settings, Weights};
 use crate::sys::file::write_whole;
 

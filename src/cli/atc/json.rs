@@ -33,7 +33,7 @@ fn node(outer: &Graph, node: &Node) -> Value {
 fn tensor(graph: &Graph, id: ValueId) -> Value {
     let value = graph.value(id);
     let declared = value.constant.as_ref().map(|constant| constant.ty().into()).or(value.declared.clone());
-    let size = |dim: &Dim| if let Dim::Fixed(size) = dim { *size as i64 } else { -1 };
+    let size = |dim: &Dim| dim.fixed().map_or(-1, |size| size as i64);
     json!({
         "name": value.name,
         "dtype": declared.as_ref().map(|declared| declared.dtype.name()),

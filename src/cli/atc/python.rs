@@ -6,6 +6,7 @@ use std::process::Command;
 
 use super::FAILURE;
 use crate::model::compile::{Code, Flags, Result};
+use crate::sys;
 
 const PASS_PATH: &str = "ASCEND_GE_PY_PASS_PATH";
 /// The current folder is taken off the path, so that a file there cannot stand in for a module.
@@ -42,6 +43,6 @@ pub fn run_atc(words: &[OsString]) -> Result<i32> {
 /// PYTHONPATH behind this toolkit's packages, so that atc also works without set_env.sh.
 fn module_path() -> Option<OsString> {
     let own = env::current_exe().ok()?.parent()?.with_file_name("python/site-packages");
-    let listed = env::var_os("PYTHONPATH").filter(|list| !list.is_empty());
+    let listed = sys::env::value("PYTHONPATH");
     env::join_paths([own].into_iter().filter(|own| own.is_dir()).chain(listed.iter().flat_map(env::split_paths))).ok()
 }

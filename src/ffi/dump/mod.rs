@@ -16,7 +16,6 @@ use parking_lot::Mutex;
 
 use super::prelude::*;
 use crate::inspect::dump;
-use crate::model::manager::tensor_desc::data_type_of;
 use crate::runtime::context;
 use crate::runtime::memory::Range;
 use crate::tensor::{DType, Tensor, TensorType};
@@ -220,7 +219,7 @@ unsafe fn copy_tensor(info: &acldumpTensorInfo) -> Result<Tensor> {
     require!(is_direct, ACL_ERROR_FEATURE_UNSUPPORTED, "a list of addresses cannot be dumped");
     let shape = info.shape.get(..info.shapeNum as usize);
     let shape = shape.ok_or_else(|| Error::param(format!("shapeNum is {}", info.shapeNum)))?;
-    let described = data_type_of(info.dataType)
+    let described = DType::from_acl(info.dataType)
         .map(|dtype| TensorType { dtype, dims: shape.iter().map(|&dim| dim as usize).collect() });
     let ty = described.filter(|ty| ty.check_size().is_ok() && ty.bytes() == info.tensorSize);
     let range = Range::new(address_of(info.tensorAddr, "tensorAddr")?, info.tensorSize);

@@ -5,8 +5,8 @@
 use std::sync::Arc;
 
 use super::record::{Records, copy_of, create, destroy, get};
+use crate::ffi::args::write_field;
 use crate::ffi::prelude::*;
-use crate::ffi::tdt::write_field;
 use crate::media::dvpp::{Channel, Job, Matrix, Rules, Step, Unit};
 use crate::runtime::table::Table;
 use crate::runtime::{context, stream};

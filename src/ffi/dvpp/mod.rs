@@ -4,6 +4,7 @@ pub mod channel;
 pub mod codec;
 pub mod config;
 pub mod memory;
+mod parameters;
 pub mod picture;
 pub mod pointwise;
 mod record;

@@ -4,7 +4,6 @@
 
 use super::record::{Records, create, destroy, get, set};
 use crate::ffi::prelude::*;
-use crate::ffi::tdt::write_field;
 use crate::runtime::table::Table;
 
 pub struct acldvppStreamDesc;
@@ -35,21 +34,6 @@ pub(super) fn refuse(call: &str) -> aclError {
         Err(Error::new(ACL_ERROR_FEATURE_UNSUPPORTED, format!("{call} is not supported: softacl has no video codecs"))
             .with_solution("Decode or encode the video on the host, and copy its frames to or from the device."))
     })
-}
-
-/// A channel's parameters are all kept in 64 bits. Only those that are `wide` are passed so.
-pub(super) fn read_parameter(wide: bool, length: usize, param: In<c_void>) -> Result<u64> {
-    if wide { param.sized(length, "param") } else { param.sized::<u32>(length, "param").map(u64::from) }
-}
-
-pub(super) fn write_parameter(
-    value: u64,
-    wide: bool,
-    length: usize,
-    size: Out<usize>,
-    param: Out<c_void>,
-) -> Result<()> {
-    if wide { write_field(value, length, size, param) } else { write_field(value as u32, length, size, param) }
 }
 
 #[unsafe(no_mangle)]

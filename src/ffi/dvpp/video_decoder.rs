@@ -2,10 +2,13 @@
 //!
 //! Header: acl/ops/acl_dvpp.h
 
+use bytemuck::NoUninit;
+
 use self::aclvdecChannelDescParamType::*;
+use super::parameters::Descriptors;
 use super::picture::{acldvppPicDesc, acldvppPixelFormat};
-use super::record::{Records, create, destroy, get, set};
-use super::video::{acldvppStreamDesc, acldvppStreamFormat, read_parameter, refuse, write_parameter};
+use super::record::{Records, create, destroy};
+use super::video::{acldvppStreamDesc, acldvppStreamFormat, refuse};
 use crate::ffi::prelude::*;
 use crate::runtime::table::Table;
 
@@ -16,7 +19,7 @@ pub type aclvdecCallback =
     Option<extern "C" fn(input: *mut acldvppStreamDesc, output: *mut acldvppPicDesc, userData: *mut c_void)>;
 
 #[repr(i32)]
-#[derive(Clone, Copy, Debug, PartialEq, CheckedBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq, CheckedBitPattern, NoUninit)]
 pub enum aclvdecChannelDescParamType {
     ACL_VDEC_CSC_MATRIX_UINT32 = 0,
     ACL_VDEC_OUT_MODE_UINT32 = 1,
@@ -31,46 +34,38 @@ pub enum aclvdecChannelDescParamType {
     ACL_VDEC_BIT_DEPTH_UINT32 = 10,
 }
 
-const WIDE: &[aclvdecChannelDescParamType] = &[ACL_VDEC_THREAD_ID_UINT64, ACL_VDEC_CALLBACK_PTR];
-
-/// Indexed by `aclvdecChannelDescParamType`.
-type Parameters = [u64; ACL_VDEC_BIT_DEPTH_UINT32 as usize + 1];
-
-static CHANNELS: Records<Parameters> = Table::new("channelDesc", ACL_ERROR_INVALID_PARAM);
+static CHANNELS: Descriptors<aclvdecChannelDescParamType> =
+    Descriptors::new(&[ACL_VDEC_THREAD_ID_UINT64, ACL_VDEC_CALLBACK_PTR]);
 static FRAMES: Records<()> = Table::new("frameConfig", ACL_ERROR_INVALID_PARAM);
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecCreateChannelDesc() -> *mut aclvdecChannelDesc {
-    create("aclvdecCreateChannelDesc", &CHANNELS, Parameters::default())
+    CHANNELS.create("aclvdecCreateChannelDesc")
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecDestroyChannelDesc(channelDesc: *mut aclvdecChannelDesc) -> aclError {
-    destroy("aclvdecDestroyChannelDesc", &CHANNELS, channelDesc)
+    CHANNELS.destroy("aclvdecDestroyChannelDesc", channelDesc)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecSetChannelDescChannelId(channelDesc: *mut aclvdecChannelDesc, channelId: u32) -> aclError {
-    set("aclvdecSetChannelDescChannelId", &CHANNELS, channelDesc, |all| {
-        all[ACL_VDEC_CHANNEL_ID_UINT32 as usize] = channelId.into()
-    })
+    CHANNELS.set("aclvdecSetChannelDescChannelId", channelDesc, ACL_VDEC_CHANNEL_ID_UINT32, channelId)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecGetChannelDescChannelId(channelDesc: *const aclvdecChannelDesc) -> u32 {
-    get("aclvdecGetChannelDescChannelId", &CHANNELS, channelDesc, |all| all[ACL_VDEC_CHANNEL_ID_UINT32 as usize] as u32)
+    CHANNELS.get("aclvdecGetChannelDescChannelId", channelDesc, ACL_VDEC_CHANNEL_ID_UINT32) as u32
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecSetChannelDescThreadId(channelDesc: *mut aclvdecChannelDesc, threadId: u64) -> aclError {
-    set("aclvdecSetChannelDescThreadId", &CHANNELS, channelDesc, |all| {
-        all[ACL_VDEC_THREAD_ID_UINT64 as usize] = threadId
-    })
+    CHANNELS.set("aclvdecSetChannelDescThreadId", channelDesc, ACL_VDEC_THREAD_ID_UINT64, threadId)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecGetChannelDescThreadId(channelDesc: *const aclvdecChannelDesc) -> u64 {
-    get("aclvdecGetChannelDescThreadId", &CHANNELS, channelDesc, |all| all[ACL_VDEC_THREAD_ID_UINT64 as usize])
+    CHANNELS.get("aclvdecGetChannelDescThreadId", channelDesc, ACL_VDEC_THREAD_ID_UINT64)
 }
 
 #[unsafe(no_mangle)]
@@ -78,16 +73,12 @@ pub extern "C" fn aclvdecSetChannelDescEnType(
     channelDesc: *mut aclvdecChannelDesc,
     enType: Enum<acldvppStreamFormat>,
 ) -> aclError {
-    set("aclvdecSetChannelDescEnType", &CHANNELS, channelDesc, |all| {
-        all[ACL_VDEC_ENCODE_TYPE_UINT32 as usize] = enType.raw() as u64
-    })
+    CHANNELS.set("aclvdecSetChannelDescEnType", channelDesc, ACL_VDEC_ENCODE_TYPE_UINT32, enType.raw() as u64)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecGetChannelDescEnType(channelDesc: *const aclvdecChannelDesc) -> Enum<acldvppStreamFormat> {
-    Enum::from_raw(get("aclvdecGetChannelDescEnType", &CHANNELS, channelDesc, |all| {
-        all[ACL_VDEC_ENCODE_TYPE_UINT32 as usize] as i32
-    }))
+    Enum::from_raw(CHANNELS.get("aclvdecGetChannelDescEnType", channelDesc, ACL_VDEC_ENCODE_TYPE_UINT32) as i32)
 }
 
 #[unsafe(no_mangle)]
@@ -95,32 +86,29 @@ pub extern "C" fn aclvdecSetChannelDescOutPicFormat(
     channelDesc: *mut aclvdecChannelDesc,
     outPicFormat: Enum<acldvppPixelFormat>,
 ) -> aclError {
-    set("aclvdecSetChannelDescOutPicFormat", &CHANNELS, channelDesc, |all| {
-        all[ACL_VDEC_OUT_PIC_FORMAT_UINT32 as usize] = outPicFormat.raw() as u64
-    })
+    CHANNELS.set(
+        "aclvdecSetChannelDescOutPicFormat",
+        channelDesc,
+        ACL_VDEC_OUT_PIC_FORMAT_UINT32,
+        outPicFormat.raw() as u64,
+    )
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecGetChannelDescOutPicFormat(
     channelDesc: *const aclvdecChannelDesc,
 ) -> Enum<acldvppPixelFormat> {
-    Enum::from_raw(get("aclvdecGetChannelDescOutPicFormat", &CHANNELS, channelDesc, |all| {
-        all[ACL_VDEC_OUT_PIC_FORMAT_UINT32 as usize] as i32
-    }))
+    Enum::from_raw(CHANNELS.get("aclvdecGetChannelDescOutPicFormat", channelDesc, ACL_VDEC_OUT_PIC_FORMAT_UINT32) as i32)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecSetChannelDescOutPicWidth(channelDesc: *mut aclvdecChannelDesc, outPicWidth: u32) -> aclError {
-    set("aclvdecSetChannelDescOutPicWidth", &CHANNELS, channelDesc, |all| {
-        all[ACL_VDEC_OUT_PIC_WIDTH_UINT32 as usize] = outPicWidth.into()
-    })
+    CHANNELS.set("aclvdecSetChannelDescOutPicWidth", channelDesc, ACL_VDEC_OUT_PIC_WIDTH_UINT32, outPicWidth)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecGetChannelDescOutPicWidth(channelDesc: *const aclvdecChannelDesc) -> u32 {
-    get("aclvdecGetChannelDescOutPicWidth", &CHANNELS, channelDesc, |all| {
-        all[ACL_VDEC_OUT_PIC_WIDTH_UINT32 as usize] as u32
-    })
+    CHANNELS.get("aclvdecGetChannelDescOutPicWidth", channelDesc, ACL_VDEC_OUT_PIC_WIDTH_UINT32) as u32
 }
 
 #[unsafe(no_mangle)]
@@ -128,54 +116,42 @@ pub extern "C" fn aclvdecSetChannelDescOutPicHeight(
     channelDesc: *mut aclvdecChannelDesc,
     outPicHeight: u32,
 ) -> aclError {
-    set("aclvdecSetChannelDescOutPicHeight", &CHANNELS, channelDesc, |all| {
-        all[ACL_VDEC_OUT_PIC_HEIGHT_UINT32 as usize] = outPicHeight.into()
-    })
+    CHANNELS.set("aclvdecSetChannelDescOutPicHeight", channelDesc, ACL_VDEC_OUT_PIC_HEIGHT_UINT32, outPicHeight)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecGetChannelDescOutPicHeight(channelDesc: *const aclvdecChannelDesc) -> u32 {
-    get("aclvdecGetChannelDescOutPicHeight", &CHANNELS, channelDesc, |all| {
-        all[ACL_VDEC_OUT_PIC_HEIGHT_UINT32 as usize] as u32
-    })
+    CHANNELS.get("aclvdecGetChannelDescOutPicHeight", channelDesc, ACL_VDEC_OUT_PIC_HEIGHT_UINT32) as u32
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecSetChannelDescRefFrameNum(channelDesc: *mut aclvdecChannelDesc, refFrameNum: u32) -> aclError {
-    set("aclvdecSetChannelDescRefFrameNum", &CHANNELS, channelDesc, |all| {
-        all[ACL_VDEC_REF_FRAME_NUM_UINT32 as usize] = refFrameNum.into()
-    })
+    CHANNELS.set("aclvdecSetChannelDescRefFrameNum", channelDesc, ACL_VDEC_REF_FRAME_NUM_UINT32, refFrameNum)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecGetChannelDescRefFrameNum(channelDesc: *const aclvdecChannelDesc) -> u32 {
-    get("aclvdecGetChannelDescRefFrameNum", &CHANNELS, channelDesc, |all| {
-        all[ACL_VDEC_REF_FRAME_NUM_UINT32 as usize] as u32
-    })
+    CHANNELS.get("aclvdecGetChannelDescRefFrameNum", channelDesc, ACL_VDEC_REF_FRAME_NUM_UINT32) as u32
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecSetChannelDescOutMode(channelDesc: *mut aclvdecChannelDesc, outMode: u32) -> aclError {
-    set("aclvdecSetChannelDescOutMode", &CHANNELS, channelDesc, |all| {
-        all[ACL_VDEC_OUT_MODE_UINT32 as usize] = outMode.into()
-    })
+    CHANNELS.set("aclvdecSetChannelDescOutMode", channelDesc, ACL_VDEC_OUT_MODE_UINT32, outMode)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecGetChannelDescOutMode(channelDesc: *const aclvdecChannelDesc) -> u32 {
-    get("aclvdecGetChannelDescOutMode", &CHANNELS, channelDesc, |all| all[ACL_VDEC_OUT_MODE_UINT32 as usize] as u32)
+    CHANNELS.get("aclvdecGetChannelDescOutMode", channelDesc, ACL_VDEC_OUT_MODE_UINT32) as u32
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecSetChannelDescBitDepth(channelDesc: *mut aclvdecChannelDesc, bitDepth: u32) -> aclError {
-    set("aclvdecSetChannelDescBitDepth", &CHANNELS, channelDesc, |all| {
-        all[ACL_VDEC_BIT_DEPTH_UINT32 as usize] = bitDepth.into()
-    })
+    CHANNELS.set("aclvdecSetChannelDescBitDepth", channelDesc, ACL_VDEC_BIT_DEPTH_UINT32, bitDepth)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecGetChannelDescBitDepth(channelDesc: *const aclvdecChannelDesc) -> u32 {
-    get("aclvdecGetChannelDescBitDepth", &CHANNELS, channelDesc, |all| all[ACL_VDEC_BIT_DEPTH_UINT32 as usize] as u32)
+    CHANNELS.get("aclvdecGetChannelDescBitDepth", channelDesc, ACL_VDEC_BIT_DEPTH_UINT32) as u32
 }
 
 #[unsafe(no_mangle)]
@@ -184,13 +160,12 @@ pub extern "C" fn aclvdecSetChannelDescCallback(
     callback: aclvdecCallback,
 ) -> aclError {
     let address = callback.map_or(0, |function| function as usize as u64);
-    set("aclvdecSetChannelDescCallback", &CHANNELS, channelDesc, |all| all[ACL_VDEC_CALLBACK_PTR as usize] = address)
+    CHANNELS.set("aclvdecSetChannelDescCallback", channelDesc, ACL_VDEC_CALLBACK_PTR, address)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvdecGetChannelDescCallback(channelDesc: *const aclvdecChannelDesc) -> aclvdecCallback {
-    let address =
-        get("aclvdecGetChannelDescCallback", &CHANNELS, channelDesc, |all| all[ACL_VDEC_CALLBACK_PTR as usize]);
+    let address = CHANNELS.get("aclvdecGetChannelDescCallback", channelDesc, ACL_VDEC_CALLBACK_PTR);
     // SAFETY: it is null, or what the program set as a callback.
     unsafe { std::mem::transmute::<usize, aclvdecCallback>(address as usize) }
 }
@@ -202,11 +177,7 @@ pub extern "C" fn aclvdecSetChannelDescParam(
     length: usize,
     param: In<c_void>,
 ) -> aclError {
-    boundary("aclvdecSetChannelDescParam", || {
-        let which = paramType.get("paramType")?;
-        CHANNELS.get(channelDesc)?.lock()[which as usize] = read_parameter(WIDE.contains(&which), length, param)?;
-        Ok(())
-    })
+    boundary("aclvdecSetChannelDescParam", || CHANNELS.set_from(channelDesc, paramType, length, param))
 }
 
 #[unsafe(no_mangle)]
@@ -217,11 +188,7 @@ pub extern "C" fn aclvdecGetChannelDescParam(
     paramRetSize: Out<usize>,
     param: Out<c_void>,
 ) -> aclError {
-    boundary("aclvdecGetChannelDescParam", || {
-        let which = paramType.get("paramType")?;
-        let value = CHANNELS.get(channelDesc)?.lock()[which as usize];
-        write_parameter(value, WIDE.contains(&which), length, paramRetSize, param)
-    })
+    boundary("aclvdecGetChannelDescParam", || CHANNELS.get_into(channelDesc, paramType, length, paramRetSize, param))
 }
 
 #[unsafe(no_mangle)]

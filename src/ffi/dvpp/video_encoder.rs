@@ -2,10 +2,13 @@
 //!
 //! Header: acl/ops/acl_dvpp.h
 
+use bytemuck::NoUninit;
+
 use self::aclvencChannelDescParamType::*;
+use super::parameters::Descriptors;
 use super::picture::{acldvppPicDesc, acldvppPixelFormat};
 use super::record::{Records, create, destroy, get, set};
-use super::video::{acldvppStreamDesc, acldvppStreamFormat, read_parameter, refuse, write_parameter};
+use super::video::{acldvppStreamDesc, acldvppStreamFormat, refuse};
 use crate::ffi::prelude::*;
 use crate::runtime::table::Table;
 
@@ -16,7 +19,7 @@ pub type aclvencCallback =
     Option<extern "C" fn(input: *mut acldvppPicDesc, output: *mut acldvppStreamDesc, userData: *mut c_void)>;
 
 #[repr(i32)]
-#[derive(Clone, Copy, Debug, PartialEq, CheckedBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq, CheckedBitPattern, NoUninit)]
 pub enum aclvencChannelDescParamType {
     ACL_VENC_THREAD_ID_UINT64 = 0,
     ACL_VENC_CALLBACK_PTR = 1,
@@ -33,12 +36,8 @@ pub enum aclvencChannelDescParamType {
     ACL_VENC_MAX_IP_PROP_UINT32 = 12,
 }
 
-const WIDE: &[aclvencChannelDescParamType] = &[ACL_VENC_THREAD_ID_UINT64, ACL_VENC_CALLBACK_PTR, ACL_VENC_BUF_ADDR_PTR];
-
-/// Indexed by `aclvencChannelDescParamType`.
-type Parameters = [u64; ACL_VENC_MAX_IP_PROP_UINT32 as usize + 1];
-
-static CHANNELS: Records<Parameters> = Table::new("channelDesc", ACL_ERROR_INVALID_PARAM);
+static CHANNELS: Descriptors<aclvencChannelDescParamType> =
+    Descriptors::new(&[ACL_VENC_THREAD_ID_UINT64, ACL_VENC_CALLBACK_PTR, ACL_VENC_BUF_ADDR_PTR]);
 static FRAMES: Records<Frame> = Table::new("frameConfig", ACL_ERROR_INVALID_PARAM);
 
 #[derive(Default)]
@@ -49,24 +48,22 @@ struct Frame {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencCreateChannelDesc() -> *mut aclvencChannelDesc {
-    create("aclvencCreateChannelDesc", &CHANNELS, Parameters::default())
+    CHANNELS.create("aclvencCreateChannelDesc")
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencDestroyChannelDesc(channelDesc: *mut aclvencChannelDesc) -> aclError {
-    destroy("aclvencDestroyChannelDesc", &CHANNELS, channelDesc)
+    CHANNELS.destroy("aclvencDestroyChannelDesc", channelDesc)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencSetChannelDescThreadId(channelDesc: *mut aclvencChannelDesc, threadId: u64) -> aclError {
-    set("aclvencSetChannelDescThreadId", &CHANNELS, channelDesc, |all| {
-        all[ACL_VENC_THREAD_ID_UINT64 as usize] = threadId
-    })
+    CHANNELS.set("aclvencSetChannelDescThreadId", channelDesc, ACL_VENC_THREAD_ID_UINT64, threadId)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencGetChannelDescThreadId(channelDesc: *const aclvencChannelDesc) -> u64 {
-    get("aclvencGetChannelDescThreadId", &CHANNELS, channelDesc, |all| all[ACL_VENC_THREAD_ID_UINT64 as usize])
+    CHANNELS.get("aclvencGetChannelDescThreadId", channelDesc, ACL_VENC_THREAD_ID_UINT64)
 }
 
 #[unsafe(no_mangle)]
@@ -74,16 +71,12 @@ pub extern "C" fn aclvencSetChannelDescEnType(
     channelDesc: *mut aclvencChannelDesc,
     enType: Enum<acldvppStreamFormat>,
 ) -> aclError {
-    set("aclvencSetChannelDescEnType", &CHANNELS, channelDesc, |all| {
-        all[ACL_VENC_ENCODE_TYPE_UINT32 as usize] = enType.raw() as u64
-    })
+    CHANNELS.set("aclvencSetChannelDescEnType", channelDesc, ACL_VENC_ENCODE_TYPE_UINT32, enType.raw() as u64)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencGetChannelDescEnType(channelDesc: *const aclvencChannelDesc) -> Enum<acldvppStreamFormat> {
-    Enum::from_raw(get("aclvencGetChannelDescEnType", &CHANNELS, channelDesc, |all| {
-        all[ACL_VENC_ENCODE_TYPE_UINT32 as usize] as i32
-    }))
+    Enum::from_raw(CHANNELS.get("aclvencGetChannelDescEnType", channelDesc, ACL_VENC_ENCODE_TYPE_UINT32) as i32)
 }
 
 #[unsafe(no_mangle)]
@@ -91,40 +84,32 @@ pub extern "C" fn aclvencSetChannelDescPicFormat(
     channelDesc: *mut aclvencChannelDesc,
     picFormat: Enum<acldvppPixelFormat>,
 ) -> aclError {
-    set("aclvencSetChannelDescPicFormat", &CHANNELS, channelDesc, |all| {
-        all[ACL_VENC_PIXEL_FORMAT_UINT32 as usize] = picFormat.raw() as u64
-    })
+    CHANNELS.set("aclvencSetChannelDescPicFormat", channelDesc, ACL_VENC_PIXEL_FORMAT_UINT32, picFormat.raw() as u64)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencGetChannelDescPicFormat(channelDesc: *const aclvencChannelDesc) -> Enum<acldvppPixelFormat> {
-    Enum::from_raw(get("aclvencGetChannelDescPicFormat", &CHANNELS, channelDesc, |all| {
-        all[ACL_VENC_PIXEL_FORMAT_UINT32 as usize] as i32
-    }))
+    Enum::from_raw(CHANNELS.get("aclvencGetChannelDescPicFormat", channelDesc, ACL_VENC_PIXEL_FORMAT_UINT32) as i32)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencSetChannelDescPicWidth(channelDesc: *mut aclvencChannelDesc, picWidth: u32) -> aclError {
-    set("aclvencSetChannelDescPicWidth", &CHANNELS, channelDesc, |all| {
-        all[ACL_VENC_PIC_WIDTH_UINT32 as usize] = picWidth.into()
-    })
+    CHANNELS.set("aclvencSetChannelDescPicWidth", channelDesc, ACL_VENC_PIC_WIDTH_UINT32, picWidth)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencGetChannelDescPicWidth(channelDesc: *const aclvencChannelDesc) -> u32 {
-    get("aclvencGetChannelDescPicWidth", &CHANNELS, channelDesc, |all| all[ACL_VENC_PIC_WIDTH_UINT32 as usize] as u32)
+    CHANNELS.get("aclvencGetChannelDescPicWidth", channelDesc, ACL_VENC_PIC_WIDTH_UINT32) as u32
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencSetChannelDescPicHeight(channelDesc: *mut aclvencChannelDesc, picHeight: u32) -> aclError {
-    set("aclvencSetChannelDescPicHeight", &CHANNELS, channelDesc, |all| {
-        all[ACL_VENC_PIC_HEIGHT_UINT32 as usize] = picHeight.into()
-    })
+    CHANNELS.set("aclvencSetChannelDescPicHeight", channelDesc, ACL_VENC_PIC_HEIGHT_UINT32, picHeight)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencGetChannelDescPicHeight(channelDesc: *const aclvencChannelDesc) -> u32 {
-    get("aclvencGetChannelDescPicHeight", &CHANNELS, channelDesc, |all| all[ACL_VENC_PIC_HEIGHT_UINT32 as usize] as u32)
+    CHANNELS.get("aclvencGetChannelDescPicHeight", channelDesc, ACL_VENC_PIC_HEIGHT_UINT32) as u32
 }
 
 #[unsafe(no_mangle)]
@@ -132,79 +117,67 @@ pub extern "C" fn aclvencSetChannelDescKeyFrameInterval(
     channelDesc: *mut aclvencChannelDesc,
     keyFrameInterval: u32,
 ) -> aclError {
-    set("aclvencSetChannelDescKeyFrameInterval", &CHANNELS, channelDesc, |all| {
-        all[ACL_VENC_KEY_FRAME_INTERVAL_UINT32 as usize] = keyFrameInterval.into()
-    })
+    CHANNELS.set(
+        "aclvencSetChannelDescKeyFrameInterval",
+        channelDesc,
+        ACL_VENC_KEY_FRAME_INTERVAL_UINT32,
+        keyFrameInterval,
+    )
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencGetChannelDescKeyFrameInterval(channelDesc: *const aclvencChannelDesc) -> u32 {
-    get("aclvencGetChannelDescKeyFrameInterval", &CHANNELS, channelDesc, |all| {
-        all[ACL_VENC_KEY_FRAME_INTERVAL_UINT32 as usize] as u32
-    })
+    CHANNELS.get("aclvencGetChannelDescKeyFrameInterval", channelDesc, ACL_VENC_KEY_FRAME_INTERVAL_UINT32) as u32
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencSetChannelDescBufAddr(channelDesc: *mut aclvencChannelDesc, bufAddr: *mut c_void) -> aclError {
-    set("aclvencSetChannelDescBufAddr", &CHANNELS, channelDesc, |all| {
-        all[ACL_VENC_BUF_ADDR_PTR as usize] = bufAddr as usize as u64
-    })
+    CHANNELS.set("aclvencSetChannelDescBufAddr", channelDesc, ACL_VENC_BUF_ADDR_PTR, bufAddr as usize as u64)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencGetChannelDescBufAddr(channelDesc: *const aclvencChannelDesc) -> *mut c_void {
-    get("aclvencGetChannelDescBufAddr", &CHANNELS, channelDesc, |all| all[ACL_VENC_BUF_ADDR_PTR as usize] as usize)
-        as *mut c_void
+    CHANNELS.get("aclvencGetChannelDescBufAddr", channelDesc, ACL_VENC_BUF_ADDR_PTR) as usize as *mut c_void
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencSetChannelDescBufSize(channelDesc: *mut aclvencChannelDesc, bufSize: u32) -> aclError {
-    set("aclvencSetChannelDescBufSize", &CHANNELS, channelDesc, |all| {
-        all[ACL_VENC_BUF_SIZE_UINT32 as usize] = bufSize.into()
-    })
+    CHANNELS.set("aclvencSetChannelDescBufSize", channelDesc, ACL_VENC_BUF_SIZE_UINT32, bufSize)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencGetChannelDescBufSize(channelDesc: *const aclvencChannelDesc) -> u32 {
-    get("aclvencGetChannelDescBufSize", &CHANNELS, channelDesc, |all| all[ACL_VENC_BUF_SIZE_UINT32 as usize] as u32)
+    CHANNELS.get("aclvencGetChannelDescBufSize", channelDesc, ACL_VENC_BUF_SIZE_UINT32) as u32
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencSetChannelDescRcMode(channelDesc: *mut aclvencChannelDesc, rcMode: u32) -> aclError {
-    set("aclvencSetChannelDescRcMode", &CHANNELS, channelDesc, |all| {
-        all[ACL_VENC_RC_MODE_UINT32 as usize] = rcMode.into()
-    })
+    CHANNELS.set("aclvencSetChannelDescRcMode", channelDesc, ACL_VENC_RC_MODE_UINT32, rcMode)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencGetChannelDescRcMode(channelDesc: *const aclvencChannelDesc) -> u32 {
-    get("aclvencGetChannelDescRcMode", &CHANNELS, channelDesc, |all| all[ACL_VENC_RC_MODE_UINT32 as usize] as u32)
+    CHANNELS.get("aclvencGetChannelDescRcMode", channelDesc, ACL_VENC_RC_MODE_UINT32) as u32
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencSetChannelDescSrcRate(channelDesc: *mut aclvencChannelDesc, srcRate: u32) -> aclError {
-    set("aclvencSetChannelDescSrcRate", &CHANNELS, channelDesc, |all| {
-        all[ACL_VENC_SRC_RATE_UINT32 as usize] = srcRate.into()
-    })
+    CHANNELS.set("aclvencSetChannelDescSrcRate", channelDesc, ACL_VENC_SRC_RATE_UINT32, srcRate)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencGetChannelDescSrcRate(channelDesc: *const aclvencChannelDesc) -> u32 {
-    get("aclvencGetChannelDescSrcRate", &CHANNELS, channelDesc, |all| all[ACL_VENC_SRC_RATE_UINT32 as usize] as u32)
+    CHANNELS.get("aclvencGetChannelDescSrcRate", channelDesc, ACL_VENC_SRC_RATE_UINT32) as u32
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencSetChannelDescMaxBitRate(channelDesc: *mut aclvencChannelDesc, maxBitRate: u32) -> aclError {
-    set("aclvencSetChannelDescMaxBitRate", &CHANNELS, channelDesc, |all| {
-        all[ACL_VENC_MAX_BITRATE_UINT32 as usize] = maxBitRate.into()
-    })
+    CHANNELS.set("aclvencSetChannelDescMaxBitRate", channelDesc, ACL_VENC_MAX_BITRATE_UINT32, maxBitRate)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencGetChannelDescMaxBitRate(channelDesc: *const aclvencChannelDesc) -> u32 {
-    get("aclvencGetChannelDescMaxBitRate", &CHANNELS, channelDesc, |all| {
-        all[ACL_VENC_MAX_BITRATE_UINT32 as usize] as u32
-    })
+    CHANNELS.get("aclvencGetChannelDescMaxBitRate", channelDesc, ACL_VENC_MAX_BITRATE_UINT32) as u32
 }
 
 #[unsafe(no_mangle)]
@@ -213,13 +186,12 @@ pub extern "C" fn aclvencSetChannelDescCallback(
     callback: aclvencCallback,
 ) -> aclError {
     let address = callback.map_or(0, |function| function as usize as u64);
-    set("aclvencSetChannelDescCallback", &CHANNELS, channelDesc, |all| all[ACL_VENC_CALLBACK_PTR as usize] = address)
+    CHANNELS.set("aclvencSetChannelDescCallback", channelDesc, ACL_VENC_CALLBACK_PTR, address)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencGetChannelDescCallback(channelDesc: *const aclvencChannelDesc) -> aclvencCallback {
-    let address =
-        get("aclvencGetChannelDescCallback", &CHANNELS, channelDesc, |all| all[ACL_VENC_CALLBACK_PTR as usize]);
+    let address = CHANNELS.get("aclvencGetChannelDescCallback", channelDesc, ACL_VENC_CALLBACK_PTR);
     // SAFETY: it is null, or what the program set as a callback.
     unsafe { std::mem::transmute::<usize, aclvencCallback>(address as usize) }
 }
@@ -231,11 +203,7 @@ pub extern "C" fn aclvencSetChannelDescParam(
     length: usize,
     param: In<c_void>,
 ) -> aclError {
-    boundary("aclvencSetChannelDescParam", || {
-        let which = paramType.get("paramType")?;
-        CHANNELS.get(channelDesc)?.lock()[which as usize] = read_parameter(WIDE.contains(&which), length, param)?;
-        Ok(())
-    })
+    boundary("aclvencSetChannelDescParam", || CHANNELS.set_from(channelDesc, paramType, length, param))
 }
 
 #[unsafe(no_mangle)]
@@ -246,17 +214,13 @@ pub extern "C" fn aclvencGetChannelDescParam(
     paramRetSize: Out<usize>,
     param: Out<c_void>,
 ) -> aclError {
-    boundary("aclvencGetChannelDescParam", || {
-        let which = paramType.get("paramType")?;
-        let value = CHANNELS.get(channelDesc)?.lock()[which as usize];
-        write_parameter(value, WIDE.contains(&which), length, paramRetSize, param)
-    })
+    boundary("aclvencGetChannelDescParam", || CHANNELS.get_into(channelDesc, paramType, length, paramRetSize, param))
 }
 
 /// Inferred: always 0, since only creating the channel would give it an id.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclvencGetChannelDescChannelId(channelDesc: *const aclvencChannelDesc) -> u32 {
-    get("aclvencGetChannelDescChannelId", &CHANNELS, channelDesc, |_| 0)
+    boundary_or("aclvencGetChannelDescChannelId", 0, || CHANNELS.check(channelDesc).map(|()| 0))
 }
 
 #[unsafe(no_mangle)]

@@ -5,7 +5,6 @@
 use std::sync::Arc;
 
 use crate::ffi::prelude::*;
-use crate::model::manager::tensor_desc::data_type_of;
 use crate::runtime::kernel::random::{Distribution, Parameter, Random};
 use crate::runtime::kernel::reduce::{Operation, Reduction};
 use crate::runtime::memory::Range;
@@ -89,7 +88,7 @@ pub struct aclrtRandomNumTaskInfo {
 }
 
 pub(super) fn element_type(number: i32) -> Result<DType> {
-    data_type_of(number).ok_or_else(|| Error::value(format!("data type {number} is not supported")))
+    DType::from_acl(number).ok_or_else(|| Error::value(format!("data type {number} is not supported")))
 }
 
 /// Inferred: combines `count` bytes at `src` into those at `dst`, element by element. EQUAL assigns, and integers wrap.

@@ -10,7 +10,7 @@ use crate::media::aipp::{Adjustments, Mode, Source};
 use crate::model::image_input::ImageInput;
 use crate::model::manager::described::{Described, Side};
 use crate::model::manager::registry;
-use crate::model::manager::tensor_desc::{data_type_number, format_number};
+use crate::model::manager::tensor_desc::format_number;
 
 pub const ACL_MAX_SHAPE_COUNT: usize = 128;
 pub const ACL_INVALID_NODE_INDEX: u32 = 0xFFFFFFFF;
@@ -122,7 +122,7 @@ fn fill_adjustments(info: &mut aclAippInfo, adjustments: &Adjustments) {
 fn fill_shapes(info: &mut aclAippInfo, described: &Described, image: &ImageInput) -> Result<()> {
     let (port, shown) = (&described.signature.inputs[image.input], described.port(Side::Input, image.input)?);
     info.srcFormat = Enum::from_raw(format_number(port.format));
-    info.srcDatatype = Enum::from_raw(data_type_number(port.dtype));
+    info.srcDatatype = Enum::from_raw(port.dtype.to_acl());
     info.srcDimNum = port.dims().len();
     let gears = described.signature.gears.iter().flat_map(|gears| &gears.list).map(|gear| &gear.values[..]);
     let no_gear = described.signature.gears.is_none().then_some(&[][..]);

@@ -7,9 +7,10 @@ use parking_lot::Mutex;
 use super::desc::{aclmdlDesc, fill};
 use crate::ffi::prelude::*;
 use crate::model::chunk::{Chunk, Record, Residency, Variants};
-use crate::model::manager::described::{Side, c_text};
+use crate::model::manager::described::Side;
 use crate::runtime::memory::Range;
 use crate::runtime::table::Table;
+use crate::sys::text::c_text;
 
 /// Keeps every variant loaded, so that a swap costs nothing. Otherwise one is loaded at a time.
 pub const SOFTACL_CHUNK_ALL_RESIDENT: u32 = 1;

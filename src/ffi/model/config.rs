@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use parking_lot::Mutex;
 
-use super::execute::attribute;
 use super::load::{lent, memory_source, wiring};
 use crate::ffi::prelude::*;
 use crate::model::manager::load::{LoadOptions, load};
@@ -103,9 +102,9 @@ pub(super) fn config(handle: *const aclmdlConfigHandle) -> Result<LoadConfig> {
 impl LoadConfig {
     fn set(&mut self, attr: aclmdlConfigAttr, value: In<c_void>, size: usize) -> Result<()> {
         use aclmdlConfigAttr::*;
-        let number = || attribute::<usize>(value, size);
+        let number = || value.sized::<usize>(size, "attrValue");
         let pointer = || {
-            let pointer = attribute::<In<c_char>>(value, size)?;
+            let pointer = value.sized::<In<c_char>>(size, "attrValue")?;
             require!(!pointer.is_null(), ACL_ERROR_INVALID_PARAM, "the pointer must not be NULL");
             Ok(pointer)
         };
@@ -115,7 +114,7 @@ impl LoadConfig {
             Ok(value as usize)
         };
         match attr {
-            ACL_MDL_PRIORITY_INT32 => self.options.priority = priority::checked(attribute(value, size)?)?,
+            ACL_MDL_PRIORITY_INT32 => self.options.priority = priority::checked(value.sized(size, "attrValue")?)?,
             ACL_MDL_LOAD_TYPE_SIZET => self.load_type = Some(within(number()? as i64, 1, 6)?),
             ACL_MDL_PATH_PTR => self.path = Some(path()?),
             ACL_MDL_MEM_ADDR_PTR => self.image.start = Some(pointer()?.cast()),
@@ -132,7 +131,7 @@ impl LoadConfig {
             ACL_MDL_WORKSPACE_MEM_OPTIMIZE => _ = within(number()? as i64, 0, 1)?,
             ACL_MDL_WEIGHT_PATH_PTR => self.options.weight_folder = Some(path()?),
             ACL_MDL_WITHOUT_GRAPH_INT32 => {
-                self.options.without_graph = Some(within(attribute::<i32>(value, size)?.into(), 0, 1)? == 1);
+                self.options.without_graph = Some(within(value.sized::<i32>(size, "attrValue")?.into(), 0, 1)? == 1);
             }
             _ => return Err(Error::param("it is for another chip family")),
         }

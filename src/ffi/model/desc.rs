@@ -18,7 +18,7 @@ use crate::ffi::prelude::*;
 use crate::model::manager::described::{Described, NamedPort, Side};
 use crate::model::manager::registry;
 use crate::model::manager::source::Source;
-use crate::model::manager::tensor_desc::{data_type_number, format_number};
+use crate::model::manager::tensor_desc::format_number;
 use crate::runtime::table::Table;
 
 pub const ACL_DIM_ENDPOINTS: usize = 2;
@@ -89,7 +89,7 @@ fn format_of(call: &str, desc: *const aclmdlDesc, side: Side, index: usize) -> E
 }
 
 fn type_of(call: &str, desc: *const aclmdlDesc, side: Side, index: usize) -> Enum<aclDataType> {
-    Enum::from_raw(boundary_or(call, -1, || with_port(desc, side, index, |each| data_type_number(each.port.dtype))))
+    Enum::from_raw(boundary_or(call, -1, || with_port(desc, side, index, |each| each.port.dtype.to_acl())))
 }
 
 #[unsafe(no_mangle)]

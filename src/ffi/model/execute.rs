@@ -11,12 +11,12 @@ use parking_lot::Mutex;
 use super::dataset::{DATASETS, Dataset, Ranges, aclmdlDataset};
 use super::tensor_desc::{aclTensorDesc, create_array};
 use crate::ffi::prelude::*;
-use crate::model::manager::described::c_text;
 use crate::model::manager::{Model, Request, Results, failure, registry, task};
 use crate::runtime::exception::TaskId;
 use crate::runtime::signal::Deadline;
 use crate::runtime::table::Table;
 use crate::runtime::{context, stream};
+use crate::sys::text::c_text;
 
 pub struct aclmdlExecConfigHandle;
 
@@ -86,12 +86,6 @@ fn execute_async(id: u32, input: *const aclmdlDataset, output: *const aclmdlData
         task::submit(model, request, &stream)?;
         delivery.deliver(Results { types, placed: Vec::new() })
     })
-}
-
-/// The value that a configuration call was given a pointer to.
-pub(super) fn attribute<T: Copy>(value: In<c_void>, size: usize) -> Result<T> {
-    require!(size == size_of::<T>(), ACL_ERROR_INVALID_PARAM, "valueSize is {size}, and must be {}", size_of::<T>());
-    value.cast().read("attrValue")
 }
 
 /// Runs on the calling thread. An output with a NULL address is allocated as by `aclrtMalloc`.
@@ -172,7 +166,7 @@ pub extern "C" fn aclmdlSetExecConfigOpt(
 ) -> aclError {
     boundary("aclmdlSetExecConfigOpt", || {
         let stream_timeout = EXEC_CONFIGS.get(handle)?;
-        let timeout = || match attribute::<i32>(attrValue, valueSize)? {
+        let timeout = || match attrValue.sized::<i32>(valueSize, "attrValue")? {
             millis @ -1.. => Ok(millis),
             millis => Err(Error::param(format!("the timeout {millis} is below -1"))),
         };

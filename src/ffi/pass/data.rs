@@ -21,7 +21,6 @@ use super::handles::{Kept, each};
 use super::refused;
 use crate::ffi::prelude::*;
 use crate::graph::{Declared, Dim};
-use crate::model::manager::tensor_desc::{data_type_number, data_type_of};
 use crate::ops::Attribute;
 use crate::tensor::{Block, DType, Tensor};
 
@@ -85,10 +84,10 @@ unsafe impl Send for softaclTensor {}
 
 impl softaclTensor {
     pub(super) fn describing(declared: Option<&Declared>, constant: Option<Tensor>, kept: &Kept) -> Self {
-        let size_of = |dim: &Dim| if let Dim::Fixed(size) = dim { *size as i64 } else { UNKNOWN.into() };
+        let size_of = |dim: &Dim| dim.fixed().map_or(UNKNOWN.into(), |size| size as i64);
         let dims = declared.and_then(|declared| declared.dims.as_ref());
         let described = Self {
-            dataType: declared.map_or(UNKNOWN, |declared| data_type_number(declared.dtype)),
+            dataType: declared.map_or(UNKNOWN, |declared| declared.dtype.to_acl()),
             rank: dims.map_or(UNKNOWN, |dims| dims.len() as i32),
             dims: kept.list(dims.into_iter().flatten().map(size_of).collect()),
             data: constant.as_ref().map_or(std::ptr::null(), |tensor| tensor.bytes().as_ptr().cast()),
@@ -106,7 +105,7 @@ impl softaclTensor {
         let unknown = || Error::param(format!("graphs cannot hold data type {}", self.dataType));
         let dim = |size: i64| Ok(usize::try_from(size).map_or(Dim::Open(String::new()), Dim::Fixed));
         let dims = usize::try_from(self.rank).ok().map(|rank| each(from_caller(self.dims), rank, "dims", dim));
-        let declared = Declared { dtype: data_type_of(self.dataType).ok_or_else(unknown)?, dims: dims.transpose()? };
+        let declared = Declared { dtype: DType::from_acl(self.dataType).ok_or_else(unknown)?, dims: dims.transpose()? };
         declared.fixed().map_or(Ok(()), |ty| ty.check_size()).map_err(refused)?;
         Ok(Some(declared))
     }

@@ -16,17 +16,3 @@ fn read_field<T: bytemuck::Pod>(value: In<c_void>, len: usize) -> Result<T> {
     bytemuck::bytes_of_mut(&mut field)[..len].copy_from_slice(value.cast().slice(len, "the value")?);
     Ok(field)
 }
-
-/// Writes an attribute's value, and its size.
-pub(super) fn write_field<T>(field: T, len: usize, size: Out<usize>, value: Out<c_void>) -> Result<()> {
-    let (size, value) = (size.required("paramRetSize")?, value.cast().required("param")?);
-    require!(
-        len >= size_of::<T>(),
-        ACL_ERROR_INVALID_PARAM,
-        "len {len} is short of the field's {} bytes",
-        size_of::<T>()
-    );
-    value.write(field);
-    size.write(size_of::<T>());
-    Ok(())
-}

@@ -4,7 +4,8 @@
 
 use parking_lot::Mutex;
 
-use super::{read_field, write_field};
+use super::read_field;
+use crate::ffi::args::write_field;
 use crate::ffi::prelude::*;
 use crate::runtime::memory::{self, Range};
 use crate::runtime::queue::{self, Buf, USER_DATA_BYTES, Until};

@@ -4,7 +4,8 @@
 
 use parking_lot::Mutex;
 
-use super::{read_field, write_field};
+use super::read_field;
+use crate::ffi::args::write_field;
 use crate::ffi::prelude::*;
 use crate::runtime::device::Device;
 use crate::runtime::queue;

@@ -5,8 +5,8 @@ use bytes::Bytes;
 use super::external::ExternalData;
 use super::proto::{AttributeProto, AttributeType};
 use super::{Allowance, tensors};
-use crate::ops::{Attribute, Attributes};
-use crate::tensor::{Error, Result, Tensor};
+use crate::ops::Attribute;
+use crate::tensor::{Error, Result};
 
 pub fn convert(proto: AttributeProto, external: &mut ExternalData, allowance: &mut Allowance) -> Result<Attribute> {
     let text = |bytes: &Bytes| String::from_utf8_lossy(bytes).into_owned();
@@ -37,17 +37,4 @@ fn kind(proto: &AttributeProto) -> AttributeType {
         (!proto.strings.is_empty(), AttributeType::Strings),
     ];
     present.iter().find(|(found, _)| *found).map_or(AttributeType::Ints, |&(_, kind)| kind)
-}
-
-/// What a Constant node with these attributes gives.
-pub fn constant(attributes: Attributes) -> Result<Tensor> {
-    match attributes.0.into_iter().find(|(name, _)| name.starts_with("value") || name == "sparse_value") {
-        Some((_, Attribute::Tensor(tensor))) => Ok(tensor),
-        Some((_, Attribute::Int(value))) => Ok(Tensor::new(&[], vec![value])),
-        Some((_, Attribute::Float(value))) => Ok(Tensor::new(&[], vec![value])),
-        Some((_, Attribute::Ints(values))) => Ok(Tensor::vector(values)),
-        Some((_, Attribute::Floats(values))) => Ok(Tensor::vector(values)),
-        Some(_) => Err(Error::unsupported("string tensors are not supported")),
-        None => Err(Error::invalid("it has no value")),
-    }
 }

@@ -249,7 +249,7 @@ impl Importer<'_> {
         if self.unsupported.len() > known_problems {
             return Ok(placeholder());
         }
-        Ok(self.tolerate(attributes::constant(attributes), || label(node))?.unwrap_or_else(placeholder))
+        Ok(self.tolerate(attributes.constant(), || label(node))?.unwrap_or_else(placeholder))
     }
 
     fn operator(&mut self, node: &NodeProto, outputs: &[Option<ValueId>], scope: &Scope<'_>) -> Result<()> {

@@ -13,7 +13,6 @@ use std::path::Path;
 
 use bytes::Bytes;
 
-pub(super) use attributes::constant as constant_value;
 pub use export::{Exported, export};
 pub(super) use order::sort_nodes;
 

@@ -3,7 +3,7 @@
 use super::editor::{Editor, NodeId, Port, Role};
 use super::types::infer_types;
 use crate::ensure;
-use crate::graph::onnx::{constant_value, sort_nodes};
+use crate::graph::onnx::sort_nodes;
 use crate::graph::{Graph, Node, Resolver, Value, ValueId};
 use crate::ops::Operand;
 use crate::tensor::{Error, Result};
@@ -99,7 +99,7 @@ impl Editor {
 
     fn add_values(&self, id: NodeId, graph: &mut Graph) -> Result<Vec<Option<ValueId>>> {
         let entry = self.at(id);
-        let constant = entry.is_constant().then(|| constant_value(entry.node.attributes.clone())).transpose()?;
+        let constant = entry.is_constant().then(|| entry.node.attributes.constant()).transpose()?;
         let values = entry.outputs.iter().enumerate().map(|(index, output)| {
             let exists = !output.omitted || !output.readers.is_empty();
             let declared = self.declared(id.port(index));

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 
 use crate::ensure;
-use crate::graph::onnx::{MAX_NODES, constant_value};
+use crate::graph::onnx::MAX_NODES;
 use crate::graph::{Declared, Node};
 use crate::ops::{Attribute, Attributes};
 use crate::tensor::{Error, Result, Tensor};
@@ -175,7 +175,7 @@ impl Editor {
 
     pub fn constant(&self, port: Port) -> Option<Tensor> {
         let entry = self.at(port.node);
-        entry.is_constant().then(|| constant_value(entry.node.attributes.clone()).ok())?
+        entry.is_constant().then(|| entry.node.attributes.constant().ok())?
     }
 
     /// A tensor's type, as far as it is known.

@@ -1,10 +1,10 @@
 //! The checker's settings, which reach the checked process through its environment.
 
-use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
 use super::rules::{self, Rule};
+use crate::sys::env;
 
 const CHECK: &str = "SOFTACL_CHECK";
 const SKIP: &str = "SOFTACL_CHECK_SKIP";
@@ -26,16 +26,16 @@ impl Options {
         if !switch(CHECK)? {
             return Ok(None);
         }
-        let list = text(SKIP);
+        let list = env::text(SKIP);
         let ids = list.split(',').filter(|id| !id.trim().is_empty());
         let skipped = ids.map(rules::named).collect::<Result<_, _>>().map_err(|cause| format!("{SKIP}: {cause}"))?;
-        let log = env::var_os(LOG).filter(|path| !path.is_empty()).map(PathBuf::from);
+        let log = env::path(LOG);
         Ok(Some(Self { skipped, strict: switch(STRICT)?, log }))
     }
 
     /// Adds them to what the child inherits.
     pub fn pass_to(&self, child: &mut Command) {
-        let skipped: Vec<_> = self.skipped.iter().map(|rule| rule.id.to_owned()).chain([text(SKIP)]).collect();
+        let skipped: Vec<_> = self.skipped.iter().map(|rule| rule.id.to_owned()).chain([env::text(SKIP)]).collect();
         child.env(CHECK, "1").env(SKIP, skipped.join(",")).env(LOG, self.log.clone().unwrap_or_default());
         if self.strict {
             child.env(STRICT, "1");
@@ -43,12 +43,8 @@ impl Options {
     }
 }
 
-fn text(variable: &str) -> String {
-    env::var_os(variable).unwrap_or_default().to_string_lossy().trim().to_owned()
-}
-
 fn switch(variable: &str) -> Result<bool, String> {
-    match &*text(variable) {
+    match &*env::text(variable) {
         "" | "0" => Ok(false),
         "1" => Ok(true),
         other => Err(format!("{variable} is {other:?}, and must be 0 or 1")),

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::fs::OpenOptions;
-use std::io::{self, Write};
+use std::io::Write;
 
 use super::finding::{BlockSummary, Finding};
 use super::rules::{Rule, Severity};
 use super::site::Site;
 use super::{FAILURE_STATUS, Options};
 use crate::runtime::memory::Range;
+use crate::sys::text::tell;
 use crate::sys::traps;
 
 /// What a report says about a block.
@@ -74,7 +75,7 @@ impl Reporter {
         let number = *self.numbers.entry(accusation.key()).or_insert(self.findings.len());
         if number == self.findings.len() {
             let finding = self.write_up(accusation, number);
-            print(&finding.to_string());
+            tell(finding.to_string().trim_end());
             self.findings.push(finding);
         }
         self.findings[number].count += 1;
@@ -94,7 +95,7 @@ impl Reporter {
     /// Gives the final counts, and ends the process if there was an error.
     pub fn conclude(&self) {
         for finding in self.findings.iter().filter(|finding| finding.count > 1) {
-            print(&format!("softacl: {} times in all: [{}] {}\n", finding.count, finding.rule, finding.message));
+            tell(format_args!("softacl: {} times in all: [{}] {}", finding.count, finding.rule, finding.message));
             self.log(finding);
         }
         if self.findings.iter().any(|finding| finding.severity == Severity::Error) {
@@ -131,12 +132,6 @@ impl Reporter {
             // One write, so that the lines of several processes do not mix.
             OpenOptions::new().create(true).append(true).open(path)?.write_all(line.as_bytes())
         };
-        append().inspect_err(|error| print(&format!("softacl: cannot write {}: {error}\n", path.display()))).is_ok()
+        append().inspect_err(|error| tell(format_args!("softacl: cannot write {}: {error}", path.display()))).is_ok()
     }
-}
-
-/// Model and file names must not steer the terminal.
-fn print(text: &str) {
-    let text = text.replace(|each: char| each.is_control() && each != '\n', "\u{fffd}");
-    let _ = io::stderr().write_all(text.as_bytes());
 }

@@ -10,22 +10,6 @@ use crate::tensor::{DType, Dims, Error, Result, Tensor, TensorType, View};
 
 const VERSION: &str = "2.0";
 const FORMAT_ND: i32 = 2;
-/// These are neither ACL's numbers nor ONNX's.
-const TYPE_NUMBERS: [(DType, i32); 13] = [
-    (DType::F32, 1),
-    (DType::F16, 2),
-    (DType::I8, 3),
-    (DType::U8, 4),
-    (DType::I16, 5),
-    (DType::U16, 6),
-    (DType::I32, 7),
-    (DType::I64, 8),
-    (DType::U32, 9),
-    (DType::U64, 10),
-    (DType::Bool, 11),
-    (DType::F64, 12),
-    (DType::BF16, 27),
-];
 
 #[derive(Message)]
 struct Header {
@@ -79,7 +63,7 @@ pub struct Contents {
 /// `time` is in microseconds since 1970.
 pub fn write(name: &str, time: u64, inputs: &[View<'_>], outputs: &[View<'_>], out: &mut dyn Write) -> io::Result<()> {
     let input = |view: &View<'_>| Input {
-        dtype: TYPE_NUMBERS.iter().find(|(dtype, _)| *dtype == view.dtype()).map_or(0, |(_, number)| *number),
+        dtype: view.dtype().to_vendor(),
         format: FORMAT_ND,
         shape: Some(Shape { dims: view.ty.dims.iter().map(|&dim| dim as u64).collect() }),
         size: view.bytes.len() as u64,
@@ -106,8 +90,8 @@ pub fn read(mut file: Bytes) -> Result<Contents> {
         return Err(foreign());
     }
     let mut tensor = |number: i32, shape: Option<Shape>, size: u64| {
-        let known = TYPE_NUMBERS.into_iter().find(|(_, known)| *known == number);
-        let (dtype, _) = known.ok_or_else(|| Error::unsupported(format!("data type {number} is not supported")))?;
+        let dtype = DType::from_vendor(number)
+            .ok_or_else(|| Error::unsupported(format!("data type {number} is not supported")))?;
         let dims: Dims = shape.unwrap_or_default().dims.into_iter().map(|dim| dim as usize).collect();
         Tensor::from_bytes(TensorType { dtype, dims }, take(&mut file, size)?)
     };

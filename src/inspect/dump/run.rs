@@ -9,12 +9,12 @@ use parking_lot::Mutex;
 use super::statistics::{self, Summary};
 use super::{LONGEST_NAME, LONGEST_TYPE, Session, deliver, file, name_part, note_failure, now_in_microseconds};
 use crate::graph::Graph;
-use crate::inspect::model_run::Subject;
 use crate::inspect::nodewise::Visit;
 use crate::inspect::sheet;
 use crate::plan::StepView;
 use crate::runtime::config::DumpedModel;
 use crate::runtime::log::{self, Level};
+use crate::runtime::observer::Subject;
 use crate::tensor::{Tensor, View};
 
 const COLUMNS: [&str; 11] = [

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, HashSet};
 use half::{bf16, f16};
 
 use crate::graph::{Graph, Node};
+use crate::sys;
 use crate::tensor::{DType, Error, Result, Tensor};
 
 const VARIABLE: &str = "SOFTACL_PRECISION";
@@ -77,14 +78,8 @@ pub struct Rounded {
     pub largest: f32,
 }
 
-/// Whether models that are loaded now are to be rounded.
-pub fn is_asked_for() -> bool {
-    asked_mode().is_some()
-}
-
 fn asked_mode() -> Option<String> {
-    let value = std::env::var_os(VARIABLE)?.to_string_lossy().trim().to_owned();
-    (!matches!(value.as_str(), "" | "0")).then_some(value)
+    Some(sys::env::text(VARIABLE)).filter(|value| !matches!(value.as_str(), "" | "0"))
 }
 
 impl Precision {

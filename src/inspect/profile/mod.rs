@@ -92,8 +92,8 @@ fn close(session: &mut Option<Session>) -> Result<()> {
 }
 
 fn open_from_environment(session: &mut Option<Session>) {
-    if let Some(root) = std::env::var_os(VARIABLE).filter(|root| !root.is_empty())
-        && let Err(error) = open(session, Path::new(&root), Control::Environment)
+    if let Some(root) = sys::env::path(VARIABLE)
+        && let Err(error) = open(session, &root, Control::Environment)
     {
         log::write(Level::Error, log::API, error.within(VARIABLE));
     }

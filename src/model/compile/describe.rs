@@ -148,7 +148,7 @@ impl Signals for Deadline {
 }
 
 fn bounded_bytes(dtype: DType, axes: &[Axis]) -> Option<usize> {
-    let bound = |axis: &Axis| if let Axis::Range { high, .. } = axis { *high } else { axis.fixed() };
+    let bound = |axis: &Axis| axis.largest_under(&[]);
     Some(TensorType { dtype, dims: axes.iter().map(bound).collect::<Option<_>>()? }.bytes())
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::error::{Code, Refusal, Result, require};
 use super::{Options, cast};
 use crate::graph::onnx::SourceNode;
-use crate::graph::{Declared, Dim, Graph, Value};
+use crate::graph::{Declared, Graph, Value};
 use crate::model::signature::{Axis, Port};
 use crate::tensor::{DType, TensorType};
 
@@ -84,8 +84,7 @@ fn declared_axes(name: &str, declared: &Declared, ranged: bool) -> Result<Vec<Ax
     let Some(dims) = &declared.dims else {
         return Err(Code::BadValue.because(format!("input '{name}' declares no shape; give it in --input_shape")));
     };
-    let axis = |dim: &Dim| if let Dim::Fixed(size) = dim { Axis::Fixed(*size) } else { Axis::OPEN };
-    let axes: Vec<Axis> = dims.iter().map(axis).collect();
+    let axes: Vec<Axis> = dims.iter().map(Axis::from).collect();
     let typed = axes.iter().map(Axis::to_string).collect::<Vec<_>>().join(",");
     require!(
         ranged || !axes.contains(&Axis::OPEN),
@@ -100,11 +99,7 @@ fn largest_bytes(name: &str, dtype: DType, axes: &[Axis], options: &Options) -> 
     let no_gears = [Vec::new()];
     let mut largest = 0;
     for gear in options.gears.as_ref().map_or(&no_gears[..], |gears| &gears.values) {
-        let bound = |axis: &Axis| match *axis {
-            Axis::Fixed(size) => size,
-            Axis::Gear(position) => gear[position],
-            Axis::Range { high, .. } => high.unwrap_or(0),
-        };
+        let bound = |axis: &Axis| axis.largest_under(gear).unwrap_or(0);
         let ty = TensorType { dtype, dims: axes.iter().map(bound).collect() };
         ty.check_size().map_err(|error| Code::DimOverflow.because(format!("input '{name}': {error}")))?;
         largest = largest.max(ty.bytes());

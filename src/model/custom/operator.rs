@@ -11,10 +11,9 @@ use super::library::{Callback, Library, Operator};
 use crate::ensure;
 use crate::graph::Node;
 use crate::model::abi::custom_op::*;
-use crate::model::manager::described::c_text;
-use crate::model::manager::tensor_desc::{data_type_number, data_type_of};
 use crate::ops::{Attribute, Call, Io, Kernel};
-use crate::tensor::{Dims, Error, Result, TensorType};
+use crate::sys::text::c_text;
+use crate::tensor::{DType, Dims, Error, Result, TensorType};
 
 type Tensors = SmallVec<[softaclOpTensor; 8]>;
 
@@ -72,7 +71,7 @@ pub(super) fn prepare(library: &Arc<Library>, position: usize, node: &Node, call
     let inputs = (0..call.inputs.len()).map(input).collect::<Result<Tensors>>()?;
     let mut outputs = Tensors::from_elem(ABSENT, call.outputs);
     let workspace = binding.call(binding.operator().infer, &inputs, &mut outputs, &mut [], 0)?;
-    TensorType::new(crate::tensor::DType::U8, &[workspace]).check_size().map_err(|error| error.within("workspace"))?;
+    TensorType::new(DType::U8, &[workspace]).check_size().map_err(|error| error.within("workspace"))?;
     let output =
         |(index, tensor)| from_c(tensor).map_err(|error| error.within(format_args!("inferred output {index}")));
     let types = outputs.iter().enumerate().map(output).collect::<Result<Vec<_>>>()?;
@@ -83,18 +82,13 @@ pub(super) fn prepare(library: &Arc<Library>, position: usize, node: &Node, call
 fn to_c(ty: &TensorType, data: *const u8) -> Result<softaclOpTensor> {
     ensure!(ty.rank() <= SOFTACL_OP_MAX_RANK, "{ty} has over {SOFTACL_OP_MAX_RANK} dims");
     let dims = std::array::from_fn(|axis| ty.dims.get(axis).map_or(0, |&dim| dim as i64));
-    Ok(softaclOpTensor {
-        dataType: data_type_number(ty.dtype),
-        rank: ty.rank() as u32,
-        dims,
-        data: data.cast_mut().cast(),
-    })
+    Ok(softaclOpTensor { dataType: ty.dtype.to_acl(), rank: ty.rank() as u32, dims, data: data.cast_mut().cast() })
 }
 
 fn from_c(tensor: &softaclOpTensor) -> Result<TensorType> {
     let &softaclOpTensor { dataType, rank, .. } = tensor;
     let dtype =
-        data_type_of(dataType).ok_or_else(|| Error::invalid(format!("data type {dataType} is not supported")))?;
+        DType::from_acl(dataType).ok_or_else(|| Error::invalid(format!("data type {dataType} is not supported")))?;
     let given = tensor.dims.get(..rank as usize).ok_or_else(|| Error::invalid(format!("rank {rank} is too large")))?;
     let dims = given.iter().map(|&dim| dim.try_into().ok()).collect::<Option<Dims>>();
     let ty = TensorType { dtype, dims: dims.ok_or_else(|| Error::invalid(format!("{given:?} has a negative dim")))? };

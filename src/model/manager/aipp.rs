@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::Model;
 use super::described::Side;
-use super::memory::{SuppliedBytes, Work, reach};
+use super::memory::{Work, reach};
 use crate::error::*;
 use crate::kernels::pool::Workers;
 use crate::media::aipp::dynamic::{self, Encoded, Parameters};
@@ -13,7 +13,7 @@ use crate::model::image_input::ImageInput;
 use crate::model::signature::{Axis, Format};
 use crate::plan::Region;
 use crate::require;
-use crate::runtime::memory::Range;
+use crate::runtime::memory::{Range, SuppliedBytes};
 use crate::tensor::TensorType;
 
 impl From<Fault> for Error {

@@ -10,6 +10,7 @@ use crate::model::compiled::Description;
 use crate::model::signature::{Axis, Port, Signature};
 use crate::plan::{Label, Plan};
 use crate::require;
+use crate::sys::text::c_text;
 
 /// What the name field of a dims struct holds.
 const LONGEST_SHORT_NAME: usize = 127;
@@ -49,11 +50,6 @@ pub struct Described {
     pub(super) current_gear: AtomicUsize,
     /// For each step that stands for several operators, their names as `[length]name`.
     fused: HashMap<String, CString>,
-}
-
-/// Cut at the first zero, as C would read it.
-pub fn c_text(text: &str) -> CString {
-    CString::new(text.split('\0').next().unwrap_or_default()).unwrap_or_default()
 }
 
 impl Described {

@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::error::Result;
 use crate::graph::Tie;
-use crate::inspect::model_run;
 use crate::model::compiled::CompiledModel;
 use crate::model::custom::Libraries;
 use crate::model::signature::{Axis, Port, Signature};
@@ -22,8 +21,8 @@ pub struct Engine {
     pub plans: Vec<Arc<Plan>>,
     /// Only a range model keeps its graph, and with it the source of its weights.
     pub program: Option<Program>,
-    /// The graph of a static model that may be dumped or rounded.
-    inspected: Option<Program>,
+    /// A static model's graph, which its plans do not need.
+    static_source: Option<Program>,
     pub variable_types: Vec<TensorType>,
     pub ties: Vec<Tie>,
     weights: Arc<Weights>,
@@ -59,14 +58,18 @@ impl Engine {
             }
         };
         let is_static = !signature.ranged && plans.iter().all(|plan| plan.outputs().is_some());
-        let (program, inspected) =
-            if is_static { (None, model_run::needs_graph().then_some(program)) } else { (Some(program), None) };
-        Ok(Self { plans, program, inspected, variable_types, ties, weights, released_at: AtomicU64::new(u64::MAX) })
+        let (program, static_source) = if is_static { (None, Some(program)) } else { (Some(program), None) };
+        Ok(Self { plans, program, static_source, variable_types, ties, weights, released_at: AtomicU64::new(u64::MAX) })
     }
 
     /// What the plans were made from, if it was kept.
     pub fn source(&self) -> Option<&Program> {
-        self.program.as_ref().or(self.inspected.as_ref())
+        self.program.as_ref().or(self.static_source.as_ref())
+    }
+
+    /// Lets a static model's source weights go as they are packed.
+    pub fn forget_static_source(&mut self) {
+        self.static_source = None;
     }
 
     /// As size queries report them: a range model asks for no work block.

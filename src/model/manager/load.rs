@@ -11,12 +11,12 @@ use parking_lot::Mutex;
 use super::described::Described;
 use super::engine::{Engine, Sizes, fixed_input_types};
 use super::failure::Failures;
-use super::memory::{self, SuppliedBytes, WeightHold, Work, reach};
+use super::inspection::{INSPECT, Inspection};
+use super::memory::{self, WeightHold, Work, reach};
 use super::scope::{Scope, Variables};
 use super::source::{Source, as_query_error};
 use super::{Home, Model, registry};
 use crate::error::*;
-use crate::inspect::model_run::Inspection;
 use crate::model::compiled::{CompiledModel, Description};
 use crate::model::om::{Container, ExternalWeights};
 use crate::plan::{Plan, Weights, weight_bytes};
@@ -26,7 +26,7 @@ use crate::runtime::context::{self, Context};
 use crate::runtime::device::Device;
 use crate::runtime::lifecycle;
 use crate::runtime::machine::machine;
-use crate::runtime::memory::Range;
+use crate::runtime::memory::{Range, SuppliedBytes};
 use crate::runtime::stream::Stream;
 use crate::sys::file::release_mapped_pages;
 
@@ -96,6 +96,7 @@ pub(super) struct Prepared {
     engine: Engine,
     work: Work,
     weights: WeightHold,
+    inspection: Option<Box<dyn Inspection>>,
 }
 
 impl Prepared {
@@ -127,7 +128,12 @@ impl Prepared {
             Some(block) => weights.lend(block).map_err(|error| unusable("weight", error))?,
             None => Weights::shared(),
         };
-        let engine = Engine::plan(compiled, store, lent_weights.is_some())?;
+        let inspection = INSPECT.get().map(|inspect| inspect(&description.flags)).transpose();
+        let inspection = inspection.map_err(|error| Error::param(error.message))?;
+        let mut engine = Engine::plan(compiled, store, lent_weights.is_some())?;
+        if !inspection.as_ref().is_some_and(|inspection| inspection.needs_graph()) {
+            engine.forget_static_source();
+        }
         let needed = engine.sizes().weights;
         match lent_weights {
             Some(block) => check_lent("weight", block, needed)?,
@@ -142,12 +148,11 @@ impl Prepared {
             engine.load()?;
             release_mapped_pages();
         }
-        Ok(Self { description, bundle, scope, variables, engine, work, weights })
+        Ok(Self { description, bundle, scope, variables, engine, work, weights, inspection })
     }
 
     pub fn into_model(self, options: &LoadOptions, context: Arc<Context>) -> Result<Arc<Model>> {
-        let Self { description, bundle, scope, variables, engine, work, weights } = self;
-        let inspection = Inspection::new(&description.flags).map_err(|error| Error::param(error.message))?;
+        let Self { description, bundle, scope, variables, engine, work, weights, inspection } = self;
         let id = registry::issue_id(description.signature.ranged)?;
         let keeps_operators = !description.signature.ranged && options.without_graph != Some(true);
         let plans = if keeps_operators { &engine.plans[..] } else { &[] };

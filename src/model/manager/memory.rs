@@ -48,9 +48,34 @@ pub struct Work {
     /// Copies of inputs that an output overwrites.
     pub spare_blocks: Vec<Block>,
     /// What AIPP made, by input.
-    converted: Vec<(Block, Option<Claim>)>,
-    own: Block,
-    claim: Option<Claim>,
+    converted: Vec<Growing>,
+    own: Growing,
+}
+
+/// A block that only ever grows, so its address stays the same once the largest shape has run.
+#[derive(Default)]
+struct Growing {
+    block: Block,
+    _claim: Option<Claim>,
+}
+
+impl Growing {
+    /// Its first bytes, once `fill` has written them.
+    fn filled(
+        &mut self,
+        device: &'static Device,
+        bytes: usize,
+        fill: impl FnOnce(&mut [u8]) -> Result<()>,
+    ) -> Result<Region> {
+        if self.block.len() < bytes {
+            *self = Self::default();
+            let claim = claim(device, bytes)?;
+            *self = Self { block: Block::zeroed(bytes)?, _claim: Some(claim) };
+        }
+        fill(&mut self.block[..bytes])?;
+        // SAFETY: runs hold the lock around the `Work`, and the block is replaced only when a run asks for it again.
+        Ok(unsafe { Region::writable(&mut self.block[..bytes]) })
+    }
 }
 
 impl Work {
@@ -62,18 +87,11 @@ impl Work {
         Self { lent: Some(loan.range), _loan: Some(loan), ..Self::default() }
     }
 
-    /// The model's own block only ever grows, so its address stays the same once the largest shape has run.
     pub fn own(&mut self, device: &'static Device, bytes: usize) -> Result<Region> {
-        if self.own.len() < bytes {
-            (self.own, self.claim) = Default::default();
-            let claim = claim(device, bytes)?;
-            (self.own, self.claim) = (Block::zeroed(bytes)?, Some(claim));
-        }
-        // SAFETY: runs hold the lock around `self`, and the block is replaced only when a run asks for the next one.
-        Ok(unsafe { Region::new(self.own.as_mut_ptr(), bytes) })
+        self.own.filled(device, bytes, |_| Ok(()))
     }
 
-    /// The tensor that `fill` writes for an input with AIPP. Its block only ever grows.
+    /// The tensor that `fill` writes for an input with AIPP.
     pub fn converted(
         &mut self,
         device: &'static Device,
@@ -82,15 +100,7 @@ impl Work {
         fill: impl FnOnce(&mut [u8]) -> Result<()>,
     ) -> Result<Region> {
         self.converted.resize_with(self.converted.len().max(input + 1), Default::default);
-        let slot = &mut self.converted[input];
-        if slot.0.len() < bytes {
-            *slot = Default::default();
-            let claim = claim(device, bytes)?;
-            *slot = (Block::zeroed(bytes)?, Some(claim));
-        }
-        fill(&mut slot.0[..bytes])?;
-        // SAFETY: as for `own`.
-        Ok(unsafe { Region::new(slot.0.as_mut_ptr(), bytes) })
+        self.converted[input].filled(device, bytes, fill)
     }
 }
 
@@ -113,15 +123,5 @@ impl WeightHold {
         self.ranges.push(block);
         self.spans.push(span);
         Ok(weights)
-    }
-}
-
-/// Bytes that the program has put in memory itself, such as a weight file's contents or an image.
-pub struct SuppliedBytes(pub Span);
-
-impl AsRef<[u8]> for SuppliedBytes {
-    fn as_ref(&self) -> &[u8] {
-        // SAFETY: the span keeps the bytes mapped, and the program must leave alone what a model is reading.
-        unsafe { std::slice::from_raw_parts(self.0.as_ptr(), self.0.len()) }
     }
 }

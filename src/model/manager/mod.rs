@@ -10,6 +10,7 @@ pub mod described;
 pub mod engine;
 pub mod failure;
 mod gears;
+pub mod inspection;
 pub mod load;
 mod memory;
 mod monitor;
@@ -39,7 +40,7 @@ pub use request::{Request, Shapes};
 pub use run::{MOST_BUFFERS, Placed, Results};
 
 use crate::error::{ACL_ERROR_GE_FAILURE, ACL_ERROR_GE_MEMORY_ALLOCATION, Error, Result};
-use crate::inspect::model_run::Inspection;
+
 use crate::model::signature::Signature;
 use crate::plan::Plan;
 use crate::runtime::context::Context;
@@ -67,7 +68,7 @@ pub struct Model {
     weights: memory::WeightHold,
     priority: AtomicU8,
     failures: failure::Failures,
-    inspection: Inspection,
+    inspection: Option<Box<dyn inspection::Inspection>>,
     activity: Mutex<Option<monitor::Activity>>,
     worker: Mutex<worker::Worker>,
     /// Set for a queue-driven model.

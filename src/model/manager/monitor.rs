@@ -21,8 +21,7 @@ const POLL: Duration = Duration::from_millis(5);
 const SNAPSHOTS: usize = 5;
 const INTERVAL: Duration = Duration::from_secs(60);
 
-static FOLDER: Lazy<Option<PathBuf>> =
-    Lazy::new(|| std::env::var_os("NPU_COLLECT_PATH").filter(|path| !path.is_empty()).map(PathBuf::from));
+static FOLDER: Lazy<Option<PathBuf>> = Lazy::new(|| sys::env::path("NPU_COLLECT_PATH"));
 static IS_WATCHING: Mutex<bool> = Mutex::new(false);
 
 /// The step that a model is running. It is kept only while the monitor is on.

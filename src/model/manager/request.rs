@@ -183,18 +183,12 @@ impl Model {
 fn within_range(port: &Port, given: &[i64]) -> Result<TensorType> {
     let dims = given.iter().map(|&dim| usize::try_from(dim).ok()).collect::<Option<Dims>>();
     let dims = dims.ok_or_else(|| Error::param(format!("the shape {given:?} has a negative dim")))?;
-    if let Some(axes) = &port.axes {
-        let admits = |(axis, &dim): (&Axis, &usize)| match *axis {
-            Axis::Range { low, high } => (low..=high.unwrap_or(usize::MAX)).contains(&dim),
-            other => other.fixed() == Some(dim),
-        };
-        require!(
-            axes.len() == dims.len() && axes.iter().zip(&dims).all(admits),
-            ACL_ERROR_INVALID_PARAM,
-            "the shape {given:?} is outside the compiled [{}]",
-            axes.iter().map(Axis::to_string).collect::<Vec<_>>().join(", ")
-        );
-    }
+    require!(
+        port.admits(&dims),
+        ACL_ERROR_INVALID_PARAM,
+        "the shape {given:?} is outside the compiled [{}]",
+        port.axes.iter().flatten().map(Axis::to_string).collect::<Vec<_>>().join(", ")
+    );
     let ty = TensorType { dtype: port.dtype, dims };
     ty.check_size().map_err(|error| Error::param(error.message))?;
     Ok(ty)

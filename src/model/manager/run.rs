@@ -12,7 +12,6 @@ use super::memory::{Work, as_allocation_failure, reach, region};
 use super::priority::{SCHEDULER, Turn};
 use super::{Model, Request};
 use crate::error::{Error, Result};
-use crate::inspect::model_run::Subject;
 use crate::kernels::pool::Workers;
 use crate::model::custom::OperatorStates;
 use crate::ops::Signals;
@@ -20,6 +19,7 @@ use crate::plan::{Memory, Observer, Region, Run};
 use crate::runtime::allocator::Loan;
 use crate::runtime::memory::{self, Allocation, Range, Span};
 use crate::runtime::observer;
+use crate::runtime::observer::Subject;
 use crate::runtime::stream::Execution;
 use crate::tensor::{self, Block, ErrorKind, TensorType};
 
@@ -92,8 +92,11 @@ impl Model {
             device: self.device,
             task: execution.map(Execution::id),
         };
-        let inspector = self.inspection.begin(subject, self.engine.source(), witness)?;
-        let observer = inspector.as_ref().map_or(witness as &dyn Observer, |inspector| inspector);
+        let inspector = match &self.inspection {
+            Some(inspection) => inspection.begin(subject, self.engine.source(), witness)?,
+            None => None,
+        };
+        let observer = inspector.as_deref().map_or(witness as &dyn Observer, |inspector| inspector);
         let run = Run { workers: Workers::all(), signals: &pacing, observer: Some(observer) };
 
         let types = self.input_types(request);

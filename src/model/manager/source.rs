@@ -1,7 +1,6 @@
 //! Where a model's bytes come from, and the codes with which bad ones are refused.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use bytes::Bytes;
 
@@ -9,6 +8,7 @@ use crate::error::*;
 use crate::model::compiled::Description;
 use crate::model::om::{Container, ExternalWeights, OmError};
 use crate::model::vendor::{VendorModel, is_vendor_image};
+use crate::sys::borrow::read_in_place;
 use crate::tensor::Block;
 
 #[derive(Clone, Copy)]
@@ -16,18 +16,6 @@ pub enum Source<'a> {
     File(&'a Path),
     /// The caller may free it after the call.
     Memory(&'a [u8]),
-}
-
-/// A caller's image, with a count of who still refers to it.
-struct Borrowed {
-    bytes: &'static [u8],
-    _user: Arc<()>,
-}
-
-impl AsRef<[u8]> for Borrowed {
-    fn as_ref(&self) -> &[u8] {
-        self.bytes
-    }
 }
 
 impl Source<'_> {
@@ -46,14 +34,9 @@ impl Source<'_> {
     pub fn read<T>(self, read: impl Fn(Container) -> Result<T>) -> Result<T> {
         if let Self::Memory(image) = self
             && !is_vendor_image(image)
+            && let Some(outcome) = read_in_place(image, |bytes| read(Container::parse(bytes)?))
         {
-            // SAFETY: whatever holds on to the bytes is dropped below, before the borrow ends.
-            let bytes = unsafe { std::slice::from_raw_parts(image.as_ptr(), image.len()) };
-            let users = Arc::new(());
-            let result = read(Container::parse(Bytes::from_owner(Borrowed { bytes, _user: users.clone() }))?)?;
-            if Arc::strong_count(&users) == 1 {
-                return Ok(result);
-            }
+            return outcome;
         }
         read(self.open()?)
     }

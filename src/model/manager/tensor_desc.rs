@@ -3,35 +3,10 @@
 use std::ffi::CString;
 
 use crate::model::signature::Format;
-use crate::tensor::{DType, TensorType};
+use crate::tensor::TensorType;
 
 /// The only dim of a tensor whose rank is unknown.
 const UNKNOWN_RANK: i64 = -2;
-
-/// Each element type with its `aclDataType` number.
-const DATA_TYPES: [(DType, i32); 13] = [
-    (DType::F32, 0),
-    (DType::F16, 1),
-    (DType::I8, 2),
-    (DType::I32, 3),
-    (DType::U8, 4),
-    (DType::I16, 6),
-    (DType::U16, 7),
-    (DType::U32, 8),
-    (DType::I64, 9),
-    (DType::U64, 10),
-    (DType::F64, 11),
-    (DType::Bool, 12),
-    (DType::BF16, 27),
-];
-
-pub fn data_type_number(dtype: DType) -> i32 {
-    DATA_TYPES.iter().find(|row| row.0 == dtype).expect("the table lists every element type").1
-}
-
-pub fn data_type_of(number: i32) -> Option<DType> {
-    DATA_TYPES.iter().find(|row| row.1 == number).map(|row| row.0)
-}
 
 /// The `aclFormat` number.
 pub fn format_number(format: Format) -> i32 {
@@ -78,7 +53,7 @@ impl TensorDesc {
 
     /// Reuses the room for dims, so that repeated runs allocate nothing.
     pub fn describe(&mut self, ty: &TensorType, format: Format) {
-        (self.data_type, self.format) = (data_type_number(ty.dtype), format_number(format));
+        (self.data_type, self.format) = (ty.dtype.to_acl(), format_number(format));
         self.dims.clear();
         self.dims.extend(ty.dims.iter().map(|&dim| dim as i64));
     }

@@ -5,15 +5,10 @@ use crate::ensure;
 use crate::ops::{Attributes, Call, Expansion, Kernel, Term};
 use crate::tensor::{DType, Result, Tensor};
 
-/// The sum of `term` and an input that may be left out.
-fn plus_optional(steps: &mut Expansion, term: Term, index: usize) -> Result<Term> {
-    steps.optional(index).map_or(Ok(term), |addend| steps.apply("Add", &[term, addend]))
-}
-
 fn activated(call: &Call<'_>, op_type: &'static str, attributes: Attributes) -> Result<Kernel> {
     let mut steps = Expansion::new(call);
     let x = steps.input(0)?;
-    let biased = plus_optional(&mut steps, x, 1)?;
+    let biased = steps.plus_input(x, 1)?;
     let y = steps.apply_with(op_type, &[biased], attributes)?;
     steps.finish(&[y])
 }
@@ -61,7 +56,7 @@ fn skip_normalization(call: &Call<'_>, kind: Trailing) -> Result<Kernel> {
         Trailing::Rms => ("SimplifiedLayerNormalization", None, 3),
     };
     let sum = steps.apply("Add", &[steps.input(0)?, steps.input(1)?])?;
-    let sum = plus_optional(&mut steps, sum, bias)?;
+    let sum = steps.plus_input(sum, bias)?;
     let inputs = vec![Some(sum), Some(steps.input(2)?), shift];
     let mut results = steps.node(op_type, inputs.clone(), epsilon_of(call)?, 1)?;
     if call.outputs > 1 {

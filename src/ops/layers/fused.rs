@@ -1,7 +1,7 @@
 //! The fused layers that ONNX Runtime's optimiser writes into a model, taken apart again.
 
 use super::matmul::{expand_gemm, transposed_if};
-use super::support::{plus_input, scaled};
+use super::support::scaled;
 use crate::ensure;
 use crate::ops::{Attributes, Call, Expansion, Kernel, Term};
 use crate::tensor::{Dims, Error, Result};
@@ -55,7 +55,7 @@ pub fn fused_conv(call: &Call<'_>) -> Result<Kernel> {
     let mut attributes = call.attributes.clone();
     attributes.0.retain(|name, _| !name.starts_with("activation"));
     let sums = graph.node("Conv", (0..3).map(|index| graph.optional(index)).collect(), attributes, 1)?[0];
-    let sums = plus_input(&mut graph, sums, 3)?;
+    let sums = graph.plus_input(sums, 3)?;
     finish_activated(call, graph, sums)
 }
 

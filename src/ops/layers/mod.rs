@@ -21,5 +21,5 @@ pub mod signal;
 mod support;
 mod window;
 
-pub use resampling::{Interpolation, ResampledAxis, Resampling, Tap, Taps};
+pub use resampling::{Interpolation, Resampling, Tap, Taps};
 pub use window::{Window, WindowAxis};

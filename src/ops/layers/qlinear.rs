@@ -1,7 +1,7 @@
 //! The operators that ONNX Runtime's quantiser writes into a model.
 
 use super::quantized::{along, integer_product, matrix_axes, product_scale, requantize};
-use super::support::{concat, expect_dtype, plus_input, scaled};
+use super::support::{concat, expect_dtype, scaled};
 use crate::ensure;
 use crate::ops::{Attributes, Call, Expansion, Kernel, Term};
 use crate::tensor::{DType, Dims, Result};
@@ -97,7 +97,7 @@ pub fn gemm(call: &Call<'_>) -> Result<Kernel> {
     let mut graph = Expansion::new(call);
     let transposed = [call.attributes.flag_or("transA", false)?, call.attributes.flag_or("transB", false)?];
     let sums = integer_product(call, &mut graph, [0, 2], [3, 5], transposed)?;
-    let sums = plus_input(&mut graph, sums, 6)?;
+    let sums = graph.plus_input(sums, 6)?;
     let scale = product_scale(&mut graph, sums, [1, 4], [0, 1])?;
     let scale = scaled(&mut graph, scale, call.attributes.float_or("alpha", 1.0)?.into())?;
     let result = match call.optional(7) {
@@ -118,7 +118,7 @@ pub fn mat_mul_integer_to_float(call: &Call<'_>) -> Result<Kernel> {
     let axes = matrix_axes(&graph, sums);
     let scale = product_scale(&mut graph, sums, [2, 3], axes)?;
     let product = to_real(&mut graph, sums, scale)?;
-    let result = plus_input(&mut graph, product, 6)?;
+    let result = graph.plus_input(product, 6)?;
     graph.finish(&[result])
 }
 
@@ -131,6 +131,6 @@ pub fn dynamic_quantize_mat_mul(call: &Call<'_>) -> Result<Kernel> {
     let right_scale = along(&mut graph, right_scale, &dims, columns)?;
     let scale = graph.apply("Mul", &[left[1], right_scale])?;
     let product = to_real(&mut graph, sums, scale)?;
-    let result = plus_input(&mut graph, product, 4)?;
+    let result = graph.plus_input(product, 4)?;
     graph.finish(&[result])
 }

@@ -120,11 +120,6 @@ pub fn scaled(graph: &mut Expansion, term: Term, factor: f64) -> Result<Term> {
     graph.apply("Mul", &[term, factor])
 }
 
-/// Adds an optional input of the expanded call.
-pub fn plus_input(graph: &mut Expansion, term: Term, index: usize) -> Result<Term> {
-    graph.optional(index).map_or(Ok(term), |addend| graph.apply("Add", &[term, addend]))
-}
-
 /// Expands a call into the same operator with some of its inputs cast to `working`, and its outputs to `results`.
 pub fn computed_in(
     call: &Call<'_>,

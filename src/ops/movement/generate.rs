@@ -2,31 +2,16 @@
 
 use super::arguments::{distinct_axes, required_list, sizes};
 use crate::kernels::strided::StridedCopy;
-use crate::ops::{Attribute, Attributes, Call, Kernel};
+use crate::ops::{Attributes, Call, Kernel};
 use crate::tensor::{DType, Element, Error, Result, Tensor, TensorType};
 use crate::{dispatch, ensure};
 
-fn constant_value(attributes: &Attributes) -> Result<Tensor> {
-    let (name, value) = (attributes.0.iter().find(|(name, _)| name.contains("value")))
-        .ok_or_else(|| Error::invalid("attribute 'value' is missing"))?;
-    match value {
-        Attribute::Tensor(tensor) => Ok(tensor.clone()),
-        Attribute::Int(value) => Ok(Tensor::new(&[], vec![*value])),
-        Attribute::Float(value) => Ok(Tensor::new(&[], vec![*value])),
-        Attribute::Ints(values) => Ok(Tensor::vector(values.clone())),
-        Attribute::Floats(values) => Ok(Tensor::vector(values.clone())),
-        Attribute::Text(_) | Attribute::Texts(_) => {
-            Err(Error::unsupported(format!("'{name}' holds strings, which are not supported")))
-        }
-    }
-}
-
 pub fn check_constant(attributes: &Attributes) -> Result<()> {
-    constant_value(attributes).map(drop)
+    attributes.constant().map(drop)
 }
 
 pub fn constant(call: &Call<'_>) -> Result<Kernel> {
-    Ok(Kernel::known(vec![constant_value(call.attributes)?]))
+    Ok(Kernel::known(vec![call.attributes.constant()?]))
 }
 
 /// Fills a tensor with element 0 of the source.

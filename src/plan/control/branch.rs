@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{
-    Closure, Lent, own_inputs, run_within, subgraph, types_at, with_weights_of, without_bound_captures, writable,
-};
+use super::{Closure, Lent, own_inputs, run_within, subgraph, types_at, with_weights_of, without_bound_captures};
 use crate::ensure;
 use crate::graph::{Node, Subgraph};
 use crate::ops::{Call, Io, Kernel};
@@ -62,8 +60,10 @@ impl Planned {
         // SAFETY: the kernel's tensors and workspace outlive this run, which is their only user.
         let work = unsafe {
             inputs.extend(self.captured.iter().map(|&position| Region::of(io.view(position).bytes)));
-            outputs.extend((0..self.plan.layout.output_types.len()).map(|index| writable(io.view_mut(index).bytes)));
-            writable(io.scratch(self.plan.work_bytes()))
+            outputs.extend(
+                (0..self.plan.layout.output_types.len()).map(|index| Region::writable(io.view_mut(index).bytes)),
+            );
+            Region::writable(io.scratch(self.plan.work_bytes()))
         };
         let outcome = self.plan.run(&inputs, &mut Lent { outputs: &outputs, work }, &run_within(io));
         outcome.map_err(|error| error.within(&self.role))

@@ -106,13 +106,6 @@ fn with_weights_of(kernel: Kernel, plan: &Plan) -> Kernel {
     plan.shared_packings().into_iter().fold(kernel, Kernel::with_packing)
 }
 
-/// # Safety
-/// The bytes must outlive every run that is given the region, and must not be used otherwise during one.
-unsafe fn writable(bytes: &mut [u8]) -> Region {
-    // SAFETY: the caller's contract.
-    unsafe { Region::new(bytes.as_mut_ptr(), bytes.len()) }
-}
-
 /// Memory that the enclosing plan has set aside.
 struct Lent<'a> {
     outputs: &'a [Region],

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::stacking::{Piece, Pile, Stacking};
-use super::{Lent, copies_at, run_within, types_at, with_weights_of, writable};
+use super::{Lent, copies_at, run_within, types_at, with_weights_of};
 use crate::ensure;
 use crate::graph::Dim;
 use crate::ops::{Call, Io, Kernel};
@@ -134,10 +134,7 @@ impl Repetition {
             io.signals.check()?;
             let counter = [trip as i64];
             let views = self.inputs(io, &counter, &states);
-            let types: Vec<_> = views.iter().map(|view| view.ty.clone()).collect();
-            // SAFETY: the views outlive the run, which only reads them.
-            let regions: Vec<_> = views.iter().map(|view| unsafe { Region::of(view.bytes) }).collect();
-            self.program.run(&types, &regions, &mut memory, &run_within(io)).map_err(in_trip(trip))?;
+            self.program.run_on(&views, &mut memory, &run_within(io)).map_err(in_trip(trip))?;
             states = memory.take_outputs();
             let others = states.split_off(self.carried.len());
             piles.iter_mut().zip(&others).try_for_each(|(pile, piece)| pile.push(piece.view()))?;
@@ -169,7 +166,7 @@ impl Repetition {
         let value = self.program.graph().value(self.program.graph().outputs[output]);
         let unknown = || Error::invalid(format!("the body never ran, and declares no type for '{}'", value.name));
         let declared = value.declared.as_ref().ok_or_else(unknown)?;
-        let size = |dim: &Dim| if let Dim::Fixed(size) = dim { *size } else { 0 };
+        let size = |dim: &Dim| dim.fixed().unwrap_or(0);
         Ok(TensorType { dtype: declared.dtype, dims: declared.dims.iter().flatten().map(size).collect() })
     }
 }
@@ -205,17 +202,21 @@ impl Steady {
         let (types, carried) = (&self.plan.layout.output_types, homes.len());
         homes.iter_mut().zip(&self.carried).for_each(|(home, &position)| home.copy_from_slice(io.view(position).bytes));
         // SAFETY: here and below, all these bytes outlive the runs, and are touched otherwise only between runs.
-        let homes: Few<Region> = homes.into_iter().map(|home| unsafe { writable(home) }).collect();
+        let homes: Few<Region> = homes.into_iter().map(|home| unsafe { Region::writable(home) }).collect();
         let mut inputs: Few<Region> = Few::from_slice(&homes);
         // SAFETY: as above.
         inputs.extend(self.captured.iter().map(|&position| unsafe { Region::of(io.view(position).bytes) }));
         let mut outputs = Few::new();
         for (index, bytes) in self.buffer_sizes().enumerate() {
             // SAFETY: as above.
-            outputs.push(if self.in_place[index] { homes[index] } else { unsafe { writable(io.scratch(bytes)) } });
+            outputs.push(if self.in_place[index] {
+                homes[index]
+            } else {
+                unsafe { Region::writable(io.scratch(bytes)) }
+            });
         }
         // SAFETY: as above.
-        let work = unsafe { writable(io.scratch(self.plan.work_bytes())) };
+        let work = unsafe { Region::writable(io.scratch(self.plan.work_bytes())) };
         inputs.insert(0, work);
         for trip in 0..self.trips.in_run(io) {
             io.signals.check()?;

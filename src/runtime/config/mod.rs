@@ -13,14 +13,12 @@ use crate::require;
 
 const MAX_BYTES: u64 = 10 << 20;
 const MAX_NESTING: usize = 10;
-const DEFAULT_CACHED_OPERATORS: u64 = 20_000;
 
 #[derive(Debug)]
 pub struct Config {
     pub default_device: Option<u32>,
     /// Whether `aclGetRecentErrMsg` sees the errors of all threads.
     pub shares_messages: bool,
-    pub max_cached_operators: u64,
     pub dump: Option<Dump>,
     /// Present if it is switched on.
     pub profiler: Option<Map<String, Value>>,
@@ -78,11 +76,10 @@ impl Config {
         let digits = "a string of decimal digits";
         let device = |value: &Value| decimal(value).map(|id| id.try_into().unwrap_or(u32::MAX));
         let cached = |value: &Value| decimal(value).filter(|&count| count > 0);
-        let cached = setting(&json, "/max_opqueue_num", ACL_ERROR_INVALID_MAX_OPQUEUE_NUM_CONFIG, digits, cached)?;
+        setting(&json, "/max_opqueue_num", ACL_ERROR_INVALID_MAX_OPQUEUE_NUM_CONFIG, digits, cached)?;
         Ok(Self {
             default_device: setting(&json, "/defaultDevice/default_device", ACL_ERROR_FAILURE, digits, device)?,
             shares_messages: switch("/err_msg_mode")?,
-            max_cached_operators: cached.unwrap_or(DEFAULT_CACHED_OPERATORS),
             dump: json.get("dump").map(Dump::parse).transpose()?.flatten(),
             profiler: profiler(&json)?,
         })

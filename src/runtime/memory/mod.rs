@@ -10,7 +10,7 @@ use std::sync::Arc;
 pub use block::{Allocation, Block, DVPP_ALIGNMENT, Origin, PAGE, Padding, Policy};
 use once_cell::sync::Lazy;
 use parking_lot::RwLock;
-pub use span::{Range, Span};
+pub use span::{Range, Span, SuppliedBytes};
 
 use super::device::Device;
 use super::observer::{self, Mistake};

@@ -166,3 +166,13 @@ impl Span {
         (self.len >= size_of::<u64>() && word.is_aligned()).then(|| unsafe { AtomicU64::from_ptr(word) })
     }
 }
+
+/// Bytes that the program has put in memory itself, such as a weight file's contents or an image.
+pub struct SuppliedBytes(pub Span);
+
+impl AsRef<[u8]> for SuppliedBytes {
+    fn as_ref(&self) -> &[u8] {
+        // SAFETY: the span keeps the bytes mapped, and the program must leave alone what the library is reading.
+        unsafe { std::slice::from_raw_parts(self.0.as_ptr(), self.0.len()) }
+    }
+}

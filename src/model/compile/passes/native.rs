@@ -8,6 +8,7 @@ use parking_lot::ReentrantMutex;
 
 use crate::model::compile::{Code, Refusal, Result};
 use crate::runtime::messages;
+use crate::sys::env;
 use crate::sys::library::run_entry_point;
 
 const ENTRY_POINT: &str = "softaclRegisterPasses";
@@ -16,9 +17,9 @@ const ENTRY_POINT: &str = "softaclRegisterPasses";
 pub fn load_libraries() -> Result<()> {
     // Reentrant, so that a library which compiles a model as it registers does not hang.
     static LOADED: ReentrantMutex<RefCell<Vec<PathBuf>>> = ReentrantMutex::new(RefCell::new(Vec::new()));
-    let Some(package) = std::env::var_os("ASCEND_OPP_PATH").filter(|path| !path.is_empty()) else { return Ok(()) };
+    let Some(package) = env::path("ASCEND_OPP_PATH") else { return Ok(()) };
     let loaded = LOADED.lock();
-    for vendor in entries(&Path::new(&package).join("vendors"))? {
+    for vendor in entries(&package.join("vendors"))? {
         for path in entries(&vendor.join("custom_fusion_passes"))? {
             if path.extension().is_none_or(|extension| extension != "so") {
                 continue;

@@ -4,12 +4,11 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
-use crate::dispatch;
 use crate::graph::Graph;
 use crate::model::compile::describe::Deadline;
 use crate::model::compile::{Code, Event, Result};
 use crate::plan::{Program, Run, Settings};
-use crate::tensor::{self, DType, Element, Error, ErrorKind, Tensor, TensorType};
+use crate::tensor::{self, DType, Error, ErrorKind, Tensor, TensorType};
 
 const TRIALS: usize = 3;
 const FLOAT_BOUND: f64 = 2.0;
@@ -133,14 +132,8 @@ fn seeded_inputs(
         _ if dtype.is_float() => lowest + rng.f64() * (FLOAT_BOUND - lowest),
         _ => f64::from(rng.u32(..bound)),
     };
-    let supplied = types[..types.len() - graph.variables.len()].iter().map(|ty| {
-        Tensor::build(ty.clone(), |view| {
-            dispatch!(all, ty.dtype, T => {
-                view.into_data::<T>().fill_with(|| T::of_f64(draw(ty.dtype)));
-                Ok(())
-            })
-        })
-    });
+    let supplied =
+        types[..types.len() - graph.variables.len()].iter().map(|ty| Tensor::from_fn(ty.clone(), || draw(ty.dtype)));
     supplied.chain(graph.variables.iter().map(|variable| Ok(variable.initial.clone()))).collect()
 }
 

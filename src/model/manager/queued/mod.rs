@@ -9,7 +9,6 @@ use intake::{Arrival, Intake};
 use super::described::Side;
 use super::load::{LoadOptions, load};
 use super::source::Source;
-use super::tensor_desc::data_type_number;
 use super::worker::Duty;
 use super::{Model, Shapes, registry};
 use crate::error::*;
@@ -176,7 +175,7 @@ fn filled(buf: &Buf) -> usize {
 
 fn header_of(request_id: u64, ty: &TensorType) -> softaclQueueHeader {
     let dims = std::array::from_fn(|axis| ty.dims.get(axis).map_or(0, |&dim| dim as i64));
-    softaclQueueHeader { requestId: request_id, dataType: data_type_number(ty.dtype), rank: ty.rank() as u32, dims }
+    softaclQueueHeader { requestId: request_id, dataType: ty.dtype.to_acl(), rank: ty.rank() as u32, dims }
 }
 
 fn read_header(buf: &Buf) -> Result<softaclQueueHeader> {

@@ -1,0 +1,17 @@
+//! Environment variables, of which an empty one counts as unset.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+pub fn value(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+pub fn path(name: &str) -> Option<PathBuf> {
+    value(name).map(PathBuf::from)
+}
+
+/// Trimmed, and empty if it is unset.
+pub fn text(name: &str) -> String {
+    value(name).unwrap_or_default().to_string_lossy().trim().to_owned()
+}
