@@ -32,7 +32,7 @@ endef
 
 # $(call cmake_build,SOURCE,FOLDER)
 define cmake_build
-	$(in_toolkit) "$(tools)/cmake" -S $(1) -B $(2) --log-level=WARNING -DPYTHON="$(tools)/python"
+	$(in_toolkit) "$(tools)/cmake" -S $(1) -B $(2) --log-level=WARNING --no-warn-unused-cli -DPYTHON="$(tools)/python"
 	"$(tools)/cmake" --build $(2) --parallel 2 $(if $(TARGET),--target $(TARGET)) -- --no-print-directory -s
 endef
 
