@@ -6,7 +6,7 @@
 #include "../c_examples/cholesky.h"
 #include "../c_examples/common.h"
 
-enum { SMALL_TASKS = 1000, MATRIX = 1536, CHAINS = 64, MOST_ROUNDS = 201 };
+enum { SMALL_TASKS = 1000, MATRIX = 1536, CHAINS = 64, MILLION = 1000000, MOST_ROUNDS = 201 };
 
 static aclrtStream stream;
 static void *device, *host;
@@ -23,16 +23,25 @@ static int by_size(const void *left, const void *right) {
   return (difference > 0) - (difference < 0);
 }
 
-// The median seconds of `measure` for each of two settings, taken in turns.
-static void compare(double (*measure)(int), const int settings[2], int rounds, double medians[2]) {
-  double times[2][MOST_ROUNDS];
+static double median(double *values, int count) {
+  qsort(values, count, sizeof *values, by_size);
+  return values[count / 2];
+}
+
+typedef struct {
+  double first, second, ratio;
+} Medians;
+
+// Each round measures both settings, and they take turns to lead. Its own ratio cancels what the host does to both.
+static Medians compare(double (*measure)(int), int first, int second, int rounds) {
+  double firsts[MOST_ROUNDS], seconds[MOST_ROUNDS], ratios[MOST_ROUNDS];
   for (int round = 0; round < rounds; round++) {
-    for (int side = 0; side < 2; side++) times[side][round] = measure(settings[side]);
+    if (round % 2) seconds[round] = measure(second);
+    firsts[round] = measure(first);
+    if (round % 2 == 0) seconds[round] = measure(second);
+    ratios[round] = firsts[round] / seconds[round];
   }
-  for (int side = 0; side < 2; side++) {
-    qsort(times[side], rounds, sizeof(double), by_size);
-    medians[side] = times[side][rounds / 2];
-  }
+  return (Medians){median(firsts, rounds), median(seconds, rounds), median(ratios, rounds)};
 }
 
 static void submit_small_tasks(void) {
@@ -78,11 +87,15 @@ static int stencil(softaclTileControl *control, const softaclTensor *tensors, si
   return 0;
 }
 
+// Over a million tasks in all, however many a launch has, so that both sizes meet as much of the host's noise.
 static double per_empty_task(int tasks) {
   static const softaclKernel kernels[] = {SOFTACL_KERNEL(nothing)};
   softaclTileProgram program = {
       .version = SOFTACL_TILE_VERSION, .name = "stencil", .control = stencil, .kernels = kernels, .kernelCount = 1};
-  return time_program(&program, (softaclTensor){device, 0, ACL_UINT8, ACL_FORMAT_ND, 1, {tasks}}) / tasks;
+  softaclTensor shape = {device, SOFTACL_TENSOR_INPUT, ACL_UINT8, ACL_FORMAT_ND, 1, {tasks}};
+  double seconds = 0;
+  for (int launch = 0; launch < MILLION / tasks; launch++) seconds += time_program(&program, shape);
+  return seconds / MILLION;
 }
 
 int main(void) {
@@ -95,15 +108,14 @@ int main(void) {
   submit_small_tasks();
   CHECK(aclmdlRICaptureEnd(stream, &model));
 
-  double times[2];
-  compare(small_tasks, (int[]){0, 1}, MOST_ROUNDS, times);
-  printf("%d small tasks: submitted %.0f us, replayed %.0f us, ratio %.2f\n", SMALL_TASKS, times[0] * 1e6,
-         times[1] * 1e6, times[0] / times[1]);
-  compare(cholesky, (int[]){1, 2}, 5, times);
-  printf("Cholesky of %d: one core %.0f ms, two %.0f ms, ratio %.2f\n", MATRIX, times[0] * 1e3, times[1] * 1e3,
-         times[0] / times[1]);
-  compare(per_empty_task, (int[]){1000000, 100000}, 7, times);
-  printf("per empty tile task: %.0f ns among a million, %.0f ns among 100,000, ratio %.2f\n", times[0] * 1e9,
-         times[1] * 1e9, times[0] / times[1]);
+  Medians times = compare(small_tasks, 0, 1, MOST_ROUNDS);
+  printf("%d small tasks: submitted %.0f us, replayed %.0f us, ratio %.2f\n", SMALL_TASKS, times.first * 1e6,
+         times.second * 1e6, times.ratio);
+  times = compare(cholesky, 1, 2, 7);
+  printf("Cholesky of %d: one core %.0f ms, two %.0f ms, ratio %.2f\n", MATRIX, times.first * 1e3, times.second * 1e3,
+         times.ratio);
+  times = compare(per_empty_task, MILLION, MILLION / 10, 15);
+  printf("per empty tile task: %.0f ns among a million, %.0f ns among 100,000, ratio %.2f\n", times.first * 1e9,
+         times.second * 1e9, times.ratio);
   return 0;
 }
