@@ -13,7 +13,7 @@ use std::{env, fs};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const EXPORTING_FOLDERS: &[&str] = &["src/error", "src/ffi", "src/model/abi", "src/runtime/kernel", "src/runtime/tile"];
+const EXPORTING_FOLDERS: &[&str] = &["src/error", "src/ffi", "src/model/abi", "src/runtime/tile", "src/sys/kernel"];
 /// When set, a generated file that differs from the checked-in one fails the build instead of being rewritten.
 const FROZEN: &str = "SOFTACL_FROZEN";
 

@@ -9,7 +9,7 @@ use super::machine::{RunMode, machine};
 use super::memory::{self, Range, Span};
 use super::observer::{self, Mistake, Work};
 use super::signal::Deadline;
-use super::stream::{Effect, Execution, Stream, Task};
+use super::stream::{Burst, Effect, Execution, Stream, Task};
 use crate::error::*;
 use crate::require;
 
@@ -226,6 +226,11 @@ impl Task for Transfer {
         self.copy_rows(&resolve_for_dma(self.extent(self.target))?, &resolve_for_dma(self.extent(self.source))?);
         Ok(())
     }
+
+    fn run_in_burst(&self, burst: &mut Burst) -> Option<()> {
+        let target = burst.targets.resolve(self.extent(self.target))?;
+        burst.sources.resolve(self.extent(self.source)).map(|source| self.copy_rows(target, source))
+    }
 }
 
 pub struct Fill {
@@ -260,5 +265,9 @@ impl Task for Fill {
 
     fn run(&self, _: &Execution<'_>) -> Result<()> {
         resolve_for_dma(self.range).map(|span| span.fill(self.pattern))
+    }
+
+    fn run_in_burst(&self, burst: &mut Burst) -> Option<()> {
+        burst.targets.resolve(self.range).map(|span| span.fill(self.pattern))
     }
 }

@@ -2,10 +2,22 @@
 
 use std::time::{Duration, SystemTime};
 
+/// The longest tick of a Linux kernel.
+pub const ROUGHNESS: Duration = Duration::from_millis(10);
+
 pub fn since_boot() -> Duration {
+    read(libc::CLOCK_MONOTONIC)
+}
+
+/// Several times quicker to read, and behind by up to `ROUGHNESS`.
+pub fn roughly_since_boot() -> Duration {
+    read(libc::CLOCK_MONOTONIC_COARSE)
+}
+
+fn read(clock: libc::clockid_t) -> Duration {
     let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `now` is valid for the write, and this clock always exists.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
+    // SAFETY: `now` is valid for the write, and these clocks always exist.
+    unsafe { libc::clock_gettime(clock, &mut now) };
     Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
 }
 

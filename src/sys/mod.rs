@@ -7,6 +7,7 @@ pub mod drafts;
 pub mod env;
 pub mod file;
 pub mod fork;
+pub mod kernel;
 pub mod library;
 pub mod pages;
 pub mod python;

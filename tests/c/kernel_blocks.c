@@ -41,6 +41,11 @@ static void failures(void) {
     OK(launch(function_of(binary, "echo"), 1, NULL, device_bytes(32) + 48, 0, NULL, NULL));
     EXPECT(aclrtSynchronizeStream(NULL), ACL_ERROR_RT_AICORE_EXCEPTION);
     CHECK(message_has("overrun"));
+    /* Also in a block of which it has been given another part. */
+    unsigned char *block = device_bytes(32);
+    OK(launch(scale, 1, NULL, block + 60, 1, block, NULL));
+    EXPECT(aclrtSynchronizeStream(NULL), ACL_ERROR_RT_VECTOR_CORE_EXCEPTION);
+    CHECK(message_has("a write: 8 bytes at"));
 }
 
 static void timeouts_and_aborts(void) {
@@ -50,6 +55,8 @@ static void timeouts_and_aborts(void) {
                                           {ACL_RT_LAUNCH_KERNEL_ATTR_DATA_DUMP, {.isDataDump = 2}},
                                           {(aclrtLaunchKernelAttrId)99, {0}}};
     OK(launch(spin, 3, NULL, words, 0, NULL, &attributes[0]));
+    EXPECT(aclrtSynchronizeStream(NULL), ACL_ERROR_RT_AICORE_TIMEOUT);
+    OK(launch(spin, 3, NULL, words, 0, NULL, &(aclrtLaunchKernelAttr){ACL_RT_LAUNCH_KERNEL_ATTR_TIMEOUT, {.timeout = 1}}));
     EXPECT(aclrtSynchronizeStream(NULL), ACL_ERROR_RT_AICORE_TIMEOUT);
     EXPECT(aclrtLaunchKernelV2(spin, 1, words, 8, &(aclrtLaunchKernelCfg){attributes, 2}, NULL), ACL_ERROR_RT_PARAM_INVALID);
     EXPECT(aclrtLaunchKernelV2(spin, 1, words, 8, &(aclrtLaunchKernelCfg){NULL, 1}, NULL), ACL_ERROR_RT_PARAM_INVALID);

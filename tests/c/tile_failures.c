@@ -1,7 +1,7 @@
 /* Tile programs that fail, and the tools that show why. */
 #include "tiles.h"
 
-typedef enum { CYCLE, SELF, MISSING, BAD_KERNEL, CONTROL_FAILS, TASK_FAILS, OVERRUN, ENDLESS } Flaw;
+typedef enum { CYCLE, SELF, MISSING, BAD_KERNEL, CONTROL_FAILS, TASK_FAILS, OVERRUN, ENDLESS, NO_FLAW } Flaw;
 
 static int idle(const softaclKernelCall *call) { return call->argsSize; }
 
@@ -115,6 +115,20 @@ static void expect_dumped(const char *path, const void *words, long count) {
     OK(remove(path));
 }
 
+static void types_that_models_lack(void) {
+    uint64_t words[3] = {11, 22, 33};
+    softaclTileProgram program = flawed(&(Flaw){NO_FLAW});
+    softaclTensor tensors[] = {{words, SOFTACL_TENSOR_INPUT, ACL_COMPLEX64, ACL_FORMAT_ND, 1, {3}},
+                               {words + 1, SOFTACL_TENSOR_INPUT, ACL_INT4, ACL_FORMAT_FRACTAL_NZ, 2, {3, 5}},
+                               {words, SOFTACL_TENSOR_OUTPUT, ACL_FLOAT8_E5M2, ACL_FORMAT_ND, 1, {16}}};
+    OK(softaclTileRunOnce(&program, tensors, 3, &(softaclLaunchConfig){.dumpPath = "."}));
+    expect_dumped("flawed.2.input0.complex64.ND.npy", words, 3);
+    expect_dumped("flawed.2.input1.int4.NZ.npy", words + 1, 1);
+    expect_dumped("flawed.2.output2.float8_e5m2.ND.npy", words, 2);
+    tensors[0].dataType = ACL_STRING;
+    EXPECT(softaclTileRunOnce(&program, tensors, 1, NULL), ACL_ERROR_RT_PARAM_INVALID);
+}
+
 static void dumps_and_swimlanes(void) {
     char folder[] = "tile_dumps_XXXXXX", path[128];
     CHECK(mkdtemp(folder) != NULL && chdir(folder) == 0);
@@ -141,6 +155,7 @@ static void dumps_and_swimlanes(void) {
     OK(aclFinalize());
     expect_dumped("mixer.1.output1.uint64.ND.npy", tensors[1].data, 3);
     OK(remove("dump.json"));
+    types_that_models_lack();
     tensors[0].format = ACL_FORMAT_NCHW;
     EXPECT(softaclTileLaunch(&program, tensors, 2, &(softaclLaunchConfig){.dumpPath = "."}), ACL_ERROR_INVALID_PARAM);
 

@@ -17,6 +17,30 @@ static void any_graph_runs_in_order(void) {
     }
 }
 
+/* Counts its runs in its own element. Now and then one is slow, and its core gives back the others that it took. */
+static int count_run(const softaclKernelCall *call) {
+    softaclTaskId self = *(const softaclTaskId *)call->args;
+    uint64_t *runs = softaclUpdate(call, element(call, 1, self), 8);
+    if (self % 97 == 0) usleep(100);
+    return runs == NULL || ++*runs == 0;
+}
+
+static int unordered_control(softaclTileControl *control, const softaclTensor *given, size_t count, const void *unused) {
+    (void)count, (void)unused;
+    for (softaclTaskId id = 0; id < given[0].dims[0]; id++) softaclTileAddTask(control, 0, &id, sizeof id, NULL, 0);
+    return 0;
+}
+
+static void quick_and_slow_tasks_run_once_each(void) {
+    static const softaclKernel kernels[] = {SOFTACL_KERNEL(count_run)};
+    softaclTileProgram program = mix_program(false);
+    program.kernels = kernels;
+    program.control = unordered_control;
+    mix_tensors(tensors, 20000);
+    OK(softaclTileLaunch(&program, tensors, 2, &(softaclLaunchConfig){.flags = SOFTACL_LAUNCH_SYNCHRONIZE}));
+    for (int i = 0; i < 20000; i++) EXPECT(((uint64_t *)tensors[1].data)[i], 1);
+}
+
 static void only_control_starts_early(void) {
     softaclTileProgram program = mix_program(false);
     mix_tensors(tensors, 100);
@@ -148,6 +172,7 @@ static void threads_have_their_own_streams_and_leak_none(void) {
 static void everything(void) {
     OK(aclrtSetDevice(0));
     any_graph_runs_in_order();
+    quick_and_slow_tasks_run_once_each();
     only_control_starts_early();
     a_cache_replaces_control();
     registration_is_cached();

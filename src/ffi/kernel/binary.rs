@@ -7,6 +7,7 @@
 //! ```
 
 use super::arguments::bytes_at;
+use super::descriptions::open_binary;
 use crate::ffi::prelude::*;
 use crate::ffi::rt::exception::{EXCEPTIONS, aclrtExceptionInfo, with_info};
 use crate::runtime::context;
@@ -79,8 +80,8 @@ fn read_options(given: In<aclrtBinaryLoadOptions>) -> Result<Options> {
     Ok(options)
 }
 
-fn load(image: &[u8], options: In<aclrtBinaryLoadOptions>) -> Result<aclrtBinHandle> {
-    Ok(Binary::load(&*context::current()?, image, &read_options(options)?)? as aclrtBinHandle)
+fn load(image: &[u8], options: &Options) -> Result<aclrtBinHandle> {
+    Ok(Binary::load(&*context::current()?, image, open_binary(image)?, options)? as aclrtBinHandle)
 }
 
 /// `options` may be NULL. Ascend machine code is refused with `ACL_ERROR_RT_FEATURE_NOT_SUPPORT`.
@@ -94,7 +95,9 @@ pub extern "C" fn aclrtBinaryLoadFromFile(
         let path = binPath.path("binPath")?;
         binHandle.set("binHandle", || {
             let image = map_file(path).map_err(|error| Error::value(format!("it cannot be read: {error}")));
-            image.and_then(|image| load(&image, options.as_input())).map_err(|error| error.within(path.display()))
+            image
+                .and_then(|image| load(&image, &read_options(options.as_input())?))
+                .map_err(|error| error.within(path.display()))
         })
     })
 }
@@ -108,7 +111,7 @@ pub extern "C" fn aclrtBinaryLoadFromData(
     binHandle: Out<aclrtBinHandle>,
 ) -> aclError {
     boundary("aclrtBinaryLoadFromData", || {
-        binHandle.set("binHandle", || load(bytes_at(&data.cast(), length, "data")?, options))
+        binHandle.set("binHandle", || load(bytes_at(&data.cast(), length, "data")?, &read_options(options)?))
     })
 }
 
@@ -129,10 +132,7 @@ pub extern "C" fn aclrtDestroyBinary(binary: aclrtBinary) -> aclError {
 /// Inferred: the published tables do not list the signature.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtBinaryLoad(binary: aclrtBinary, binHandle: Out<aclrtBinHandle>) -> aclError {
-    boundary("aclrtBinaryLoad", || {
-        let load = || Binary::load(&*context::current()?, &IMAGES.get(binary)?, &Options::default());
-        binHandle.set("binHandle", || Ok(load()? as aclrtBinHandle))
-    })
+    boundary("aclrtBinaryLoad", || binHandle.set("binHandle", || load(&IMAGES.get(binary)?, &Options::default())))
 }
 
 /// The loading context must be current. Its function handles die; queued and captured launches still run.

@@ -2,6 +2,7 @@
 
 pub mod arguments;
 pub mod binary;
+mod descriptions;
 pub mod engines;
 pub mod launch;
 pub mod tile;

@@ -6,19 +6,20 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::descriptions;
 use super::engines::element_type;
 use crate::ffi::prelude::*;
 use crate::inspect::{self, npy};
-use crate::runtime::kernel::abi::softaclTensor;
 use crate::runtime::tile::abi::{SOFTACL_NO_TASK, softaclTaskId, softaclTileControl, softaclTileProgram};
 use crate::runtime::tile::cache::{CACHES, Cache};
 use crate::runtime::tile::control::{self, Control};
 use crate::runtime::tile::dump;
 use crate::runtime::tile::launcher::{self, EarlyLaunch, Options};
 use crate::runtime::tile::pool::{self, Block};
-use crate::runtime::tile::program::{self, OPERATORS, Operator, Program, Tensor};
+use crate::runtime::tile::program::{self, Element, OPERATORS, Operator, Program, Tensor};
 use crate::runtime::tile::streams::Streams;
 use crate::runtime::{context, stream};
+use crate::sys::kernel::abi::softaclTensor;
 
 /// The launch waits for its three streams, returns their error, and checks the sentinels.
 pub const SOFTACL_LAUNCH_SYNCHRONIZE: u32 = 1;
@@ -105,13 +106,35 @@ fn read_options(config: In<softaclLaunchConfig>) -> Result<Options> {
 }
 
 fn read_program(program: In<softaclTileProgram>, operator: Option<&Operator>) -> Result<Arc<Program>> {
+    let given = program.read("program")?;
     // SAFETY: the C caller's contract.
-    unsafe { Program::obtain(&program.read("program")?, operator) }
+    Program::obtain(&given, operator, || unsafe { descriptions::read_program(&given) })
+}
+
+fn read_element(number: i32) -> Result<Element> {
+    use aclDataType::*;
+    let (name, bits) = match Enum::from_raw(number).known() {
+        Some(ACL_COMPLEX32) => ("complex32", 32),
+        Some(ACL_COMPLEX64) => ("complex64", 64),
+        Some(ACL_COMPLEX128) => ("complex128", 128),
+        Some(ACL_HIFLOAT8) => ("hifloat8", 8),
+        Some(ACL_FLOAT8_E5M2) => ("float8_e5m2", 8),
+        Some(ACL_FLOAT8_E4M3FN) => ("float8_e4m3fn", 8),
+        Some(ACL_FLOAT8_E8M0) => ("float8_e8m0", 8),
+        Some(ACL_FLOAT6_E3M2) => ("float6_e3m2", 6),
+        Some(ACL_FLOAT6_E2M3) => ("float6_e2m3", 6),
+        Some(ACL_FLOAT4_E2M1) => ("float4_e2m1", 4),
+        Some(ACL_FLOAT4_E1M2) => ("float4_e1m2", 4),
+        Some(ACL_INT4) => ("int4", 4),
+        Some(ACL_UINT1) => ("uint1", 1),
+        _ => return element_type(number).map(Element::Number),
+    };
+    Ok(Element::Opaque { name, bits })
 }
 
 fn read_tensors(tensors: In<softaclTensor>, count: usize, needs_data: bool) -> Result<Vec<Tensor>> {
     let read = |described: &softaclTensor| {
-        let tensor = Tensor::new(*described, element_type(described.dataType)?)?;
+        let tensor = Tensor::new(*described, read_element(described.dataType)?)?;
         if needs_data && tensor.bytes > 0 {
             address_of(described.data, "data")?;
         }
@@ -175,8 +198,8 @@ pub unsafe extern "C" fn softaclTileRunOnce(
     boundary("softaclTileRunOnce", || {
         let (options, tensors) = (read_options(config)?, read_tensors(tensors, tensorCount, true)?);
         let program = read_program(program, options.operator.as_deref())?;
-        // SAFETY: the C caller's contract.
-        unsafe { launcher::run_once(program, tensors, options) }
+        // SAFETY: the C caller's contract: each tensor's data is valid for its size.
+        launcher::run_once(program, tensors, options, |transfer| unsafe { transfer.run_now() })
     })
 }
 

@@ -21,7 +21,7 @@ pub(super) use timed_run::TimedRun;
 use crate::error::*;
 use crate::runtime::exception::TaskId;
 use crate::runtime::log::{self, Level};
-use crate::runtime::stream::TASK_TIMER;
+use crate::runtime::stream::{TASK_TIMER, Task};
 use crate::{require, sys};
 
 /// Names the folder for a profile of the whole process.
@@ -230,11 +230,14 @@ impl TimedCall {
     }
 }
 
-fn record_task(name: &str, id: TaskId, start: Duration, error: Option<&Error>) {
+fn record_task(task: &dyn Task, id: TaskId, start: Duration, error: Option<&Error>) {
     if let Some(recorder) = recorder(kinds::TASKS, Some(id.device)) {
         let (time, mut details) = (sys::clock::since_boot() - start, outcome(error));
         details["task"] = id.task.into();
-        recorder.trace(&[Event::span(Track::of(id), "task", name, start, time, details)]);
+        if let Some(grid) = task.grid() {
+            (details["blocks"], details["engine"]) = (grid.blocks.into(), grid.engine.into());
+        }
+        recorder.trace(&[Event::span(Track::of(id), "task", task.name(), start, time, details)]);
     }
 }
 

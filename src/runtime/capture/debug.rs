@@ -59,20 +59,20 @@ pub fn tasks_of(stream: usize) -> Result<Vec<usize>> {
 
 fn trace_event(graph: u32, submission: &Submission, is_verbose: bool) -> Value {
     let Submission { id, task, .. } = submission;
-    let kernel = task.kernel();
-    let kind = match &kernel {
+    let grid = task.grid();
+    let kind = match grid {
         Some(_) => "kernel",
         None if task.computes() => "model",
         None => task.name(),
     };
     let mut args = json!({ "Model Id": graph, "Stream Id": id.stream, "Task Id": id.task, "Task Type": kind });
-    if let Some(kernel) = kernel {
-        args["Numblocks"] = kernel.blocks().into();
-        if is_verbose {
-            let bytes = kernel.argument_bytes();
-            args["Kernel Args"] = bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>().into();
-            args["Kernel Args Size"] = bytes.len().into();
-        }
+    if let Some(grid) = grid {
+        args["Numblocks"] = grid.blocks.into();
+    }
+    if let Some(kernel) = task.kernel().filter(|_| is_verbose) {
+        let bytes = kernel.argument_bytes();
+        args["Kernel Args"] = bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>().into();
+        args["Kernel Args Size"] = bytes.len().into();
     }
     json!({
         "name": task.name(),

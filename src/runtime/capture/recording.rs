@@ -205,7 +205,10 @@ fn complete(graph: &Graph) -> Result<()> {
 pub fn store_together(graph: &Graph, tasks: &[(&Arc<Stream>, Arc<dyn Task>)]) -> Result<()> {
     let mut state = graph.state.lock();
     state.check_open()?;
-    require!(state.open_group.is_none(), ACL_ERROR_RT_TASK_TYPE_NOT_SUPPORT, "a task group takes only kernels");
+    if state.open_group.is_some() {
+        state.phase = Phase::Invalidated;
+        return Err(Error::new(ACL_ERROR_RT_TASK_TYPE_NOT_SUPPORT, "a task group takes only kernels"));
+    }
     for (stream, _) in tasks {
         if state.script.lane_of(stream.handle).is_none() {
             state.edit().add_lane(stream, Start::WithGraph)?;

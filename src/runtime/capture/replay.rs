@@ -214,6 +214,11 @@ impl Run {
     fn follow(self: &Arc<Self>, lane: usize, execution: &Execution<'_>) -> Result<()> {
         let mut steps = &self.script.lanes[lane].steps[..];
         while let Some((step, rest)) = steps.split_first() {
+            let done = if step.submission.task.is_copy() { execution.run_burst(plain_tasks(steps)) } else { 0 };
+            if done > 0 {
+                steps = &steps[done..];
+                continue;
+            }
             steps = match self.perform(step, execution).inspect_err(|error| abandon(rest, error))? {
                 Next::Step => rest,
                 Next::Label(label) if !self.has_ended.load(SeqCst) => {
@@ -283,6 +288,11 @@ impl Run {
         }
         Ok(())
     }
+}
+
+/// Up to the first step that does more than run its task.
+fn plain_tasks(steps: &[Step]) -> impl Iterator<Item = &Submission> {
+    steps.iter().map_while(|step| matches!(step.action, Action::Run).then_some(&step.submission))
 }
 
 fn abandon(steps: &[Step], cause: &Error) {

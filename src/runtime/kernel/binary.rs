@@ -6,7 +6,6 @@ use std::sync::Arc;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
-use super::abi::{SOFTACL_KERNEL_VERSION, softaclKernelLibrary};
 use super::arguments;
 use super::call::{Engine, Kernel};
 use crate::error::*;
@@ -18,15 +17,14 @@ use crate::runtime::memory::{Allocation, Range};
 use crate::runtime::table::Table;
 use crate::sys::library::LoadedImage;
 
-/// In an ELF header.
-const MACHINE_FIELD: std::ops::Range<usize> = 18..20;
-const ASCEND_MACHINE: u16 = 0x1029;
-/// The vendor's compiler names a section so when it embeds device code in a host library.
-const ASCEND_SECTION: &[u8] = b"\0.ascend.kernel";
-const REBUILD: &str = "Write the kernel against softacl/kernel.h, and build it with cc -shared -fPIC.";
-
 pub static BINARIES: Table<Binary> = Table::new("binHandle", ACL_ERROR_RT_INVALID_HANDLE);
 pub static FUNCTIONS: Table<Function> = Table::new("funcHandle", ACL_ERROR_RT_INVALID_HANDLE);
+
+/// A library that has been opened, and the kernels in it.
+pub struct Code {
+    pub loaded: LoadedImage,
+    pub kernels: Vec<Kernel>,
+}
 
 #[derive(Default)]
 pub struct Options {
@@ -59,38 +57,10 @@ pub(in crate::runtime) fn release_context(context: &Context) {
     BINARIES.remove_all(|binary| binary.context == context.handle).iter().for_each(|binary| binary.end_handles());
 }
 
-fn refuse_foreign_code(image: &[u8]) -> Result<()> {
-    if !image.starts_with(b"\x7fELF") {
-        return Err(Error::value("it is not a shared library").with_solution(REBUILD));
-    }
-    let is_device_object = image.get(MACHINE_FIELD) == Some(&ASCEND_MACHINE.to_le_bytes());
-    if is_device_object || image.windows(ASCEND_SECTION.len()).any(|window| window == ASCEND_SECTION) {
-        return Err(Error::unsupported("it holds Ascend machine code, which a CPU cannot run").with_solution(REBUILD));
-    }
-    Ok(())
-}
-
-/// Loading a binary is the program's consent to run its code.
-fn open(image: &[u8]) -> Result<(LoadedImage, Vec<Kernel>)> {
-    refuse_foreign_code(image)?;
-    let unloadable = |error| Error::value(format!("it is no kernel binary: {error}")).with_solution(REBUILD);
-    // SAFETY: softacl/kernel.h states the library's side of the interface, and the code is returned with its kernels.
-    unsafe {
-        let code = LoadedImage::load(image).map_err(unloadable)?;
-        let entry: unsafe extern "C" fn() -> *const softaclKernelLibrary =
-            code.symbol("softaclGetKernelLibrary").map_err(unloadable)?;
-        let library = entry().as_ref().ok_or_else(|| Error::value("softaclGetKernelLibrary returned NULL"))?;
-        let version = library.version;
-        require!(version == SOFTACL_KERNEL_VERSION, ACL_ERROR_RT_PARAM_INVALID, "its version {version} is unknown");
-        Kernel::read_table(library.kernels, library.kernelCount).map(|kernels| (code, kernels))
-    }
-}
-
 impl Binary {
-    pub fn load(context: &Context, image: &[u8], options: &Options) -> Result<usize> {
-        let (code, listed) = open(image)?;
+    pub fn load(context: &Context, image: &[u8], code: Code, options: &Options) -> Result<usize> {
         let mut kernels = HashMap::new();
-        for mut kernel in listed {
+        for mut kernel in code.kernels {
             kernel.engine = options.engine.unwrap_or(kernel.engine);
             if let Some(twin) = kernels.insert(kernel.name.clone(), kernel) {
                 return Err(Error::new(ACL_ERROR_RT_KERNEL_DUPLICATE, format!("two kernels are named {}", twin.name)));
@@ -108,7 +78,7 @@ impl Binary {
             functions: Mutex::default(),
             image: image.into(),
             uploaded,
-            _code: code,
+            _code: code.loaded,
         };
         Ok(BINARIES.insert_with(make).0)
     }

@@ -1,18 +1,17 @@
-//! The border with a kernel's code: reading its description, calling it, and answering what it asks.
+//! One call of a kernel: the memory that it is given, and how it fails.
 
 use std::cell::RefCell;
-use std::ffi::{CStr, c_char, c_int, c_void};
-use std::ptr::{self, null_mut};
+use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
 
 use smallvec::SmallVec;
 
-use super::abi::*;
-use super::arguments::{MAX_BYTES, MAX_PARAMETERS};
 use super::barrier::Barrier;
 use crate::error::*;
-use crate::require;
 use crate::runtime::memory::{Range, Span};
 use crate::runtime::stream::{Effect, Execution};
+use crate::sys::kernel::abi::{SOFTACL_ACCESS_READ, SOFTACL_ACCESS_WRITE};
+use crate::sys::kernel::{self, Function, Inputs, Service};
 
 /// A kernel notices an abort or a timeout at one in this many of its accesses.
 const CHECK_EVERY: usize = 64;
@@ -30,18 +29,13 @@ pub struct Kernel {
     pub engine: Engine,
     /// `None` if the binary does not record them.
     pub parameter_sizes: Option<Vec<usize>>,
-    pub(super) function: extern "C" fn(*const softaclKernelCall) -> c_int,
+    pub function: Function,
 }
 
 /// What one call of a kernel is given.
 pub struct Invocation<'a> {
     pub execution: &'a Execution<'a>,
-    pub index: u32,
-    pub count: u32,
-    /// Aligned to 8 bytes.
-    pub arguments: &'a [u8],
-    pub tensors: &'a [softaclTensor],
-    pub workspace: Range,
+    pub inputs: Inputs<'a>,
     pub barrier: Option<&'a Barrier>,
     /// Receives the ranges that the kernel asks to write.
     pub written: Option<&'a RefCell<Vec<Range>>>,
@@ -58,6 +52,14 @@ struct Session<'a> {
 }
 
 impl Engine {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cube => "cube core",
+            Self::Vector => "vector core",
+            Self::Cpu => "AI CPU",
+        }
+    }
+
     pub(super) fn exception(self) -> i32 {
         match self {
             Self::Cube => ACL_ERROR_RT_AICORE_EXCEPTION,
@@ -84,57 +86,11 @@ impl Engine {
 }
 
 impl Kernel {
-    /// # Safety
-    /// The table must be null or be as softacl/kernel.h describes it, and its code must outlive the result's use.
-    pub unsafe fn read_table(table: *const softaclKernel, count: usize) -> Result<Vec<Self>> {
-        require!(!table.is_null() && count > 0, ACL_ERROR_RT_PARAM_INVALID, "it has no kernels");
-        // SAFETY: the caller's contract.
-        (0..count).map(|index| unsafe { Self::read(&*table.add(index)) }).collect()
-    }
-
-    unsafe fn read(entry: &softaclKernel) -> Result<Self> {
-        require!(!entry.name.is_null(), ACL_ERROR_RT_PARAM_INVALID, "a kernel has no name");
-        // SAFETY: the contract of `read_table`.
-        let name = unsafe { CStr::from_ptr(entry.name) }.to_string_lossy().into_owned();
-        let function = entry.function.ok_or_else(|| Error::value(format!("kernel {name} has no function")))?;
-        let engine = match entry.core {
-            SOFTACL_CORE_CUBE => Engine::Cube,
-            SOFTACL_CORE_VECTOR => Engine::Vector,
-            other => return Err(Error::value(format!("the core {other} of kernel {name} is unknown"))),
-        };
-        let count = entry.paramCount as usize;
-        require!(
-            count <= MAX_PARAMETERS,
-            ACL_ERROR_RT_PARAM_INVALID,
-            "kernel {name} has over {MAX_PARAMETERS} parameters"
-        );
-        // SAFETY: as above.
-        let sizes =
-            (!entry.paramSizes.is_null()).then(|| unsafe { std::slice::from_raw_parts(entry.paramSizes, count) });
-        let parameter_sizes = sizes.map(|sizes| sizes.iter().map(|&size| size as usize).collect::<Vec<_>>());
-        let fits = parameter_sizes.iter().flatten().sum::<usize>() <= MAX_BYTES;
-        require!(fits, ACL_ERROR_RT_PARAM_INVALID, "the parameters of kernel {name} exceed {MAX_BYTES} bytes");
-        Ok(Self { name, engine, parameter_sizes, function })
-    }
-
     pub fn call(&self, invocation: &Invocation<'_>) -> Result<()> {
-        let session = Session { invocation, engine: self.engine, accesses: 0, held: SmallVec::new(), failure: None };
-        let session = RefCell::new(session);
-        let result = (self.function)(&softaclKernelCall {
-            blockIndex: invocation.index,
-            blockCount: invocation.count,
-            args: invocation.arguments.as_ptr().cast(),
-            argsSize: invocation.arguments.len(),
-            tensors: invocation.tensors.as_ptr(),
-            tensorCount: invocation.tensors.len(),
-            workspace: invocation.workspace.address as *mut c_void,
-            workspaceSize: invocation.workspace.len,
-            access,
-            syncAll: sync_all,
-            fail,
-            internal: ptr::from_ref(&session).cast(),
-        });
-        match session.into_inner().failure {
+        let mut session =
+            Session { invocation, engine: self.engine, accesses: 0, held: SmallVec::new(), failure: None };
+        let result = kernel::call(self.function, &invocation.inputs, &mut session);
+        match session.failure {
             Some(failure) => Err(failure),
             None if result == 0 => Ok(()),
             None => Err(self.engine.failure(result, "the kernel returned a failure")),
@@ -143,7 +99,15 @@ impl Kernel {
 }
 
 impl Session<'_> {
-    fn access(&mut self, range: Range, how: u32) -> Result<*mut c_void> {
+    /// Keeps the kernel's first failure. After that it answers nothing.
+    fn answer<T>(&mut self, request: impl FnOnce(&mut Self) -> Result<T>) -> Option<T> {
+        if self.failure.is_some() {
+            return None;
+        }
+        catch_panic(|| request(self)).map_err(|error| self.failure = Some(error)).ok()
+    }
+
+    fn reach(&mut self, range: Range, how: u32) -> Result<*mut c_void> {
         let execution = self.invocation.execution;
         self.accesses += 1;
         if self.accesses.is_multiple_of(CHECK_EVERY) {
@@ -157,29 +121,30 @@ impl Session<'_> {
             execution.declare(Effect::Writes(range));
         }
         let place = if writes { "a write" } else { "a read" };
-        let span = self.resolve(range).map_err(|error| error.with_code(self.engine.exception()).within(place))?;
+        let pointer = self.hold(range).map_err(|error| error.with_code(self.engine.exception()).within(place))?;
         if let Some(written) = self.invocation.written.filter(|_| writes) {
             written.borrow_mut().push(range);
         }
-        let block = |span: &Span| span.block().map(ptr::from_ref);
-        let pointer = span.as_ptr().cast();
-        if self.held.iter().all(|held| block(held) != block(&span)) {
+        Ok(pointer.cast())
+    }
+
+    /// A block that it holds needs no search, for which the cores would share a lock.
+    fn hold(&mut self, range: Range) -> Result<*mut u8> {
+        if let Some(pointer) = self.held.iter_mut().rev().find_map(|span| span.move_to(range).then(|| span.as_ptr())) {
+            return Ok(pointer);
+        }
+        let (span, own) = (range.resolve()?, self.invocation.execution.stream.context.device);
+        if let Some(other) = span.device().filter(|device| !own.reaches(device)) {
+            return Err(Error::value(format!("{:#x} is on device {}, with no peer access", range.address, other.id)));
+        }
+        let pointer = span.as_ptr();
+        if span.block().is_some() {
             self.held.push(span);
         }
         Ok(pointer)
     }
 
-    fn resolve(&self, range: Range) -> Result<Span> {
-        let (span, own) = (range.resolve()?, self.invocation.execution.stream.context.device);
-        match span.device().filter(|device| !own.reaches(device)) {
-            Some(other) => {
-                Err(Error::value(format!("{:#x} is on device {}, with no peer access", range.address, other.id)))
-            }
-            None => Ok(span),
-        }
-    }
-
-    fn sync_all(&self) -> Result<()> {
+    fn await_all(&self) -> Result<()> {
         match self.invocation.barrier {
             Some(barrier) => barrier.wait(|| self.engine.check(self.invocation.execution), self.engine.exception()),
             None => Err(Error::new(self.engine.exception(), "softaclSyncAll needs blocks that start together")
@@ -188,39 +153,16 @@ impl Session<'_> {
     }
 }
 
-/// Answers a kernel, and keeps its first failure. After that it answers nothing.
-///
-/// # Safety
-/// `call` must be what `Kernel::call` gave to a kernel that has not returned, on that kernel's thread.
-unsafe fn serve<T>(call: *const softaclKernelCall, request: impl FnOnce(&mut Session<'_>) -> Result<T>) -> Option<T> {
-    // SAFETY: the caller's contract.
-    let mut session = unsafe { &*(*call).internal.cast::<RefCell<Session<'_>>>() }.try_borrow_mut().ok()?;
-    if session.failure.is_some() {
-        return None;
+impl Service for Session<'_> {
+    fn access(&mut self, address: usize, size: usize, how: u32) -> *mut c_void {
+        self.answer(|session| session.reach(Range::new(address, size), how)).unwrap_or(null_mut())
     }
-    catch_panic(|| request(&mut session)).map_err(|error| session.failure = Some(error)).ok()
-}
 
-unsafe extern "C" fn access(
-    call: *const softaclKernelCall,
-    address: *const c_void,
-    size: usize,
-    how: u32,
-) -> *mut c_void {
-    // SAFETY: the contract of softacl/kernel.h.
-    unsafe { serve(call, |session| session.access(Range::new(address as usize, size), how)) }.unwrap_or(null_mut())
-}
-
-unsafe extern "C" fn sync_all(call: *const softaclKernelCall) -> c_int {
-    // SAFETY: the contract of softacl/kernel.h.
-    unsafe { serve(call, |session| session.sync_all()) }.is_none().into()
-}
-
-unsafe extern "C" fn fail(call: *const softaclKernelCall, code: c_int, message: *const c_char) -> c_int {
-    // SAFETY: the contract of softacl/kernel.h, and strings end in a zero.
-    unsafe {
-        let message = if message.is_null() { c"the kernel failed" } else { CStr::from_ptr(message) };
-        serve::<()>(call, |session| Err(session.engine.failure(code, &message.to_string_lossy())));
+    fn sync_all(&mut self) -> bool {
+        self.answer(|session| session.await_all()).is_some()
     }
-    code
+
+    fn fail(&mut self, code: c_int, message: &str) {
+        self.answer::<()>(|session| Err(session.engine.failure(code, message)));
+    }
 }

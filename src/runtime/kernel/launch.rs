@@ -16,7 +16,8 @@ use crate::require;
 use crate::runtime::exception::KernelFault;
 use crate::runtime::memory::Range;
 use crate::runtime::settings::Core;
-use crate::runtime::stream::{Effect, Execution, KernelTask, Stream, Task};
+use crate::runtime::stream::{Effect, Execution, Grid, KernelTask, Stream, Task};
+use crate::sys::kernel::Inputs;
 use crate::sys::thread::STACK_BYTES;
 
 const MAX_BLOCKS: u32 = 65535;
@@ -99,9 +100,8 @@ impl Launch {
             if failure.get().is_some() {
                 return;
             }
-            let (arguments, workspace) = (arguments.bytes(), Range::default());
-            let invocation =
-                Invocation { execution, index, count, arguments, tensors: &[], workspace, barrier, written: None };
+            let inputs = Inputs { index, count, arguments: arguments.bytes(), tensors: &[], workspace: 0..0 };
+            let invocation = Invocation { execution, inputs, barrier, written: None };
             if let Err(error) = kernel.call(&invocation).and_then(|()| kernel.engine.check(execution)) {
                 failure.get_or_init(|| error.within(format_args!("block {index} of {count}")));
             }
@@ -156,16 +156,16 @@ impl Task for Launch {
         true
     }
 
+    fn grid(&self) -> Option<Grid> {
+        Some(Grid { blocks: self.blocks, engine: self.function.kernel.engine.name() })
+    }
+
     fn kernel(&self) -> Option<&dyn KernelTask> {
         Some(self)
     }
 }
 
 impl KernelTask for Launch {
-    fn blocks(&self) -> u32 {
-        self.blocks
-    }
-
     fn timeout(&self) -> Option<Duration> {
         self.settings.timeout
     }

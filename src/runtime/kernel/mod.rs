@@ -1,6 +1,5 @@
 //! Kernels: functions in a host shared library that run as blocks on the pool.
 
-pub mod abi;
 pub mod arguments;
 mod barrier;
 pub mod binary;

@@ -76,9 +76,23 @@ impl Span {
             block.range.len,
             block.range.address
         );
+        Ok(Self { host_address: Self::translate(&block, range), len: range.len, block: Some(block) })
+    }
+
+    #[inline]
+    fn translate(block: &Block, range: Range) -> usize {
         observer::tell(|observer| observer.resolved(range));
-        let host_address = block.twin().map_or(range.address, |twin| twin.behind(range.address));
-        Ok(Self { host_address, len: range.len, block: Some(block) })
+        block.twin().map_or(range.address, |twin| twin.behind(range.address))
+    }
+
+    /// Becomes the span of `range` if that lies in its own block, which may have been freed since.
+    #[inline]
+    pub fn move_to(&mut self, range: Range) -> bool {
+        let holds =
+            |block: &&Block| block.range.addresses().contains(&range.address) && range.end() <= block.range.end();
+        let Some(block) = self.block().filter(holds) else { return false };
+        (self.host_address, self.len) = (Self::translate(block, range), range.len);
+        true
     }
 
     fn empty() -> Self {

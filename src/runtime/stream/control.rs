@@ -116,6 +116,7 @@ impl Stream {
     }
 
     /// Fails if the task at this position is to be dropped.
+    #[inline]
     pub(super) fn check_wanted(&self, position: u64) -> Result<()> {
         self.context.check_fault()?;
         if position > self.aborted.load(SeqCst) {

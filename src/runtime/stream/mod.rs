@@ -1,7 +1,9 @@
 //! Streams: tasks that run in order on a thread of their own, which starts with the first task and sleeps when idle.
 
+mod burst;
 mod control;
 mod task;
+mod timeout;
 mod timer;
 mod worker;
 
@@ -11,8 +13,9 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::thread::JoinHandle;
 
+pub use burst::Burst;
 use parking_lot::Mutex;
-pub use task::{Effect, Execution, KernelTask, Submission, Task};
+pub use task::{Effect, Execution, Grid, KernelTask, Submission, Task};
 pub use timer::TASK_TIMER;
 pub use worker::holding;
 

@@ -1,13 +1,13 @@
 //! What a stream runs.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use parking_lot::Mutex;
+use once_cell::sync::Lazy;
 
-use super::Stream;
+use super::timeout::Timeout;
+use super::{Burst, Stream};
 use crate::error::{ACL_ERROR_RT_SYS_DMA, ACL_ERROR_RT_WAIT_TIMEOUT, Error, Result};
-use crate::require;
 use crate::runtime::exception::{KernelFault, TaskId};
 use crate::runtime::log::{self, Level};
 use crate::runtime::memory::Range;
@@ -34,6 +34,11 @@ pub trait Task: Send + Sync {
     /// An error reaches the exception callbacks and the next synchronise.
     fn run(&self, execution: &Execution<'_>) -> Result<()>;
 
+    /// Does all that `run` would, or else nothing and returns `None`.
+    fn run_in_burst(&self, _burst: &mut Burst) -> Option<()> {
+        None
+    }
+
     /// Called in place of `run` when the task is dropped, so that nobody waits for it in vain.
     fn abandon(&self, _cause: &Error) {}
 
@@ -57,15 +62,23 @@ pub trait Task: Send + Sync {
         None
     }
 
+    fn grid(&self) -> Option<Grid> {
+        None
+    }
+
     fn kernel(&self) -> Option<&dyn KernelTask> {
         None
     }
 }
 
+/// Where a card would run a kernel, or a stage of a tile program.
+pub struct Grid {
+    pub blocks: u32,
+    pub engine: &'static str,
+}
+
 /// What only the launch of a kernel has.
 pub trait KernelTask {
-    fn blocks(&self) -> u32;
-
     /// In place of the operator timeout.
     fn timeout(&self) -> Option<Duration>;
 
@@ -95,12 +108,12 @@ pub struct Execution<'a> {
     /// Of the task on the stream, or of the replay that it is a part of.
     pub(super) position: u64,
     pub(super) submission: &'a Submission,
-    started: Mutex<Option<Instant>>,
+    timeout: Option<Timeout>,
 }
 
 impl<'a> Execution<'a> {
     pub(super) fn new(stream: &'a Stream, position: u64, submission: &'a Submission) -> Self {
-        Self { stream, position, submission, started: Mutex::new(submission.timeout.map(|_| Instant::now())) }
+        Self { stream, position, submission, timeout: submission.timeout.map(Timeout::start) }
     }
 
     pub fn id(&self) -> TaskId {
@@ -121,9 +134,13 @@ impl<'a> Execution<'a> {
 
     /// Reports an effect that is known only now, just before it happens (an `Awaits`, just after). Any thread that
     /// works for the task may call it.
+    #[inline]
     pub fn declare(&self, effect: Effect) {
-        let TaskId { stream, task, .. } = self.id();
-        log::write(Level::Debug, log::RUNTIME, format_args!("stream {stream}, task {task}: {effect:x?}"));
+        static IS_LOGGED: Lazy<bool> = Lazy::new(|| log::is_enabled(Level::Debug, log::RUNTIME));
+        if *IS_LOGGED {
+            let TaskId { stream, task, .. } = self.id();
+            log::write(Level::Debug, log::RUNTIME, format_args!("stream {stream}, task {task}: {effect:x?}"));
+        }
         observer::tell(|observer| observer.declared(self, effect));
     }
 
@@ -146,10 +163,7 @@ impl<'a> Execution<'a> {
     /// Fails once the task has been aborted or has run for too long. Long tasks call it often and return its error.
     pub fn check(&self) -> Result<()> {
         self.stream.check_wanted(self.position)?;
-        if let Some((timeout, started)) = self.submission.timeout.zip(*self.started.lock()) {
-            require!(started.elapsed() <= timeout, ACL_ERROR_RT_AICORE_TIMEOUT, "an operator ran for over {timeout:?}");
-        }
-        Ok(())
+        self.timeout.as_ref().map_or(Ok(()), Timeout::check)
     }
 
     /// `check`, for a task of many operators: each gets the whole timeout.
@@ -161,7 +175,7 @@ impl<'a> Execution<'a> {
 
     /// For a task that has been waiting rather than computing.
     pub fn restart_timeout(&self) {
-        *self.started.lock() = Some(Instant::now());
+        self.timeout.iter().for_each(Timeout::restart);
     }
 
     /// Holds the stream until `ready`, which is tested again whenever `signal` is notified.

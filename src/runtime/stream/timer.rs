@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use once_cell::sync::OnceCell;
 
-use super::Execution;
+use super::{Execution, Task};
 use crate::error::{Error, Result};
 use crate::runtime::exception::TaskId;
 use crate::sys::clock::since_boot;
 
-/// Called as a task ends, with its name and its start.
-type Timer = fn(&str, TaskId, Duration, Option<&Error>);
+/// Called as a task ends, with its start.
+type Timer = fn(&dyn Task, TaskId, Duration, Option<&Error>);
 
 pub static TASK_TIMER: OnceCell<Timer> = OnceCell::new();
 
@@ -20,7 +20,7 @@ impl Execution<'_> {
         let Some(timer) = TASK_TIMER.get() else { return task.run(self) };
         let start = since_boot();
         let outcome = task.run(self);
-        timer(task.name(), self.id(), start, outcome.as_ref().err());
+        timer(&**task, self.id(), start, outcome.as_ref().err());
         outcome
     }
 }

@@ -7,7 +7,7 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use crate::runtime::kernel::abi::{softaclKernel, softaclTensor};
+use crate::sys::kernel::abi::{softaclKernel, softaclTensor};
 
 pub const SOFTACL_TILE_VERSION: u32 = 1;
 /// The program writes its inputs too, so `softaclTileRunOnce` copies them back.

@@ -26,10 +26,16 @@ impl Batch {
         self.words.extend(dependencies);
         let start = self.words.len();
         self.words[head] = ((start - head - 1) as u64) << 32 | (arguments.len() as u64) << 16 | u64::from(kernel);
-        self.words.resize(start + arguments.len().div_ceil(WORD), 0);
-        bytemuck::cast_slice_mut(&mut self.words[start..])[..arguments.len()].copy_from_slice(arguments);
+        let (whole, rest) = arguments.as_chunks();
+        self.words.extend(whole.iter().copied().map(u64::from_ne_bytes));
+        if !rest.is_empty() {
+            let mut last = [0; WORD];
+            last[..rest.len()].copy_from_slice(rest);
+            self.words.push(u64::from_ne_bytes(last));
+        }
     }
 
+    #[inline]
     pub fn entry(&self, offset: usize) -> Entry<'_> {
         let head = self.words[offset];
         let (count, bytes) = ((head >> 32) as usize, usize::from((head >> 16) as u16));

@@ -51,8 +51,8 @@ impl Board {
         self.unfinished
     }
 
-    pub fn has_ready(&self) -> bool {
-        !self.ready.is_empty()
+    pub fn ready(&self) -> usize {
+        self.ready.len()
     }
 
     /// Only more tasks can move it on.
@@ -88,6 +88,14 @@ impl Board {
         let Reverse(id) = self.ready.pop()?;
         self.running += 1;
         self.node(id).task.take()
+    }
+
+    /// For a task that was handed out, and has not run.
+    pub fn take_back(&mut self, task: Assignment) {
+        let id = task.id;
+        self.node(id).task = Some(task);
+        self.ready.push(Reverse(id));
+        self.running -= 1;
     }
 
     pub fn finish(&mut self, id: u64) {

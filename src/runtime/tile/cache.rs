@@ -62,7 +62,7 @@ impl Cache {
         if self.tensors.len() != tensors.len()
             || !self.tensors.iter().zip(tensors).all(|(own, given)| own.is_like(given))
         {
-            let shapes: Vec<_> = self.tensors.iter().map(|tensor| (tensor.dtype, tensor.dims())).collect();
+            let shapes: Vec<_> = self.tensors.iter().map(|tensor| (tensor.element.name(), tensor.dims())).collect();
             return Err(Error::param(format!("the cache is for other tensors: {shapes:?}")));
         }
         let (ring, copy) = (self.ring.range(), self.launches.fetch_add(1, Relaxed) % RING);

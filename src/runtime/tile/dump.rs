@@ -6,13 +6,13 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::board::Assignment;
-use super::program::Tensor;
+use super::program::{Element, Tensor};
 use super::stages::Launch;
 use crate::error::*;
 use crate::runtime::memory::Range;
 use crate::runtime::stream::{Effect, Execution};
 use crate::sys::file::{folder_of, write_whole};
-use crate::tensor::{TensorType, View};
+use crate::tensor::{DType, TensorType, View};
 
 const FORMATS: [(i32, &str); 2] = [(2, "ND"), (29, "NZ")];
 
@@ -33,6 +33,18 @@ fn format_name(tensor: &Tensor) -> Result<&'static str> {
     let format = tensor.described.format;
     let known = FORMATS.iter().find(|(number, _)| *number == format).map(|(_, name)| *name);
     known.ok_or_else(|| Error::param(format!("a dumped tensor has format {format}, which is neither ND nor NZ")))
+}
+
+/// NumPy lacks most opaque types, so they are saved as bytes: in one more dimension, or flat if they are packed.
+fn array_type(tensor: &Tensor) -> TensorType {
+    let dims = tensor.dims().iter().map(|&dim| dim as usize);
+    match tensor.element {
+        Element::Number(dtype) => TensorType { dtype, dims: dims.collect() },
+        Element::Opaque { bits: bits @ 8.., .. } => {
+            TensorType { dtype: DType::U8, dims: dims.chain([bits / 8]).collect() }
+        }
+        Element::Opaque { .. } => TensorType { dtype: DType::U8, dims: [tensor.bytes].into_iter().collect() },
+    }
 }
 
 /// A name of the program's choice, as a part of a file's.
@@ -100,10 +112,10 @@ impl Dumps {
         is_wanted: impl Fn(&Tensor) -> bool,
     ) -> Result<()> {
         for (index, tensor) in launch.tensors.iter().enumerate().filter(|(_, tensor)| is_wanted(tensor)) {
-            let (program, dtype, format) = (plain(&launch.program.name), tensor.dtype.name(), format_name(tensor)?);
+            let (program, dtype, format) = (plain(&launch.program.name), tensor.element.name(), format_name(tensor)?);
             let path = request.folder.join(format!("{program}.{serial}.{side}{index}.{dtype}.{format}.npy"));
             execution.declare(Effect::Reads(tensor.range()));
-            let ty = TensorType { dtype: tensor.dtype, dims: tensor.dims().iter().map(|&dim| dim as usize).collect() };
+            let ty = array_type(tensor);
             save(&path, tensor.range(), |bytes, out| (request.write_npy)(View { ty: &ty, bytes }, out))?;
         }
         Ok(())

@@ -18,6 +18,7 @@ use crate::runtime::chip::Family;
 use crate::runtime::context;
 use crate::runtime::copy::Transfer;
 use crate::runtime::log::{self, Level};
+use crate::runtime::settings::Core;
 use crate::runtime::stream::Stream;
 
 /// When the control and schedule stages may start ahead of the compute stream's earlier work.
@@ -65,9 +66,11 @@ pub fn launch(program: Arc<Program>, tensors: Vec<Tensor>, options: Options) -> 
     let early = options.early.unwrap_or(by_default);
     // A replay may overlap any later launch, so it has a workspace of its own.
     let operator = options.operator.as_deref().filter(|_| capture.is_none());
+    let usable = compute.core_limit(Core::Cube).min(compute.core_limit(Core::Vector) / 2).max(1);
     let launch = Arc::new(Launch {
         cached: options.cache.map(|cache| cache.next_slot(device, &program, &tensors)).transpose()?,
         workspace: program.workspace(&tensors, compute, operator)?,
+        cores: if program.cores == 0 { usable } else { program.cores },
         is_early: early == EarlyLaunch::Always || (early == EarlyLaunch::UnderCapture && capture.is_some()),
         swimlane: (options.swimlane.is_some() && waits).then(Swimlane::start),
         meeting: Default::default(),
@@ -99,10 +102,12 @@ pub fn synchronize(streams: &Streams, compute: &Stream) -> Result<()> {
 }
 
 /// Uploads the tensors, launches, waits, and copies the results back. Tensors at one address share a block.
-///
-/// # Safety
-/// Each tensor's data must be valid for its size.
-pub unsafe fn run_once(program: Arc<Program>, on_host: Vec<Tensor>, options: Options) -> Result<()> {
+pub fn run_once(
+    program: Arc<Program>,
+    on_host: Vec<Tensor>,
+    options: Options,
+    copy: impl Fn(Transfer) -> Result<()>,
+) -> Result<()> {
     let context = context::current()?;
     options.stream.as_ref().map_or(Ok(()), |stream| stream.refuse_any_role())?;
     modes::check_immediate(&context, ACL_ERROR_RT_CAPTURE_MODE_NOT_SUPPORT)?;
@@ -119,13 +124,11 @@ pub unsafe fn run_once(program: Arc<Program>, on_host: Vec<Tensor>, options: Opt
     let pairs: Vec<_> =
         on_host.iter().zip(on_device.iter().map(Tensor::range)).filter(|(host, _)| host.bytes > 0).collect();
     for (host, device) in pairs.iter().filter(|(host, _)| !host.is_output()) {
-        // SAFETY: the caller's contract.
-        unsafe { Transfer::linear(device.address, host.range().address, host.bytes).run_now() }?;
+        copy(Transfer::linear(device.address, host.range().address, host.bytes))?;
     }
     launch(program.clone(), on_device, Options { synchronizes: true, ..options })?;
     for (host, device) in pairs.iter().filter(|(host, _)| program.gives_back(host, &on_host)) {
-        // SAFETY: the caller's contract.
-        unsafe { Transfer::linear(host.range().address, device.address, host.bytes).run_now() }?;
+        copy(Transfer::linear(host.range().address, device.address, host.bytes))?;
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ mod board;
 pub mod cache;
 pub mod control;
 pub mod dump;
+mod hand;
 pub mod launcher;
 pub mod pool;
 pub mod program;

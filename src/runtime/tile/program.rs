@@ -1,7 +1,7 @@
 //! Registered programs, their arguments, and the records that spare a launch its registration.
 
 use std::collections::BTreeMap;
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,14 +12,12 @@ use super::abi::*;
 use super::pool::{self, Block};
 use crate::error::*;
 use crate::require;
-use crate::runtime::kernel::abi::{SOFTACL_TENSOR_MAX_RANK, SOFTACL_TENSOR_OUTPUT, softaclTensor};
 use crate::runtime::kernel::call::Kernel;
 use crate::runtime::memory::Range;
 use crate::runtime::stream::Stream;
 use crate::runtime::table::Table;
+use crate::sys::kernel::abi::{SOFTACL_TENSOR_MAX_RANK, SOFTACL_TENSOR_OUTPUT, softaclTensor};
 use crate::tensor::DType;
-
-const MAX_KERNELS: usize = u16::MAX as usize;
 
 pub static OPERATORS: Table<Operator> = Table::new("cachedOperator", ACL_ERROR_RT_INVALID_HANDLE);
 pub static REGISTRATIONS: AtomicU64 = AtomicU64::new(0);
@@ -43,8 +41,18 @@ pub struct Program {
 #[derive(Clone, Copy)]
 pub struct Tensor {
     pub described: softaclTensor,
-    pub dtype: DType,
+    pub element: Element,
     pub bytes: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Element {
+    Number(DType),
+    /// A type that only the program's kernels can compute with. Those of less than a byte are packed.
+    Opaque {
+        name: &'static str,
+        bits: usize,
+    },
 }
 
 /// What a caller keeps between launches of one program.
@@ -69,11 +77,12 @@ fn identity(given: &softaclTileProgram) -> Identity {
 }
 
 impl Program {
-    /// Registers the program, unless the operator or the launcher has kept it.
-    ///
-    /// # Safety
-    /// The description must be as softacl/launch.h says.
-    pub unsafe fn obtain(given: &softaclTileProgram, operator: Option<&Operator>) -> Result<Arc<Self>> {
+    /// Registers the program with `read`, unless the operator or the launcher has kept it.
+    pub fn obtain(
+        given: &softaclTileProgram,
+        operator: Option<&Operator>,
+        read: impl FnOnce() -> Result<Self>,
+    ) -> Result<Arc<Self>> {
         static KEPT: Mutex<BTreeMap<Identity, Arc<Program>>> = Mutex::new(BTreeMap::new());
         let version = given.version;
         require!(
@@ -81,8 +90,7 @@ impl Program {
             ACL_ERROR_INVALID_PARAM,
             "the program's version {version} is unknown"
         );
-        // SAFETY: the caller's contract.
-        let register = || unsafe { Self::register(given) }.map(Arc::new);
+        let register = || read().map(Arc::new);
         if let Some(operator) = operator {
             let mut kept = operator.program.lock();
             let program = kept.clone().map_or_else(register, Ok)?;
@@ -98,17 +106,10 @@ impl Program {
         Ok(kept.entry(program.identity).or_insert(program).clone())
     }
 
-    unsafe fn register(given: &softaclTileProgram) -> Result<Self> {
-        require!(!given.name.is_null(), ACL_ERROR_INVALID_PARAM, "the program has no name");
-        // SAFETY: the contract of `obtain`.
-        let name = unsafe { CStr::from_ptr(given.name) }.to_string_lossy().into_owned();
+    pub fn new(name: String, given: &softaclTileProgram, kernels: Vec<Kernel>) -> Result<Self> {
         require!(given.control.is_some(), ACL_ERROR_INVALID_PARAM, "{name} has no control function");
         let unknown = given.flags & !(SOFTACL_TILE_IN_PLACE | SOFTACL_TILE_KEEP_PROGRAM);
         require!(unknown == 0, ACL_ERROR_INVALID_PARAM, "the flags {unknown:#x} of {name} are unknown");
-        require!(given.kernelCount <= MAX_KERNELS, ACL_ERROR_INVALID_PARAM, "{name} has over {MAX_KERNELS} kernels");
-        // SAFETY: as above.
-        let kernels =
-            unsafe { Kernel::read_table(given.kernels, given.kernelCount) }.map_err(|error| error.within(&name))?;
         REGISTRATIONS.fetch_add(1, Relaxed);
         Ok(Self {
             name,
@@ -151,8 +152,24 @@ impl Program {
     }
 }
 
+impl Element {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Number(dtype) => dtype.name(),
+            Self::Opaque { name, .. } => name,
+        }
+    }
+
+    fn bits(self) -> usize {
+        match self {
+            Self::Number(dtype) => 8 * dtype.size(),
+            Self::Opaque { bits, .. } => bits,
+        }
+    }
+}
+
 impl Tensor {
-    pub fn new(described: softaclTensor, dtype: DType) -> Result<Self> {
+    pub fn new(described: softaclTensor, element: Element) -> Result<Self> {
         let (rank, role) = (described.rank as usize, described.role);
         require!(
             rank <= SOFTACL_TENSOR_MAX_RANK,
@@ -161,9 +178,9 @@ impl Tensor {
         );
         require!(role <= SOFTACL_TENSOR_OUTPUT, ACL_ERROR_INVALID_PARAM, "role {role} is unknown");
         let dims = &described.dims[..rank];
-        let bytes = dims.iter().try_fold(dtype.size(), |bytes, &dim| bytes.checked_mul(dim.try_into().ok()?));
-        let bytes = bytes.ok_or_else(|| Error::param(format!("the shape {dims:?} is negative or too large")))?;
-        Ok(Self { described, dtype, bytes })
+        let bits = dims.iter().try_fold(element.bits(), |bits, &dim| bits.checked_mul(dim.try_into().ok()?));
+        let bits = bits.ok_or_else(|| Error::param(format!("the shape {dims:?} is negative or too large")))?;
+        Ok(Self { described, element, bytes: bits.div_ceil(8) })
     }
 
     pub fn dims(&self) -> &[i64] {
@@ -180,7 +197,7 @@ impl Tensor {
 
     /// All but the address.
     pub(super) fn is_like(&self, other: &Self) -> bool {
-        let kind = |tensor: &Self| (tensor.dtype, tensor.described.role, tensor.described.format);
+        let kind = |tensor: &Self| (tensor.element, tensor.described.role, tensor.described.format);
         kind(self) == kind(other) && self.dims() == other.dims()
     }
 }

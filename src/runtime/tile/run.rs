@@ -8,11 +8,13 @@ use parking_lot::Mutex;
 
 use super::batch::Batch;
 use super::board::{Assignment, Board};
+use super::hand::Hand;
 use crate::error::*;
 use crate::runtime::signal::{Deadline, Signal};
 use crate::runtime::stream::Execution;
 
 /// Control pauses at this many batches, and schedule at this many unfinished tasks, so memory does not grow with a run.
+/// Each goes on only when half are gone, since waking it takes a core from the tasks.
 const MAX_BATCHES: usize = 8;
 const WINDOW: usize = 16 << 10;
 const CHECK_EVERY: Duration = Duration::from_millis(10);
@@ -33,6 +35,8 @@ struct State {
     control_has_ended: bool,
     batches: VecDeque<Batch>,
     board: Board,
+    /// Schedule has paused.
+    is_full: bool,
     failure: Option<Error>,
 }
 
@@ -45,12 +49,12 @@ impl State {
         self.failure.clone().map_or(Ok(()), Err)
     }
 
-    /// `Some(None)` when there will be no more work.
-    fn next_task(&mut self) -> Option<Option<Assignment>> {
+    /// `Some(false)` when there will be no more work.
+    fn deal(&mut self, hand: &mut Hand) -> Option<bool> {
         if self.failure.is_some() || (self.has_all_tasks() && self.board.is_starved()) {
-            return Some(None);
+            return Some(false);
         }
-        self.board.start_next().map(Some)
+        hand.fill(&mut self.board).then_some(true)
     }
 }
 
@@ -93,8 +97,11 @@ impl Run {
             let mut state = self.state.lock();
             state.check()?;
             state.batches.push_back(batch);
+            let is_wanted = !state.is_full;
             drop(state);
-            self.wake_schedule.notify();
+            if is_wanted {
+                self.wake_schedule.notify();
+            }
             Ok(())
         };
         let outcome = catch_panic(|| produce(&mut deliver));
@@ -108,14 +115,14 @@ impl Run {
 
     /// The schedule stage. A core that finishes a task releases its successors itself, which spares a hand-over.
     pub fn schedule(&self, execution: &Execution<'_>) -> Result<()> {
-        let may_admit = |state: &State| state.board.unfinished() < WINDOW || state.board.is_starved();
         loop {
             self.wait(execution, &self.wake_schedule, |state| {
-                if state.batches.is_empty() { state.control_has_ended } else { may_admit(state) }
+                if state.batches.is_empty() { state.control_has_ended } else { !state.is_full }
             })?;
             let mut state = self.state.lock();
             let Some(batch) = state.batches.pop_front() else { return Ok(()) };
             state.board.admit(&Arc::new(batch));
+            state.is_full = state.board.unfinished() >= WINDOW && !state.board.is_starved();
             let has_room = state.batches.len() <= MAX_BATCHES / 2;
             drop(state);
             self.wake_compute.notify();
@@ -129,16 +136,17 @@ impl Run {
     pub fn begin_compute(&self, execution: &Execution<'_>) -> Result<()> {
         self.state.lock().compute_has_started = true;
         self.wake_control.notify();
-        self.wait(execution, &self.wake_compute, |state| state.board.has_ready() || state.has_all_tasks())
+        self.wait(execution, &self.wake_compute, |state| state.board.ready() > 0 || state.has_all_tasks())
     }
 
-    /// Reports a core's finished task, and waits for its next. `None` at the end of the run.
-    pub fn exchange(&self, finished: Option<u64>, execution: &Execution<'_>) -> Result<Option<Assignment>> {
+    /// Reports a core's finished tasks, and waits for its next. False at the end of the run.
+    pub fn exchange(&self, hand: &mut Hand, execution: &Execution<'_>) -> Result<bool> {
         let mut state = self.state.lock();
-        finished.inspect(|&id| state.board.finish(id));
-        let mut next = state.next_task();
-        let (has_more, is_starved) = (state.board.has_ready(), state.board.is_starved());
-        let needs_tasks = is_starved || state.board.unfinished() == WINDOW / 2;
+        hand.empty(&mut state.board);
+        let mut next = state.deal(hand);
+        let (has_more, is_starved) = (state.board.ready() > 0, state.board.is_starved());
+        let needs_tasks = state.is_full && (is_starved || state.board.unfinished() <= WINDOW / 2);
+        state.is_full &= !needs_tasks;
         drop(state);
         if has_more || is_starved {
             self.wake_compute.notify();
@@ -148,9 +156,9 @@ impl Run {
         }
         while next.is_none() {
             execution.check()?;
-            next = self.wake_compute.wait(Deadline::after(CHECK_EVERY), || self.state.lock().next_task());
+            next = self.wake_compute.wait(Deadline::after(CHECK_EVERY), || self.state.lock().deal(hand));
         }
-        Ok(next.flatten())
+        Ok(next == Some(true))
     }
 
     /// The run's outcome, once the cores have stopped. It waits for the control function, whose code may go afterwards.

@@ -9,16 +9,17 @@ use super::board::Assignment;
 use super::cache::Slot;
 use super::control;
 use super::dump::Dumps;
+use super::hand::Hand;
 use super::pool::Block;
 use super::program::{Program, Tensor};
 use super::run::Run;
 use super::swimlane::Swimlane;
 use crate::error::*;
 use crate::kernels::pool::Workers;
-use crate::runtime::kernel::abi::softaclTensor;
-use crate::runtime::kernel::call::Invocation;
-use crate::runtime::settings::Core;
-use crate::runtime::stream::{Effect, Execution, Task};
+use crate::runtime::kernel::call::{Engine, Invocation};
+use crate::runtime::stream::{Effect, Execution, Grid, Task};
+use crate::sys::kernel::Inputs;
+use crate::sys::kernel::abi::softaclTensor;
 
 #[derive(Clone, Copy)]
 pub enum Stage {
@@ -32,6 +33,8 @@ pub(super) struct Launch {
     pub tensors: Vec<Tensor>,
     pub workspace: Option<Arc<Block>>,
     pub cached: Option<Slot>,
+    /// The most that compute may use.
+    pub cores: u32,
     pub is_early: bool,
     pub dumps: Dumps,
     pub swimlane: Option<Swimlane>,
@@ -74,9 +77,7 @@ impl Launch {
         let work = || {
             run.begin_compute(execution)?;
             let serial = self.dumps.before(self, execution)?;
-            let usable = execution.core_limit(Core::Cube).min(execution.core_limit(Core::Vector) / 2);
-            let workers =
-                Workers::all().at_most(if self.program.cores == 0 { usable } else { self.program.cores } as usize);
+            let workers = Workers::all().at_most(self.cores as usize);
             let tensors: Vec<_> = self.tensors.iter().map(|tensor| tensor.described).collect();
             // One core can finish the whole run, so none needs the others to have started.
             workers.run(workers.threads(), &|_, index| {
@@ -104,33 +105,35 @@ struct ComputeCore<'a> {
 
 impl ComputeCore<'_> {
     fn work(&self, run: &Run) -> Result<()> {
-        let mut finished = None;
-        while let Some(task) = run.exchange(finished, self.execution)? {
-            let perform = || self.perform(&task).map_err(|error| error.within(self.launch.label(&task)));
-            match &self.launch.swimlane {
-                Some(swimlane) => swimlane.time(self.index, &task, perform)?,
-                None => perform()?,
-            }
-            finished = Some(task.id);
+        let (launch, mut hand) = (self.launch, Hand::new(self.count));
+        let perform = |task: &Assignment| {
+            let perform = || self.perform(task).map_err(|error| error.within(launch.label(task)));
+            launch.swimlane.as_ref().map_or_else(perform, |swimlane| swimlane.time(self.index, task, perform))
+        };
+        while run.exchange(&mut hand, self.execution)? {
+            let last = hand.play(perform)?;
+            let engine = launch.program.kernels[last.entry().kernel].engine;
+            engine.check(self.execution).map_err(|error| error.within(launch.label(last)))?;
         }
         Ok(())
     }
 
     fn perform(&self, task: &Assignment) -> Result<()> {
-        let (launch, entry, written) = (self.launch, task.entry(), RefCell::default());
-        let kernel = &launch.program.kernels[entry.kernel];
-        kernel.call(&Invocation {
+        let (launch, entry) = (self.launch, task.entry());
+        let written = launch.dumps.has_intermediates().then(RefCell::default);
+        launch.program.kernels[entry.kernel].call(&Invocation {
             execution: self.execution,
-            index: self.index as u32,
-            count: self.count as u32,
-            arguments: entry.arguments,
-            tensors: self.tensors,
-            workspace: launch.workspace.as_ref().map(|block| block.range()).unwrap_or_default(),
+            inputs: Inputs {
+                index: self.index as u32,
+                count: self.count as u32,
+                arguments: entry.arguments,
+                tensors: self.tensors,
+                workspace: launch.workspace.as_ref().map_or(0..0, |block| block.range().addresses()),
+            },
             barrier: None,
-            written: launch.dumps.has_intermediates().then_some(&written),
+            written: written.as_ref(),
         })?;
-        launch.dumps.intermediate(launch, self.serial, task, &written.into_inner())?;
-        kernel.engine.check(self.execution)
+        written.map_or(Ok(()), |written| launch.dumps.intermediate(launch, self.serial, task, &written.into_inner()))
     }
 }
 
@@ -163,5 +166,12 @@ impl Task for StageTask {
 
     fn computes(&self) -> bool {
         matches!(self.stage, Stage::Compute)
+    }
+
+    fn grid(&self) -> Option<Grid> {
+        Some(match self.stage {
+            Stage::Compute => Grid { blocks: self.launch.cores, engine: "mixed core" },
+            Stage::Control | Stage::Schedule => Grid { blocks: 1, engine: Engine::Cpu.name() },
+        })
     }
 }
