@@ -29,7 +29,7 @@ MAY_BE_UNSAFE = (
     *("tensor/region.rs", "runtime/memory/", "runtime/copy.rs", "model/manager/memory.rs"),
     *("plan/execute.rs", "plan/memory.rs", "plan/observer.rs", "plan/program.rs", "plan/weights.rs", "plan/control/"),
     *("ops/io.rs", "ops/evaluate.rs", "plan/tune/tests/"),
-    *("model/abi/", "model/custom/", "runtime/kernel/", "runtime/tile/"),
+    *("model/abi/", "model/custom/"),
 )
 CODE = {str(path.relative_to(SOURCE)): re.sub(r"//.*", "", path.read_text()) for path in SOURCE.rglob("*.rs")}
 
