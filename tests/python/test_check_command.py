@@ -127,6 +127,19 @@ def test_an_injected_fault_is_no_finding(script):
     assert (done.returncode, done.stdout, report["findings"]) == (0, "207001\n", [])
 
 
+def test_a_reader_is_not_blamed_for_a_write_that_failed(script):
+    fill_and_copy = """\
+copy = ctypes.c_void_p()
+acl.aclrtMalloc(ctypes.byref(copy), size, 0)
+acl.aclrtMemsetAsync(block, size, 1, size, None)
+acl.aclrtMemcpyAsync(copy, size, block, size, 3, None)
+print(acl.aclrtSynchronizeStream(None) != 0)
+acl.aclrtFree(copy)
+"""
+    done, report = check(script(fill_and_copy, FREE, END), "--strict", "--fault", "copy:1=dma-error")
+    assert (done.returncode, done.stdout, report["findings"]) == (0, "True\n", [])
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

@@ -82,6 +82,12 @@ impl State {
         rest
     }
 
+    pub(super) fn count_as_written(&mut self, range: Range<usize>) {
+        if let Some(written) = self.blocks.at(range.start).and_then(|shadow| shadow.written.as_mut()) {
+            written.set(range, ());
+        }
+    }
+
     fn run_model(&mut self, model: u32, run: Access) {
         let clock = self.order.clock(run.epoch.actor);
         if let Some(other) = self.model_runs.insert(model, run).filter(|other| !clock.knows(other.epoch)) {

@@ -74,11 +74,7 @@ impl Observer for Hooks {
     }
 
     fn resolved(&self, range: Range) {
-        with_state(|state| {
-            if let Some(written) = state.blocks.at(range.address).and_then(|shadow| shadow.written.as_mut()) {
-                written.set(range.addresses(), ());
-            }
-        });
+        with_state(|state| state.count_as_written(range.addresses()));
     }
 
     fn holds_freed(&self, address: usize) -> bool {

@@ -34,7 +34,7 @@ impl Source {
 /// The hashes of the ranges that a task reads, where host code can reach them.
 pub type Digests = Vec<Option<u64>>;
 
-fn ranges_of(work: &Work<'_>, wanted: Kind) -> impl Iterator<Item = Range<usize>> + use<> {
+pub fn ranges_of(work: &Work<'_>, wanted: Kind) -> impl Iterator<Item = Range<usize>> + use<> {
     uses(work).into_iter().filter(move |(kind, _)| *kind == wanted).map(|(_, range)| range)
 }
 

@@ -2,7 +2,7 @@
 
 use super::access::uses;
 use super::history::{Access, Agent, Kind};
-use super::host_code::Digests;
+use super::host_code::{Digests, ranges_of};
 use super::order::{Actor, HOST, Snapshot};
 use super::report::Accusation;
 use super::site::Site;
@@ -99,6 +99,8 @@ impl State {
                 self.abandon(&wait, &failure.message);
             }
             self.failures.insert(run.stream, run.agent);
+            // The program queued the write, so it is not to blame when a later task finds the bytes unwritten.
+            ranges_of(&run.work, Kind::Write).for_each(|range| self.count_as_written(range));
             // The exception callbacks tell the program.
             self.release(actor, observer::HOST);
         }
