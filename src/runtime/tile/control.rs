@@ -12,9 +12,12 @@ use crate::error::*;
 use crate::require;
 use crate::runtime::kernel::call::Engine;
 
-/// Batches start small, so that the cores start early, and double.
+/// Batches start small, so that the cores start early, and double up to the usual size. In a long run they grow on, to a
+/// small share of the tasks so far, since each hand-over may wake a thread.
 const FIRST_BATCH: usize = 8;
-const LARGEST_BATCH: usize = 1024;
+const USUAL_BATCH: usize = 1024;
+const SHARE: usize = 64;
+const LARGEST_BATCH: usize = 4096;
 const BATCH_WORDS: usize = 16 << 10;
 
 pub static RUNS: AtomicU64 = AtomicU64::new(0);
@@ -77,7 +80,8 @@ impl Collector<'_> {
         self.batch.push(kernel as u16, dependencies.iter().filter_map(|&id| id.try_into().ok()), arguments);
         if self.added + 1 == self.due || self.batch.words.len() >= BATCH_WORDS {
             self.flush()?;
-            self.due = self.added + 1 + (self.added + 1).min(LARGEST_BATCH);
+            let count = self.added + 1;
+            self.due = count + count.min((count / SHARE).clamp(USUAL_BATCH, LARGEST_BATCH));
         }
         self.added += 1;
         Ok(self.added as i64 - 1)
