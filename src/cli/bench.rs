@@ -16,6 +16,8 @@ use crate::sys;
 use crate::tensor::{self, Tensor, TensorType};
 
 const LEAST_RUNS: usize = 5;
+/// Of each step.
+const MOST_SAMPLES: usize = 1000;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -104,7 +106,11 @@ fn measure(program: &Program, inputs: &[Tensor], arguments: &Arguments) -> tenso
 
     let timer = Timer::default();
     repeat(&Run { observer: Some(&timer), ..Run::default() }, arguments.seconds / 2)?;
-    show_table(timer.0.into_inner().rows, arguments.steps);
+    let with_median = |(row, mut times): (Row, Vec<Duration>)| {
+        times.sort_unstable();
+        Row { time: times[times.len() / 2], ..row }
+    };
+    show_table(timer.0.into_inner().rows.into_iter().map(with_median).collect(), arguments.steps);
     Ok(())
 }
 
@@ -118,7 +124,7 @@ struct Row {
     kind: String,
     detail: String,
     steps: usize,
-    /// In the step's fastest run, which other processes disturbed least.
+    /// The median.
     time: Duration,
     flops: f64,
 }
@@ -126,7 +132,7 @@ struct Row {
 #[derive(Default)]
 struct Timings {
     started: Option<Instant>,
-    rows: Vec<Row>,
+    rows: Vec<(Row, Vec<Duration>)>,
     /// By the address of the step, since one model may run several plans.
     positions: HashMap<usize, usize>,
 }
@@ -146,16 +152,20 @@ impl Observer for Timer {
             let dims = |ty: Option<&TensorType>| ty.map(|ty| format!("{:?}", ty.dims)).unwrap_or_default();
             let (input, output) = (dims(step.input_types().next()), dims(step.output_types().next()));
             let kind = format!("{} {}", step.label.op_type, step.label.kernel);
-            rows.push(Row {
+            let row = Row {
                 kind,
                 detail: format!("{input} -> {output} {}", step.label.name),
                 steps: 1,
                 time,
                 flops: step.flops as f64,
-            });
+            };
+            rows.push((row, Vec::new()));
             rows.len() - 1
         });
-        rows[position].time = time.min(rows[position].time);
+        let times = &mut rows[position].1;
+        if times.len() < MOST_SAMPLES {
+            times.push(time);
+        }
     }
 }
 
@@ -169,10 +179,7 @@ fn show_table(steps: Vec<Row>, each_step: bool) {
     let mut kinds: Vec<Row> = kinds.into_values().collect();
     kinds.sort_by_key(|row| std::cmp::Reverse(row.time));
     for rows in each_step.then_some(&steps).into_iter().chain([&kinds]) {
-        say(&format!(
-            "\n{:<32} {:>5} {:>9} {:>6} {:>8}",
-            "operator and kernel", "steps", "best ms", "share", "GFLOP/s"
-        ));
+        say(&format!("\n{:<32} {:>5} {:>9} {:>6} {:>8}", "operator and kernel", "steps", "p50 ms", "share", "GFLOP/s"));
         for Row { kind, detail, steps, time, flops } in rows {
             let speed = if *flops > 0.0 { format!("{:.1}", flops / time.as_secs_f64() / 1e9) } else { "-".into() };
             let (share, time) = (100.0 * time.div_duration_f64(total), milliseconds(*time));
