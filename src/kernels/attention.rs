@@ -14,7 +14,7 @@ use super::rows::{exponentials, scale_row};
 use super::simd::{Cpu, Lanes, MAX_LANES, on_cpu};
 use super::windows::Windows;
 
-const BLOCK_QUERIES: usize = 24;
+const BLOCK_QUERIES: usize = 48;
 /// With fewer queries than this, packing the keys and values would cost more than the products.
 const PACKED_FROM: usize = 5;
 /// The key counts that a masked attention is prepared for: at most this many, and at least this far apart.
@@ -87,7 +87,7 @@ impl AttentionShape {
 impl Attention {
     pub fn new(cpu: Cpu, shape: AttentionShape) -> Self {
         let in_place = shape.query_count < PACKED_FROM && shape.keys.steps[0] == 1 && shape.values.steps[1] == 1;
-        let product = |depth, columns| Product::dense(Panels::new(cpu, depth, columns, Format::F32));
+        let product = |depth, columns| Product::dense(Panels::new(cpu, depth, columns, Format::F32), shape.query_count);
         let reach = |key_count| Reach {
             key_count,
             products: (!in_place).then(|| [product(shape.key_width, key_count), product(key_count, shape.value_width)]),

@@ -6,6 +6,7 @@ use rten_simd::SimdUnaryOp;
 use rten_simd::ops::{BitOps, FloatOps, NumOps};
 use smallvec::SmallVec;
 
+use super::gate::Gate;
 use super::gemm::Finish;
 use super::pool::Workers;
 use super::simd::{Cpu, Lanes, on_cpu};
@@ -73,9 +74,10 @@ struct Grid {
 
 /// The links that finish a product or a convolution while its result is still in cache.
 pub struct Epilogue {
-    /// The kernel itself adds operand 0, and then clamps, before the links run.
+    /// The kernel itself adds operand 0, and then clamps, before the gate and the links run.
     adds_operand: bool,
     pub clamp: Option<[f32; 2]>,
+    gate: Option<Gate>,
     links: Vec<Link>,
     operands: Vec<Steps>,
 }
@@ -84,6 +86,8 @@ pub struct Epilogue {
 pub(super) struct Bound<'a> {
     pub finish: Finish,
     cpu: Cpu,
+    /// Runs on the target, before the links.
+    gate: Option<Gate>,
     links: &'a [Link],
     source: Grid,
     target: Grid,
@@ -95,25 +99,30 @@ unsafe impl Sync for Bound<'_> {}
 
 impl Epilogue {
     pub fn new(links: Vec<Link>, operands: Vec<Steps>) -> Self {
-        let mut epilogue = Self { adds_operand: false, clamp: None, links, operands };
-        epilogue.take_clamp();
+        let mut epilogue = Self { adds_operand: false, clamp: None, gate: None, links, operands };
+        epilogue.take_activation();
         epilogue
     }
 
-    fn take_clamp(&mut self) {
+    fn take_activation(&mut self) {
         if let Some(&Link::Clamp(bounds)) = self.links.first() {
             self.clamp = Some(bounds);
             self.links.remove(0);
         }
+        self.gate = Gate::take_from(&mut self.links);
     }
 
     /// Leaves a leading residual to the product's tiles, if its rows lie as the target's do.
     pub(super) fn with_addend_in_tiles(mut self, row_step: usize) -> Self {
         let residual = self.links.first() == Some(&Link::Combine(Arithmetic::Add, Source::Operand(0)));
-        if residual && self.clamp.is_none() && (self.operands[0].row, self.operands[0].column) == (row_step, 1) {
+        if residual
+            && self.clamp.is_none()
+            && self.gate.is_none()
+            && (self.operands[0].row, self.operands[0].column) == (row_step, 1)
+        {
             self.adds_operand = true;
             self.links.remove(0);
-            self.take_clamp();
+            self.take_activation();
         }
         self
     }
@@ -139,7 +148,7 @@ impl Epilogue {
             operands.iter().zip(&self.operands).map(|(&span, &steps)| grid(span, steps)).collect();
         let distance = |addend: &Grid| addend.start.expose_provenance().wrapping_sub(target.start.addr()) as isize;
         let finish = Finish { addend: operands.first().filter(|_| self.adds_operand).map(distance), clamp: self.clamp };
-        Bound { finish, cpu, links: &self.links, source: target, target, operands }
+        Bound { finish, cpu, gate: self.gate, links: &self.links, source: target, target, operands }
     }
 }
 
@@ -147,6 +156,12 @@ impl Bound<'_> {
     /// # Safety
     /// The block must lie inside what was bound, and no other task may touch it.
     pub unsafe fn apply(&self, rows: Range<usize>, columns: Range<usize>) {
+        if let Some(gate) = self.gate {
+            let Grid { start, steps } = self.target;
+            let corner = start.wrapping_add(rows.start * steps.row + columns.start);
+            // SAFETY: the caller's contract.
+            unsafe { gate.apply(self.cpu, corner, [rows.len(), columns.len(), steps.row]) };
+        }
         if self.links.is_empty() {
             return;
         }
@@ -265,7 +280,7 @@ impl Bound<'_> {
             unsafe {
                 isa.store_some(
                     running[index],
-                    self.target.start.add(rows[index] * self.target.steps.row + column),
+                    self.target.start.wrapping_add(rows[index] * self.target.steps.row + column),
                     count,
                 )
             };
@@ -280,7 +295,7 @@ impl Grid {
         for index in 0..GROUP {
             // SAFETY: the contract of `Bound::apply`.
             vectors[index] = unsafe {
-                let row = self.start.add(rows[index] * self.steps.row);
+                let row = self.start.wrapping_add(rows[index] * self.steps.row);
                 if self.steps.column == 0 { isa.f32().splat(*row) } else { isa.load_some(row.add(column), count) }
             };
         }
@@ -292,7 +307,15 @@ impl Grid {
 pub fn apply_in_place(cpu: Cpu, function: Function, values: &mut [f32]) {
     let grid = Grid { start: values.as_mut_ptr(), steps: Steps { row: 0, column: 1 } };
     let links = &[Link::Apply(function)];
-    let bound = Bound { finish: Finish::default(), cpu, links, source: grid, target: grid, operands: SmallVec::new() };
+    let bound = Bound {
+        finish: Finish::default(),
+        cpu,
+        gate: None,
+        links,
+        source: grid,
+        target: grid,
+        operands: SmallVec::new(),
+    };
     // SAFETY: the one row is the slice.
     unsafe { bound.apply(0..1, 0..values.len()) };
 }
@@ -353,6 +376,7 @@ impl Chain {
             let bound = Bound {
                 finish: Finish::default(),
                 cpu: self.cpu,
+                gate: None,
                 links: &self.links,
                 source,
                 target,

@@ -3,6 +3,7 @@
 pub mod attention;
 pub mod chain;
 pub mod conv;
+mod gate;
 pub mod gemm;
 pub mod pixels;
 pub mod pool;

@@ -42,8 +42,9 @@ struct Pool {
     taken: OwnLine<AtomicBool>,
     state: OwnLine<AtomicU64>,
     job: AtomicPtr<Job<'static>>,
-    /// Each thread starts on its own share of the tasks, so it meets the data that it wrote in the step before.
-    claimed: Vec<OwnLine<AtomicUsize>>,
+    /// Each thread starts on its own share of the tasks, so it meets the data that it wrote in the step before. Others
+    /// help from its end. The low half counts the owner's claims, and the high half theirs.
+    claimed: Vec<OwnLine<AtomicU64>>,
     sleepers: AtomicUsize,
     bed: Mutex<()>,
     alarm: Condvar,
@@ -54,7 +55,7 @@ struct Pool {
 
 impl Pool {
     fn new() -> Self {
-        let asked = std::env::var("SOFTACL_THREADS").ok().and_then(|text| text.trim().parse().ok());
+        let asked = crate::sys::env::text("SOFTACL_THREADS").parse().ok();
         let available = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = asked.filter(|&threads| threads > 0).unwrap_or_else(available).min(MAX_THREADS);
         Self {
@@ -124,7 +125,11 @@ impl Pool {
         let drain = || {
             for owner in (thread..job.threads).chain(0..thread) {
                 let (start, end) = (job.tasks * owner / job.threads, job.tasks * (owner + 1) / job.threads);
-                let claim = || Some(start + self.claimed[owner].0.fetch_add(1, Relaxed)).filter(|&task| task < end);
+                let claim = || {
+                    let claims = self.claimed[owner].0.fetch_add(if owner == thread { 1 } else { 1 << 32 }, Relaxed);
+                    let (front, back) = (claims as u32 as usize, (claims >> 32) as usize);
+                    (front + back < end - start).then(|| if owner == thread { start + front } else { end - 1 - back })
+                };
                 while let Some(task) = claim() {
                     (job.work)(job.first + task, thread);
                 }

@@ -14,9 +14,13 @@ use rten_simd::ops::{BitOps, NumOps};
 
 /// The most floats in a vector of any instruction set.
 pub const MAX_LANES: usize = 16;
+pub(super) const CACHE_LINE: usize = 64;
 
 #[derive(Clone, Copy)]
 pub enum Cpu {
+    /// AVX-512 with adders of its own beside the multipliers, and loads enough to feed both.
+    #[cfg(target_arch = "x86_64")]
+    Zen4(Avx512Isa),
     #[cfg(target_arch = "x86_64")]
     Avx512(Avx512Isa),
     #[cfg(target_arch = "x86_64")]
@@ -31,7 +35,7 @@ macro_rules! each_cpu {
     ($cpu:expr, |$isa:ident| $body:expr) => {
         match $cpu {
             #[cfg(target_arch = "x86_64")]
-            $crate::kernels::simd::Cpu::Avx512($isa) => $body,
+            $crate::kernels::simd::Cpu::Zen4($isa) | $crate::kernels::simd::Cpu::Avx512($isa) => $body,
             #[cfg(target_arch = "x86_64")]
             $crate::kernels::simd::Cpu::Avx2($isa) => $body,
             #[cfg(target_arch = "aarch64")]
@@ -52,12 +56,39 @@ macro_rules! on_cpu {
     };
 }
 
-pub(super) use {each_cpu, on_cpu};
+/// Like [`each_cpu`], for a kernel that is planned only for a CPU with spare adders, and so compiled for no other.
+macro_rules! with_adders {
+    ($cpu:expr, |$isa:ident| $body:expr) => {
+        match $cpu {
+            #[cfg(target_arch = "x86_64")]
+            $crate::kernels::simd::Cpu::Zen4($isa) => $body,
+            // Elsewhere the body is still checked, though never reached.
+            #[cfg(not(target_arch = "x86_64"))]
+            $crate::kernels::simd::Cpu::Portable($isa) if false => $body,
+            _ => unreachable!("this kernel needs spare adders"),
+        }
+    };
+}
+
+/// Like [`with_adders`], with `$body` compiled for that instruction set.
+macro_rules! on_adders {
+    ($cpu:expr, |$isa:ident| $body:expr) => {
+        $crate::kernels::simd::with_adders!($cpu, |$isa| $crate::kernels::simd::Lanes::enter(
+            $isa,
+            #[inline(always)]
+            || $body
+        ))
+    };
+}
+
+pub(super) use {each_cpu, on_adders, on_cpu, with_adders};
 
 impl Cpu {
     /// What this machine can run, fastest first.
     pub fn available() -> Vec<Self> {
         let mut all = Vec::new();
+        #[cfg(target_arch = "x86_64")]
+        all.extend(Avx512Isa::new().filter(|_| is_amd_family_19h()).map(Self::Zen4));
         #[cfg(target_arch = "x86_64")]
         all.extend(Avx512Isa::new().map(Self::Avx512).into_iter().chain(Avx2Isa::new().map(Self::Avx2)));
         #[cfg(target_arch = "aarch64")]
@@ -69,8 +100,8 @@ impl Cpu {
     /// The one that `SOFTACL_ISA` names if this machine has it, else the fastest.
     pub fn chosen() -> Self {
         static CHOSEN: Lazy<Cpu> = Lazy::new(|| {
-            let (asked, all) = (std::env::var("SOFTACL_ISA").unwrap_or_default(), Cpu::available());
-            all.iter().copied().find(|cpu| cpu.name() == asked.trim()).unwrap_or(all[0])
+            let (asked, all) = (crate::sys::env::text("SOFTACL_ISA"), Cpu::available());
+            all.iter().copied().find(|cpu| cpu.name() == asked).unwrap_or(all[0])
         });
         *CHOSEN
     }
@@ -81,7 +112,14 @@ impl Cpu {
     }
 
     pub fn name(self) -> &'static str {
-        each_cpu!(self, |isa| traits_of(isa).0)
+        if self.has_spare_adders() { "zen4" } else { each_cpu!(self, |isa| traits_of(isa).0) }
+    }
+
+    pub(super) fn has_spare_adders(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        return matches!(self, Self::Zen4(_));
+        #[cfg(not(target_arch = "x86_64"))]
+        false
     }
 
     pub fn lanes(self) -> usize {
@@ -91,6 +129,17 @@ impl Cpu {
     pub fn tile_vectors(self) -> usize {
         each_cpu!(self, |isa| traits_of(isa).2)
     }
+}
+
+/// Zen 3 and Zen 4, of which the latter has AVX-512. Zen 5 multiplies twice as fast, and is short of loads instead.
+#[cfg(target_arch = "x86_64")]
+fn is_amd_family_19h() -> bool {
+    // The answer is kept, since a virtual machine traps on the question.
+    static ANSWER: Lazy<bool> = Lazy::new(|| {
+        let [vendor, version] = [0, 1].map(std::arch::x86_64::__cpuid);
+        vendor.ebx.to_le_bytes() == *b"Auth" && (version.eax >> 8 & 0xf) + (version.eax >> 20 & 0xff) == 0x19
+    });
+    *ANSWER
 }
 
 fn traits_of<I: Lanes>(_: I) -> (&'static str, usize, usize) {
@@ -128,13 +177,20 @@ pub(super) trait Lanes: Isa {
         self.f32().load(&wide)
     }
 
+    /// The library's own mask is built one lane at a time.
+    #[inline(always)]
+    fn first_lanes(self, count: usize) -> Self::M32 {
+        const NUMBERS: [i32; MAX_LANES] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+        self.i32().gt(self.i32().splat(count.min(MAX_LANES) as i32), self.i32().load(&NUMBERS))
+    }
+
     /// Loads a vector, or only `count` floats and zeros after them if that is fewer.
     #[inline(always)]
     unsafe fn load_some(self, from: *const f32, count: usize) -> Self::F32 {
         let ops = self.f32();
         // SAFETY: the caller's contract.
         unsafe {
-            if count >= Self::LANES { ops.load_ptr(from) } else { ops.load_ptr_mask(from, ops.first_n_mask(count)) }
+            if count >= Self::LANES { ops.load_ptr(from) } else { ops.load_ptr_mask(from, self.first_lanes(count)) }
         }
     }
 
@@ -146,7 +202,7 @@ pub(super) trait Lanes: Isa {
             if count >= Self::LANES {
                 ops.store_ptr(vector, to)
             } else {
-                ops.store_ptr_mask(vector, to, ops.first_n_mask(count))
+                ops.store_ptr_mask(vector, to, self.first_lanes(count))
             }
         }
     }

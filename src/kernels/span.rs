@@ -16,7 +16,7 @@ unsafe impl Sync for Span<'_> {}
 
 impl<'a> Span<'a> {
     /// # Safety
-    /// The floats must be valid for `'a`, and writable if the span is ever a kernel's target.
+    /// The floats that a kernel touches must be valid for `'a`, and writable if the span is ever a kernel's target.
     pub unsafe fn new(start: *mut f32, len: usize) -> Self {
         Self { start, len, borrow: PhantomData }
     }

@@ -19,6 +19,7 @@ pub(super) struct Windows {
 /// The block that a slice was given.
 pub(super) struct Window<'a> {
     pub start: *mut f32,
+    pub thread: usize,
     holds: &'a AtomicUsize,
 }
 
@@ -42,7 +43,10 @@ impl Windows {
         let tags: SmallVec<[AtomicUsize; 64]> =
             (0..self.workers.threads()).map(|_| AtomicUsize::new(usize::MAX)).collect();
         workers.at_most(tags.len()).run(slices, &|slice, thread| {
-            work(slice, Window { start: scratch.skip(thread * self.floats).reach(self.floats), holds: &tags[thread] });
+            work(
+                slice,
+                Window { start: scratch.skip(thread * self.floats).reach(self.floats), thread, holds: &tags[thread] },
+            );
         });
     }
 }

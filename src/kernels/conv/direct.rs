@@ -5,12 +5,12 @@
 
 use std::ops::Range;
 
-use super::{Convolution, Geometry, Packed, Slide};
+use super::{Convolution, Geometry, Packed, Slide, Stage};
 use crate::kernels::Picture;
 use crate::kernels::chain::Epilogue;
-use crate::kernels::gemm::{Addresses, Format, Operands, Panels, Product, Rows, Segment, Tiling};
+use crate::kernels::gemm::{Addresses, Format, Operands, Panels, Product, Rows, Segment, Task, Tiling};
 use crate::kernels::pool::Workers;
-use crate::kernels::simd::Cpu;
+use crate::kernels::simd::{Cpu, MAX_LANES};
 use crate::kernels::windows::Windows;
 
 /// Lines in a band, so that the lines shared with its neighbours are not copied too often.
@@ -57,6 +57,8 @@ struct Phase {
 
 pub struct Direct {
     geometry: Geometry,
+    /// The height and width of the result, which `geometry` may have made one column.
+    picture_dims: [usize; 2],
     axes: [Axis; 2],
     /// Groups too narrow to fill a vector are merged, with zeros between them.
     groups: usize,
@@ -70,7 +72,9 @@ pub struct Direct {
 }
 
 impl Direct {
-    pub fn new(cpu: Cpu, geometry: Geometry, epilogue: Epilogue) -> Self {
+    /// `may_pair` says whether the weights allow paired products.
+    pub fn new(cpu: Cpu, geometry: Geometry, epilogue: Epilogue, may_pair: impl Fn() -> bool) -> Self {
+        let picture_dims = [geometry.target.dims[1], geometry.target.dims[2]];
         let geometry = pixels_in_one_column(geometry);
         let Geometry { source, target, slides, transposed, .. } = geometry;
         let axes = [0, 1].map(|axis| Axis::new(slides[axis], transposed, target.dims[axis + 1]));
@@ -88,26 +92,120 @@ impl Direct {
         let band = (!in_place).then(|| [axes[1].extent(counts[1]) * source.channels(), source.channels()]);
         let steps = band.unwrap_or([source.steps[1], source.steps[2]]);
 
+        let may_pair = || geometry.groups == 1 && !transposed && may_pair();
         let (mut phases, mut group_floats) = (Vec::new(), 0);
         for (y, y_taps) in axes[0].phases.iter().enumerate() {
             for (x, x_taps) in axes[1].phases.iter().enumerate() {
                 let at = |axis: usize, offset: isize| (offset - axes[axis].first_offset) as usize * steps[axis];
                 let offsets =
                     y_taps.iter().flat_map(|&(_, dy)| x_taps.iter().map(move |&(_, dx)| at(0, dy) + at(1, dx)));
-                let panels = Panels::new(cpu, y_taps.len() * x_taps.len() * channels, features, Format::F32);
-                let product = Product::new(panels, offsets.map(|offset| Segment { offset, len: channels }));
+                let panels =
+                    Panels::new(cpu, y_taps.len() * x_taps.len() * channels, features, Format::F32).paired_if(may_pair);
+                let product =
+                    Product::new(panels, target.pixels(), offsets.map(|offset| Segment { offset, len: channels }));
                 phases.push(Phase { origin: [y, x], product, weights_at: group_floats });
                 group_floats += panels.bytes() / 4;
             }
         }
         let workers = geometry.workers();
-        let whole = Panels::new(cpu, geometry.taps() * source.channels(), features, Format::F32);
+        let whole = match &phases[..] {
+            [only] if groups == 1 => only.product.panels,
+            _ => Panels::new(cpu, geometry.taps() * source.channels(), features, Format::F32),
+        };
         let least_lines = if band.is_some() { LEAST_BAND_LINES } else { 1 };
         let tiling = Tiling::new(target.dims[0], counts, least_lines, &whole, workers.threads());
-        let windows =
-            Windows::new(band.map_or(0, |band| band[0].saturating_mul(axes[0].extent(tiling.most_lines()))), workers);
-        let epilogue = epilogue.with_addend_in_tiles(geometry.result_grid()[2]);
-        Self { geometry, axes, groups, band, phases, group_floats, epilogue, tiling, windows }
+        let (epilogue, windows) = (epilogue.with_addend_in_tiles(geometry.result_grid()[2]), Windows::new(0, workers));
+        let direct =
+            Self { geometry, picture_dims, axes, groups, band, phases, group_floats, epilogue, tiling, windows };
+        Self { windows: Windows::new(direct.task_floats(tiling.most_lines()), workers), ..direct }
+    }
+
+    fn band_floats(&self, lines: usize) -> usize {
+        self.band.map_or(0, |band| band[0].saturating_mul(self.axes[0].extent(lines)).next_multiple_of(MAX_LANES))
+    }
+
+    /// A band, and then the product's scratch.
+    fn task_floats(&self, lines: usize) -> usize {
+        self.band_floats(lines) + self.phases[0].product.scratch_floats(lines * self.geometry.target.dims[2])
+    }
+
+    /// The lines of the products that make some lines of a picture.
+    fn product_lines(&self, picture: usize, lines: Range<usize>) -> (usize, Range<usize>) {
+        let ([height, width], [_, own_height, own_width, _]) = (self.picture_dims, self.geometry.target.dims);
+        let phases = self.axes[0].phases.len();
+        match (own_height, own_width) == (height, width) {
+            true => (picture, lines.start / phases..lines.end.div_ceil(phases)),
+            false => (0, (picture * height + lines.start) * width..(picture * height + lines.end) * width),
+        }
+    }
+
+    /// # Safety
+    /// No other task may have the same lines and panels. `scratch` must have room for `task_floats`, and unless `fresh`
+    /// be as a task with the same lines left it.
+    unsafe fn compute(&self, operands: &Operands<'_>, task: &Task, scratch: *mut f32, fresh: bool) {
+        let Geometry { source, target, .. } = self.geometry;
+        let (channels, features) = (source.channels() / self.groups, target.channels() / self.groups);
+        let [_, height, width, _] = target.dims;
+        let [y_phases, x_phases] = [0, 1].map(|axis| self.axes[axis].phases.len());
+        let panels = &self.phases[0].product.panels;
+        let epilogue = self.epilogue.bind(panels.cpu, operands.target, self.geometry.result_grid(), operands.epilogue);
+        let picture = source.start(operands.source).wrapping_add(source.at(task.product, 0, 0));
+        let (left, [line_step, pixel_step]) = match self.band {
+            Some(steps) => {
+                if fresh {
+                    // SAFETY: `start` checked the picture, and the window is this task's.
+                    unsafe { self.fill_band(picture, &task.lines, scratch, steps[0]) };
+                }
+                (scratch, steps)
+            }
+            None => {
+                let y = task.lines.start * self.axes[0].step + self.axes[0].first_offset as usize;
+                (
+                    picture.wrapping_add(source.at(0, y, self.axes[1].first_offset as usize)),
+                    [source.steps[1], source.steps[2]],
+                )
+            }
+        };
+        let output_lines = task.lines.start * y_phases..height.min(task.lines.end * y_phases);
+        let rows =
+            (task.product * height + output_lines.start) * width..(task.product * height + output_lines.end) * width;
+        let (weights, bias) =
+            (operands.weights.reach(self.groups * self.group_floats), operands.bias_address(target.channels()));
+        for (group, panel) in (0..self.groups).flat_map(|group| task.panels.clone().map(move |panel| (group, panel))) {
+            for Phase { origin: [y, x], product, weights_at } in &self.phases {
+                let (lines, count) =
+                    (output_lines.len().saturating_sub(*y).div_ceil(y_phases), (width - x).div_ceil(x_phases));
+                let first_pixel = target.at(task.product, output_lines.start + y, *x);
+                let at = Addresses {
+                    left: Rows {
+                        start: left.wrapping_add(group * channels),
+                        width: count,
+                        step: pixel_step * self.axes[1].step,
+                        line_step: line_step * self.axes[0].step,
+                    },
+                    packed: weights.wrapping_add(group * self.group_floats + weights_at).cast(),
+                    target: Rows {
+                        start: target.channel_last(operands.target).wrapping_add(first_pixel + group * features),
+                        width: count,
+                        step: target.steps[2] * x_phases,
+                        line_step: target.steps[1] * y_phases,
+                    },
+                    bias: if bias.is_null() { bias } else { bias.wrapping_add(group * features) },
+                    finish: epilogue.finish,
+                    scratch: scratch.wrapping_add(self.band_floats(task.lines.len())),
+                };
+                // SAFETY: the spans were checked above, and tasks have disjoint lines or panels.
+                unsafe {
+                    if fresh && panel == task.panels.start {
+                        product.prepare(&at, 0..lines * count);
+                    }
+                    product.panel(&at, panel, 0..lines * count);
+                }
+            }
+            let columns = panels.columns_of(panel);
+            // SAFETY: as above.
+            unsafe { epilogue.apply(rows.clone(), group * features + columns.start..group * features + columns.end) };
+        }
     }
 
     /// Copies what some lines of a picture read into a band, with zeros for the padding.
@@ -129,7 +227,7 @@ impl Direct {
             let inner = &mut line[before * channels..end * channels];
             // SAFETY: the pixels from `before` to `end` lie inside the picture, which `run` checked.
             unsafe {
-                let from = source.add(y * line_step + (first_x + before as isize) as usize * pixel_step);
+                let from = source.wrapping_add(y * line_step + (first_x + before as isize) as usize * pixel_step);
                 if channel_step == 1 && pixel_step == channels {
                     inner.as_mut_ptr().copy_from_nonoverlapping(from, inner.len());
                 } else if channel_step == 1 {
@@ -165,12 +263,12 @@ fn pixels_in_one_column(geometry: Geometry) -> Geometry {
 
 impl Convolution for Direct {
     fn name(&self) -> &'static str {
-        if self.geometry.transposed {
-            "deconv"
-        } else if self.geometry.taps() == 1 {
-            "pointwise"
-        } else {
-            "direct"
+        match (self.geometry.taps(), self.phases[0].product.panels.balanced) {
+            _ if self.geometry.transposed => "deconv",
+            (1, false) => "pointwise",
+            (1, true) => "pointwise paired",
+            (_, false) => "direct",
+            (_, true) => "direct paired",
         }
     }
 
@@ -228,70 +326,28 @@ impl Convolution for Direct {
     }
 
     fn run(&self, workers: Workers, operands: &Operands<'_>) {
-        let Geometry { source, target, .. } = self.geometry;
-        let (channels, features) = (source.channels() / self.groups, target.channels() / self.groups);
-        let [_, height, width, _] = target.dims;
-        let [y_phases, x_phases] = [0, 1].map(|axis| self.axes[axis].phases.len());
-        let panels = &self.phases[0].product.panels;
-        let epilogue = self.epilogue.bind(panels.cpu, operands.target, self.geometry.result_grid(), operands.epilogue);
         self.windows.run(workers, operands.scratch, self.tiling.tasks(), &|task, window| {
             let task = self.tiling.task(task);
-            let picture = source.start(operands.source).wrapping_add(source.at(task.product, 0, 0));
-            let (left, [line_step, pixel_step]) = match self.band {
-                Some(steps) => {
-                    if !window.already_holds(task.block) {
-                        // SAFETY: `start` checked the picture, and the window is this task's.
-                        unsafe { self.fill_band(picture, &task.lines, window.start, steps[0]) };
-                    }
-                    (window.start, steps)
-                }
-                None => {
-                    let y = task.lines.start * self.axes[0].step + self.axes[0].first_offset as usize;
-                    (
-                        picture.wrapping_add(source.at(0, y, self.axes[1].first_offset as usize)),
-                        [source.steps[1], source.steps[2]],
-                    )
-                }
-            };
-            let output_lines = task.lines.start * y_phases..height.min(task.lines.end * y_phases);
-            let rows = (task.product * height + output_lines.start) * width
-                ..(task.product * height + output_lines.end) * width;
-            let (weights, bias) =
-                (operands.weights.reach(self.groups * self.group_floats), operands.bias_address(target.channels()));
-            for (group, panel) in
-                (0..self.groups).flat_map(|group| task.panels.clone().map(move |panel| (group, panel)))
-            {
-                for Phase { origin: [y, x], product, weights_at } in &self.phases {
-                    let (lines, count) =
-                        (output_lines.len().saturating_sub(*y).div_ceil(y_phases), (width - x).div_ceil(x_phases));
-                    let first_pixel = target.at(task.product, output_lines.start + y, *x);
-                    let at = Addresses {
-                        left: Rows {
-                            start: left.wrapping_add(group * channels),
-                            width: count,
-                            step: pixel_step * self.axes[1].step,
-                            line_step: line_step * self.axes[0].step,
-                        },
-                        packed: weights.wrapping_add(group * self.group_floats + weights_at).cast(),
-                        target: Rows {
-                            start: target.channel_last(operands.target).wrapping_add(first_pixel + group * features),
-                            width: count,
-                            step: target.steps[2] * x_phases,
-                            line_step: target.steps[1] * y_phases,
-                        },
-                        bias: if bias.is_null() { bias } else { bias.wrapping_add(group * features) },
-                        finish: epilogue.finish,
-                        scratch: std::ptr::null_mut(),
-                    };
-                    // SAFETY: the spans were checked above, and tasks have disjoint lines or panels.
-                    unsafe { product.panel(&at, panel, 0..lines * count) };
-                }
-                let columns = panels.columns_of(panel);
-                // SAFETY: as above.
-                unsafe {
-                    epilogue.apply(rows.clone(), group * features + columns.start..group * features + columns.end)
-                };
-            }
+            // SAFETY: tasks have disjoint lines or panels, and the window was sized for the longest.
+            unsafe { self.compute(operands, &task, window.start, !window.already_holds(task.block)) };
         });
+    }
+
+    fn into_stage(self: Box<Self>) -> Option<Box<dyn Stage>> {
+        Some(self)
+    }
+}
+
+impl Stage for Direct {
+    fn scratch_for_lines(&self, lines: usize) -> usize {
+        self.task_floats(self.product_lines(0, 0..lines).1.len())
+    }
+
+    unsafe fn lines(&self, operands: &Operands<'_>, picture: usize, lines: Range<usize>) {
+        let (product, lines) = self.product_lines(picture, lines);
+        let scratch = operands.scratch.reach(self.task_floats(lines.len()));
+        let task = Task { product, lines, panels: 0..self.phases[0].product.panels.count(), block: 0 };
+        // SAFETY: the caller's contract.
+        unsafe { self.compute(operands, &task, scratch, true) };
     }
 }

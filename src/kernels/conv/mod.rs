@@ -2,10 +2,12 @@
 
 mod depthwise;
 mod direct;
+mod pipeline;
 mod winograd;
 
 pub use depthwise::Depthwise;
 pub use direct::Direct;
+pub use pipeline::{MOST_STAGES, Pipeline, Schedule, Stage};
 pub use winograd::Winograd;
 
 use super::Picture;
@@ -49,7 +51,11 @@ impl Geometry {
 
     pub fn multiply_adds(&self) -> usize {
         let pixels = if self.transposed { self.source.pixels() } else { self.target.pixels() };
-        pixels.saturating_mul(self.taps() * self.source.channels() / self.groups * self.target.channels())
+        pixels.saturating_mul(self.weight_count())
+    }
+
+    fn weight_count(&self) -> usize {
+        self.taps() * self.source.channels() / self.groups * self.target.channels()
     }
 
     fn workers(&self) -> Workers {
@@ -87,4 +93,9 @@ pub trait Convolution: Send + Sync {
     }
 
     fn run(&self, workers: Workers, operands: &Operands<'_>);
+
+    /// `None` if it cannot run in a pipeline.
+    fn into_stage(self: Box<Self>) -> Option<Box<dyn Stage>> {
+        None
+    }
 }

@@ -1,26 +1,33 @@
 //! Matrix products. The left operand is read where it lies; the right one is packed into panels of columns.
 
 mod matmul;
+mod paired;
 mod panels;
+mod rows;
 mod tile;
 mod tiling;
 
 use std::ops::Range;
 
 pub use matmul::{MatMul, Matrices, Operands};
+pub use paired::looks_trained;
 pub use panels::{Format, Panels};
-pub(super) use tile::{Finish, Pass, Rows, Segment, Start};
-pub(super) use tiling::Tiling;
+pub(super) use rows::{Finish, Rows, Segment};
+pub(super) use tile::{Pass, Start};
+pub(super) use tiling::{Task, Tiling};
 
 /// The depth of one pass, whose part of a panel stays in the second-level cache while all rows go by.
 const PASS_DEPTH: usize = 1024;
 /// Up to this many rows read half-width weights directly. More rows widen a pass's part once, and share it.
 const NARROW_ROWS: usize = 4;
+/// How far a lone tile, which reads its weights once, fetches ahead of itself.
+const STREAM_AHEAD: usize = 2048;
 
 /// A product of rows made of scattered segments with a packed matrix.
 pub(super) struct Product {
     pub panels: Panels,
     passes: Vec<Vec<Segment>>,
+    paired: bool,
 }
 
 /// The addresses of one product.
@@ -37,9 +44,11 @@ pub(super) struct Addresses {
 }
 
 impl Product {
-    /// The segments' lengths must add up to the panels' depth.
-    pub fn new(panels: Panels, segments: impl IntoIterator<Item = Segment>) -> Self {
-        let limit = panels.depth.div_ceil(panels.depth.div_ceil(PASS_DEPTH).max(1)).next_multiple_of(16);
+    /// The segments' lengths must add up to the panels' depth. `rows` counts those of all tasks.
+    pub fn new(panels: Panels, rows: usize, segments: impl IntoIterator<Item = Segment>) -> Self {
+        let paired = panels.balanced && (panels.format == Format::F32 || rows > NARROW_ROWS);
+        let pass_count = if paired { 1 } else { panels.depth.div_ceil(PASS_DEPTH).max(1) };
+        let limit = panels.depth.div_ceil(pass_count).next_multiple_of(16);
         let (mut passes, mut pass, mut room) = (Vec::new(), Vec::<Segment>::new(), limit);
         for mut segment in segments {
             while segment.len > 0 {
@@ -57,12 +66,12 @@ impl Product {
             }
         }
         passes.push(pass);
-        Self { panels, passes }
+        Self { panels, passes, paired }
     }
 
     /// For rows that are contiguous.
-    pub fn dense(panels: Panels) -> Self {
-        Self::new(panels, [Segment { offset: 0, len: panels.depth }])
+    pub fn dense(panels: Panels, rows: usize) -> Self {
+        Self::new(panels, rows, [Segment { offset: 0, len: panels.depth }])
     }
 
     /// Whether the target is written only once, after its addend was read, so that the two may be one block.
@@ -70,16 +79,43 @@ impl Product {
         self.passes.len() == 1
     }
 
+    /// For a task of at most this many rows.
     pub fn scratch_floats(&self, rows: usize) -> usize {
-        let widens = self.panels.format != Format::F32 && rows > NARROW_ROWS;
-        if widens { self.panels.depth.min(PASS_DEPTH) * self.panels.width() } else { 0 }
+        let panels = &self.panels;
+        match panels.format {
+            Format::F32 if self.paired && self.passes[0].len() == 1 => panels.staged_floats(rows),
+            _ if self.paired => panels.staged_floats(rows) + panels.depth * panels.width(),
+            Format::BF16 | Format::F16 if rows > NARROW_ROWS => panels.depth.min(PASS_DEPTH) * panels.width(),
+            _ => 0,
+        }
     }
 
-    /// Computes some rows of one panel's columns.
+    /// The staged rows of a paired product, and the room after them.
+    fn scratch_parts(&self, at: &Addresses, rows: usize) -> [*mut f32; 2] {
+        [at.scratch, at.scratch.wrapping_add(self.panels.staged_floats(rows))]
+    }
+
+    /// Readies the scratch for any panels of these rows.
+    ///
+    /// # Safety
+    /// The addresses must be valid for those rows.
+    pub unsafe fn prepare(&self, at: &Addresses, rows: Range<usize>) {
+        if self.paired {
+            let parts = self.scratch_parts(at, rows.len());
+            // SAFETY: the caller's contract.
+            unsafe { self.panels.stage(at.packed, (at.left, &self.passes[0]), rows, parts) };
+        }
+    }
+
+    /// Computes one panel's columns of the rows that were prepared.
     ///
     /// # Safety
     /// The addresses must be valid for those rows and columns, and no other task may touch that part of the target.
     pub unsafe fn panel(&self, at: &Addresses, panel: usize, rows: Range<usize>) {
+        if self.paired {
+            // SAFETY: the caller's contract.
+            return unsafe { self.panels.multiply_paired(at, panel, rows.clone(), self.scratch_parts(at, rows.len())) };
+        }
         let (panels, columns) = (&self.panels, self.panels.columns_of(panel));
         let width = columns.len().next_multiple_of(panels.cpu.lanes());
         let mut right = at.packed.wrapping_add(panels.offset_of(panel));

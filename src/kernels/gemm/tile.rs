@@ -4,56 +4,9 @@ use std::ops::Range;
 
 use rten_simd::ops::{BitOps, NumOps};
 
-use super::Format;
-use crate::kernels::simd::{Cpu, Lanes, each_cpu};
-
-const CACHE_LINE: usize = 64;
-/// How far a lone tile, which reads its weights once, fetches ahead of itself.
-const STREAM_AHEAD: usize = 2048;
-
-/// Rows that lie like the pixels of a picture: `width` of them `step` apart, then the next line.
-#[derive(Clone, Copy)]
-pub struct Rows {
-    pub start: *mut f32,
-    pub width: usize,
-    pub step: usize,
-    pub line_step: usize,
-}
-
-impl Rows {
-    pub fn evenly(start: *mut f32, step: usize) -> Self {
-        Self { start, width: usize::MAX, step, line_step: 0 }
-    }
-
-    fn cursor(self, row: usize) -> Cursor {
-        let (line, x) = if row < self.width { (0, row) } else { (row / self.width, row % self.width) };
-        Cursor { rows: Self { start: self.start.wrapping_add(line * self.line_step), ..self }, x }
-    }
-}
-
-struct Cursor {
-    rows: Rows,
-    x: usize,
-}
-
-impl Cursor {
-    #[inline(always)]
-    fn next(&mut self) -> *mut f32 {
-        let row = self.rows.start.wrapping_add(self.x * self.rows.step);
-        self.x += 1;
-        if self.x == self.rows.width {
-            (self.x, self.rows.start) = (0, self.rows.start.wrapping_add(self.rows.line_step));
-        }
-        row
-    }
-}
-
-/// A contiguous piece of a left-hand row, relative to the row's address.
-#[derive(Clone, Copy, Debug)]
-pub struct Segment {
-    pub offset: usize,
-    pub len: usize,
-}
+use super::rows::Cursor;
+use super::{Finish, Format, Rows, STREAM_AHEAD, Segment};
+use crate::kernels::simd::{CACHE_LINE, Cpu, Lanes, each_cpu};
 
 #[derive(Clone, Copy)]
 pub enum Start {
@@ -61,14 +14,6 @@ pub enum Start {
     Bias(*const f32),
     /// Adds to an earlier pass.
     Target,
-}
-
-/// What happens to complete sums before they are stored.
-#[derive(Clone, Copy, Default)]
-pub struct Finish {
-    /// The bytes from the target to a residual, laid out alike, that is added.
-    pub addend: Option<isize>,
-    pub clamp: Option<[f32; 2]>,
 }
 
 /// Rows times (part of) one panel.
@@ -162,12 +107,7 @@ impl Pass<'_> {
                 let mut sums = [[ops.zero(); VECTORS]; ROWS];
                 for row in 0..ROWS {
                     (left[row], target[row]) = (at.left.next(), at.target.next());
-                    for line in (0..VECTORS * I::LANES).step_by(CACHE_LINE / 4) {
-                        ops.prefetch(target[row].wrapping_add(line));
-                        if let Some(distance) = self.finish.addend.filter(|&distance| distance != 0) {
-                            ops.prefetch(target[row].wrapping_add(line).wrapping_byte_offset(distance));
-                        }
-                    }
+                    self.finish.fetch_ahead::<I, VECTORS>(isa, target[row]);
                 }
                 match self.start {
                     Start::Zero => {}
@@ -213,30 +153,7 @@ impl Pass<'_> {
                         }
                     }
                 }
-                if let Some(distance) = self.finish.addend {
-                    for row in 0..ROWS {
-                        let addend =
-                            std::ptr::with_exposed_provenance::<f32>(target[row].addr().wrapping_add_signed(distance));
-                        for vector in 0..VECTORS {
-                            let count = if vector + 1 == VECTORS { last_count } else { I::LANES };
-                            sums[row][vector] =
-                                ops.add(sums[row][vector], isa.load_some(addend.add(vector * I::LANES), count));
-                        }
-                    }
-                }
-                if let Some(bounds) = self.finish.clamp {
-                    for row in 0..ROWS {
-                        for vector in 0..VECTORS {
-                            sums[row][vector] = isa.clamp(sums[row][vector], bounds);
-                        }
-                    }
-                }
-                for row in 0..ROWS {
-                    for vector in 0..VECTORS {
-                        let count = if vector + 1 == VECTORS { last_count } else { I::LANES };
-                        isa.store_some(sums[row][vector], target[row].add(vector * I::LANES), count);
-                    }
-                }
+                self.finish.store(isa, sums, target, self.columns);
             }
         }
         at.fetch = fetch;

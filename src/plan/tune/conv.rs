@@ -1,10 +1,15 @@
 //! Conv and ConvTranspose in one or two dimensions, with constant weights.
 
 use super::Emitter;
-use super::epilogue::{Layer, Tail};
+use super::epilogue::Tail;
+use super::layer::{Layer, Parameters, Weights};
 use super::matcher::{Group, Matcher, ask};
-use super::placed::with_innermost;
-use crate::kernels::conv::{Convolution, Depthwise, Direct, Geometry, Packed, Slide, Winograd};
+use super::placed::{Placed, with_innermost};
+use crate::kernels::conv::{
+    Convolution, Depthwise, Direct, Geometry, MOST_STAGES, Packed, Pipeline, Schedule, Slide, Winograd,
+};
+use crate::kernels::gemm::{Operands, looks_trained};
+use crate::kernels::simd::Cpu;
 use crate::ops::Packing;
 use crate::ops::layers::{Window, WindowAxis};
 use crate::plan::typed::Id;
@@ -14,17 +19,38 @@ use crate::tensor::{Result, Tensor};
 const MAX_REACH: usize = 1024;
 
 struct Found {
+    position: usize,
     source: Id,
     weights: Tensor,
-    slides: [Slide; 2],
-    groups: usize,
-    transposed: bool,
-    /// The sums are integers that must come out exactly, which rules out Winograd.
+    /// As if both pictures were dense and channel-last.
+    geometry: Geometry,
+    /// The sums are integers that must come out exactly.
     exact: bool,
     tail: Tail,
 }
 
+/// Takes a convolution, and those after it that are faster in a pipeline with it.
 pub fn find(matcher: &mut Matcher<'_>, position: usize) -> Option<Group> {
+    let mut chain = vec![read(matcher, position)?];
+    while let Some(next) = chain.last().filter(|_| chain.len() < MOST_STAGES).and_then(|last| next_stage(matcher, last))
+    {
+        chain.push(next);
+    }
+    let schedule = Schedule::best_start(&chain.iter().map(|found| found.geometry).collect::<Vec<_>>());
+    chain.truncate(schedule.as_ref().map_or(1, Schedule::stages));
+    let members = chain.iter().flat_map(|found| [&[found.position][..], &found.tail.links.members].concat()).collect();
+    Some(matcher.group(position, members, move |emitter| emit(emitter, chain, schedule)))
+}
+
+fn next_stage(matcher: &mut Matcher<'_>, last: &Found) -> Option<Found> {
+    let (between, cpu) = (last.tail.links.result, matcher.cpu);
+    let reader = matcher.only_reader(between, "Conv").or_else(|| matcher.only_reader(between, "ConvTranspose"));
+    let (position, _) =
+        reader.filter(|_| last.geometry.round_trip_cost() > 0.0 && last.winograd_side(cpu).is_none())?;
+    read(matcher, position).filter(|next| next.source == between && next.winograd_side(cpu).is_none())
+}
+
+fn read(matcher: &mut Matcher<'_>, position: usize) -> Option<Found> {
     let item = &matcher.items[position];
     let transposed = item.op == "ConvTranspose";
     let window = match item.op {
@@ -55,50 +81,80 @@ pub fn find(matcher: &mut Matcher<'_>, position: usize) -> Option<Group> {
     let (groups, exact) =
         (item.attributes.int_or("group", 1).ok()? as usize, item.attributes.flag_or("exact", false).ok()?);
     let tail = Tail::after(matcher, item.outputs[0], 1, bias, exact, true);
-    let members = [&[position][..], &tail.links.members].concat();
-    let found = Found { source, weights, slides, groups, transposed, exact, tail };
-    Some(matcher.group(position, members, move |emitter| emit(emitter, found)))
+    let [from, to] = [source, item.outputs[0]].map(|id| {
+        let dims = matcher.dims(id);
+        Placed::whole(id, dims, &with_innermost(dims.len(), 1)).picture()
+    });
+    let geometry = Geometry { source: from, target: to, slides, groups, transposed };
+    Some(Found { position, source, weights, geometry, exact, tail })
 }
 
-fn emit(
-    emitter: &mut Emitter,
-    Found { source, weights, slides, groups, transposed, exact, tail }: Found,
-) -> Result<()> {
-    let mut source = emitter.place(source);
-    let channel_last = with_innermost(source.rank(), 1);
-    let (epilogue, operands) = tail.bind(emitter)?;
-    let target = emitter.allocate_at_home(tail.links.result, &channel_last);
-    let mut geometry = Geometry { source: source.picture(), target: target.picture(), slides, groups, transposed };
-
-    let depthwise = Depthwise::cpu_for(emitter.cpu, &geometry);
-    // Whole-number weights count things, and the counts must be exact. Trained weights fail this test at once.
-    let counts = || weights.data::<f32>().iter().all(|weight| weight.fract() == 0.0);
-    let winograd = Winograd::best_side(emitter.cpu, &geometry).filter(|_| !exact && !counts());
-    // The direct kernel reorders a few channels as it goes; many are done faster by a blocked transpose.
-    if depthwise.is_some() || winograd.is_some() || geometry.source.channels() > 4 {
-        source = emitter.contiguous_along(source, 1, &channel_last)?;
-        geometry.source = source.picture();
+impl Found {
+    fn winograd_side(&self, cpu: Cpu) -> Option<usize> {
+        // Whole-number weights count things, and the counts must be exact. Trained weights fail this test at once.
+        let counts = || self.weights.data::<f32>().iter().all(|weight| weight.fract() == 0.0);
+        Winograd::best_side(cpu, &self.geometry).filter(|_| !self.exact && !counts())
     }
-    let convolution: Box<dyn Convolution> = match (depthwise, winograd) {
-        (Some(cpu), _) => Box::new(Depthwise::new(cpu, geometry, epilogue)),
-        (_, Some(side)) => Box::new(Winograd::new(emitter.cpu, geometry, side, epilogue)),
-        _ => Box::new(Direct::new(emitter.cpu, geometry, epilogue)),
-    };
 
-    let (Packed { recipe, floats, pack }, scales) = (convolution.packed(), Tensor::vector(tail.scales.clone()));
-    let sources = [weights, scales];
-    let fill = {
-        let [weights, scales] = sources.clone();
-        move |block: &mut [u8]| pack(weights.data(), scales.data(), bytemuck::cast_slice_mut(block))
+    fn may_pair(&self) -> bool {
+        let (weights, features) = (self.weights.data::<f32>(), self.weights.dims()[0]);
+        let depth = weights.len() / features;
+        !self.exact && looks_trained([depth, features], |row, column| weights[column * depth + row])
+    }
+
+    /// The direct kernel reorders a few channels as it goes; many are done faster by a blocked transpose.
+    fn needs_channels_last(&self, cpu: Cpu) -> bool {
+        self.geometry.source.channels() > 4 || Depthwise::cpu_for(cpu, &self.geometry).is_some()
+    }
+
+    fn build(&self, emitter: &mut Emitter) -> Result<(Box<dyn Convolution>, Parameters)> {
+        let (cpu, geometry, (epilogue, operands)) = (emitter.cpu, self.geometry, self.tail.bind(emitter)?);
+        let convolution: Box<dyn Convolution> = match (Depthwise::cpu_for(cpu, &geometry), self.winograd_side(cpu)) {
+            (Some(cpu), _) => Box::new(Depthwise::new(cpu, geometry, epilogue)),
+            (_, Some(side)) => Box::new(Winograd::new(cpu, geometry, side, epilogue)),
+            _ => Box::new(Direct::new(cpu, geometry, epilogue, || self.may_pair())),
+        };
+        let Packed { recipe, floats, pack } = convolution.packed();
+        let sources = [self.weights.clone(), Tensor::vector(self.tail.scales.clone())];
+        let fill = {
+            let [weights, scales] = sources.clone();
+            move |block: &mut [u8]| pack(weights.data(), scales.data(), bytemuck::cast_slice_mut(block))
+        };
+        let weights = Packing::new((recipe, sources[0].dims()), &sources, floats * size_of::<f32>(), fill);
+        Ok((
+            convolution,
+            Parameters { weights: Weights::Packed(weights), bias: self.tail.packed_bias(), epilogue: operands },
+        ))
+    }
+}
+
+fn emit(emitter: &mut Emitter, mut chain: Vec<Found>, schedule: Option<Schedule>) -> Result<()> {
+    let (mut source, last) = (emitter.place(chain[0].source), chain.len() - 1);
+    let channel_last = with_innermost(source.rank(), 1);
+    if chain[0].needs_channels_last(emitter.cpu) {
+        source = emitter.contiguous_along(source, 1, &channel_last)?;
+    }
+    let target = emitter.allocate_at_home(chain[last].tail.links.result, &channel_last);
+    (chain[0].geometry.source, chain[last].geometry.target) = (source.picture(), target.picture());
+    let multiply_adds = chain.iter().map(|found| found.geometry.multiply_adds()).fold(0, usize::saturating_add);
+    let (mut convolutions, stages): (Vec<_>, _) =
+        chain.iter().map(|found| found.build(emitter)).collect::<Result<_>>()?;
+    let layer = match schedule {
+        Some(schedule) => {
+            let stage = |convolution: Box<dyn Convolution>| convolution.into_stage().expect("Winograd was left out");
+            let pipeline = Pipeline::new(schedule, convolutions.into_iter().map(stage).collect());
+            let scratch_floats = pipeline.scratch_floats();
+            let run = Box::new(move |workers, operands: &[Operands<'_>]| pipeline.run(workers, operands));
+            Layer { name: "pipeline", stages, scratch_floats, multiply_adds, may_overwrite_addend: false, run }
+        }
+        None => {
+            let only = convolutions.remove(0);
+            let (name, scratch_floats, may_overwrite_addend) =
+                (only.name(), only.scratch_floats(), only.may_overwrite_addend());
+            let run = Box::new(move |workers, operands: &[Operands<'_>]| only.run(workers, &operands[0]));
+            Layer { name, stages, scratch_floats, multiply_adds, may_overwrite_addend, run }
+        }
     };
-    let layer = Layer {
-        name: convolution.name(),
-        weights: Some(Packing::new((recipe, sources[0].dims()), &sources, floats * size_of::<f32>(), fill)),
-        scratch_floats: convolution.scratch_floats(),
-        multiply_adds: geometry.multiply_adds(),
-        may_overwrite_addend: convolution.may_overwrite_addend(),
-        run: Box::new(move |workers, operands| convolution.run(workers, operands)),
-    };
-    tail.emit(emitter, layer, &[vec![source], operands].concat(), &target);
+    layer.emit(emitter, source, &target);
     Ok(())
 }

@@ -1,17 +1,13 @@
 //! The element-wise operators after a convolution or product: folded into its weights, or run on its results.
 
-use smallvec::SmallVec;
-
 use super::Emitter;
 use super::links::Links;
 use super::matcher::Matcher;
 use super::placed::{Placed, with_innermost};
-use crate::kernels::chain::{Arithmetic, Epilogue, Function, Link, MAX_OPERANDS, Source, Steps};
+use crate::kernels::chain::{Arithmetic, Epilogue, Function, Link, Source, Steps};
 use crate::kernels::common_step;
-use crate::kernels::gemm::Operands;
-use crate::kernels::pool::Workers;
 use crate::kernels::simd::MAX_LANES;
-use crate::ops::{Kernel, Overlap, Packing};
+use crate::ops::Packing;
 use crate::plan::typed::Id;
 use crate::tensor::{Result, Tensor};
 
@@ -136,43 +132,8 @@ impl Tail {
         Ok((Epilogue::new(links, steps), operands))
     }
 
-    /// Adds the step of a layer. `inputs` are its source, its right operand unless that is packed, and the
-    /// epilogue's operands.
-    pub fn emit(&self, emitter: &mut Emitter, layer: Layer, inputs: &[Placed], target: &Placed) {
-        let Layer { name, weights, scratch_floats, multiply_adds, may_overwrite_addend, run } = layer;
-        let (offsets, target_offset): (Vec<_>, _) = (inputs.iter().map(|input| input.offset).collect(), target.offset);
-        let (packed, biased) = (weights.is_some(), self.bias.is_some());
-        let first_operand = if packed { 1 } else { 2 };
-        let overlap = match may_overwrite_addend {
-            true => emitter.overlap(inputs, first_operand, target),
-            false => Overlap::Never,
-        };
-        let kernel = Kernel::new([], move |io| {
-            let (target, scratch) = (io.output_span(0).skip(target_offset), io.scratch_span());
-            let input = |index: usize| io.span(index).skip(offsets[index]);
-            let epilogue: SmallVec<[_; MAX_OPERANDS]> = (first_operand..offsets.len()).map(input).collect();
-            let weights = if packed { io.packed_span(0) } else { input(1) };
-            let bias = biased.then(|| io.packed_span(usize::from(packed)));
-            run(io.workers, &Operands { source: input(0), weights, bias, epilogue: &epilogue, target, scratch });
-            Ok(())
-        });
-        let padded = |bias: &Vec<f32>| Packing::verbatim(&Tensor::vector([bias, &[0.0; MAX_LANES][..]].concat()));
-        let kernel = weights.into_iter().chain(self.bias.as_ref().map(padded)).fold(kernel, Kernel::with_packing);
-        let kernel = kernel
-            .with_scratch(scratch_floats.saturating_mul(size_of::<f32>()))
-            .with_flops(multiply_adds.saturating_mul(2));
-        emitter.step(name, inputs, target, kernel.with_overlap(overlap));
+    /// The bias, padded as the kernels need it.
+    pub fn packed_bias(&self) -> Option<Packing> {
+        self.bias.as_ref().map(|bias| Packing::verbatim(&Tensor::vector([bias, &[0.0; MAX_LANES][..]].concat())))
     }
-}
-
-type RunLayer = Box<dyn Fn(Workers, &Operands<'_>) + Send + Sync>;
-
-/// A convolution or product, ready to become a step.
-pub struct Layer {
-    pub name: &'static str,
-    pub weights: Option<Packing>,
-    pub scratch_floats: usize,
-    pub multiply_adds: usize,
-    pub may_overwrite_addend: bool,
-    pub run: RunLayer,
 }

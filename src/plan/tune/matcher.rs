@@ -1,6 +1,7 @@
 //! Questions about an item's neighbours, and the record of which items a group has taken.
 
 use super::Emitter;
+use crate::kernels::simd::Cpu;
 use crate::ops::{Call, Operand};
 use crate::plan::Label;
 use crate::plan::typed::{Id, Item, Typed};
@@ -21,6 +22,7 @@ pub struct Group {
 pub struct Matcher<'a> {
     pub typed: &'a mut Typed,
     pub items: &'a [Item],
+    pub cpu: Cpu,
     /// Whether a group may have more than one member.
     pub fuses: bool,
     producers: Vec<Option<usize>>,
@@ -47,7 +49,7 @@ pub fn ask<T>(typed: &Typed, item: &Item, question: impl FnOnce(&Call<'_>) -> Re
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(typed: &'a mut Typed, items: &'a [Item], fuses: bool) -> Self {
+    pub fn new(typed: &'a mut Typed, items: &'a [Item], cpu: Cpu, fuses: bool) -> Self {
         let count = typed.values.len();
         let (mut producers, mut readers, mut is_output) =
             (vec![None; count], vec![Vec::new(); count], vec![false; count]);
@@ -56,7 +58,7 @@ impl<'a> Matcher<'a> {
             item.reads().for_each(|id| readers[id].push(position));
         }
         typed.outputs.iter().for_each(|&id| is_output[id] = true);
-        Self { typed, items, fuses, producers, readers, is_output, claimed: vec![false; items.len()] }
+        Self { typed, items, cpu, fuses, producers, readers, is_output, claimed: vec![false; items.len()] }
     }
 
     pub fn is_free(&self, position: usize) -> bool {

@@ -6,11 +6,12 @@ use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 
 use super::Emitter;
-use super::epilogue::{Layer, Tail};
+use super::epilogue::Tail;
+use super::layer::{Layer, Parameters, Weights};
 use super::matcher::{Group, Matcher};
 use super::placed::{Placed, row_major};
 use crate::kernels::common_step;
-use crate::kernels::gemm::{Format, MatMul, Matrices, Operands, Panels};
+use crate::kernels::gemm::{Format, MatMul, Matrices, Operands, Panels, looks_trained};
 use crate::ops::Packing;
 use crate::plan::typed::Id;
 use crate::sys::file::note_copied;
@@ -27,7 +28,7 @@ pub fn find(matcher: &mut Matcher<'_>, position: usize) -> Option<Group> {
     let exact = item.attributes.flag_or("exact", false).ok()?;
     let tail = Tail::after(matcher, item.outputs[0], last_axis, None, exact, false);
     let members = [&[position][..], &tail.links.members].concat();
-    Some(matcher.group(position, members, move |emitter| emit(emitter, left, right, &tail)))
+    Some(matcher.group(position, members, move |emitter| emit(emitter, [left, right], exact, &tail)))
 }
 
 /// An operand as a batch of matrices, repeated to the dims of the whole batch.
@@ -62,7 +63,7 @@ fn format_of(weights: &Tensor) -> Format {
     })
 }
 
-fn emit(emitter: &mut Emitter, left: Id, right: Id, tail: &Tail) -> Result<()> {
+fn emit(emitter: &mut Emitter, [left, right]: [Id; 2], exact: bool, tail: &Tail) -> Result<()> {
     let (left, right) = (emitter.place(left), emitter.place(right));
     let is_vector = left.rank() == 1;
     let mut left = with_contiguous_rows(emitter, left.at_rank(left.rank().max(2)))?;
@@ -75,8 +76,13 @@ fn emit(emitter: &mut Emitter, left: Id, right: Id, tail: &Tail) -> Result<()> {
 
     let one_matrix = right.count() == depth * columns;
     let constant = emitter.typed.constant(right.base).filter(|_| one_matrix).cloned();
-    let panels = Panels::new(emitter.cpu, depth, columns, constant.as_ref().map_or(Format::F32, format_of));
     let right_matrices = matrices(&right, batch);
+    let trained = |weights: &Tensor| {
+        let (values, [down, across]) = (&weights.data::<f32>()[right.offset..], right_matrices.steps);
+        looks_trained([depth, columns], |row, column| values[row * down + column * across])
+    };
+    let panels = Panels::new(emitter.cpu, depth, columns, constant.as_ref().map_or(Format::F32, format_of))
+        .paired_if(|| !exact && constant.as_ref().is_some_and(trained));
     let weights = constant.map(|weights| {
         let (offset, steps, source) = (right.offset, right_matrices.steps, weights.clone());
         let fill = move |block: &mut [u8]| panels.pack(&source.data()[offset..], steps, block);
@@ -95,19 +101,16 @@ fn emit(emitter: &mut Emitter, left: Id, right: Id, tail: &Tail) -> Result<()> {
     } else {
         MatMul::new(batch.to_vec(), rows, matrices(&left, batch), computed, panels, epilogue)
     };
-    let inputs: Vec<_> = [left].into_iter().chain(weights.is_none().then_some(right)).chain(operands).collect();
+    let weights = weights.map_or(Weights::Computed(right), Weights::Packed);
+    let stages = vec![Parameters { weights, bias: tail.packed_bias(), epilogue: operands }];
     let name = match panels.format {
+        Format::F32 if panels.balanced => "matmul paired",
         Format::F32 => "matmul",
         Format::BF16 => "matmul bf16",
         Format::F16 => "matmul f16",
     };
     let (scratch_floats, may_overwrite_addend) = (matmul.scratch_floats(), matmul.may_overwrite_addend());
-    let run = Box::new(move |workers, operands: &Operands<'_>| matmul.run(workers, operands));
-    tail.emit(
-        emitter,
-        Layer { name, weights, scratch_floats, multiply_adds, may_overwrite_addend, run },
-        &inputs,
-        &target,
-    );
+    let run = Box::new(move |workers, operands: &[Operands<'_>]| matmul.run(workers, &operands[0]));
+    Layer { name, stages, scratch_floats, multiply_adds, may_overwrite_addend, run }.emit(emitter, left, &target);
     Ok(())
 }

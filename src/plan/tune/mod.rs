@@ -10,6 +10,7 @@ mod conv;
 mod elementwise;
 mod emitter;
 mod epilogue;
+mod layer;
 mod links;
 mod matcher;
 mod matmul;
@@ -33,7 +34,7 @@ const PATTERNS: [fn(&mut Matcher<'_>, usize) -> Option<Group>; 5] =
 
 pub fn tune(mut typed: Typed, settings: &Settings) -> Result<Typed> {
     let items = std::mem::take(&mut typed.items);
-    let mut matcher = Matcher::new(&mut typed, &items, settings.rewrites);
+    let mut matcher = Matcher::new(&mut typed, &items, settings.cpu, settings.rewrites);
     let mut groups: Vec<Option<Group>> = items.iter().map(|_| None).collect();
     for find in PATTERNS {
         for position in 0..items.len() {

@@ -7,8 +7,8 @@ use graphs::Builder;
 
 use crate::graph::Graph;
 use crate::kernels::simd::Cpu;
-use crate::plan::{Memory, Program, Region, Run, Settings};
-use crate::tensor::{Block, Result, Tensor, TensorType};
+use crate::plan::{Memory, Program, Run, Settings};
+use crate::tensor::{Block, Region, Result, Tensor, TensorType};
 
 /// Hands out memory full of NaNs, so that a read of anything unwritten shows in the results.
 #[derive(Default)]
@@ -81,7 +81,7 @@ fn check(builder: Builder, context: &str) -> Vec<&'static str> {
             };
             assert_eq!(wrong, None, "{variant}: output {index} {} of {inputs:?}\n{}{kernels:?}", got.ty(), nodes());
         }
-        tuned_kernels = kernels;
+        tuned_kernels = kernels.iter().map(|kernel| kernel.trim_end_matches(" paired")).collect();
     }
     tuned_kernels
 }
@@ -117,6 +117,22 @@ fn convolutions_agree_and_reach_every_kernel() {
 }
 
 #[test]
+fn depthwise_tiles_agree() {
+    for (seed, side, width) in [(0, 3, 21), (1, 3, 4), (2, 5, 12), (3, 7, 9), (4, 3, 70)] {
+        let mut builder = Builder::new(seed);
+        let picture = builder.input(&[1, 35, 5, width]);
+        let result = builder.conv(picture, 35, [side; 2], 35, graphs::attributes([("pads", vec![side as i64 / 2; 4])]));
+        builder.apply("HardSwish", &[result]);
+        assert_eq!(check(builder, &format!("{side}x{side} on {width}")), ["copy", "depthwise", "copy"]);
+
+        let mut builder = Builder::new(seed);
+        let signal = builder.input(&[2, 35, 4 * width, 1]);
+        builder.conv(signal, 35, [side + 2, 1], 35, graphs::attributes([("pads", vec![2, 0, 1, 0])]));
+        assert_eq!(check(builder, &format!("{side} along {width}")), ["copy", "depthwise", "copy"]);
+    }
+}
+
+#[test]
 fn winograd_agrees_with_a_residual() {
     for (dims, kernel) in [([1, 36, 19, 22], "winograd 4x4"), ([2, 70, 6, 6], "winograd 2x2")] {
         let mut builder = Builder::new(0);
@@ -137,9 +153,9 @@ fn deep_and_half_width_products_agree() {
         ("matmul f16", |value| half::f16::from_f32(value).into()),
     ];
     for (kernel, round) in round {
-        for rows in [1, 4, 7] {
+        for (rows, depth) in [(1, 1100), (4, 1101), (7, 1102), (14, 1100)] {
             let mut builder = Builder::new(0);
-            let (left, weights) = (builder.input(&[rows, 1100]), builder.noise(&[1100, 70], 0.05));
+            let (left, weights) = (builder.input(&[rows, depth]), builder.noise(&[depth, 103], 0.05));
             let weights = builder
                 .constant(Tensor::new(weights.dims(), weights.data::<f32>().iter().copied().map(round).collect()));
             builder.apply("MatMul", &[left, weights]);

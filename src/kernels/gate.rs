@@ -1,0 +1,140 @@
+//! Activations that multiply a value by a function of itself: hard swish, SiLU and GELU, each as one tight loop.
+
+use std::f32::consts::{LOG2_E, SQRT_2};
+
+use rten_simd::Isa;
+use rten_simd::ops::{BitOps, FloatOps, NumOps};
+
+use super::chain::{Arithmetic, Function, Link, Source};
+use super::rows::split_power_of_two;
+use super::simd::{Cpu, Lanes, on_cpu};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Shape {
+    Hard {
+        offset: f32,
+        bounds: [f32; 2],
+    },
+    Sigmoid,
+    /// The normal distribution's cumulative function.
+    Normal,
+}
+
+/// `x * shape(slope * x) * scale + shift`
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Gate {
+    shape: Shape,
+    slope: f32,
+    scale: f32,
+    shift: f32,
+}
+
+impl Gate {
+    /// Takes the gate that `links` start with out of them.
+    pub fn take_from(links: &mut Vec<Link>) -> Option<Self> {
+        const TIMES_SAVED: Link = Link::Combine(Arithmetic::Multiply, Source::Saved);
+        let (inner, rest) =
+            links.strip_prefix(&[Link::Save])?.split_at(links.iter().position(|&link| link == TIMES_SAVED)? - 1);
+        let (slope, offset, inner) = leading_affine(inner);
+        let (scale, shift, rest) = leading_affine(&rest[1..]);
+        let (shape, slope, scale) = match *inner {
+            [Link::Clamp(bounds)] => (Shape::Hard { offset, bounds }, slope, scale),
+            [Link::Apply(Function::Sigmoid)] if offset == 0.0 => (Shape::Sigmoid, slope, scale),
+            [Link::Apply(Function::Erf), Link::Affine(half, lift)] if offset == 0.0 && half == lift => {
+                (Shape::Normal, slope * SQRT_2, 2.0 * half * scale)
+            }
+            _ => return None,
+        };
+        let mut before_next_save = rest.iter().take_while(|&&link| link != Link::Save);
+        if before_next_save.any(|link| matches!(link, Link::Combine(_, Source::Saved))) {
+            return None;
+        }
+        *links = rest.to_vec();
+        Some(Self { shape, slope, scale, shift })
+    }
+
+    /// # Safety
+    /// The block must be valid, and no other task may touch it.
+    pub unsafe fn apply(self, cpu: Cpu, start: *mut f32, [rows, columns, row_step]: [usize; 3]) {
+        let (rows, columns) = if columns == row_step { (1, rows * columns) } else { (rows, columns) };
+        macro_rules! each_vector {
+            (|$isa:ident, $x:ident| $opening:expr) => {
+                on_cpu!(cpu, |$isa| {
+                    let (ops, whole) = ($isa.f32(), columns / $isa.f32().len() * $isa.f32().len());
+                    let (scale, shift) = (ops.splat(self.scale), ops.splat(self.shift));
+                    for row in (0..rows).map(|row| start.wrapping_add(row * row_step)) {
+                        // SAFETY: the caller's contract.
+                        unsafe {
+                            for at in (0..whole).step_by(ops.len()) {
+                                let $x = ops.load_ptr(row.add(at));
+                                ops.store_ptr(ops.mul_add($opening, scale, shift), row.add(at));
+                            }
+                            if whole < columns {
+                                let $x = $isa.load_some(row.add(whole), columns - whole);
+                                $isa.store_some(ops.mul_add($opening, scale, shift), row.add(whole), columns - whole);
+                            }
+                        }
+                    }
+                })
+            };
+        }
+        let slope = self.slope;
+        match self.shape {
+            Shape::Hard { offset, bounds } => each_vector!(|isa, x| hard(isa, x, [slope, offset], bounds)),
+            Shape::Sigmoid => each_vector!(|isa, x| swish(isa, x, slope)),
+            Shape::Normal => each_vector!(|isa, x| gelu(isa, x, slope)),
+        }
+    }
+}
+
+fn leading_affine(links: &[Link]) -> (f32, f32, &[Link]) {
+    match links {
+        [Link::Affine(scale, shift), rest @ ..] => (*scale, *shift, rest),
+        _ => (1.0, -0.0, links),
+    }
+}
+
+#[inline(always)]
+fn hard<I: Lanes>(isa: I, x: I::F32, [slope, offset]: [f32; 2], bounds: [f32; 2]) -> I::F32 {
+    let ops = isa.f32();
+    ops.mul(x, isa.clamp(ops.mul_add(x, ops.splat(slope), ops.splat(offset)), bounds))
+}
+
+/// Gives 0 and infinity beyond float32's normal range.
+#[inline(always)]
+fn power_of_two<I: Lanes>(isa: I, exponent: I::F32) -> [I::F32; 2] {
+    split_power_of_two(isa, isa.clamp(exponent, [-127.0, 128.0]), isa.f32().one()).0
+}
+
+#[inline(always)]
+fn swish<I: Lanes>(isa: I, x: I::F32, slope: f32) -> I::F32 {
+    let ops = isa.f32();
+    let [whole, rest] = power_of_two(isa, ops.mul(x, ops.splat(-slope * LOG2_E)));
+    ops.div(x, ops.mul_add(whole, rest, ops.one()))
+}
+
+#[inline(always)]
+fn gelu<I: Lanes>(isa: I, x: I::F32, slope: f32) -> I::F32 {
+    /// Highest first, of the binary logarithm of the distribution's tail. It falls all the way, and the result is
+    /// within 2e-8 before rounding.
+    const COEFFICIENTS: [f32; 9] = [
+        -2.3331663e-6,
+        3.371823e-5,
+        -0.00016120917,
+        -0.00019188721,
+        0.0071270764,
+        -0.05253374,
+        -0.45919824,
+        -1.151106,
+        -1.0,
+    ];
+    let ops = isa.f32();
+    let deviations = ops.mul(x, ops.splat(slope));
+    let (distance, mut exponent) = (ops.abs(deviations), ops.splat(COEFFICIENTS[0]));
+    for &coefficient in &COEFFICIENTS[1..] {
+        exponent = ops.mul_add(exponent, distance, ops.splat(coefficient));
+    }
+    let [whole, rest] = power_of_two(isa, exponent);
+    let tail = ops.mul(whole, rest);
+    ops.mul(x, ops.select(tail, ops.sub(ops.one(), tail), ops.lt(deviations, ops.zero())))
+}
