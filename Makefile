@@ -5,6 +5,7 @@
 # make dist                 a wheel, an sdist and a relocatable tarball, in dist/
 # make test-packages        installs that wheel and tarball outside the checkout, and runs a job from each
 # make bench                latency and memory beside ONNX Runtime (benches/race/compare.py lists its ARGS)
+# make bench-scaling        what ranges, batches and a second thread cost or gain (benches/race/scaling.py)
 # make valgrind             the examples under Valgrind
 # make lint                 formatting, clippy, ruff and mypy
 #
@@ -38,7 +39,7 @@ endef
 
 ctest = $(in_toolkit) "$(tools)/ctest" --output-on-failure --parallel 2 --timeout 300 $(ARGS) --test-dir
 
-.PHONY: all install dist test-packages toolkit venv test test-rust test-c test-examples test-python valgrind bench lint demo generate
+.PHONY: all install dist test-packages toolkit venv test test-rust test-c test-examples test-python valgrind bench bench-scaling lint demo generate
 .NOTPARALLEL:
 
 all:
@@ -106,6 +107,10 @@ include c_examples/llm/llm.mk
 bench: venv
 	$(call install_toolkit,release,$(CURDIR)/build/release-toolkit)
 	SOFTACL_HOME="$(CURDIR)/build/release-toolkit" PYTHONPATH=tests/python "$(tools)/python" benches/race/compare.py $(ARGS)
+
+bench-scaling: venv
+	$(call install_toolkit,release,$(CURDIR)/build/release-toolkit)
+	SOFTACL_HOME="$(CURDIR)/build/release-toolkit" PYTHONPATH=tests/python "$(tools)/python" benches/race/scaling.py $(ARGS)
 
 # Any build rewrites include/ and docs/support.md from the exports.
 generate:

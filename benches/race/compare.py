@@ -6,7 +6,6 @@ make bench ARGS="resnet50.onnx=image:1,3,224,224 --threads 2 --chart docs/perfor
 import argparse
 import html
 import importlib.util
-import multiprocessing
 import os
 import statistics
 import tempfile
@@ -33,24 +32,13 @@ def feeds_of(path: Path, shapes: str) -> dict[str, np.ndarray]:
     return feeds
 
 
+def name_of(path: Path) -> str:
+    return path.parent.name if path.stem == "model" else path.stem
+
+
 def race(name: str, job: engines.Job, field: list[engines.Engine], rounds: int) -> float:
     """Prints a row, and gives the median over the rounds of the faster peer's time over ours."""
-    context, pipes, processes, starts = multiprocessing.get_context("fork"), [], [], []
-    for engine in field:
-        pipe, theirs = context.Pipe()
-        processes.append(context.Process(target=engines.serve, args=(engine, job, theirs), daemon=True))
-        processes[-1].start()
-        theirs.close()
-        pipes.append(pipe)
-        starts.append(pipe.recv())
-    times: list[list[float]] = [[] for _ in field]
-    for _ in range(rounds):
-        for pipe, own in zip(pipes, times, strict=True):
-            pipe.send(True)
-            own.append(pipe.recv())
-    for pipe, process in zip(pipes, processes, strict=True):
-        pipe.send(False)
-        process.join()
+    times, starts = engines.take_turns([(engine, job) for engine in field], rounds)
     speedup = statistics.median(min(peers) / ours for ours, *peers in zip(*times, strict=True))
     latency = " / ".join(f"{statistics.median(own):.1f}" for own in times)
     first, memory = (" / ".join(f"{figure:.0f}" for figure in column) for column in zip(*starts, strict=True))
@@ -90,7 +78,7 @@ def main() -> None:
             models.append((Path(folder, f"{sample.__name__}.onnx"), ""))
             onnx.save(sample(), models[-1][0])
         for path, shapes in models:
-            name = path.parent.name if path.stem == "model" else path.stem
+            name = name_of(path)
             om = compile_model(path, Path(folder, "compiled"), f"--input_shape={shapes}")
             job = engines.Job(path, om, feeds_of(path, shapes), options.threads)
             speedups[name] = race(name, job, field, options.rounds)

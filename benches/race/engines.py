@@ -1,5 +1,6 @@
 """The engines of the comparison. Each runs in a process of its own, and measures a turn whenever it is asked."""
 
+import multiprocessing
 import os
 import statistics
 import sys
@@ -29,7 +30,9 @@ def resident_mib() -> float:
 
 def softacl(job: Job) -> Callable[[Drive], None]:
     os.environ["SOFTACL_THREADS"] = str(job.threads)
-    from harness import Model
+    from harness import Model, library
+
+    library()  # The peers, too, are imported before the clock starts.
 
     def load(drive: Drive) -> None:
         with Model(job.om) as model:
@@ -87,3 +90,24 @@ def serve(engine: Engine, job: Job, pipe: Connection) -> None:
             pipe.send(statistics.median(times) * 1e3)
 
     load(drive)
+
+
+def take_turns(entrants: list[tuple[Engine, Job]], rounds: int) -> tuple[list[list[float]], list[tuple[float, float]]]:
+    """For each entrant, its milliseconds in every round, and what its first result took."""
+    context, pipes, processes, starts = multiprocessing.get_context("fork"), [], [], []
+    for engine, job in entrants:
+        pipe, theirs = context.Pipe()
+        processes.append(context.Process(target=serve, args=(engine, job, theirs), daemon=True))
+        processes[-1].start()
+        theirs.close()
+        pipes.append(pipe)
+        starts.append(pipe.recv())
+    times: list[list[float]] = [[] for _ in entrants]
+    for _ in range(rounds):
+        for pipe, own in zip(pipes, times, strict=True):
+            pipe.send(True)
+            own.append(pipe.recv())
+    for pipe, process in zip(pipes, processes, strict=True):
+        pipe.send(False)
+        process.join()
+    return times, starts

@@ -1,0 +1,49 @@
+"""softacl against itself: a range model over the static one, an item of a batch over a lone one, and two threads.
+
+make bench-scaling ARGS="resnet50.onnx=image:1,3,224,224"
+"""
+
+import argparse
+import statistics
+import tempfile
+from pathlib import Path
+
+import engines
+import numpy as np
+from compare import feeds_of, name_of
+
+from harness import compile_model
+
+BATCH = 8
+
+
+def job_of(path: Path, om: Path, feeds: dict[str, np.ndarray], threads: int, ranged: bool = False) -> engines.Job:
+    dims = {name: [-1 if ranged else dim for dim in array.shape] for name, array in feeds.items()}
+    shapes = ";".join(f"{name}:{','.join(map(str, each))}" for name, each in dims.items())
+    return engines.Job(path, compile_model(path, om, f"--input_shape={shapes}"), feeds, threads)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="+", metavar="FILE=SHAPES", help="every input's first axis must be the batch")
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    print(f"| Model | Range over static | An item of {BATCH} over one | One thread over two |\n|---|---|---|---|")
+    for file, _, shapes in (model.partition("=") for model in options.models):
+        path, feeds = Path(file), feeds_of(Path(file), shapes)
+        batched = {name: np.concatenate([array] * BATCH) for name, array in feeds.items()}
+        with tempfile.TemporaryDirectory() as folder:
+            static = job_of(path, Path(folder, "static"), feeds, 2)
+            jobs = [
+                static,
+                job_of(path, Path(folder, "range"), feeds, 2, ranged=True),
+                job_of(path, Path(folder, "batch"), batched, 2),
+                engines.Job(path, static.om, feeds, 1),
+            ]
+            (base, *others), _ = engines.take_turns([(engines.softacl, job) for job in jobs], options.rounds)
+        ranged, batch, alone = (statistics.median(np.divide(times, base)) for times in others)
+        print(f"| {name_of(path)} | {ranged:.2f} | {batch / BATCH:.2f} | {alone:.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
