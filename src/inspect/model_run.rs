@@ -9,9 +9,9 @@ use super::dump::{self, DumpRun};
 use super::nodewise::Nodewise;
 use super::precision::Precision;
 use super::profile::TimedRun;
-use crate::plan::{Inspector, Memory, Observer, Program, Region, Run, StepView, run_on_copies};
+use crate::plan::{Inspector, Memory, Observer, Program, Run, StepView, run_on_copies};
 use crate::runtime::observer::Subject;
-use crate::tensor::{Error, Result, Tensor, TensorType};
+use crate::tensor::{Error, Region, Result, Tensor, TensorType};
 
 /// What is kept with a loaded model.
 pub struct ModelWatch {

@@ -19,7 +19,6 @@ mod tune;
 mod typed;
 mod weights;
 
-pub use crate::tensor::Region;
 pub use compiled::{Plan, Step, plans_loaded, weight_bytes};
 pub use execute::Run;
 pub use memory::{Memory, OwnedMemory, run_on_copies};

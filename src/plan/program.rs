@@ -7,11 +7,11 @@ use parking_lot::Mutex;
 
 use super::layout::lay_out;
 use super::specialize::{Conversions, Remainder, Specialized, specialize};
-use super::{Memory, OwnedMemory, Plan, Region, Run, Settings, tune};
+use super::{Memory, OwnedMemory, Plan, Run, Settings, tune};
 use crate::ensure;
 use crate::graph::{self, FoldLimit, Graph, ValueId};
 use crate::ops::Operand;
-use crate::tensor::{Result, Tensor, TensorType, View};
+use crate::tensor::{Region, Result, Tensor, TensorType, View};
 
 /// Plans kept for each stretch of the graph; the least recently used goes first.
 const CACHED_SHAPES: usize = 32;

@@ -27,7 +27,7 @@ pub struct Settings {
 impl Default for Settings {
     /// Everything is on, except what `SOFTACL_DISABLE` lists.
     fn default() -> Self {
-        let disabled = std::env::var("SOFTACL_DISABLE").unwrap_or_default();
+        let disabled = crate::sys::env::text("SOFTACL_DISABLE");
         let on = |name: &str| disabled.split(',').all(|each| each.trim() != name);
         Self {
             rewrites: on("rewrites"),

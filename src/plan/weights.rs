@@ -6,11 +6,10 @@ use std::sync::{Arc, Weak};
 use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 
-use super::Region;
 use crate::kernels::pool::Workers;
 use crate::ops::Packing;
 use crate::sys::file::note_copied;
-use crate::tensor::{ALIGNMENT, Block, Result};
+use crate::tensor::{ALIGNMENT, Block, Region, Result};
 
 /// Small weights are gathered into blocks of about this size, so that they too lie in huge pages.
 const SLAB_BYTES: usize = 8 << 20;

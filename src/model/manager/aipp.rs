@@ -11,10 +11,9 @@ use crate::media::aipp::dynamic::{self, Encoded, Parameters};
 use crate::media::aipp::{self, Adjustments, Fault, Mode, Size, Source, Target};
 use crate::model::image_input::ImageInput;
 use crate::model::signature::{Axis, Format};
-use crate::plan::Region;
 use crate::require;
 use crate::runtime::memory::{Range, SuppliedBytes};
-use crate::tensor::TensorType;
+use crate::tensor::{Region, TensorType};
 
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use crate::error::{ACL_ERROR_GE_FAILURE, ACL_ERROR_GE_MEMORY_ALLOCATION, Error, Result};
-use crate::plan::{Region, Weights};
+use crate::plan::Weights;
 use crate::runtime::allocator::Loan;
 use crate::runtime::device::Device;
 use crate::runtime::machine::{RunMode, machine};
 use crate::runtime::memory::{Range, Span};
 use crate::runtime::quota::Claim;
 use crate::sys::pages::is_mapped;
-use crate::tensor::Block;
+use crate::tensor::{Block, Region};
 
 /// The bytes at a program's address. A board's device also reaches ordinary host memory; a card's does not.
 pub fn reach(range: Range) -> Result<Span> {

@@ -15,13 +15,13 @@ use crate::error::{Error, Result};
 use crate::kernels::pool::Workers;
 use crate::model::custom::OperatorStates;
 use crate::ops::Signals;
-use crate::plan::{Memory, Observer, Region, Run};
+use crate::plan::{Memory, Observer, Run};
 use crate::runtime::allocator::Loan;
 use crate::runtime::memory::{self, Allocation, Range, Span};
 use crate::runtime::observer;
 use crate::runtime::observer::Subject;
 use crate::runtime::stream::Execution;
-use crate::tensor::{self, Block, ErrorKind, TensorType};
+use crate::tensor::{self, Block, ErrorKind, Region, TensorType};
 
 pub struct Results<'a> {
     pub types: Cow<'a, [TensorType]>,

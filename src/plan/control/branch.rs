@@ -8,8 +8,8 @@ use super::{Closure, Lent, own_inputs, run_within, subgraph, types_at, with_weig
 use crate::ensure;
 use crate::graph::{Node, Subgraph};
 use crate::ops::{Call, Io, Kernel};
-use crate::plan::{Plan, Program, Region, Settings};
-use crate::tensor::{DType, ErrorKind, Result, View};
+use crate::plan::{Plan, Program, Settings};
+use crate::tensor::{DType, ErrorKind, Region, Result, View};
 
 /// Indexed by the condition.
 const ROLES: [&str; 2] = ["else_branch", "then_branch"];

@@ -10,10 +10,10 @@ mod stacking;
 
 pub use branch::{planned_when_run, taken_branch};
 
-use super::{Memory, Plan, Region, Run, Settings};
+use super::{Memory, Plan, Run, Settings};
 use crate::graph::{Graph, Node, Resolver, Subgraph};
 use crate::ops::{Call, Io, Kernel};
-use crate::tensor::{Error, Result, Tensor, TensorType};
+use crate::tensor::{Error, Region, Result, Tensor, TensorType};
 
 /// The control-flow operators, with the settings that their subgraphs are planned under.
 pub struct ControlFlow<'a>(pub &'a Settings);

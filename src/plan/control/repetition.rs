@@ -9,8 +9,8 @@ use super::{Lent, copies_at, run_within, types_at, with_weights_of};
 use crate::ensure;
 use crate::graph::Dim;
 use crate::ops::{Call, Io, Kernel};
-use crate::plan::{OwnedMemory, Plan, Program, Region};
-use crate::tensor::{ALIGNMENT, Block, DType, Error, ErrorKind, Result, Tensor, TensorType, View};
+use crate::plan::{OwnedMemory, Plan, Program};
+use crate::tensor::{ALIGNMENT, Block, DType, Error, ErrorKind, Region, Result, Tensor, TensorType, View};
 
 /// The most trips that a loop makes.
 #[derive(Clone, Copy, PartialEq)]
