@@ -108,6 +108,11 @@ impl Node {
     }
 }
 
+/// A domain as a [`Node`] keeps it: ONNX's default one, which has two spellings, is empty.
+pub fn plain_domain(domain: &str) -> &str {
+    if domain == "ai.onnx" { "" } else { domain }
+}
+
 /// State that lasts across runs. To the engine it is one more input, which the model manager supplies.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Variable {

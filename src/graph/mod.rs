@@ -7,6 +7,6 @@ mod resolver;
 pub mod sequences;
 mod simplify;
 
-pub use ir::{Declared, Dim, Graph, Node, Subgraph, Tie, Value, ValueId, Variable};
+pub use ir::{Declared, Dim, Graph, Node, Subgraph, Tie, Value, ValueId, Variable, plain_domain};
 pub use resolver::{Resolver, refusals};
 pub use simplify::{FoldLimit, fold, infer_types, remove_dead, simplify};

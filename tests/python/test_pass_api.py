@@ -232,6 +232,24 @@ def test_registration_is_checked():
     assert passes.get_registered_passes() == []
 
 
+@pytest.mark.parametrize("domain", ["ai.onnx", "ai.onnx.ml", "ai.onnx.contrib", "com.example"])
+def test_a_decompose_pass_finds_its_type_in_the_named_domain_alone(tmp_path, domain):
+    nodes = [node("Abs", "x", "a", domain=domain), node("Abs", "a", "y")]
+    model = make_model([node("Abs", "x", "y")], X)
+    del model.graph.node[:]
+    model.graph.node.extend(nodes)
+    if domain != "ai.onnx":
+        model.opset_import.append(onnx.helper.make_opsetid(domain, 1))
+    code = f"""
+        @register_decompose_pass(name="Lower", stage=PassStage.BEFORE_INFER_SHAPE, op_types=["{domain}::Abs"])
+        class Lower(DecomposePass):
+            def replacement(self, node):
+                return es.Neg(GraphBuilder().create_input())
+    """
+    compiled = compile_with_passes(tmp_path, model, write_pass(tmp_path, code))
+    assert compiled.operators() == ["Neg", "Neg" if domain == "ai.onnx" else "Abs"]
+
+
 def test_subclasses_are_checked_as_they_are_defined():
     for base in (PatternFusionPass, DecomposePass):
         with pytest.raises(TypeError, match="must not define run"):

@@ -7,8 +7,8 @@ use super::handles::*;
 use super::reading::softaclNodeInfo;
 use super::{optional_text, refused};
 use crate::ffi::prelude::*;
-use crate::graph::Node;
 use crate::graph::passes::Editor;
+use crate::graph::{Node, plain_domain};
 use crate::plan::Settings;
 
 /// An empty graph, for a pattern or a replacement. `name` may be NULL, here and below.
@@ -84,7 +84,7 @@ pub unsafe extern "C" fn softaclGraphAddNode(
     boundary("softaclGraphAddNode", || {
         let info = info.read("info")?;
         let text = |text| optional_text(from_caller(text));
-        let domain = Some(text(info.domain)).filter(|domain| domain != "ai.onnx").unwrap_or_default();
+        let domain = plain_domain(&text(info.domain)).to_owned();
         let new =
             Node { name: text(info.name), domain, op_type: text(info.opType), opset: info.opset, ..Node::default() };
         editing(graph, |editor| {

@@ -10,7 +10,7 @@ use super::frames::{Frames, Place};
 use super::proto::*;
 use super::{Allowance, Imported, MAX_EXPANSION, MAX_NESTING, MAX_NODES, SourceNode, attributes, decode, tensors};
 use crate::ensure;
-use crate::graph::{Node, Subgraph, Value, ValueId, Variable};
+use crate::graph::{Node, Subgraph, Value, ValueId, Variable, plain_domain};
 use crate::ops::Attributes;
 use crate::ops::registry::LATEST_OPSET;
 use crate::tensor::{Error, ErrorKind, Result, Tensor};
@@ -104,10 +104,6 @@ pub fn import(model: &ModelProto, main: &GraphProto, path: Option<&Path>, variab
         graph.inputs.push(id);
     }
     Ok(Imported { graph, source_nodes, opset: opsets.get("").copied(), unsupported: importer.unsupported })
-}
-
-fn plain_domain(domain: &str) -> &str {
-    if domain == "ai.onnx" { "" } else { domain }
 }
 
 fn opset_versions(imports: &[OperatorSetId]) -> HashMap<&str, i64> {

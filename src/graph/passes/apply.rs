@@ -6,7 +6,7 @@ use super::editor::{NodeId, SharedEditor};
 use super::pass::{Context, Kind, Pass, edit};
 use super::pattern::{Match, Pattern};
 use super::registry::Instance;
-use crate::graph::{Graph, Node};
+use crate::graph::{Graph, Node, plain_domain};
 use crate::tensor::Result;
 
 pub fn apply(instance: &Instance, graph: &mut Graph, context: &Arc<Context>) -> Result<()> {
@@ -44,7 +44,7 @@ fn visit(graph: &mut Graph, is_main: bool, work: &dyn Fn(&mut Graph, bool) -> Re
 /// A bare type stands for that type in any domain.
 fn has_type(node: &Node, op_type: &str) -> bool {
     match op_type.rsplit_once("::") {
-        Some((domain, op_type)) => node.op_type == op_type && node.domain == domain.trim_start_matches("ai.onnx"),
+        Some((domain, op_type)) => node.op_type == op_type && node.domain == plain_domain(domain),
         None => node.op_type == op_type,
     }
 }
