@@ -155,6 +155,13 @@ impl Graph {
         &self.values[id.0]
     }
 
+    /// How often each value is read. Being an output counts as a read.
+    pub fn read_counts(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.values.len()];
+        self.nodes.iter().flat_map(Node::reads).chain(self.outputs.iter().copied()).for_each(|id| counts[id.0] += 1);
+        counts
+    }
+
     /// The types of all inputs, given those that the caller supplies.
     pub fn with_variable_types(&self, mut supplied: Vec<TensorType>) -> Vec<TensorType> {
         supplied.extend(self.variables.iter().map(|variable| variable.initial.ty().clone()));

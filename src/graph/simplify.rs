@@ -45,8 +45,7 @@ pub fn fold(
     for (id, ty) in graph.inputs.iter().zip(inputs) {
         known[id.0] = ty.clone().map(Operand::from);
     }
-    let mut reads_left = vec![0usize; known.len()];
-    graph.nodes.iter().flat_map(Node::reads).chain(graph.outputs.iter().copied()).for_each(|id| reads_left[id.0] += 1);
+    let mut reads_left = graph.read_counts();
 
     let mut kept = Vec::with_capacity(graph.nodes.len());
     for node in std::mem::take(&mut graph.nodes) {

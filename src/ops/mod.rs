@@ -3,6 +3,7 @@
 //! An operator is one function from a [`Call`] (attributes, input types, the values of constant inputs) to a
 //! [`Kernel`] (output types, and the code that computes them), plus one line in [`registry`].
 
+mod arguments;
 mod arithmetic;
 mod attributes;
 mod call;

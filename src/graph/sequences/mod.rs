@@ -89,9 +89,8 @@ struct Lowering {
 impl Lowering {
     /// `sequences` are those among the inputs. Also gives the sequences among the outputs.
     fn run(mut graph: Graph, sequences: Sequences) -> Option<(Graph, Sequences)> {
+        let reads_left = graph.read_counts();
         let nodes = std::mem::take(&mut graph.nodes);
-        let mut reads_left = vec![0; graph.values.len()];
-        nodes.iter().flat_map(Node::reads).chain(graph.outputs.iter().copied()).for_each(|id| reads_left[id.0] += 1);
         let mut lowering = Self { graph, sequences, reads_left };
         nodes.into_iter().try_for_each(|node| lowering.add(node))?;
         Some((lowering.graph, lowering.sequences))

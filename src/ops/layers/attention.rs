@@ -1,7 +1,8 @@
 //! Attention and RotaryEmbedding, written out in the operators that exporters use for them, so that they fuse alike.
 
-use super::support::{checked_size, concat, dims_of, expect_dims, expect_dtype, scaled, slice};
+use super::support::{checked_size, concat, expect_dims, expect_dtype, scaled, slice};
 use crate::ensure;
+use crate::ops::arguments::dims_of;
 use crate::ops::{Attributes, Call, Expansion, Kernel, Term};
 use crate::tensor::{DType, Dims, Result, Tensor, broadcast_dims};
 

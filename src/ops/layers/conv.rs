@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::Window;
 use super::matmul::Product;
-use super::support::{checked_sizes, computed_in, dims_of, each_row, expect_dims, product, size_attribute, zeros};
+use super::support::{checked_sizes, computed_in, each_row, expect_dims, product, size_attribute, zeros};
+use crate::ops::arguments::dims_of;
 use crate::ops::arithmetic::number::Number;
 use crate::ops::{Call, Io, Kernel};
 use crate::tensor::{DType, Result};

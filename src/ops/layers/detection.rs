@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use super::support::{
-    checked_index, checked_sizes, choice, dims_of, each_row, expect_dims, expect_dtype, size_attribute,
-};
+use super::support::{checked_index, checked_sizes, each_row, expect_dims, expect_dtype, size_attribute};
+use crate::ops::arguments::{choice, dims_of};
 use crate::ops::arithmetic::number::Real;
 use crate::ops::{Attributes, Call, Io, Kernel};
 use crate::tensor::{DType, Element, Result, Tensor};

@@ -1,10 +1,9 @@
 //! The layers of linear-attention models, which carry a state of fixed size from token to token.
 
 use super::matmul::Product;
-use super::support::{
-    checked_size, choice, computed_in, concat, dims_of, each_row, expect_dims, product, size_attribute, slice, zeros,
-};
+use super::support::{checked_size, computed_in, concat, each_row, expect_dims, product, size_attribute, slice, zeros};
 use crate::ensure;
+use crate::ops::arguments::{choice, dims_of};
 use crate::ops::{Attributes, Call, Expansion, Io, Kernel, Term};
 use crate::tensor::{DType, Result};
 

@@ -1,7 +1,8 @@
 //! Matrix products: MatMul, Gemm and GroupedMatMul.
 
-use super::support::{checked_index, dims_of, each_row, expect_dims, product, scaled};
+use super::support::{checked_index, each_row, expect_dims, product, scaled};
 use crate::kernels::pool::Workers;
+use crate::ops::arguments::dims_of;
 use crate::ops::arithmetic::number::Number;
 use crate::ops::{Call, Expansion, Kernel, Term};
 use crate::tensor::{DType, Dims, Result, TensorType, broadcast_dims, broadcast_strides};

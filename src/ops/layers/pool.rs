@@ -162,12 +162,10 @@ fn means(output: TensorType, window: Window, count_padding: bool) -> Result<Kern
 fn window_sizes<T: Real>(window: &Window, count_padding: bool) -> Result<Vec<T>> {
     let mut sizes = vec![T::one()];
     for axis in &window.axes {
-        let padded = WindowAxis { input: axis.pad_before + axis.input + axis.pad_after, pad_before: 0, ..*axis };
-        let counted = if count_padding { &padded } else { axis };
         let mut next = zeros::<T>(&[sizes.len(), axis.output])?;
         for (row, &outer) in next.chunks_mut(axis.output).zip(&sizes) {
             for (output, size) in row.iter_mut().enumerate() {
-                *size = outer * T::of_i64(counted.taps_inside(output).len().max(1) as i64);
+                *size = outer * T::of_i64(axis.averaged_taps(output, count_padding).max(1) as i64);
             }
         }
         sizes = next;

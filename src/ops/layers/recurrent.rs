@@ -7,11 +7,10 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::gate::Gate;
 use super::matmul::dot;
-use super::support::{
-    checked_index, checked_size, choice, dims_of, each_row, expect_dims, expect_dtype, product, zeros,
-};
+use super::support::{checked_index, checked_size, each_row, expect_dims, expect_dtype, product, zeros};
 use crate::kernels::rows::add_row_products;
 use crate::kernels::simd::Cpu;
+use crate::ops::arguments::{choice, dims_of};
 use crate::ops::arithmetic::number::Real;
 use crate::ops::{Attributes, Call, Expansion, Io, Kernel, Term};
 use crate::tensor::{DType, Result};

@@ -4,10 +4,11 @@
 
 use smallvec::SmallVec;
 
-use super::support::{choice, filled};
+use super::support::filled;
 use crate::ensure;
+use crate::ops::arguments::{axes_or_all, choice};
 use crate::ops::{Attributes, Call};
-use crate::tensor::{Dims, Error, Result, TensorType, View};
+use crate::tensor::{Dims, Error, Result, View};
 
 /// A coordinate this near to halfway between two elements counts as halfway.
 const TIE_MARGIN: f32 = 1e-6;
@@ -129,7 +130,7 @@ impl Resampling {
         let mut resampling = Self::of_attributes(call.attributes)?;
         let whole = |&size: &usize| ResampledAxis { input: size, output: size, scale: 1.0, region: (0.0, 1.0) };
         resampling.axes = input.dims.iter().map(whole).collect();
-        resampling.listed = listed_axes(call.attributes, input)?;
+        resampling.listed = axes_or_all(call.attributes.ints("axes")?.filter(|axes| !axes.is_empty()), input.rank())?;
         // Upsample's inputs are those of the first Resize, in whatever opset a model uses it.
         let early = call.opset < 11 || call.inputs.len() < 3;
         if early {
@@ -299,17 +300,4 @@ pub(super) fn cubic_weight(distance: f64, coefficient: f64) -> f64 {
     } else {
         (((distance - 5.0) * distance + 8.0) * distance - 4.0) * coefficient
     }
-}
-
-fn listed_axes(attributes: &Attributes, input: &TensorType) -> Result<Dims> {
-    let Some(stated) = attributes.ints("axes")?.filter(|axes| !axes.is_empty()) else {
-        return Ok((0..input.rank()).collect());
-    };
-    let mut axes = Dims::new();
-    for &axis in stated {
-        let axis = input.axis(axis)?;
-        ensure!(!axes.contains(&axis), "'axes' names axis {axis} twice");
-        axes.push(axis);
-    }
-    Ok(axes)
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use rustfft::num_complex::Complex64;
 use rustfft::{Fft, FftDirection, FftPlannerScalar};
 
-use super::support::{checked_size, dims_of, each_row, expect_dims, filled, product, zeros};
+use super::support::{checked_size, each_row, expect_dims, filled, product, zeros};
+use crate::ops::arguments::dims_of;
 use crate::ops::{Call, Io, Kernel};
 use crate::tensor::{DType, Element, Result, TensorType, ViewMut};
 use crate::{dispatch, ensure};

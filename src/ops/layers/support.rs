@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use crate::ensure;
 use crate::kernels::pool::Workers;
 use crate::ops::{Attributes, Call, Expansion, Kernel, Term};
-use crate::tensor::{DType, Element, Error, Result, TensorType};
+use crate::tensor::{DType, Element, Error, Result};
 
 /// The largest kernel size, stride, pad or count that an attribute may hold, so that a product of two cannot overflow.
 const MAX_SIZE: i64 = i32::MAX as i64;
@@ -68,18 +68,6 @@ pub fn sizes_attribute(attributes: &Attributes, name: &str, count: usize, least:
         None | Some([]) => Ok(vec![least; count]),
         Some(values) => checked_sizes(name, values, count, least),
     }
-}
-
-/// The meaning of a string attribute. The first choice is the default.
-pub fn choice<T: Copy>(attributes: &Attributes, name: &str, choices: &[(&str, T)]) -> Result<T> {
-    let text = attributes.text_or(name, choices[0].0)?;
-    let found = choices.iter().find(|(word, _)| *word == text);
-    found.map(|(_, meaning)| *meaning).ok_or_else(|| Error::unsupported(format!("{name} '{text}' is not supported")))
-}
-
-/// The dims of an input that must have exactly `RANK`.
-pub fn dims_of<const RANK: usize>(ty: &TensorType, name: &str) -> Result<[usize; RANK]> {
-    ty.dims[..].try_into().map_err(|_| Error::invalid(format!("{name} must have {RANK} dims, but is {ty}")))
 }
 
 /// Checks the dims of an input, if it is present.

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::support::{checked_sizes, choice, sizes_attribute};
+use super::support::{checked_sizes, sizes_attribute};
 use crate::ensure;
+use crate::ops::arguments::choice;
 use crate::ops::{Attributes, Call};
 use crate::tensor::{Dims, Error, Result, TensorType};
 
@@ -75,6 +76,13 @@ impl WindowAxis {
     /// The taps of an output position that lie inside the input.
     pub fn taps_inside(&self, output: usize) -> Range<usize> {
         self.steps_inside(output * self.stride, self.dilation, self.kernel)
+    }
+
+    /// How many taps of an output position an average divides by. Those beyond the padding never count.
+    pub fn averaged_taps(&self, output: usize, count_padding: bool) -> usize {
+        let padded = Self { input: self.pad_before + self.input + self.pad_after, pad_before: 0, ..*self };
+        let counted = if count_padding { &padded } else { self };
+        counted.taps_inside(output).len()
     }
 
     /// The output positions at which a tap lies inside the input.

@@ -1,9 +1,9 @@
 //! Operators that make a tensor from a description of it.
 
-use super::arguments::{distinct_axes, required_list, sizes};
 use crate::kernels::strided::StridedCopy;
+use crate::ops::arguments::{dims_of, distinct_axes, required_list, sizes};
 use crate::ops::{Attributes, Call, Kernel};
-use crate::tensor::{DType, Element, Error, Result, Tensor, TensorType};
+use crate::tensor::{DType, Element, Result, Tensor, TensorType};
 use crate::{dispatch, ensure};
 
 pub fn check_constant(attributes: &Attributes) -> Result<()> {
@@ -68,7 +68,7 @@ fn sequence<T: Element>(count: usize, start: T, next: impl Fn(T) -> T + Send + S
 
 pub fn eye_like(call: &Call<'_>) -> Result<Kernel> {
     let like = call.input(0)?;
-    let [rows, columns] = like.dims[..] else { return Err(Error::invalid(format!("{like} must have 2 dims"))) };
+    let [rows, columns] = dims_of(like, "the input")?;
     let dtype = call.attributes.int("dtype")?.map_or(Ok(like.dtype), DType::from_onnx)?;
     let (diagonal, one) = (call.attributes.int_or("k", 0)?, Tensor::scalar(dtype, 1.0)?);
     Ok(Kernel::new([like.with_dtype(dtype)], move |io| {

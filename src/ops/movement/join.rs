@@ -1,8 +1,8 @@
 //! Concat and Split.
 
-use super::arguments::sizes;
 use crate::ensure;
 use crate::kernels::strided::StridedCopy;
+use crate::ops::arguments::sizes;
 use crate::ops::{Attributes, Call, Kernel};
 use crate::tensor::{Dims, Result};
 

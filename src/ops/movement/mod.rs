@@ -1,6 +1,5 @@
 //! Operators that make, reshape, move or select elements, without computing on them.
 
-mod arguments;
 pub mod gather;
 pub mod generate;
 mod indices;

@@ -1,8 +1,8 @@
 //! Pad and CenterCropPad.
 
-use super::arguments::{axes_or_all, required_list, sizes};
 use super::rearrange::strided;
 use crate::kernels::strided::Strides;
+use crate::ops::arguments::{axes_or_all, choice, required_list, sizes};
 use crate::ops::{Attributes, Call, Kernel};
 use crate::tensor::{Element, Error, Result, Tensor, dense_strides};
 use crate::{dispatch, ensure};
@@ -17,13 +17,9 @@ enum Mode {
 
 impl Mode {
     fn of(attributes: &Attributes) -> Result<Self> {
-        match attributes.text_or("mode", "constant")? {
-            "constant" => Ok(Self::Constant),
-            "edge" => Ok(Self::Edge),
-            "reflect" => Ok(Self::Reflect),
-            "wrap" => Ok(Self::Wrap),
-            other => Err(Error::unsupported(format!("mode '{other}' is not supported"))),
-        }
+        let modes =
+            [("constant", Self::Constant), ("edge", Self::Edge), ("reflect", Self::Reflect), ("wrap", Self::Wrap)];
+        choice(attributes, "mode", &modes)
     }
 
     /// Which of `len` entries is repeated at `position`, which lies outside them.

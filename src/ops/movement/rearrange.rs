@@ -1,10 +1,10 @@
 //! Operators whose output is their input read with other strides.
 
-use super::arguments::{distinct_axes, required_list, sizes};
 use crate::ensure;
 use crate::kernels::strided::{StridedCopy, Strides};
+use crate::ops::arguments::{dims_of, distinct_axes, required_list, sizes};
 use crate::ops::{Attributes, Call, Kernel};
-use crate::tensor::{Dims, Error, Result, TensorType, broadcast_dims, broadcast_strides, dense_strides};
+use crate::tensor::{Dims, Result, TensorType, broadcast_dims, broadcast_strides, dense_strides};
 
 fn signed(strides: Dims) -> Strides {
     strides.into_iter().map(|stride| stride as isize).collect()
@@ -140,14 +140,10 @@ pub fn check_blocks(attributes: &Attributes) -> Result<()> {
     Blocks::of(attributes).map(drop)
 }
 
-fn image_dims(data: &TensorType) -> Result<[usize; 4]> {
-    data.dims[..].try_into().map_err(|_| Error::invalid(format!("{data} must have 4 dims")))
-}
-
 pub fn depth_to_space(call: &Call<'_>) -> Result<Kernel> {
     let data = call.input(0)?;
     let Blocks { side, channel_outermost } = Blocks::of(call.attributes)?;
-    let [batch, depth, height, width] = image_dims(data)?;
+    let [batch, depth, height, width] = dims_of(data, "the input")?;
     ensure!(depth.is_multiple_of(side * side), "the channels of {data} do not divide into blocks of {side} by {side}");
     let channels = depth / (side * side);
     let output = data.with_dims(&[batch, channels, height.saturating_mul(side), width.saturating_mul(side)]);
@@ -162,7 +158,7 @@ pub fn depth_to_space(call: &Call<'_>) -> Result<Kernel> {
 pub fn space_to_depth(call: &Call<'_>) -> Result<Kernel> {
     let data = call.input(0)?;
     let Blocks { side, channel_outermost } = Blocks::of(call.attributes)?;
-    let [batch, channels, height, width] = image_dims(data)?;
+    let [batch, channels, height, width] = dims_of(data, "the input")?;
     let divides = height.is_multiple_of(side) && width.is_multiple_of(side);
     ensure!(divides, "the height and width of {data} do not divide into blocks of {side} by {side}");
     let output = data.with_dims(&[batch, channels.saturating_mul(side * side), height / side, width / side]);

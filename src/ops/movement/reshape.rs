@@ -1,7 +1,7 @@
 //! Operators that only change or report a shape.
 
-use super::arguments::{distinct_axes, required_list};
 use crate::ensure;
+use crate::ops::arguments::{distinct_axes, required_list};
 use crate::ops::{Call, Kernel};
 use crate::tensor::{Dims, Error, Result, Tensor};
 

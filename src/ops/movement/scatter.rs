@@ -1,6 +1,7 @@
 //! ScatterElements, ScatterND and TensorScatter. All update their first input in place where the planner allows.
 
 use super::indices::{Addressing, check_index_type};
+use crate::ops::arguments::choice;
 use crate::ops::{Attributes, Call, Kernel, Overlap};
 use crate::tensor::{DType, Element, Error, Result};
 use crate::{dispatch, ensure};
@@ -17,15 +18,15 @@ enum Reduction {
 
 impl Reduction {
     fn of(attributes: &Attributes) -> Result<Self> {
-        match attributes.text_or("reduction", "none")? {
-            "none" => Ok(Self::Replace),
-            "add" => Ok(Self::Add),
-            "mul" => Ok(Self::Multiply),
-            "max" => Ok(Self::Max),
-            "min" => Ok(Self::Min),
-            "mean" => Ok(Self::Mean),
-            other => Err(Error::unsupported(format!("reduction '{other}' is not supported"))),
-        }
+        let reductions = [
+            ("none", Self::Replace),
+            ("add", Self::Add),
+            ("mul", Self::Multiply),
+            ("max", Self::Max),
+            ("min", Self::Min),
+            ("mean", Self::Mean),
+        ];
+        choice(attributes, "reduction", &reductions)
     }
 
     /// Floats go through float64, which rounds as their own arithmetic would; integers wrap.

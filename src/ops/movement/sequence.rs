@@ -1,8 +1,8 @@
 //! What reading a sequence becomes once the import has replaced the sequence by the tensors that it is made of.
 
-use super::arguments::sizes;
 use super::indices::position;
 use crate::ensure;
+use crate::ops::arguments::sizes;
 use crate::ops::{Attributes, Call, Expansion, Kernel, Term};
 use crate::tensor::{DType, Dims, Result, Tensor, TensorType};
 

@@ -1,12 +1,10 @@
 //! Element-wise operators, casts, reductions, normalisations, quantisation and random draws.
 
-use super::{Operator, op};
+use super::{MICROSOFT, Operator, op};
 use crate::ops::arithmetic::{
     activation, batch_norm, binary, cast, cumulative, logic, loss, microsoft, normalize, quantize, random, reduce,
     softmax, unary,
 };
-
-const MICROSOFT: &str = "com.microsoft";
 
 pub const OPERATORS: &[Operator] = &[
     op("Abs", unary::abs),

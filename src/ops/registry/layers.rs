@@ -1,12 +1,10 @@
 //! Neural-network layers.
 
-use super::{Operator, op};
+use super::{MICROSOFT, Operator, op};
 use crate::ops::layers::{
     attention, bit_packing, conv, detection, determinant, einsum, fused, linear_attention, matmul, pool, qlinear,
     quantized, recurrent, resize, sampling, signal,
 };
-
-const MICROSOFT: &str = "com.microsoft";
 
 pub const OPERATORS: &[Operator] = &[
     op("Col2Im", conv::col2im),

@@ -16,6 +16,8 @@ use crate::tensor::{DType, Error, Result};
 pub const LATEST_OPSET: i64 = 29;
 /// The domain of the operators that the import lowers others to.
 pub const OWN_DOMAIN: &str = "softacl";
+/// The domain of ONNX Runtime's own operators.
+const MICROSOFT: &str = "com.microsoft";
 
 pub struct Operator {
     /// Empty for ONNX's default domain.

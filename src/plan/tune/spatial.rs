@@ -86,10 +86,8 @@ fn pooling(average: bool) -> impl Fn(&Call<'_>) -> Result<Vec<Footprints>> {
         let along = |axis: &WindowAxis| {
             only_if(axis.output.saturating_mul(axis.kernel) <= MAX_TAPS)?;
             only_if((0..axis.output).all(|output| !axis.taps_inside(output).is_empty()))?;
-            let padded = WindowAxis { input: axis.pad_before + axis.input + axis.pad_after, pad_before: 0, ..*axis };
-            let counted = if count_padding { padded } else { *axis };
             Ok(Footprints::of_each(axis.output, |output| {
-                let weight = counted.taps_inside(output).len() as f32;
+                let weight = axis.averaged_taps(output, count_padding) as f32;
                 axis.taps_inside(output).map(move |tap| (axis.source(output, tap), weight))
             }))
         };
