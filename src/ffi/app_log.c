@@ -1,4 +1,4 @@
-/* The variadic half of aclAppLog, which Rust cannot define. log.rs jumps here and is called back. */
+/* The variadic half of aclAppLog, which Rust cannot define. log/mod.rs jumps here and is called back. */
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>

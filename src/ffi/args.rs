@@ -18,6 +18,12 @@ pub fn address_of<T>(pointer: *const T, name: &str) -> Result<usize> {
     if pointer.is_null() { Err(Error::null(name)) } else { Ok(pointer as usize) }
 }
 
+/// Refuses a `reserve` argument that is not null.
+pub fn check_reserved(reserve: *mut c_void) -> Result<()> {
+    require!(reserve.is_null(), ACL_ERROR_INVALID_PARAM, "reserve must be NULL");
+    Ok(())
+}
+
 /// `T *`, for a result.
 #[repr(transparent)]
 pub struct Out<T>(*mut T);
@@ -53,10 +59,12 @@ impl<T> Out<T> {
 }
 
 impl Out<c_char> {
-    /// Writes a string and its zero, if both fit in `room` bytes.
-    pub fn write_text(self, text: &[u8], room: u32, name: &str) -> Result<()> {
-        let target = self.cast::<u8>().required(name)?;
-        require!(text.len() < room as usize, ACL_ERROR_RT_PARAM_INVALID, "{name} needs {} bytes", text.len() + 1);
+    /// Writes a string and its zero if both fit in `room` bytes, and otherwise fails with `code`.
+    pub fn write_text(self, text: &[u8], room: usize, name: &str, code: i32) -> Result<()> {
+        let (target, needed) = (self.cast::<u8>().required(name)?, text.len() + 1);
+        if needed > room {
+            return Err(Error::new(code, format!("{name} needs {needed} bytes, and has room for {room}")));
+        }
         target.write_all(&[text, &[0]].concat());
         Ok(())
     }

@@ -30,7 +30,7 @@ pub mod prelude {
 
     pub use bytemuck::CheckedBitPattern;
 
-    pub use super::args::{Enum, In, Out, address_of};
+    pub use super::args::{Enum, In, Out, address_of, check_reserved};
     pub use super::base::*;
     pub use super::boundary::{boundary, boundary_or};
     pub use crate::error::*;

@@ -68,7 +68,7 @@ pub extern "C" fn aclmdlRIEndTask(modelRI: aclmdlRI, stream: aclrtStream) -> acl
 #[unsafe(no_mangle)]
 pub extern "C" fn aclmdlRIBuildEnd(modelRI: aclmdlRI, reserve: *mut c_void) -> aclError {
     boundary("aclmdlRIBuildEnd", || {
-        require!(reserve.is_null(), ACL_ERROR_INVALID_PARAM, "reserve must be NULL");
+        check_reserved(reserve)?;
         GRAPHS.get(modelRI)?.finish()
     })
 }

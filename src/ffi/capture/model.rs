@@ -85,7 +85,9 @@ pub extern "C" fn aclmdlRISetName(modelRI: aclmdlRI, name: In<c_char>) -> aclErr
 /// Inferred: the published tables do not list the signature.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclmdlRIGetName(modelRI: aclmdlRI, maxLen: u32, name: Out<c_char>) -> aclError {
-    boundary("aclmdlRIGetName", || name.write_text(&GRAPHS.get(modelRI)?.name(), maxLen, "name"))
+    boundary("aclmdlRIGetName", || {
+        name.write_text(&GRAPHS.get(modelRI)?.name(), maxLen as usize, "name", ACL_ERROR_RT_PARAM_INVALID)
+    })
 }
 
 /// `*count` is the room in `array`, and becomes the number of handles.

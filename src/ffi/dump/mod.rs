@@ -167,16 +167,8 @@ fn exception_folder() -> Result<PathBuf> {
 #[unsafe(no_mangle)]
 pub extern "C" fn acldumpGetExceptionInfoPath(path: Out<c_char>, maxLen: usize) -> aclError {
     boundary("acldumpGetExceptionInfoPath", || {
-        let target = path.cast::<u8>().required("path")?;
-        let text = [exception_folder()?.as_os_str().as_bytes(), &[0]].concat();
-        require!(
-            text.len() <= maxLen,
-            ACL_ERROR_INVALID_PARAM,
-            "maxLen is {maxLen}, and the path needs {}",
-            text.len()
-        );
-        target.write_all(&text);
-        Ok(())
+        path.required("path")?;
+        path.write_text(exception_folder()?.as_os_str().as_bytes(), maxLen, "path", ACL_ERROR_INVALID_PARAM)
     })
 }
 

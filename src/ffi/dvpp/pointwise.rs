@@ -5,7 +5,7 @@
 use super::channel::{acldvppChannelDesc, submit};
 use super::picture::{PICTURES, acldvppPicDesc};
 use super::record::{copy_of, destroy};
-use super::vpc::{check_reserved, single};
+use super::vpc::single;
 use crate::ffi::prelude::*;
 use crate::media::dvpp::{COMPONENTS, Histogram, LEVELS, LookUp, Unit, count_levels, look_up};
 use crate::runtime::table::Table;

@@ -28,11 +28,6 @@ pub(super) fn single(
     })
 }
 
-pub(super) fn check_reserved(reserve: *mut c_void) -> Result<()> {
-    require!(reserve.is_null(), ACL_ERROR_INVALID_PARAM, "reserve must be NULL");
-    Ok(())
-}
-
 /// Scales the whole input to the whole output.
 #[unsafe(no_mangle)]
 pub extern "C" fn acldvppVpcResizeAsync(

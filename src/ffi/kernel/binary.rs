@@ -190,7 +190,12 @@ pub extern "C" fn aclrtRegisterCpuFunc(
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtGetFunctionName(funcHandle: aclrtFuncHandle, maxLen: u32, name: Out<c_char>) -> aclError {
     boundary("aclrtGetFunctionName", || {
-        name.write_text(FUNCTIONS.get(funcHandle)?.kernel.name.as_bytes(), maxLen, "name")
+        name.write_text(
+            FUNCTIONS.get(funcHandle)?.kernel.name.as_bytes(),
+            maxLen as usize,
+            "name",
+            ACL_ERROR_RT_PARAM_INVALID,
+        )
     })
 }
 

@@ -104,7 +104,7 @@ pub extern "C" fn aclrtReduceAsync(
 ) -> aclError {
     use aclrtReduceKind::*;
     boundary("aclrtReduceAsync", || {
-        require!(reserve.is_null(), ACL_ERROR_INVALID_PARAM, "reserve must be NULL");
+        check_reserved(reserve)?;
         let (target, source) = (address_of(dst, "dst")?, address_of(src, "src")?);
         let operation = match kind.get_or("kind", ACL_ERROR_RT_PARAM_INVALID)? {
             ACL_RT_MEMCPY_SDMA_AUTOMATIC_SUM => Operation::Sum,
@@ -136,7 +136,7 @@ pub extern "C" fn aclrtRandomNumAsync(
 ) -> aclError {
     use aclrtRandomNumFuncType::*;
     boundary("aclrtRandomNumAsync", || {
-        require!(reserve.is_null(), ACL_ERROR_INVALID_PARAM, "reserve must be NULL");
+        check_reserved(reserve)?;
         let info = taskInfo.read("taskInfo")?;
         let (dtype, function) = (element_type(info.dataType.raw())?, info.randomNumFuncParaInfo);
         let given = function.paramInfo;

@@ -150,7 +150,7 @@ pub extern "C" fn aclrtLaunchKernelWithConfig(
 ) -> aclError {
     boundary("aclrtLaunchKernelWithConfig", || {
         require!(numBlocks > 0, ACL_ERROR_INVALID_PARAM, "numBlocks must not be 0");
-        require!(reserve.is_null(), ACL_ERROR_INVALID_PARAM, "reserve must be NULL");
+        check_reserved(reserve)?;
         launch(funcHandle, numBlocks, stream, Some(cfg), |function| {
             arguments::list(argsHandle as usize)?.lock().snapshot(function.binary.device).map(Arguments::Copied)
         })

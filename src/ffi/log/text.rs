@@ -28,7 +28,6 @@ fn cut(entry: String) -> String {
     if entry.len() <= MAX_ENTRY_BYTES {
         return entry;
     }
-    let kept =
-        entry.char_indices().take_while(|(at, letter)| at + letter.len_utf8() <= MAX_ENTRY_BYTES - CUT_MARK.len());
-    kept.map(|(_, letter)| letter).chain(CUT_MARK.chars()).collect()
+    let kept = entry.floor_char_boundary(MAX_ENTRY_BYTES - CUT_MARK.len());
+    format!("{}{CUT_MARK}", &entry[..kept])
 }

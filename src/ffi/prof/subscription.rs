@@ -2,7 +2,6 @@
 //!
 //! Header: acl/acl_prof.h
 
-use std::ffi::CStr;
 use std::mem::offset_of;
 use std::os::fd::RawFd;
 use std::ptr::{null, null_mut};
@@ -77,18 +76,6 @@ fn record(info: In<c_void>, length: usize, index: u32) -> Result<Record> {
     Record::at(info.cast::<u8>().slice(length, "opInfo")?, index as usize)
 }
 
-fn write_text(text: &CStr, target: Out<c_char>, room: usize, name: &str) -> Result<()> {
-    let (target, bytes) = (target.cast::<u8>().required(name)?, text.to_bytes_with_nul());
-    require!(
-        bytes.len() <= room,
-        ACL_ERROR_INVALID_PARAM,
-        "{name} has room for {room} bytes, and needs {}",
-        bytes.len()
-    );
-    target.write_all(bytes);
-    Ok(())
-}
-
 /// Inferred: it is the size of one record.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclprofGetOpDescSize(opDescSize: Out<usize>) -> aclError {
@@ -132,7 +119,10 @@ pub extern "C" fn aclprofGetOpName(
     opName: Out<c_char>,
     opNameLen: usize,
 ) -> aclError {
-    boundary("aclprofGetOpName", || write_text(record(opInfo, opInfoLen, index)?.name(), opName, opNameLen, "opName"))
+    boundary("aclprofGetOpName", || {
+        let record = record(opInfo, opInfoLen, index)?;
+        opName.write_text(record.name().to_bytes(), opNameLen, "opName", ACL_ERROR_INVALID_PARAM)
+    })
 }
 
 /// Inferred: the length counts the final zero.
@@ -158,7 +148,8 @@ pub extern "C" fn aclprofGetOpType(
     opTypeLen: usize,
 ) -> aclError {
     boundary("aclprofGetOpType", || {
-        write_text(record(opInfo, opInfoLen, index)?.op_type(), opType, opTypeLen, "opType")
+        let record = record(opInfo, opInfoLen, index)?;
+        opType.write_text(record.op_type().to_bytes(), opTypeLen, "opType", ACL_ERROR_INVALID_PARAM)
     })
 }
 
