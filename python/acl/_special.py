@@ -16,6 +16,8 @@ _STREAM_PERSISTENT = 4
 _STREAM_CONFIG_PRIORITY = 3
 # ACL_MDL_PRIORITY_INT32, ACL_MDL_WITHOUT_GRAPH_INT32 and ACL_NPU_PERF_MODE
 _INT32_LOAD_OPTIONS = (0, 28, 29)
+# ACL_MDL_PATH_PTR and ACL_MDL_WEIGHT_PATH_PTR
+_PATH_LOAD_OPTIONS = (2, 14)
 # ACL_MDL_STREAM_SYNC_TIMEOUT, ACL_MDL_EVENT_SYNC_TIMEOUT, ACL_MDL_EXEC_PRIORITY_INT32 and ACL_MDL_NPU_PERF_MODE
 _INT32_EXECUTE_OPTIONS = (0, 1, 8, 9)
 
@@ -93,6 +95,9 @@ def aclrt_set_stream_config_opt(handle: Address, attr: SupportsIndex, value: Add
 
 def aclmdl_set_config_opt(handle: Address, attr: SupportsIndex, value: Address | Text) -> int:
     """Takes the value itself: a number, an address or a path."""
+    # For any other option, bytes would be an address of something that is gone by the load.
+    if isinstance(value, bytes) and attr in _PATH_LOAD_OPTIONS:
+        value = os.fsdecode(value)
     return _set_option(library.aclmdlSetConfigOpt, handle, attr, value, _INT32_LOAD_OPTIONS)
 
 

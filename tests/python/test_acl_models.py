@@ -59,9 +59,10 @@ def download(device, size):
     return data
 
 
-def test_a_static_model_loaded_by_configuration(relu):
+@pytest.mark.parametrize("as_path", [str, bytes])
+def test_a_static_model_loaded_by_configuration(relu, as_path):
     config = acl.mdl.create_config_handle()
-    for option, value in [(1, 1), (2, str(relu([2, 3]))), (0, 3)]:
+    for option, value in [(1, 1), (2, as_path(relu([2, 3]))), (0, 3)]:
         ok(acl.mdl.set_config_opt(config, option, value))
     model = ok(acl.mdl.load_with_config(config))
     ok(acl.mdl.destroy_config_handle(config))
