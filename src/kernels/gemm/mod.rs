@@ -1,6 +1,7 @@
 //! Matrix products. The left operand is read where it lies; the right one is packed into panels of columns.
 
 mod matmul;
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, unused_imports, reason = "only Zen 4 reaches it"))]
 mod paired;
 mod panels;
 mod rows;
