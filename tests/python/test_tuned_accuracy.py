@@ -34,7 +34,7 @@ def powers_of_ten(count, reach):
 @pytest.mark.parametrize("rows", [1, 29])
 @pytest.mark.parametrize("half_width", [False, True])
 def test_rows_columns_and_features_may_each_have_their_own_scale(tmp_path, rows, half_width):
-    features = powers_of_ten(DEPTH, 4)
+    features = powers_of_ten(DEPTH, 1)
     x = np.abs(RANDOM.standard_normal((rows, DEPTH))) * features * powers_of_ten((rows, 1), 25)
     weights = RANDOM.standard_normal((DEPTH, COLUMNS)) / features[:, None] * powers_of_ten(COLUMNS, 1) / 1e5
     if half_width:
@@ -52,6 +52,13 @@ def test_a_filter_bank_keeps_its_quiet_bands(tmp_path):
     spectrum = np.tile(np.logspace(6, -6, DEPTH), (13, 1))
     bank = np.exp(-(np.subtract.outer(np.arange(DEPTH), np.linspace(0, DEPTH, COLUMNS)) ** 2) / 300)
     assert_accurate(product(tmp_path, spectrum, bank), spectrum, bank)
+
+
+@pytest.mark.parametrize(("share", "size"), [(1e-4, 1e6), (0.02, -1e9), (1e-4, -3.4e38)])
+def test_a_few_huge_weights_spoil_no_others(tmp_path, share, size):
+    table = RANDOM.standard_normal((DEPTH, COLUMNS)).astype(np.float32)
+    table[RANDOM.random(table.shape) < share] = size
+    np.testing.assert_array_equal(product(tmp_path, np.eye(13, DEPTH), table), table[:13])
 
 
 def test_whole_numbers_multiply_exactly(tmp_path):

@@ -116,11 +116,9 @@ impl Depthwise {
             };
         }
         // The constant condition keeps tiles that cannot occur from being compiled.
-        if const { I::TILE_VECTORS == 4 && STRIDE == 1 && KERNEL != ANY } {
-            if stretch.both_lines {
-                tiles!(2 x 8, start..wide_end);
-                return tiles!(2 x 4, wide_end..end);
-            }
+        if const { I::TILE_VECTORS == 4 && STRIDE == 1 && KERNEL != ANY } && stretch.both_lines {
+            tiles!(2 x 8, start..wide_end);
+            return tiles!(2 x 4, wide_end..end);
         }
         tiles!(1 x 8, start..wide_end);
         tiles!(1 x 4, wide_end..end);
@@ -142,7 +140,9 @@ impl Depthwise {
             (isa.f32(), self.turned.unwrap_or(self.geometry));
         let ([_, height, width, channels], step) = (source.dims, source.steps[2]);
         let clamp = self.epilogue.clamp.unwrap_or([f32::NEG_INFINITY, f32::INFINITY]);
-        let first_x = across.source(x, 0);
+        // In a pipeline, what lies beyond the stretch's own reach may not exist.
+        let last_x = across.source(stretch.pixels.end - 1, across.kernel - 1);
+        let (first_x, width) = (across.source(x, 0), (last_x as isize + 1).clamp(0, width as isize) as usize);
         let below = |edge: usize| (1u32 << (edge.wrapping_sub(first_x) as isize).clamp(0, 31)) - 1;
         let inside = below(width) & !below(0);
         for channel in (0..channels).step_by(I::LANES) {
@@ -167,8 +167,11 @@ impl Depthwise {
                             for pixel in 0..PIXELS {
                                 let input_x = across.source(x + pixel, tap);
                                 if input_x < width {
-                                    sums[0][pixel] =
-                                        ops.mul_add(ops.load_ptr(from.add(input_x * step)), weight, sums[0][pixel]);
+                                    sums[0][pixel] = ops.mul_add(
+                                        ops.load_ptr(from.wrapping_add(input_x * step)),
+                                        weight,
+                                        sums[0][pixel],
+                                    );
                                 }
                             }
                         }
@@ -181,7 +184,7 @@ impl Depthwise {
                     }
                 }
                 for line in 0..LINES {
-                    let mut to = black_box(stretch.line.add(target.at(0, line, x) + channel));
+                    let mut to = black_box(stretch.line.wrapping_add(target.at(0, line, x) + channel));
                     for pixel in 0..PIXELS {
                         if x + pixel < stretch.pixels.end {
                             ops.store_ptr(isa.clamp(sums[line][pixel], clamp), to);

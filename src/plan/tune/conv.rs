@@ -5,6 +5,7 @@ use super::epilogue::Tail;
 use super::layer::{Layer, Parameters, Weights};
 use super::matcher::{Group, Matcher, ask};
 use super::placed::{Placed, with_innermost};
+use super::survey::largest_of;
 use crate::kernels::conv::{
     Convolution, Depthwise, Direct, Geometry, MOST_STAGES, Packed, Pipeline, Schedule, Slide, Winograd,
 };
@@ -99,7 +100,8 @@ impl Found {
     fn may_pair(&self) -> bool {
         let (weights, features) = (self.weights.data::<f32>(), self.weights.dims()[0]);
         let depth = weights.len() / features;
-        !self.exact && looks_trained([depth, features], |row, column| weights[column * depth + row])
+        !self.exact
+            && looks_trained([depth, features], |row, column| weights[column * depth + row], largest_of(&self.weights))
     }
 
     /// The direct kernel reorders a few channels as it goes; many are done faster by a blocked transpose.

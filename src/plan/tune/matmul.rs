@@ -1,25 +1,16 @@
 //! MatMul, with transposes and slices of its operands read in place.
 
-use std::collections::HashMap;
-
-use once_cell::sync::Lazy;
-use parking_lot::Mutex;
-
 use super::Emitter;
 use super::epilogue::Tail;
 use super::layer::{Layer, Parameters, Weights};
 use super::matcher::{Group, Matcher};
 use super::placed::{Placed, row_major};
+use super::survey::{format_of, largest_of};
 use crate::kernels::common_step;
 use crate::kernels::gemm::{Format, MatMul, Matrices, Operands, Panels, looks_trained};
 use crate::ops::Packing;
 use crate::plan::typed::Id;
-use crate::sys::file::note_copied;
 use crate::tensor::{Result, Tensor};
-
-/// Smaller weights stay in cache, where half width gains nothing.
-const LEAST_NARROWED_BYTES: usize = 256 << 10;
-const REMEMBERED_FORMATS: usize = 4096;
 
 pub fn find(matcher: &mut Matcher<'_>, position: usize) -> Option<Group> {
     let item = &matcher.items[position];
@@ -45,24 +36,6 @@ pub fn with_contiguous_rows(emitter: &mut Emitter, placed: Placed) -> Result<Pla
     emitter.contiguous_along(placed, rank - 1, &row_major(rank))
 }
 
-/// Scanning reads every weight, so the answer is kept for the next shape of a range model.
-fn format_of(weights: &Tensor) -> Format {
-    static FORMATS: Lazy<Mutex<HashMap<u128, Format>>> = Lazy::new(Mutex::default);
-    if weights.bytes().len() < LEAST_NARROWED_BYTES {
-        return Format::F32;
-    }
-    let remembered = FORMATS.lock().get(&weights.digest()).copied();
-    remembered.unwrap_or_else(|| {
-        let (format, mut formats) = (Format::narrowest(weights.data()), FORMATS.lock());
-        note_copied(weights.bytes().len());
-        if formats.len() == REMEMBERED_FORMATS {
-            formats.clear();
-        }
-        formats.insert(weights.digest(), format);
-        format
-    })
-}
-
 fn emit(emitter: &mut Emitter, [left, right]: [Id; 2], exact: bool, tail: &Tail) -> Result<()> {
     let (left, right) = (emitter.place(left), emitter.place(right));
     let is_vector = left.rank() == 1;
@@ -79,7 +52,7 @@ fn emit(emitter: &mut Emitter, [left, right]: [Id; 2], exact: bool, tail: &Tail)
     let right_matrices = matrices(&right, batch);
     let trained = |weights: &Tensor| {
         let (values, [down, across]) = (&weights.data::<f32>()[right.offset..], right_matrices.steps);
-        looks_trained([depth, columns], |row, column| values[row * down + column * across])
+        looks_trained([depth, columns], |row, column| values[row * down + column * across], largest_of(weights))
     };
     let panels = Panels::new(emitter.cpu, depth, columns, constant.as_ref().map_or(Format::F32, format_of))
         .paired_if(|| !exact && constant.as_ref().is_some_and(trained));

@@ -17,6 +17,7 @@ mod matmul;
 mod norm;
 mod placed;
 mod spatial;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod views;

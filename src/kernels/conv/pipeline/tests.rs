@@ -81,3 +81,25 @@ fn a_pipeline_equals_its_stages() {
         }
     }
 }
+
+#[test]
+fn a_stage_reads_no_line_beyond_its_own() {
+    let (cpu, channels) = (Cpu::chosen(), 32);
+    let slide = Slide { kernel: 3, stride: 2, dilation: 1, pad: 0 };
+    let (source, target) = (dense([1, 41, 1, channels]), dense([1, 20, 1, channels]));
+    let geometry = Geometry { source, target, slides: [slide, Slide::POINT], groups: channels, transposed: false };
+    let stage = convolution(cpu, geometry).into_stage().unwrap();
+    let (mut weights, mut result) = (vec![1.0; 3 * channels], vec![0.0; 20 * channels]);
+    // The lines that five outputs read end at a page that cannot be read.
+    const PAGE: usize = 64 << 10;
+    let mut pages = memmap2::MmapMut::map_anon(3 * PAGE).unwrap();
+    let end = pages.as_mut_ptr().wrapping_add(PAGE).map_addr(|address| address.next_multiple_of(PAGE));
+    // SAFETY: the page is part of the mapping, and the stage is given only lines that lie before it.
+    unsafe {
+        assert_eq!(libc::mprotect(end.cast(), PAGE, libc::PROT_NONE), 0);
+        let source = Span::new(end.cast::<f32>().sub(11 * channels), 41 * channels);
+        let (weights, target) = (span(&mut weights), span(&mut result));
+        stage.lines(&Operands { source, weights, bias: None, epilogue: &[], target, scratch: target }, 0, 0..5);
+    }
+    assert_eq!(result.iter().filter(|&&value| value == 0.25).count(), 5 * channels);
+}

@@ -7,16 +7,24 @@ use crate::kernels::gemm::{Format, Panels};
 use crate::kernels::simd::{Lanes, on_adders};
 
 const SAMPLE_SIDE: usize = 32;
+/// How many times the upper quartile of the weights the largest may be.
+const MOST_OUTLYING: f64 = 1000.0;
 
-/// Whether a sample of `weight(row, column)` is dense and irregular. Pairing leaves an error in proportion to the
-/// largest results of a row, which would spoil the small or exact results of a filter bank, a mask or a count.
-pub fn looks_trained([depth, columns]: [usize; 2], weight: impl Fn(usize, usize) -> f32) -> bool {
+/// Whether a sample of `weight(row, column)` is dense and irregular, and `largest` is not far beyond it. Pairing leaves
+/// an error in proportion to a column's large weights even where they meet zeros, which would spoil the small or exact
+/// results of a filter bank, a mask or a count.
+pub fn looks_trained([depth, columns]: [usize; 2], weight: impl Fn(usize, usize) -> f32, largest: f32) -> bool {
     let mut random = fastrand::Rng::with_seed(0);
     let columns = [(); SAMPLE_SIDE].map(|()| random.usize(..columns));
     let size_unless_round = |weight: f32| if (weight * 16.0).fract() == 0.0 { 0.0 } else { f64::from(weight.abs()) };
     let mut lines: Vec<Vec<f64>> = Vec::new();
     for row in [(); SAMPLE_SIDE].map(|()| random.usize(..depth)) {
         lines.push(columns.iter().map(|&column| size_unless_round(weight(row, column))).collect());
+    }
+    let mut sizes = lines.concat();
+    let upper_quartile = *sizes.select_nth_unstable_by(SAMPLE_SIDE * SAMPLE_SIDE * 3 / 4, f64::total_cmp).1;
+    if !largest.is_finite() || f64::from(largest) > MOST_OUTLYING * upper_quartile {
+        return false;
     }
     // Training leaves some channels dead and others large, which balancing copes with.
     for _ in 0..2 {
