@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import importlib
 import traceback
 from collections.abc import Callable, Sequence
 from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
@@ -158,4 +159,5 @@ def guarded(context: int, work: Callable[[], object]) -> int:
 
 
 def _is_ours(filename: str) -> bool:
-    return "importlib" in filename or Path(filename).is_relative_to(Path(__file__).parent)
+    packages = (Path(__file__).parent, Path(importlib.__file__).parent)
+    return filename.startswith("<frozen importlib") or any(map(Path(filename).is_relative_to, packages))

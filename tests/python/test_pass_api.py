@@ -192,6 +192,27 @@ def test_a_number_takes_the_type_of_the_tensor_beside_it():
     assert tensors[-1].node.get_attr("to") == onnx.TensorProto.INT32
 
 
+@pytest.mark.parametrize("operator", ["GreaterOrEqual", "LessOrEqual", "Sum", "Mean", "Mod"])
+def test_a_number_keeps_its_type_only_beside_an_untyped_tensor(operator):
+    untyped = es.GraphBuilder().create_input()
+    results = [getattr(es, operator)(tensor, 1) for tensor in (es.Cast(untyped, to=DataType.DT_FLOAT), untyped)]
+    assert [each.node.get_input_desc(1).data_type.name for each in results] == ["DT_FLOAT", "DT_INT64"]
+
+
+def test_the_vendors_accessors_read_and_rewire_a_graph():
+    builder = es.GraphBuilder()
+    x, y = builder.create_inputs(2)
+    leaky = es.LeakyRelu(x, alpha=0.5)
+    builder.set_graph_output(es.Add(leaky, x), 0)
+    graph = builder.build_and_reset()
+    add = graph.outputs[0].node
+    assert (add.get_inputs_size(), add.get_outputs_size()) == (2, 1)
+    assert (leaky.node.has_attr("alpha"), add.has_attr("alpha")) == (True, False)
+    assert leaky.node.get_out_data_nodes_and_port_indexes(0) == [(add, 0)]
+    graph.add_data_edge(y.node, 0, add, 1)
+    assert add.get_in_data_nodes_and_port_indexes(1) == (y.node, 0)
+
+
 def test_attributes_keep_their_kind():
     values = {"i": -3, "f": 0.5, "s": "é", "ints": [1, 2], "floats": [1.5, 2.0], "strings": ["a", "b"], "empty": []}
     made = es.Custom(Graph().add_input(), domain="my", table=np.eye(2, dtype=np.int32), gone=None, **values).node

@@ -9,6 +9,8 @@ from ..graph import DataType, Graph, NodeIo, Tensor, TensorDesc
 
 # All their inputs have one type, which plain numbers among them take on.
 _OF_ONE_TYPE = {"Add", "Sub", "Mul", "Div", "Min", "Max", "Clip", "Less", "Greater", "Equal", "PRelu"}
+# The same, but beside a tensor of unknown type a number keeps its own, which passes for int64 tensors rely on.
+_OF_ONE_KNOWN_TYPE = {"GreaterOrEqual", "LessOrEqual", "Sum", "Mean", "Mod"}
 _GIVING_INDEXES = {"Shape", "Size", "ArgMax", "ArgMin", "NonZero"}
 _TYPED_BY_SECOND_INPUT = {"Where", "CastLike", "DequantizeLinear"}
 
@@ -75,6 +77,9 @@ def op(op_type: str, /, *inputs: Any, outputs: int | None = None, **attributes: 
         if value is None or isinstance(value, NodeIo):
             return value
         if op_type in _OF_ONE_TYPE and isinstance(value, int | float):
+            known = _element_type(first)
+            return graph.add_constant(Tensor(value, DataType.DT_FLOAT if known is None else known))
+        if op_type in _OF_ONE_KNOWN_TYPE and isinstance(value, int | float):
             return graph.add_constant(Tensor(value, _element_type(first)))
         return graph.add_constant(value)
 
@@ -82,8 +87,8 @@ def op(op_type: str, /, *inputs: Any, outputs: int | None = None, **attributes: 
     return _held(node.output()) if outputs is None else [_held(output) for output in node.outputs]
 
 
-def _element_type(tensor: NodeIo) -> DataType:
-    """A new tensor has no type yet, so it is traced back to one that has. In a pattern none has, and it is float32."""
+def _element_type(tensor: NodeIo) -> DataType | None:
+    """A new tensor has no type yet, so it is traced back to one that has. In a pattern none has."""
     seen: set[NodeIo] = set()
     source: NodeIo | None = tensor
     while source is not None and source not in seen:
@@ -96,7 +101,7 @@ def _element_type(tensor: NodeIo) -> DataType:
         if node.type == "Cast":
             return DataType.from_onnx(node.get_attr("to"))
         source = node.input(1 if node.type in _TYPED_BY_SECOND_INPUT else 0)
-    return DataType.DT_FLOAT
+    return None
 
 
 class GraphBuilder:
