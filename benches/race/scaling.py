@@ -4,15 +4,17 @@ make bench-scaling ARGS="resnet50.onnx=image:1,3,224,224"
 """
 
 import argparse
+import contextlib
 import statistics
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import engines
 import numpy as np
 from compare import feeds_of, name_of
 
-from harness import compile_model
+from harness import AtcError, compile_model
 
 BATCH = 8
 
@@ -25,24 +27,22 @@ def job_of(path: Path, om: Path, feeds: dict[str, np.ndarray], threads: int, ran
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="+", metavar="FILE=SHAPES", help="every input's first axis must be the batch")
+    parser.add_argument("models", nargs="+", metavar="FILE=SHAPES", help="the first axes are taken for the batch")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
-    print(f"| Model | Range over static | An item of {BATCH} over one | One thread over two |\n|---|---|---|---|")
+    print(f"| Model | Range over static | One thread over two | An item of {BATCH} over one |\n|---|---|---|---|")
     for file, _, shapes in (model.partition("=") for model in options.models):
         path, feeds = Path(file), feeds_of(Path(file), shapes)
         batched = {name: np.concatenate([array] * BATCH) for name, array in feeds.items()}
         with tempfile.TemporaryDirectory() as folder:
             static = job_of(path, Path(folder, "static"), feeds, 2)
-            jobs = [
-                static,
-                job_of(path, Path(folder, "range"), feeds, 2, ranged=True),
-                job_of(path, Path(folder, "batch"), batched, 2),
-                engines.Job(path, static.om, feeds, 1),
-            ]
+            jobs = [static, job_of(path, Path(folder, "range"), feeds, 2, ranged=True), replace(static, threads=1)]
+            with contextlib.suppress(AtcError):  # Many exports are fixed at a batch of one.
+                jobs.append(job_of(path, Path(folder, "batch"), batched, 2))
             (base, *others), _ = engines.take_turns([(engines.softacl, job) for job in jobs], options.rounds)
-        ranged, batch, alone = (statistics.median(np.divide(times, base)) for times in others)
-        print(f"| {name_of(path)} | {ranged:.2f} | {batch / BATCH:.2f} | {alone:.2f} |", flush=True)
+        ranged, alone, *batch = (statistics.median(np.divide(times, base)) for times in others)
+        item = f"{batch[0] / BATCH:.2f}" if batch else "-"
+        print(f"| {name_of(path)} | {ranged:.2f} | {alone:.2f} | {item} |", flush=True)
 
 
 if __name__ == "__main__":
