@@ -56,7 +56,7 @@ impl Geometry {
         self.target.dims[1].div_ceil(self.line_granule())
     }
 
-    /// The multiply-adds that it is worth to keep the result in cache.
+    /// What keeping the result in cache is worth, in multiply-adds.
     pub fn round_trip_cost(&self) -> f64 {
         let floats = self.target.pixels() * self.target.channels();
         let bytes_per_thread = floats * size_of::<f32>() / Workers::all().threads();
@@ -110,24 +110,20 @@ impl Schedule {
         Some(schedule)
     }
 
-    /// For each stage, the lines that it holds and the lines that it adds, for every `lines` of the result.
-    fn steady_lines(&self, mut lines: usize) -> impl Iterator<Item = (&Geometry, [usize; 2])> {
-        let mut held = lines;
-        self.geometries.iter().rev().map(move |geometry| {
-            let (own, down) = ([held, lines], geometry.slides[0]);
+    /// The weights, and the lines that the stages hold while each task adds `lines` to the result.
+    fn cached_bytes(&self, mut lines: usize) -> usize {
+        let mut floats = self.geometries.iter().map(Geometry::weight_count).fold(0, usize::saturating_add);
+        for (writer, reader) in self.geometries.iter().zip(&self.geometries[1..]).rev() {
+            let down = reader.slides[0];
             let reach = (down.kernel - 1) * down.dilation;
-            (held, lines) = match geometry.transposed {
+            let held;
+            (held, lines) = match reader.transposed {
                 true => ((lines + reach) / down.stride, lines.div_ceil(down.stride)),
                 false => ((lines - 1) * down.stride + reach + 1, lines * down.stride),
             };
-            (geometry, own)
-        })
-    }
-
-    fn cached_bytes(&self, lines: usize) -> usize {
-        let weights = self.geometries.iter().map(Geometry::weight_count);
-        let lines = self.steady_lines(lines).skip(1).map(|(geometry, [held, _])| held * geometry.line_floats());
-        weights.chain(lines).fold(0, usize::saturating_add).saturating_mul(size_of::<f32>())
+            floats = floats.saturating_add(held.saturating_mul(writer.line_floats()));
+        }
+        floats.saturating_mul(size_of::<f32>())
     }
 
     /// In multiply-adds. A thread that starts in the middle of a picture repeats some lines of its neighbour.
