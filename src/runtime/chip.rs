@@ -6,6 +6,7 @@ const GIB: usize = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
+    Ascend310,
     Ascend310B,
     Ascend310P,
     Ascend910,
@@ -45,12 +46,16 @@ pub const CHIPS: &[Chip] = &[
     chip("Ascend910B3", Family::A2, [20, 40, 6], 64 * GIB, 192),
     chip("Ascend910B4", Family::A2, [20, 40, 6], 32 * GIB, 96),
     chip("Ascend910B4-1", Family::A2, [20, 40, 6], 32 * GIB, 168),
+    chip("Ascend310", Family::Ascend310, [2, 0, 4], 8 * GIB, 8),
     chip("Ascend310B1", Family::Ascend310B, [1, 1, 4], 32 * GIB, 4),
     chip("Ascend310B2", Family::Ascend310B, [1, 1, 4], 32 * GIB, 4),
     chip("Ascend310B3", Family::Ascend310B, [1, 1, 4], 32 * GIB, 4),
     chip("Ascend310B4", Family::Ascend310B, [1, 1, 4], 32 * GIB, 4),
     chip("Ascend310P1", Family::Ascend310P, [10, 8, 8], 24_000_000_000, 16),
     chip("Ascend310P3", Family::Ascend310P, [8, 7, 7], 24_000_000_000, 16),
+    // Older toolkits call the 310P3 and the 910A by these two names.
+    chip("Ascend710", Family::Ascend310P, [8, 7, 7], 24_000_000_000, 16),
+    chip("Ascend910", Family::Ascend910, [32, 0, 4], 32 * GIB, 32),
     chip("Ascend910A", Family::Ascend910, [32, 0, 4], 32 * GIB, 32),
     chip("Ascend910ProA", Family::Ascend910, [32, 0, 4], 32 * GIB, 32),
     chip("Ascend910PremiumA", Family::Ascend910, [32, 0, 4], 32 * GIB, 32),
@@ -79,7 +84,7 @@ impl Family {
         match self {
             Self::Ascend310B => 3002,
             Self::Ascend310P => 2002,
-            Self::Ascend910 => 1001,
+            Self::Ascend310 | Self::Ascend910 => 1001,
             Self::A2 | Self::A3 => 2201,
             Self::Ascend950 => 3510,
         }
@@ -87,7 +92,8 @@ impl Family {
 
     pub fn limits(self) -> Limits {
         match self {
-            Self::Ascend310B | Self::Ascend310P => Limits { streams: 1024, events: 1023, notifies: 1024 },
+            Self::Ascend310 | Self::Ascend310P => Limits { streams: 1024, events: 1023, notifies: 1024 },
+            Self::Ascend310B => Limits { streams: 1024, events: 65535, notifies: 1024 },
             Self::Ascend910 => Limits { streams: 2048, events: 65535, notifies: 1024 },
             Self::A2 | Self::A3 => Limits { streams: 1984, events: 65536, notifies: 8192 },
             Self::Ascend950 => Limits { streams: 1984, events: 65536, notifies: 65535 },
@@ -97,9 +103,9 @@ impl Family {
     /// How long an operator may run unless the program says otherwise.
     pub fn task_timeout(self) -> Duration {
         Duration::from_secs(match self {
-            Self::Ascend310B | Self::Ascend310P => 547,
+            Self::Ascend310 | Self::Ascend310P => 547,
             Self::Ascend910 => 68,
-            Self::A2 | Self::A3 | Self::Ascend950 => 1091,
+            Self::Ascend310B | Self::A2 | Self::A3 | Self::Ascend950 => 1091,
         })
     }
 
@@ -108,6 +114,6 @@ impl Family {
     }
 
     pub fn has_hbm(self) -> bool {
-        !matches!(self, Self::Ascend310B | Self::Ascend310P)
+        !matches!(self, Self::Ascend310 | Self::Ascend310B | Self::Ascend310P)
     }
 }

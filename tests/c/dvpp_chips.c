@@ -69,8 +69,7 @@ static void rules_of_older_chips(void) {
     REFUSED(resize(nv12(32, 32), nv12(32, 32), 5), "interpolation 5");
 }
 
-static void first_generation(void) {
-    start("Ascend910A");
+static void rules_of_the_first_generation(void) {
     rules_of_older_chips();
     expect_decoded(301, 201, 384);
     REFUSED(resize(nv12(32, 32), picture(RGB, 32, 32, 96, 32), 0), "only NV12 and NV21");
@@ -87,6 +86,20 @@ static void first_generation(void) {
     EXPECT(byte_at(doubled, 1), 50);
     OK(resize(step, doubled, 3));
     EXPECT(byte_at(doubled, 1), 100);
+}
+
+static void first_910(void) {
+    start("Ascend910A");
+    rules_of_the_first_generation();
+}
+
+static void ascend_310(void) {
+    start("Ascend310");
+    CHECK(strcmp(aclrtGetSocName(), "Ascend310") == 0);
+    size_t free_bytes = 0, total_bytes = 0;
+    OK(aclrtGetMemInfo(ACL_DDR_MEM, &free_bytes, &total_bytes));
+    CHECK(total_bytes == (size_t)8 << 30);
+    rules_of_the_first_generation();
 }
 
 static void ascend_310p(void) {
@@ -132,7 +145,8 @@ static void ascend_950(void) {
 }
 
 int main(void) {
-    in_fresh_process(first_generation);
+    in_fresh_process(first_910);
+    in_fresh_process(ascend_310);
     in_fresh_process(ascend_310p);
     in_fresh_process(a2);
     in_fresh_process(ascend_950);

@@ -38,7 +38,7 @@ impl Rules {
     pub fn current() -> Result<Self> {
         let chip = machine()?.chip;
         let generation = match chip.family {
-            Family::Ascend910 => Generation::First,
+            Family::Ascend310 | Family::Ascend910 => Generation::First,
             Family::Ascend310P => Generation::Ascend310P,
             Family::Ascend310B => Generation::Ascend310B,
             Family::A2 | Family::A3 => Generation::A2,
