@@ -21,6 +21,8 @@ fn main() -> Result<()> {
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libascendcl.so");
     // Workers and thread-local destructors still need the code after `dlclose`.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    // The cache of compiled models is keyed by it.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,--build-id");
     println!("cargo::rerun-if-env-changed={FROZEN}");
     cc::Build::new().file("src/ffi/app_log.c").warnings_into_errors(true).compile("app_log");
 

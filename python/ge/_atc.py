@@ -25,7 +25,9 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     """What the atc program starts."""
     # Ending atc, or Ctrl-C, must end the compile at once, also while it is in native code.
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    # SIGTERM, unlike SIGKILL, can wait while files are put in place.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGTERM))
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # A crash in native code that a pass called then shows which pass it was.
     faulthandler.enable()

@@ -15,6 +15,7 @@ use crate::inspect::check::rules::{self, Rule, Severity};
 use crate::inspect::check::{FAILURE_STATUS, Finding, Options};
 use crate::inspect::fault::{self, Faults};
 use crate::sys::file;
+use crate::sys::inputs::{note_input, refuse_input};
 use crate::sys::text::tell;
 
 #[derive(clap::Args)]
@@ -49,6 +50,10 @@ pub fn run(arguments: Arguments) -> Outcome {
         rules::ALL.iter().for_each(|rule| say(&format!("{:22}{:9}{}", rule.id, rule.severity, rule.fix)));
         return Ok(0);
     };
+    if let Some(path) = &json {
+        command.iter().for_each(|word| note_input(word.as_ref()));
+        refuse_input(path).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    }
     let log = tempfile::Builder::new().prefix("softacl-check-").tempfile()?;
     let mut checked = Command::new(program);
     Options { skipped: skip, strict, log: Some(log.path().to_owned()) }.pass_to(checked.args(words));

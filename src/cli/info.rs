@@ -49,7 +49,7 @@ fn show_vendor_model(vendor: &VendorModel, path: &Path, with_plan: bool, shapes:
         Err(missing) => say(&format!("source    none: {}", missing.message)),
     }
     if with_plan {
-        let model = vendor.stand_in(Some(path))?.model(&ExternalWeights::default())?;
+        let model = vendor.stand_in_for_file(path)?.model(&ExternalWeights::default())?;
         show_aipp(&model.description.signature);
         show_plans(model, shapes)?;
     }

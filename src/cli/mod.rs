@@ -18,6 +18,7 @@ use std::path::PathBuf;
 
 use clap::Parser;
 
+use crate::sys::inputs::protecting_inputs;
 use crate::sys::text::{say, tell};
 
 /// The exit status, or what went wrong.
@@ -63,7 +64,7 @@ enum Command {
 
 /// Takes the program's name and arguments, and gives its exit status.
 pub fn main(words: Vec<OsString>) -> i32 {
-    let outcome: Outcome = match Command::try_parse_from(words) {
+    let outcome: Outcome = protecting_inputs(|| match Command::try_parse_from(words) {
         Ok(Command::Bench(arguments)) => bench::run(&arguments),
         Ok(Command::Bundle { output, models }) => bundle::run(&output, &models),
         Ok(Command::Check(arguments)) => check::run(arguments),
@@ -73,7 +74,7 @@ pub fn main(words: Vec<OsString>) -> i32 {
         Ok(Command::Precision(arguments)) => precision::run(&arguments),
         Ok(Command::Trace(arguments)) => trace::run(&arguments),
         Err(usage) => usage.print().map(|()| usage.exit_code()).map_err(Into::into),
-    };
+    });
     outcome.unwrap_or_else(|error| {
         complain(&error.to_string());
         1

@@ -7,7 +7,7 @@ use std::{fs, io};
 use super::{Outcome, complain, say};
 use crate::inspect::dump::file;
 use crate::inspect::npy;
-use crate::sys::file::{folder_of, map_file, write_whole};
+use crate::sys::file::{map_file, write_with_folders};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -67,8 +67,7 @@ fn convert(dump: &Path, stem: &Path) -> Result<usize, Box<dyn Error>> {
     for (side, tensors) in [("input", &inputs), ("output", &outputs)] {
         for (index, tensor) in tensors.iter().enumerate() {
             let path = stem.with_added_extension(format!("{side}.{index}.npy"));
-            fs::create_dir_all(folder_of(&path))
-                .and_then(|()| write_whole(&path, |out| npy::write(tensor.view(), out)))
+            write_with_folders(&path, |out| npy::write(tensor.view(), out))
                 .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
         }
     }

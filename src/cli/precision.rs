@@ -50,7 +50,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     if let Some(unknown) = arguments.keep.iter().find(|name| !is_layer(name)) {
         return Err(format!("--keep: the model has no layer or type of operator '{unknown}'").into());
     }
-    precision.kept.clone_from(&arguments.keep);
+    precision.kept.extend_from_slice(&arguments.keep);
     let mut inputs = read_inputs(&model, arguments)?;
     inputs.extend(model.graph.variables.iter().map(|variable| variable.initial.clone()));
     let program = Program::new(model.graph, Libraries::embedded_in(&model.attachments)?.settings())?;
@@ -171,7 +171,7 @@ fn show_verdict(comparison: &Comparison) {
             };
             say(&format!("\nfirst overflow: '{name}' ({op_type}): {cause}"));
             say(
-                "Try --keep for it and the layers that read it, or another --mode; the vendor's atc takes --keep_dtype and --precision_mode.",
+                "Try --keep for it and the layers that read it, or another --mode; atc takes --keep_dtype and --precision_mode.",
             );
         }
     }

@@ -158,7 +158,7 @@ impl In<c_char> {
     }
 
     pub fn text(&self, name: &str) -> Result<std::borrow::Cow<'_, str>> {
-        Ok(self.c_str(name)?.to_string_lossy())
+        Ok(crate::sys::encoding::escape_invalid(self.c_str(name)?.to_bytes()))
     }
 
     pub fn path(&self, name: &str) -> Result<&Path> {

@@ -1,8 +1,10 @@
 //! Inputs with AIPP. The graph and the signature keep the tensor that AIPP makes; callers see the image.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-use super::signature::{Axis, Format, Gears, Port, Signature};
+use super::signature::{Axis, Format, Port, Signature};
 use crate::ensure;
 use crate::media::aipp::{Mode, Size, Target, dynamic};
 use crate::tensor::{DType, Result, TensorType};
@@ -53,6 +55,17 @@ impl Signature {
         self.aipp.iter().filter(|image| image.is_dynamic())
     }
 
+    /// Gives the extra inputs a card's order, once gears and AIPP are known.
+    pub fn order_extra_inputs(&mut self) {
+        self.selector_first = self.gears.is_some() && self.dynamic_image_inputs().next().is_some();
+    }
+
+    /// The positions of the extra AIPP inputs among those that callers see.
+    pub fn aipp_data_inputs(&self) -> Range<usize> {
+        let first = self.inputs.len() + usize::from(self.selector_first && self.gears.is_some());
+        first..first + self.dynamic_image_inputs().count()
+    }
+
     /// Which of the extra AIPP inputs holds this input's settings.
     pub fn aipp_data_position(&self, input: usize) -> Option<usize> {
         self.dynamic_image_inputs().position(|image| image.input == input)
@@ -67,14 +80,16 @@ impl Signature {
         }
     }
 
-    /// The inputs as callers see them: the graph's, then the settings of each dynamic AIPP, then the gear selector.
+    /// The inputs as callers see them: the graph's, then the gear selector and the settings of each dynamic AIPP.
     pub fn presented_inputs(&self) -> Vec<Port> {
         let mut ports = self.inputs.clone();
         for image in &self.aipp {
             ports[image.input] = self.image_port(image);
         }
         ports.extend(self.dynamic_image_inputs().enumerate().map(|(position, image)| self.data_port(position, image)));
-        ports.extend(self.gears.as_ref().map(Gears::selector));
+        if let Some(gears) = &self.gears {
+            ports.insert(if self.selector_first { self.inputs.len() } else { ports.len() }, gears.selector());
+        }
         ports
     }
 

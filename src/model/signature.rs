@@ -152,7 +152,7 @@ pub struct Gears {
 }
 
 impl Gears {
-    /// The extra input, which callers see after the others and the graph never does.
+    /// The extra input, which callers see after the graph's own and the graph never does.
     pub fn selector(&self) -> Port {
         let count = self.list[self.largest].values.len();
         Port {
@@ -178,6 +178,9 @@ pub struct Signature {
     /// The inputs that callers supply as images, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub aipp: Vec<ImageInput>,
+    /// Whether the gear selector comes before the extra inputs of dynamic AIPP, as on a card. The first files had it last.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub selector_first: bool,
 }
 
 impl Signature {

@@ -35,3 +35,21 @@ pub fn await_room(file: &File) -> io::Result<()> {
     // SAFETY: `request` is valid for the call.
     if unsafe { libc::poll(&mut request, 1, -1) } < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
+
+fn open_file_limits() -> libc::rlimit {
+    let mut limits = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: `limits` is valid for the call.
+    unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limits) };
+    limits
+}
+
+pub fn open_file_limit() -> usize {
+    open_file_limits().rlim_cur as usize
+}
+
+/// Only for our own commands. A failure leaves the limit as it was.
+pub fn raise_open_file_limit() {
+    let most = open_file_limits().rlim_max;
+    // SAFETY: the limits are valid for the call.
+    unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: most, rlim_max: most }) };
+}

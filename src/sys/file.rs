@@ -12,6 +12,7 @@ use memmap2::{Mmap, UncheckedAdvice};
 use parking_lot::Mutex;
 
 use super::drafts::Drafts;
+use super::inputs::note_input;
 
 static MAPPINGS: Mutex<Vec<Weak<Mmap>>> = Mutex::new(Vec::new());
 
@@ -23,14 +24,24 @@ impl AsRef<[u8]> for Mapping {
     }
 }
 
-/// Maps a regular file. Anything else is refused unopened, since opening a pipe can block for ever.
-pub fn map_file(path: &Path) -> io::Result<Bytes> {
+/// Anything but a regular file is refused unopened, since opening a pipe can block for ever.
+pub(super) fn open_regular(path: &Path) -> io::Result<File> {
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
+    note_input(path);
+    File::open(path)
+}
+
+/// Maps a regular file, for the length of a call or a command. What lasts longer takes a `private_copy`.
+pub fn map_file(path: &Path) -> io::Result<Bytes> {
+    map_open_file(&open_regular(path)?)
+}
+
+pub(super) fn map_open_file(file: &File) -> io::Result<Bytes> {
     // SAFETY: the mapping is read-only, and our writers replace files instead of changing them. As with a shared
-    // library, others must not rewrite a file while it is in use.
-    let mapping = Arc::new(unsafe { Mmap::map(&File::open(path)?) }?);
+    // library, others must not rewrite a file while it is being read.
+    let mapping = Arc::new(unsafe { Mmap::map(file) }?);
     let mut mappings = MAPPINGS.lock();
     // Forgetting the dead ones only when the list is full keeps the cost per file constant.
     if mappings.len() == mappings.capacity() {
@@ -62,6 +73,13 @@ pub fn note_copied(bytes: usize) {
 /// Replaces `path` with what `fill` writes, or leaves it as it was. Mappings of the old file are undisturbed.
 pub fn write_whole(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let mut drafts = Drafts::default();
+    drafts.write(path, fill)?;
+    drafts.commit()
+}
+
+/// As [`write_whole`], and makes the missing folders once the file is complete.
+pub fn write_with_folders(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut drafts = Drafts::making_folders();
     drafts.write(path, fill)?;
     drafts.commit()
 }

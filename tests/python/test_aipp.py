@@ -220,13 +220,13 @@ def test_two_dynamic_inputs_with_batch_gears(tmp_path):
     rgb = NV12 | {"input_format": "RGB888_U8"}
     first, second = random_images(NV12), random_images(rgb)
     with Model(om) as model, Datasets(model, first, second) as run:
-        extras = ["ascend_dynamic_aipp_data", "ascend_dynamic_aipp_data_1", "ascend_mbatch_shape_data"]
+        extras = ["ascend_mbatch_shape_data", "ascend_dynamic_aipp_data", "ascend_dynamic_aipp_data_1"]
         assert model.names("Input")[2:] == extras
         assert refusal(run.set_aipp, 0, NV12).code == INVALID_PARAM
         run.set_aipp(0, *[NV12] * 3)
         run.set_aipp(1, *[rgb] * 3)
         assert "needs 216 bytes" in str(refusal(run.execute))
-        run.set("aclmdlSetDynamicBatchSize", 4, 1)
+        run.set("aclmdlSetDynamicBatchSize", 2, 1)
         run.execute()
         assert_close(run.result([3, 6, 8]), reference(first[0], NV12) - reference(second[0], rgb))
 

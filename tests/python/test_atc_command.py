@@ -9,12 +9,13 @@ import subprocess
 import numpy as np
 import pytest
 
-from harness import TOOLKIT, Model, atc, make_model, node, random_array, softacl
+from harness import TOOLKIT, AclError, Model, atc, make_model, node, random_array, softacl
 
 BASE = ["--model=m.onnx", "--framework=5", "--output=out", "--soc_version=Ascend310"]
 START = "ATC start working now, please wait for a moment."
 SUCCESS = "ATC run success, welcome to the next use."
 FAILURE = "ATC run failed, Please check the detail log, Try 'atc --help' for more information"
+SUFFIXED = f"out_linux_{platform.machine()}.om"
 WEIGHT = random_array(3, 1, 1)
 IMAGE = "--input_shape=x:-1,3,8,8"
 SIZES = "--input_shape=x:1,3,-1,-1"
@@ -43,6 +44,7 @@ def test_success_prints_the_vendors_lines():
         ['--input_shape="x:2,3,4,5"'],
         ["--input_shape= x : 2, 3, 4, 5 ;"],
         ["--input_shape=x:2,3,4,5\r"],
+        ["--input_shape=x:[2, 3,4,5 ]"],
         ["--input_shape=x:2,3,4,5", "--soc=Ascend310P3", "--input_fp16_nodes=", '--out_nodes=""'],
         ["--input_shape=x:2,3,4,5", "--enable_small_channel=1", "--precision_mode=force_fp16", "--log=error"],
         ["--input_shape=x:2,3,4,5", "--optimization_switch=A:off", "--is_input_adjust_hw_layout=false,false"],
@@ -66,6 +68,11 @@ def test_spellings(words, tmp_path):
         (10004, ["--output="]),
         (10007, ["--framework="]),
         (10054, ["--soc_version="]),
+        *(
+            (10001, [f"--soc_version={name}"])
+            for name in ["Ascend", "Ascend310P", "Ascend310P33", "ascend310", "910B1"]
+        ),
+        (10002, ["--input_shape=x:[1,3,8,8"]),
         (10001, ["--framework=2"]),
         (10055, ["--framework=0"]),
         (10055, ["--framework=1"]),
@@ -150,20 +157,48 @@ def test_the_extension_is_always_added_and_folders_are_made(tmp_path):
     assert os.listdir(tmp_path / "a/b") == [f"{name}.om"]
 
 
-def test_a_range_model_gets_a_suffix_and_a_link(tmp_path):
-    suffixed = f"out_linux_{platform.machine()}.om"
-    atc(*BASE)
+def test_a_range_model_has_only_its_suffixed_name(tmp_path):
     done = atc(*BASE, "--input_shape_range=x:[1~4,3,-1,8]")
     assert "deprecated" in done.stdout.split(SUCCESS)[1]
-    assert os.readlink("out.om") == suffixed
-
-    ranged = (tmp_path / suffixed).read_bytes()
-    atc(*BASE, IMAGE, "--dynamic_batch_size=1,2")
-    assert not os.path.islink("out.om")
-    assert (tmp_path / suffixed).read_bytes() == ranged
-
+    assert sorted(os.listdir()) == ["m.onnx", SUFFIXED]
+    with pytest.raises(AclError, match=SUFFIXED):
+        Model(tmp_path / "out.om")
     atc(*BASE, IMAGE, "--host_env_os=linux", "--host_env_cpu=other")
-    assert os.readlink("out.om") == "out_linux_other.om"
+    assert (tmp_path / "out_linux_other.om").is_file()
+
+
+@pytest.mark.parametrize("weights", ["--external_weight=0", "--external_weight=2"])
+@pytest.mark.parametrize("order", [("out.om", SUFFIXED), (SUFFIXED, "out.om")])
+def test_static_and_range_models_lie_side_by_side(order, weights, tmp_path):
+    for factor, name in enumerate(order, 1):
+        source = make_model([node("Mul", "x w", "y")], {"x": [1, 3, 8, 8]}, constants={"w": WEIGHT * factor})
+        (tmp_path / "m.onnx").write_bytes(source.SerializeToString())
+        assert atc(*BASE, weights, *[IMAGE] * (name == SUFFIXED)).returncode == 0
+        if (factor, name) == (1, SUFFIXED):
+            os.symlink(SUFFIXED, "out.om")
+    x = random_array(1, 3, 8, 8)
+    for factor, name in enumerate(order, 1):
+        with Model(tmp_path / name) as model:
+            np.testing.assert_allclose(model.run(x)[0], x * WEIGHT * factor)
+
+
+@pytest.mark.parametrize("name", ["Ascend310", "Ascend310P7", "Ascend610", "Ascend910", "Ascend910_9391", "SD3403"])
+def test_a_chips_name_is_taken_in_silence(name):
+    assert atc(*BASE, f"--soc_version={name}").stdout.splitlines() == [START, "...", SUCCESS]
+
+
+@pytest.mark.parametrize("name", ["Ascend310P9", "Ascend910_9399", "Ascend950DT_9582", "Ascend960"])
+def test_a_name_that_could_be_newer_gets_a_warning(name):
+    assert name in atc(*BASE, f"--soc_version={name}").stdout.split(SUCCESS)[1]
+
+
+@pytest.mark.parametrize("flag", ["keep_dtype", "op_precision_mode", "modify_mixlist", "customize_dtypes", "weight"])
+@pytest.mark.parametrize("mode", [0, 3])
+def test_a_file_that_a_flag_names_must_exist(flag, mode, tmp_path):
+    words = [*BASE, f"--mode={mode}", f"--{flag}=settings"]
+    assert f"E10410: cannot read --{flag}" in atc(*words).stdout
+    (tmp_path / "settings").touch()
+    assert atc(*words).returncode == 0
 
 
 def test_the_same_command_gives_the_same_bytes(tmp_path):
@@ -200,10 +235,11 @@ def test_an_unwritable_om_leaves_the_external_weights_as_they_were(obstacle, has
     limit = []
     if obstacle == "no room":
         # One block holds the weights, and not the .om.
-        limit = ["sh", "-c", 'trap "" XFSZ; ulimit -f 1; exec "$@"', "sh"]
+        limit = ["sh", "-c", 'ulimit -f 1; exec "$@"', "sh"]
     else:
-        (tmp_path / "out.om").unlink(missing_ok=True)
-        (tmp_path / "out.om").mkdir()
+        om = tmp_path / (SUFFIXED if shapes else "out.om")
+        om.unlink(missing_ok=True)
+        om.mkdir()
 
     before = files_under(tmp_path)
     done = subprocess.run([*limit, TOOLKIT / "bin/atc", *words], capture_output=True, text=True)

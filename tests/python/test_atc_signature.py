@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
-from harness import AtcError, Model, check_model, compile_model, make_model, node, random_array, size
+from harness import AtcError, Model, check_model, compile_model, make_model, node, random_array, size, softacl
 
 
 @pytest.fixture
@@ -117,7 +117,7 @@ def test_a_shape_that_depends_on_data_makes_a_range_model(load, tmp_path):
     with load(source) as model:
         assert (model.dims("Output", 0), output_sizes(model)) == ([-1, -1], [0])
         assert model.run(np.array([0, 1, 0, 2], np.float32))[0].tolist() == [[1, 3]]
-    assert (tmp_path / "model.om").is_symlink()
+    assert "shapes    range" in softacl("info", tmp_path / "model.om").stdout
 
 
 def test_a_tied_variable_lasts_across_runs(load):

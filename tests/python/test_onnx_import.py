@@ -254,3 +254,31 @@ def test_external_data_is_not_repeated_without_end(refusal, tmp_path):
         tensor.data_location = TensorProto.EXTERNAL
         tensor.external_data.add(key="location", value="hole.bin")
     assert "expand past the limit" in refusal(model)
+
+
+def test_names_need_not_be_utf8(tmp_path):
+    one, other = "卷积".encode("gbk"), "池化".encode("gbk")
+    nodes = [node("Neg", "IIII", "AAAA", name="NNNN"), node("Abs", "IIII", "BBBB"), node("Sub", "AAAA BBBB", "y")]
+    image = make_model(nodes, {"IIII": ["n"]}).SerializeToString()
+    for marker, name in [(b"AAAA", one), (b"BBBB", other), (b"NNNN", one), (b"IIII", b"\xff\xfe_x")]:
+        image = image.replace(marker, name)
+    (tmp_path / "m.onnx").write_bytes(image)
+    om = compile_model(tmp_path / "m.onnx", tmp_path / "m", os.fsdecode(b"--input_shape=\xff\xfe_x:2"))
+    with Model(om) as model:
+        assert model.names("Input") == [r"\xFF\xFE_x"]
+        assert model.run(np.float32([1, -2]))[0].tolist() == [-2, 0]
+
+
+def test_the_indices_of_top_k_may_meet_int32(tmp_path):
+    nodes = [
+        helper.make_node("TopK", ["x", "k"], ["values", "indices"]),
+        node("Squeeze", "indices", "best"),
+        node("Add", "base best", "narrow"),
+        node("Mul", "narrow k", "wide"),
+        node("Greater", "best base", "is_past"),
+    ]
+    inputs = {"x": [3], "base": (np.int32, [1])}
+    source = make_model(nodes, inputs, ["narrow", "wide", "is_past"], {"k": np.int64([1])})
+    with Model(compile_model(source, tmp_path / "m")) as model:
+        results = model.run(np.float32([1, 2, 3]), np.int32([10]))
+    assert [(each.dtype, each.item()) for each in results] == [(np.int32, 12), (np.int64, 12), (np.bool_, False)]

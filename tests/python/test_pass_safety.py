@@ -171,3 +171,53 @@ def test_a_library_that_does_not_load_is_named(tmp_path, code, cause):
     build_native_pass(tmp_path / "bad.c", tmp_path)
     with pytest.raises(AtcError, match=f"(?s)E13029: .*libbad.so.*{cause}"):
         compile_with_passes(tmp_path, MODEL, ASCEND_OPP_PATH=str(tmp_path))
+
+
+@pytest.mark.parametrize("masked", [1, 60])
+def test_verify_passes_holds_each_element_to_its_own_size(tmp_path, masked):
+    mask = np.float32([-1e9] * masked + [0] * (64 - masked))
+    model = make_model([node("Relu", "x", "r"), node("Add", "r mask", "y")], {"x": [64]}, constants={"mask": mask})
+    compile_with_passes(tmp_path, model, write_pass(tmp_path, decompose("return es.Max(x, 0)")), "--verify_passes")
+    with pytest.raises(AtcError, match="changes the results"):
+        wrong = write_pass(tmp_path, decompose("return es.Relu(x) * 1.1"))
+        compile_with_passes(tmp_path, model, wrong, "--verify_passes")
+
+
+def test_verify_passes_allows_for_cancellation(tmp_path):
+    nodes = [node("Relu", "x", "r"), node("MatMul", "r w", "y")]
+    model = make_model(nodes, {"x": [64, 256]}, constants={"w": random_array(256, 256)})
+    compile_with_passes(
+        tmp_path, model, write_pass(tmp_path, decompose("return es.Relu(x) * 3 / 3")), "--verify_passes"
+    )
+
+
+@pytest.mark.parametrize(
+    ("code", "flags"),
+    [
+        ("return es.Min(es.Relu(x), 6)", []),
+        (
+            "return es.Relu(x) * es.Cast(es.Less(es.Size(x), 20), to=1)",
+            ["--input_shape=x:-1,4", "--dynamic_batch_size=1,2,3,4,5"],
+        ),
+    ],
+    ids=["large values", "the last gear"],
+)
+def test_verify_passes_looks_beyond_small_inputs(tmp_path, code, flags):
+    model = make_model([node("Relu", "x", "y")], {"x": [8, 4]})
+    with pytest.raises(AtcError, match="changes the results"):
+        compile_with_passes(tmp_path, model, write_pass(tmp_path, decompose(code)), "--verify_passes", *flags)
+
+
+def test_verify_passes_fails_if_it_compared_nothing(tmp_path):
+    nodes = [node("Sub", "x far", "s"), node("Sqrt", "s", "q"), node("Relu", "x", "r"), node("Add", "q r", "y")]
+    model = make_model(nodes, X, constants={"far": np.float32(1000)})
+    with pytest.raises(AtcError, match="cannot be verified"):
+        compile_with_passes(tmp_path, model, write_pass(tmp_path, decompose("return -x")), "--verify_passes")
+
+
+def test_a_pass_that_changes_the_folder_moves_no_output(tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    code = decompose(f"__import__('os').chdir('{tmp_path}/elsewhere'); return es.Max(x, 0)")
+    compile_with_passes(tmp_path, MODEL, write_pass(tmp_path, code), "--check_report=report.json")
+    assert not list((tmp_path / "elsewhere").iterdir())
+    assert all((tmp_path / name).exists() for name in ["model.om", "report.json", "fusion_result.json"])

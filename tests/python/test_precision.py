@@ -151,3 +151,18 @@ def test_a_division_by_what_underflowed_is_found(norm):
 def test_refusals_name_the_cause(norm, words, cause):
     done = norm(words)
     assert (done.returncode, cause in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [b"square\nroot\n", "\ufeff square \r\n\r\n# both\r\nOpType::Sqrt".encode("utf-16-le")],
+    ids=["plain", "wide"],
+)
+def test_the_list_of_keep_dtype_travels_in_the_model(tmp_path, listed):
+    source = make_model([node("Mul", "x x", "s", name="square"), node("Sqrt", "s", "y", name="root")], {"x": [4]})
+    np.save(tmp_path / "x.npy", np.full(4, 300, np.float32))
+    (tmp_path / "keep").write_bytes(listed)
+    plain = compile_model(source, tmp_path / "plain")
+    kept = compile_model(source, tmp_path / "kept", f"--keep_dtype={tmp_path / 'keep'}")
+    (tmp_path / "keep").unlink()
+    assert [softacl("precision", "--strict", om, tmp_path / "x.npy").returncode for om in (plain, kept)] == [86, 0]

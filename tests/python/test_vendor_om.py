@@ -107,8 +107,8 @@ def test_gears_and_aipp_are_described(recent):
         assert [port[0::2] for port in ports(model, "Input")] == [
             ("y", [-1, -1, -1, -1], 1),
             ("x", [-1, 6, 8, 3], 1),
-            ("ascend_dynamic_aipp_data", [256], 2),
             ("ascend_mbatch_shape_data", [1], 2),
+            ("ascend_dynamic_aipp_data", [256], 2),
         ]
         assert [port[3] for port in ports(model, "Input")][:2] == [99, 144]
 
@@ -223,6 +223,52 @@ def test_aipp_comes_from_the_file(tmp_path, dynamic):
 def test_a_source_that_disagrees_is_refused(tmp_path, cache, inputs, outputs, cause):
     error = refusal(Model, ship(tmp_path, vendor_om(inputs, outputs, "--framework=5"), product(shape=[2, 4])))
     assert error.code == PARAM_INVALID and cause in str(error) and not cache.exists()
+
+
+WEIGHTS = [random_array(4, 20, seed=1), random_array(20, 20, seed=2), random_array(20, 3, seed=3)]
+
+
+def perceptron(weights, activation="Relu", scale=None):
+    nodes, constants, last = [], {f"w{at}": each for at, each in enumerate(weights)}, "x"
+    for name in list(constants):
+        nodes.append(node("MatMul", f"{last} {name}", last := f"{name}_product"))
+        if scale:
+            constants["scale"] = np.float32(scale)
+            nodes.append(node("Mul", f"{last} scale", last := f"{name}_scaled"))
+    return make_model([*nodes, node(activation, last, "y")], {"x": [2, 4]}, constants=constants)
+
+
+@pytest.mark.parametrize("recent", [False, True])
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (perceptron([random_array(4, 3)]), "the source lacks 3 of the .om's 3 layers"),
+        (perceptron(WEIGHTS[::2]), "the source lacks 1 of the .om's 3 layers, such as one with [20, 20] weights"),
+        (perceptron([*WEIGHTS[:2], random_array(20, 20, seed=4), WEIGHTS[2]]), "the .om lacks 1 of the source's 4"),
+        (perceptron(WEIGHTS, "Sigmoid"), "the .om has a Relu operator"),
+        (perceptron([random_array(*each.shape, seed=9) for each in WEIGHTS]), "the weights have other values"),
+    ],
+    ids=["unrelated", "shallower", "deeper", "another activation", "trained again"],
+)
+def test_another_model_with_the_same_interface_is_refused(tmp_path, source, cause, recent):
+    image = vendor_om([X], [Y], FLAGS, recent=recent, weights=WEIGHTS, kinds=["Relu"])
+    error = refusal(Model, ship(tmp_path, image, source))
+    assert error.code == PARAM_INVALID and cause in str(error)
+
+
+@pytest.mark.parametrize(
+    ("weights", "source"),
+    [
+        (WEIGHTS, perceptron(WEIGHTS)),
+        ([each * 0.5 for each in WEIGHTS], perceptron(WEIGHTS, scale=0.5)),
+        ([WEIGHTS[0], *np.split(WEIGHTS[1], 2), WEIGHTS[2]], perceptron(WEIGHTS)),
+        ([*WEIGHTS, np.ones((49, 64))], perceptron(WEIGHTS)),
+    ],
+    ids=["as it is", "scaled", "split", "with a pooling filter"],
+)
+def test_the_true_source_runs_and_is_named(tmp_path, capfd, weights, source):
+    assert_computes(ship(tmp_path, vendor_om([X], [Y], FLAGS, weights=weights, kinds=["Relu"]), source), source)
+    assert f"runs from its source {tmp_path / 'm.onnx'}" in capfd.readouterr().err
 
 
 def test_the_cache_is_shared_and_repaired(tmp_path, cache):

@@ -1,13 +1,19 @@
 //! Mode 0: compile a model and write its .om.
 
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::{Console, inspect, open_source, required_path, write_file};
+use super::{Console, inspect, open_source, required_path, soc, unwritable};
 use crate::model::compile::{Code, Event, Flags, Options, Result, compile, require};
+use crate::model::compiled::CompiledModel;
 use crate::model::custom::Libraries;
+use crate::model::om::{Container, WeightPlacement, is_range_name, range_models_beside};
+use crate::sys::descriptor::raise_open_file_limit;
+use crate::sys::drafts::Drafts;
+use crate::sys::inputs::protecting_inputs;
 
 pub fn compile_to_file(flags: &Flags, console: &mut Console) -> Result<()> {
     require!(!flags.has("singleop"), UnsupportedFeature, "--singleop: compiling single operators is not supported");
@@ -18,6 +24,7 @@ pub fn compile_to_file(flags: &Flags, console: &mut Console) -> Result<()> {
     let named = !matches!(file_name, b"" | b"." | b"..");
     require!(named, NoFileName, "--output={} names a folder; add a file name, without .om", output.display());
     require!(flags.has("soc_version"), NoSocVersion, "--soc_version is required, for example Ascend910B1");
+    console.warnings.extend(soc::check(&flags.text("soc_version").unwrap_or_default())?);
     let display = flags.choice("display_model_info", Code::NotZeroOrOne, &[("0", false), ("1", true)])?;
     let platform = platform(flags)?;
 
@@ -29,7 +36,7 @@ pub fn compile_to_file(flags: &Flags, console: &mut Console) -> Result<()> {
     }
     if let Some(counts) = console.pass_counts.take() {
         // It is only a report, so a folder that cannot be written does not fail the compile.
-        let written = inspect::write_json(Path::new("fusion_result.json"), &json!({ "graph_fusion": counts }));
+        let written = inspect::write_json(&flags.resolve("fusion_result.json"), &json!({ "graph_fusion": counts }));
         console.warnings.extend(written.err().map(|refusal| refusal.message));
     }
     let mut model = compiled?;
@@ -37,21 +44,46 @@ pub fn compile_to_file(flags: &Flags, console: &mut Console) -> Result<()> {
 
     console.report(Event::Stage("writing the model"));
     let plain = with_ending(&output, ".om");
-    if model.description.signature.ranged {
-        let suffixed = with_ending(&output, &format!("_{platform}.om"));
-        write_file(&plain, || {
-            let mut drafts = model.draft(&suffixed, options.weight_placement)?;
-            // Scripts written for older releases expect the plain name.
-            drafts.link(&plain, Path::new(suffixed.file_name().unwrap_or_default()))?;
-            drafts.commit()
-        })?;
-    } else {
-        write_file(&plain, || model.save(&plain, options.weight_placement))?;
+    let ranged = model.description.signature.ranged;
+    let path = if ranged { with_ending(&output, &format!("_{platform}.om")) } else { plain.clone() };
+    save(&model, &path, &plain, options.weight_placement).map_err(|error| unwritable(&path, &error))?;
+    if ranged && plain.is_file() && !is_same_file(&plain, &path) {
+        let (path, plain) = (path.display(), plain.display());
+        console.warnings.push(format!("this is a range model, so it is in {path}; {plain} is an earlier model"));
     }
     if display == Some(true) {
         console.results.push(inspect::model_info(&model)?);
     }
     Ok(())
+}
+
+/// Leaves the other models of the same output name, and their weights, as they are. `plain` is `NAME.om`.
+fn save(model: &CompiledModel, path: &Path, plain: &Path, placement: WeightPlacement) -> io::Result<()> {
+    let mut drafts = Drafts::making_folders();
+    // A static model must not be written through a link into the range model beside it.
+    let stem = plain.file_stem().unwrap_or_default();
+    if path == plain && plain.read_link().is_ok_and(|target| is_range_name(target.as_os_str(), stem)) {
+        drafts.replace_link(plain);
+    }
+    let mut weights_name = model.description.name.clone();
+    if placement == WeightPlacement::OneFile {
+        let is_other = |other: &PathBuf| other != path && (path == plain || !is_same_file(other, path));
+        let mut others = range_models_beside(plain).into_iter().chain([plain.to_owned()]).filter(is_other);
+        let has_claim =
+            |other: PathBuf| Container::open(&other).is_ok_and(|om| om.uses_combined_weights(&weights_name));
+        // These are looked at, and do not become inputs of the compile.
+        if protecting_inputs(|| others.any(has_claim)) {
+            weights_name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        }
+    }
+    // Each external weight holds a descriptor until the commit.
+    raise_open_file_limit();
+    model.draft(path, placement, &weights_name, &mut drafts)?;
+    drafts.commit()
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }
 
 /// What the vendor adds to a range model's file name. Our files run anywhere, whatever it says.

@@ -5,16 +5,16 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Console, json, open_source, required_path, write_file};
+use super::{Console, json, open_source, required_path, unwritable};
 use crate::cli::info;
 use crate::graph::{Graph, Node};
-use crate::model::compile::{Code, Flags, Result, Source, refused_nodes, require, require_supported};
+use crate::model::compile::{Code, Flags, Result, Source, refused_nodes, require_supported};
 use crate::model::compiled::CompiledModel;
 use crate::model::custom::Libraries;
 use crate::model::manager::engine::{Engine, Sizes};
 use crate::model::om::OmError;
 use crate::plan::{Settings, Weights};
-use crate::sys::file::write_whole;
+use crate::sys::file::write_with_folders;
 
 pub fn model_to_json(flags: &Flags, _: &mut Console) -> Result<()> {
     if flags.has("framework") {
@@ -37,20 +37,21 @@ fn source_json(source: &Source) -> Result<Value> {
 }
 
 fn write_converted(flags: &Flags, document: &Value) -> Result<()> {
-    let path = required_path(flags, "json")?;
-    let distinct = path.canonicalize().ok() != required_path(flags, "om")?.canonicalize().ok();
-    require!(distinct, BadValue, "--json would overwrite the model that --om names");
-    write_json(&path, document)
+    write_json(&required_path(flags, "json")?, document)
 }
 
 pub fn write_json(path: &Path, document: &Value) -> Result<()> {
-    write_file(path, || write_whole(path, |out| writeln!(out, "{document:#}")))
+    write_with_folders(path, |out| writeln!(out, "{document:#}")).map_err(|error| unwritable(path, &error))
 }
 
 pub fn check(flags: &Flags, _: &mut Console) -> Result<()> {
     let imported = open_source(flags, "model")?.import(&[])?;
     let settings = Libraries::named_in(flags)?.settings();
-    write_check_report(&imported.graph, &settings, &flags.path("check_report").unwrap_or("check_result.json".into()))?;
+    write_check_report(
+        &imported.graph,
+        &settings,
+        &flags.path("check_report").unwrap_or(flags.resolve("check_result.json")),
+    )?;
     require_supported(&imported.graph, &settings, &imported.unsupported)
 }
 

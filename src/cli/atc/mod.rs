@@ -4,6 +4,7 @@ mod build;
 mod inspect;
 mod json;
 mod python;
+mod soc;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -17,7 +18,8 @@ use indicatif::ProgressBar;
 use super::say;
 use crate::graph::passes::Counts;
 use crate::model::compile::{Code, Event, Flags, Refusal, Result, Source};
-use crate::sys::file::folder_of;
+use crate::sys::inputs::protecting_inputs;
+use crate::sys::signals::BlockedSignals;
 
 const FAILURE: i32 = 255;
 
@@ -70,14 +72,21 @@ pub fn main_with_passes(words: Vec<OsString>, load: impl FnOnce() -> Result<()>)
     let mut console =
         Console { spinner: ProgressBar::new_spinner(), results: Vec::new(), warnings: Vec::new(), pass_counts: None };
     if !console.spinner.is_hidden() {
+        // The thread that draws it must not take a signal that the writer of files has delayed.
+        let _blocked = BlockedSignals::terminating();
         console.spinner.enable_steady_tick(Duration::from_millis(100));
     }
     let run = || {
         let flags = flags?;
+        python::note_pass_files();
         load()?;
+        // A compile checks them later, after it has said whether it takes the framework.
+        if flags.text("mode").is_some_and(|mode| mode != "0") {
+            flags.require_files()?;
+        }
         flags.choice("mode", Code::BadValue, &MODES)?.unwrap_or(build::compile_to_file)(&flags, &mut console)
     };
-    let outcome = catch_unwind(AssertUnwindSafe(run))
+    let outcome = protecting_inputs(|| catch_unwind(AssertUnwindSafe(run)))
         .unwrap_or_else(|_| Err(Code::Internal.because("softacl has a bug; please report it with the message above")));
     console.spinner.finish_and_clear();
 
@@ -116,9 +125,6 @@ fn open_source(flags: &Flags, flag: &str) -> Result<Source> {
     }
 }
 
-/// Creates the file's folder, then lets `write` make the file.
-fn write_file(path: &Path, write: impl FnOnce() -> io::Result<()>) -> Result<()> {
-    let unwritable =
-        |error| -> Refusal { Code::Unwritable.because(format!("cannot write {}: {error}", path.display())) };
-    std::fs::create_dir_all(folder_of(path)).and_then(|()| write()).map_err(unwritable)
+fn unwritable(path: &Path, error: &io::Error) -> Refusal {
+    Code::Unwritable.because(format!("cannot write {}: {error}", path.display()))
 }

@@ -22,6 +22,15 @@ pub fn is_needed(words: &[OsString]) -> bool {
     is_listed && Flags::parse(words.iter().skip(1)).is_ok_and(compiles)
 }
 
+/// Keeps outputs off the files of passes.
+pub fn note_pass_files() {
+    for listed in sys::env::value(PASS_PATH).iter().flat_map(env::split_paths) {
+        let within = listed.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let modules = within.filter(|path| path.extension().is_some_and(|extension| extension == "py"));
+        modules.chain([listed]).for_each(|path| sys::inputs::note_input(&path));
+    }
+}
+
 /// Gives atc's exit status, or why Python did not get that far.
 pub fn run_atc(words: &[OsString]) -> Result<i32> {
     let mut python = Command::new("python3");

@@ -87,7 +87,7 @@ fn give(
 ) -> Result<()> {
     let (dataset, parameters, model) = (DATASETS.get(dataset)?, SETS.get(set)?, registry::get(id)?);
     let (image, signature) = (find(&model)?, model.signature());
-    let index = signature.inputs.len() + signature.aipp_data_position(image.input).unwrap_or_default();
+    let index = signature.aipp_data_inputs().start + signature.aipp_data_position(image.input).unwrap_or_default();
     let buffer = dataset.lock().range(index)?;
     require!(buffer.address != 0, ACL_ERROR_INVALID_PARAM, "buffer {index} of the dataset has a NULL address");
     model.set_aipp(image, &parameters.lock(), buffer)

@@ -6,10 +6,11 @@ use super::external::ExternalData;
 use super::proto::{AttributeProto, AttributeType};
 use super::{Allowance, tensors};
 use crate::ops::Attribute;
+use crate::sys::encoding::escape_invalid;
 use crate::tensor::{Error, Result};
 
 pub fn convert(proto: AttributeProto, external: &mut ExternalData, allowance: &mut Allowance) -> Result<Attribute> {
-    let text = |bytes: &Bytes| String::from_utf8_lossy(bytes).into_owned();
+    let text = |bytes: &Bytes| escape_invalid(bytes).into_owned();
     Ok(match kind(&proto) {
         AttributeType::Float => proto.f.unwrap_or_default().into(),
         AttributeType::Int => proto.i.unwrap_or_default().into(),

@@ -1,6 +1,8 @@
 //! Tensor data in files beside the model.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use bytes::Bytes;
@@ -8,6 +10,7 @@ use bytes::Bytes;
 use super::proto::StringEntry;
 use super::{Allowance, LFS_ADVICE, is_git_lfs_pointer};
 use crate::ensure;
+use crate::sys::encoding::encode_name;
 use crate::sys::file::{folder_of, map_file};
 use crate::tensor::{Error, Result};
 
@@ -56,7 +59,7 @@ impl ExternalData {
             Path::new(location).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         ensure!(descends, "it must lie inside the model's folder");
         let unreadable = |error| Error::invalid(format!("cannot read it in {}: {error}", folder.display()));
-        let path = folder.join(location).canonicalize().map_err(unreadable)?;
+        let path = folder.join(OsStr::from_bytes(&encode_name(location))).canonicalize().map_err(unreadable)?;
         ensure!(self.folders.iter().any(|folder| path.starts_with(folder)), "it links outside the model's folder");
         let file = map_file(&path).map_err(unreadable)?;
         ensure!(!is_git_lfs_pointer(&file), "{LFS_ADVICE}");

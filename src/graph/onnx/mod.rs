@@ -5,6 +5,7 @@ mod export;
 mod external;
 mod frames;
 mod importer;
+mod lenient;
 mod order;
 mod proto;
 mod tensors;

@@ -20,6 +20,7 @@ pub struct ModelProto {
 }
 
 #[derive(Message)]
+#[prost(prost_path = "super::lenient")]
 pub struct OperatorSetId {
     #[prost(string, tag = "1")]
     pub domain: String,
@@ -28,6 +29,7 @@ pub struct OperatorSetId {
 }
 
 #[derive(Message)]
+#[prost(prost_path = "super::lenient")]
 pub struct GraphProto {
     /// [`NodeProto`]s.
     #[prost(bytes = "bytes", repeated, tag = "1")]
@@ -50,6 +52,7 @@ pub struct GraphProto {
 }
 
 #[derive(Message)]
+#[prost(prost_path = "super::lenient")]
 pub struct FunctionProto {
     #[prost(string, tag = "1")]
     pub name: String,
@@ -72,6 +75,7 @@ pub struct FunctionProto {
 }
 
 #[derive(Message)]
+#[prost(prost_path = "super::lenient")]
 pub struct NodeProto {
     #[prost(string, repeated, tag = "1")]
     pub input: Vec<String>,
@@ -116,6 +120,7 @@ pub struct AttributeProto {
 
 /// An [`AttributeProto`] without its value.
 #[derive(Message)]
+#[prost(prost_path = "super::lenient")]
 pub struct AttributeName {
     #[prost(string, tag = "1")]
     pub name: String,
@@ -140,6 +145,7 @@ pub enum AttributeType {
 }
 
 #[derive(Message)]
+#[prost(prost_path = "super::lenient")]
 pub struct TensorProto {
     #[prost(int64, repeated, tag = "1")]
     pub dims: Vec<i64>,
@@ -167,6 +173,7 @@ pub struct TensorProto {
 }
 
 #[derive(Message)]
+#[prost(prost_path = "super::lenient")]
 pub struct StringEntry {
     #[prost(string, tag = "1")]
     pub key: String,
@@ -185,6 +192,7 @@ pub struct SparseTensorProto {
 }
 
 #[derive(Message)]
+#[prost(prost_path = "super::lenient")]
 pub struct ValueInfoProto {
     #[prost(string, tag = "1")]
     pub name: String,
@@ -214,6 +222,7 @@ pub struct ShapeProto {
 }
 
 #[derive(Message)]
+#[prost(prost_path = "super::lenient")]
 pub struct DimensionProto {
     #[prost(int64, optional, tag = "1")]
     pub dim_value: Option<i64>,

@@ -5,11 +5,11 @@ mod run;
 mod statistics;
 
 use std::collections::HashMap;
+use std::env;
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
-use std::{env, fs};
 
 use parking_lot::{Mutex, RwLock};
 pub(super) use run::DumpRun;
@@ -153,7 +153,7 @@ pub fn deliver(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>)
             let mut bytes = Vec::new();
             fill(&mut bytes).and_then(|()| receiver(path, &bytes))
         }
-        None => fs::create_dir_all(sys::file::folder_of(path)).and_then(|()| sys::file::write_whole(path, fill)),
+        None => sys::file::write_with_folders(path, fill),
     };
     outcome.map_err(|error| Error::new(ACL_ERROR_WRITE_FILE, format!("cannot dump {}: {error}", path.display())))
 }

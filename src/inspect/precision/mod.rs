@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use half::{bf16, f16};
 
-use crate::graph::{Graph, Node};
+use crate::graph::{Graph, KEPT_NODES, Node};
 use crate::sys;
 use crate::tensor::{DType, Error, Result, Tensor};
 
@@ -91,7 +91,8 @@ impl Precision {
             let names = MODES.map(|(name, ..)| name).join(", ");
             Error::unsupported(format!("precision mode '{word}' is not emulated; these are: {names}"))
         })?;
-        Ok(Self { mode, reach, format, clips_weights: flag("is_weight_clip") != Some("0"), kept: Vec::new() })
+        let kept = flag(KEPT_NODES).unwrap_or_default().lines().map(str::to_owned).collect();
+        Ok(Self { mode, reach, format, clips_weights: flag("is_weight_clip") != Some("0"), kept })
     }
 
     /// `None` if the environment asks for no rounding, or the mode implies none.

@@ -24,6 +24,8 @@ pub struct Variant {
     pub batch_size: usize,
     pub described: Arc<Described>,
     path: PathBuf,
+    /// Keeps a chunk from mixing two versions of a model.
+    checksum: u64,
     inputs: Vec<TensorType>,
     outputs: Vec<TensorType>,
 }
@@ -34,14 +36,15 @@ impl Variant {
         // It may be loaded much later, in another working directory.
         let path = std::path::absolute(path)
             .map_err(|error| Error::new(ACL_ERROR_GE_EXEC_MODEL_PATH_INVALID, error.to_string()))?;
-        let described = Described::new(Source::File(&path).open()?.description()?, None, &[]);
+        let (description, checksum) = Source::File(&path).inspect(|om| Ok((om.description()?, om.checksum())))?;
+        let described = Described::new(description, None, &[]);
         let signature = &described.signature;
         let types = |side| described.ports(side).iter().map(|each| each.port.ty(&[])).collect::<Option<Vec<_>>>();
         let types = types(Side::Input).zip(types(Side::Output));
         let (inputs, outputs) = types.filter(|_| !signature.ranged && signature.gears.is_none()).ok_or_else(|| {
             Error::param("it has gears or ranges").with_solution("Compile each variant with a fixed --input_shape.")
         })?;
-        Ok(Self { batch_size, described: Arc::new(described), path, inputs, outputs })
+        Ok(Self { batch_size, described: Arc::new(described), path, checksum, inputs, outputs })
     }
 
     pub fn types(&self, side: Side) -> &[TensorType] {
@@ -192,9 +195,8 @@ impl Variants {
     fn load_file(&self, variant: &Variant) -> Result<Arc<Model>> {
         self.check_device()?;
         let siblings = self.loaded.values().flat_map(|loaded| loaded.0.plans()).cloned().collect();
-        let model = load(Source::File(&variant.path), &LoadOptions { siblings, ..LoadOptions::default() })?;
-        let is_unchanged = *model.signature() == variant.described.signature;
-        require!(is_unchanged, ACL_ERROR_INVALID_PARAM, "its inputs or outputs have changed since the chunk was made");
+        let options = LoadOptions { siblings, checksum: Some(variant.checksum), ..LoadOptions::default() };
+        let model = load(Source::File(&variant.path), &options)?;
         if model.has_variables() && self.files.len() > 1 {
             return Err(Error::param("it has variables, which a swap would lose")
                 .with_solution("Keep the state in an input and a linked output."));

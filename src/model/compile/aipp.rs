@@ -9,6 +9,7 @@ use crate::media::aipp::config::{self, Config, Mistake, Related};
 use crate::media::aipp::{Fault, Mode, Size, rule};
 use crate::model::image_input::ImageInput;
 use crate::model::signature::{GearKind, Signature};
+use crate::sys::encoding::decode_file;
 use crate::sys::file::map_file;
 
 const MAX_FILE_BYTES: usize = 1 << 20;
@@ -27,7 +28,7 @@ impl AippFile {
         let unreadable = |error| Code::Unreadable.because(format!("cannot read --insert_op_conf {shown}: {error}"));
         let bytes = map_file(path).map_err(unreadable)?;
         require!(bytes.len() <= MAX_FILE_BYTES, BadAipp, "{shown} is over the limit of {MAX_FILE_BYTES} bytes");
-        Self::parse(&shown.to_string(), &String::from_utf8_lossy(&bytes))
+        Self::parse(&shown.to_string(), &decode_file(&bytes))
     }
 
     pub fn parse(origin: &str, text: &str) -> Result<Self> {
@@ -56,6 +57,7 @@ pub fn attach(signature: &mut Signature, graph: &Graph, options: &Options) -> Re
         signature.aipp.push(image);
     }
     signature.aipp.sort_by_key(|image| image.input);
+    signature.order_extra_inputs();
     Ok(())
 }
 

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::error::{Code, Result, require};
+use super::error::{Code, Refusal, Result, require};
+use crate::sys::encoding::{decode_file, escape_invalid};
+use crate::sys::file::map_file;
+use crate::sys::inputs::note_input;
 
 /// The vendor's flags that mean something here.
 const VENDOR: &str = "check_report compression_optimize_conf display_model_info dynamic_batch_size dynamic_dims \
@@ -27,6 +30,10 @@ const IGNORED: &str = "ac_parallel_enable aicore_num allow_hf32 atomic_clean_pol
 /// Ours. They cannot be abbreviated, so adding one never spoils an abbreviation that works today.
 const OURS: &str = "custom_op_library dump_graph tie_outputs variables verify_passes";
 
+/// They name a file to read, which must exist even if it changes nothing here.
+const INPUT_FILES: &str = "compress_weight_conf customize_dtypes fusion_switch_file insert_op_conf keep_dtype \
+    modify_mixlist op_debug_config op_name_map op_precision_mode weight";
+
 /// They mean `true` when they stand alone.
 const SWITCHES: [&str; 1] = ["verify_passes"];
 
@@ -34,6 +41,8 @@ const SWITCHES: [&str; 1] = ["verify_passes"];
 #[derive(Clone, Debug, Default)]
 pub struct Flags {
     values: BTreeMap<&'static str, OsString>,
+    /// The working folder when they were read. A pass may change it.
+    folder: PathBuf,
     pub wants_help: bool,
     /// As typed, for the record.
     pub command_line: String,
@@ -44,7 +53,8 @@ impl Flags {
     pub fn parse(words: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Self> {
         let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
         let typed = words.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
-        let mut flags = Self { command_line: format!("atc {typed}"), ..Self::default() };
+        let folder = std::env::current_dir().unwrap_or_default();
+        let mut flags = Self { folder, command_line: format!("atc {typed}"), ..Self::default() };
         let mut words = words.iter().map(|word| word.as_bytes()).peekable();
         while let Some(word) = words.next() {
             let shown = String::from_utf8_lossy(word);
@@ -74,11 +84,38 @@ impl Flags {
     }
 
     pub fn text(&self, name: &str) -> Option<String> {
-        Some(self.values.get(name)?.to_string_lossy().trim().to_owned())
+        Some(escape_invalid(self.values.get(name)?.as_bytes()).trim().to_owned())
     }
 
     pub fn path(&self, name: &str) -> Option<PathBuf> {
-        self.values.get(name).map(PathBuf::from)
+        self.values.get(name).map(|path| self.resolve(path))
+    }
+
+    /// The files of a flag such as `a.so;b.so`.
+    pub fn paths(&self, name: &str) -> Vec<PathBuf> {
+        let listed = self.values.get(name).into_iter().flat_map(|list| list.as_bytes().split(|&byte| byte == b';'));
+        let listed = listed.map(<[u8]>::trim_ascii).filter(|path| !path.is_empty());
+        listed.map(|path| self.resolve(OsStr::from_bytes(path))).collect()
+    }
+
+    /// A relative path starts from the folder in which the flags were given.
+    pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.folder.join(path)
+    }
+
+    /// The contents of the text file that a flag names.
+    pub fn file_text(&self, name: &str) -> Result<Option<String>> {
+        let read = |path: PathBuf| map_file(&path).map_err(|error| unreadable(name, &path, &error));
+        Ok(self.path(name).map(read).transpose()?.map(|bytes| decode_file(&bytes)))
+    }
+
+    pub fn require_files(&self) -> Result<()> {
+        for (name, path) in INPUT_FILES.split_whitespace().filter_map(|name| Some((name, self.path(name)?))) {
+            let file = path.metadata().map_err(|error| unreadable(name, &path, &error))?;
+            require!(!file.is_dir(), Unreadable, "--{name} names the folder {}, and needs a file", path.display());
+            note_input(&path);
+        }
+        Ok(())
     }
 
     /// The items of a flag such as `a;b`.
@@ -99,6 +136,10 @@ impl Flags {
     pub fn to_record(&self) -> BTreeMap<String, String> {
         self.values.iter().map(|(name, value)| ((*name).to_owned(), value.to_string_lossy().into_owned())).collect()
     }
+}
+
+fn unreadable(flag: &str, path: &Path, error: &std::io::Error) -> Refusal {
+    Code::Unreadable.because(format!("cannot read --{flag} {}: {error}", path.display()))
 }
 
 pub(super) fn choose<T: Copy>(flag: &str, value: &str, code: Code, choices: &[(&str, T)]) -> Result<T> {

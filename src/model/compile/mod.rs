@@ -5,7 +5,9 @@ mod describe;
 mod error;
 mod flags;
 mod gears;
+mod indices;
 mod inputs;
+mod keep_dtype;
 mod options;
 mod outputs;
 mod passes;
@@ -26,6 +28,7 @@ pub use options::Options;
 pub use support::{refused_nodes, require_supported};
 
 use super::compiled::{CompiledModel, Description};
+use crate::graph::KEPT_NODES;
 use crate::graph::onnx::{self, Imported};
 use crate::graph::passes::{Counts, DEFAULT_OPSET};
 use crate::graph::{self, Node, ValueId};
@@ -82,6 +85,8 @@ pub fn compile(
         require!(found, UnknownName, "--variables names '{name}', which is not an initializer of the main graph");
     }
     require!(!graph.inputs.is_empty(), NoInputOrOutput, "the model has no inputs");
+    keep_dtype::warn_of_unknown(&options.kept_nodes, &graph, report);
+    indices::reconcile(&mut graph);
     let names = outputs::select(&mut graph, &source_nodes, options)?;
     require!(!graph.outputs.is_empty(), NoInputOrOutput, "the model has no outputs");
     inputs::narrow(&mut graph, &source_nodes, options)?;
@@ -107,12 +112,16 @@ pub fn compile(
     let flags = &options.flags;
     let output = flags.path("output");
     let name = output.as_deref().and_then(Path::file_name).or(source.path.as_deref().and_then(Path::file_stem));
+    let mut recorded = flags.to_record();
+    if !options.kept_nodes.is_empty() {
+        recorded.insert(KEPT_NODES.to_owned(), options.kept_nodes.join("\n"));
+    }
     let description = Description {
         name: name.map_or(graph.name.clone(), |name| name.to_string_lossy().into_owned()),
         soc_version: flags.text("soc_version").unwrap_or_default(),
         compiler_version: env!("CARGO_PKG_VERSION").to_owned(),
         command_line: flags.command_line.clone(),
-        flags: flags.to_record(),
+        flags: recorded,
         signature,
     };
     Ok(CompiledModel { description, graph, attachments: Vec::new() })

@@ -4,6 +4,7 @@ use super::aipp::AippFile;
 use super::error::{Code, Result, require};
 use super::flags::{Flags, choose};
 use super::gears::{self, GearList};
+use super::keep_dtype;
 use super::passes::read_switches;
 use super::shapes::{InputShape, parse_ranges, parse_shapes};
 use crate::graph::passes::Switches;
@@ -57,6 +58,8 @@ pub struct Options {
     pub weight_placement: WeightPlacement,
     pub switches: Switches,
     pub verify_passes: bool,
+    /// The names and types of nodes that `--keep_dtype` lists.
+    pub kept_nodes: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -64,6 +67,7 @@ impl Options {
     pub fn from_flags(flags: &Flags) -> Result<Self> {
         check_inert(flags)?;
         refuse_unsupported(flags)?;
+        flags.require_files()?;
         let input_format = flags.choice("input_format", Code::BadValue, &FORMATS)?.unwrap_or_default();
         let mut input_shapes = parse_shapes(&flags.text("input_shape").unwrap_or_default())?;
         let gears = gears::parse(flags, input_format, &mut input_shapes)?;
@@ -92,6 +96,7 @@ impl Options {
             weight_placement: flags.choice("external_weight", Code::BadValue, &PLACEMENTS)?.unwrap_or_default(),
             switches: read_switches(flags)?,
             verify_passes: flags.choice("verify_passes", Code::NotBoolean, &BOOLEANS)?.unwrap_or(false),
+            kept_nodes: keep_dtype::read(flags)?,
             warnings,
         };
         if let Some(empty) = options.input_shapes.iter().find(|shape| shape.axes.contains(&Axis::Fixed(0))) {

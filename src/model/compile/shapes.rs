@@ -18,6 +18,7 @@ pub fn parse_shapes(text: &str) -> Result<Vec<InputShape>> {
     for entry in items(text, ';') {
         let form = || Code::BadShape.because(format!("--input_shape entry '{entry}' must look like name:1,3,224,224"));
         let (name, dims) = split_entry(entry).ok_or_else(form)?;
+        let dims = within_brackets(dims).unwrap_or(dims);
         shapes.push(InputShape { name: name.to_owned(), axes: parse_axes(dims, |dim| parse_axis(entry, dim))? });
     }
     Ok(shapes)
@@ -29,12 +30,16 @@ pub fn parse_ranges(text: &str) -> Result<Vec<InputShape>> {
         let form =
             || Code::BadRange.because(format!("--input_shape_range entry '{entry}' must look like name:[1~8,3,-1]"));
         let (name, bracketed) = split_entry(entry).ok_or_else(form)?;
-        let dims = bracketed.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).ok_or_else(form)?;
+        let dims = within_brackets(bracketed).ok_or_else(form)?;
         let axis =
             |dim: &str| parse_axis(entry, dim).ok().filter(|_| dim == "-1" || !dim.contains('-')).ok_or_else(form);
-        shapes.push(InputShape { name: name.to_owned(), axes: parse_axes(dims.trim(), axis)? });
+        shapes.push(InputShape { name: name.to_owned(), axes: parse_axes(dims, axis)? });
     }
     Ok(shapes)
+}
+
+fn within_brackets(dims: &str) -> Option<&str> {
+    Some(dims.strip_prefix('[')?.strip_suffix(']')?.trim())
 }
 
 /// Names may hold colons, so the last one counts.

@@ -3,6 +3,7 @@
 mod library;
 mod operator;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -35,12 +36,13 @@ pub struct Libraries(Vec<Arc<Library>>);
 impl Libraries {
     /// Those that `--custom_op_library` names. Naming one is consent to run it.
     pub fn named_in(flags: &Flags) -> compile::Result<Self> {
-        let load = |path: String| {
-            let unusable = |code: Code, cause: String| code.because(format!("--custom_op_library {path}: {cause}"));
-            let image = map_file(path.as_ref()).map_err(|error| unusable(Code::Unreadable, error.to_string()))?;
+        let load = |path: PathBuf| {
+            let unusable =
+                |code: Code, cause: String| code.because(format!("--custom_op_library {}: {cause}", path.display()));
+            let image = map_file(&path).map_err(|error| unusable(Code::Unreadable, error.to_string()))?;
             Library::shared(&image, true).map_err(|error| unusable(Code::BadValue, error.message))
         };
-        flags.list("custom_op_library").into_iter().map(load).collect::<compile::Result<_>>().map(Self)
+        flags.paths("custom_op_library").into_iter().map(load).collect::<compile::Result<_>>().map(Self)
     }
 
     /// Those in a model file. One that is not loaded yet needs the opt-in.

@@ -69,7 +69,7 @@ pub fn query(source: Source<'_>) -> Result<BundleSizes> {
 /// Gives the bundle's id. With `load_all` every member is loaded, or none.
 pub fn open(source: Source<'_>, variable_block: Option<Range>, load_all: bool) -> Result<u32> {
     let context = loading_context()?;
-    let members = read_members(&source.open()?, &source.external_weights())?;
+    let members = read_members(&source.open()?, &source.copied_external_weights())?;
     let scope = Arc::new(Scope::new(context.device, &variables_of(&members)?, variable_block)?);
     let id = registry::issue_id(true)?;
     let options = LoadOptions::default();

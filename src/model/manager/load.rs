@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
@@ -18,7 +17,7 @@ use super::source::{Source, as_query_error};
 use super::{Home, Model, registry};
 use crate::error::*;
 use crate::model::compiled::{CompiledModel, Description};
-use crate::model::om::{Container, ExternalWeights};
+use crate::model::om::{Container, ExternalWeights, OmError};
 use crate::plan::{Plan, Weights, weight_bytes};
 use crate::require;
 use crate::runtime::allocator::Allocator;
@@ -29,6 +28,7 @@ use crate::runtime::machine::machine;
 use crate::runtime::memory::{Range, SuppliedBytes};
 use crate::runtime::stream::Stream;
 use crate::sys::file::release_mapped_pages;
+use crate::sys::private_copy;
 
 #[derive(Clone, Default)]
 pub struct LoadOptions {
@@ -45,6 +45,8 @@ pub struct LoadOptions {
     pub stream: Option<Arc<Stream>>,
     /// The plans of models that stay loaded as long as this one. Weights that it shares with them are charged once.
     pub siblings: Vec<Arc<Plan>>,
+    /// The checksum that the file had when the caller first read it.
+    pub checksum: Option<u64>,
 }
 
 impl LoadOptions {
@@ -56,7 +58,8 @@ impl LoadOptions {
         external.folder = self.weight_folder.clone().or(external.folder);
         for (name, &range) in &self.weight_files {
             let span = reach(range).map_err(|error| error.within(format_args!("external weight '{name}'")))?;
-            external.supplied.insert(name.clone(), Bytes::from_owner(SuppliedBytes(span)));
+            let copy = private_copy::of_bytes(SuppliedBytes(span).as_ref()).map_err(OmError::NoRoom)?;
+            external.supplied.insert(name.clone(), copy);
         }
         Ok(external)
     }
@@ -71,8 +74,12 @@ pub fn loading_context() -> Result<Arc<Context>> {
 /// A model that is ready to run, and not yet in the registry.
 pub fn load(source: Source<'_>, options: &LoadOptions) -> Result<Arc<Model>> {
     let context = loading_context()?;
-    let external = options.external_weights(source.external_weights())?;
-    let prepare = |container: Container| Prepared::new(container.model(&external)?, options, context.device, None);
+    let external = options.external_weights(source.copied_external_weights())?;
+    let prepare = |container: Container| {
+        let is_unchanged = options.checksum.is_none_or(|checksum| checksum == container.checksum());
+        require!(is_unchanged, ACL_ERROR_INVALID_PARAM, "the file's contents have changed since they were first read");
+        Prepared::new(container.model(&external)?, options, context.device, None)
+    };
     // A range model keeps its source, so there is no use in trying to read that in place.
     let is_kept = matches!(source, Source::Memory(_)) && source.description()?.signature.ranged;
     let prepared = if is_kept { prepare(source.open()?) } else { source.read(prepare) }?;
@@ -80,7 +87,7 @@ pub fn load(source: Source<'_>, options: &LoadOptions) -> Result<Arc<Model>> {
 }
 
 pub fn query_sizes(source: Source<'_>) -> Result<Sizes> {
-    source.read(|container| sizes_of(container.model(&source.external_weights())?)).map_err(as_query_error)
+    source.inspect(|container| sizes_of(container.model(&source.external_weights())?)).map_err(as_query_error)
 }
 
 pub(super) fn sizes_of(compiled: CompiledModel) -> Result<Sizes> {

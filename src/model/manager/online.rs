@@ -10,6 +10,7 @@ use super::source::Source;
 use crate::error::*;
 use crate::model::compile::{self, Code, Event, Flags, Options, Refusal, compile};
 use crate::model::custom::Libraries;
+use crate::model::om::ExternalWeights;
 use crate::runtime::log::{self, Level};
 use crate::tensor::Block;
 
@@ -29,7 +30,11 @@ pub fn load_onnx(source: Source<'_>, words: Vec<String>, options: &LoadOptions) 
     };
     let mut compiled = compile(&onnx, &Options::from_flags(&flags)?, &libraries.settings(), &mut report)?;
     compiled.attachments.extend(libraries.attachments());
-    Prepared::new(compiled, options, context.device, None)?.into_model(options, context)
+    // Its weights may lie in the ONNX file, or in external data.
+    let image = compiled.private_image()?;
+    drop((compiled, onnx));
+    Prepared::new(image.model(&ExternalWeights::default())?, options, context.device, None)?
+        .into_model(options, context)
 }
 
 impl From<Refusal> for Error {

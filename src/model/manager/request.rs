@@ -63,7 +63,7 @@ impl Model {
         self.check_count(Side::Input, inputs.len())?;
         self.check_count(Side::Output, outputs.len())?;
         let gear = signature.gears.as_ref().map_or(Ok(0), |gears| self.choose_gear(gears, shapes))?;
-        let aipp_data = &inputs[signature.inputs.len()..][..signature.dynamic_image_inputs().count()];
+        let aipp_data = &inputs[signature.aipp_data_inputs()];
         let types =
             if self.engine.program.is_some() { self.ranged_types(gear, shapes, aipp_data)? } else { Vec::new() };
         let (inputs, outputs) = (inputs[..signature.inputs.len()].into(), outputs[..signature.outputs.len()].into());
@@ -106,7 +106,7 @@ impl Model {
             return Ok(());
         }
         let lacks_selector = side == Side::Input && self.signature().gears.is_some() && given + 1 == needed;
-        let hint = if lacks_selector { ", the last of which selects the gear" } else { "" };
+        let hint = if lacks_selector { ", one of which selects the gear" } else { "" };
         let message =
             format!("the {0} dataset has {given} buffers, but the model has {needed} {0}s{hint}", side.name());
         Err(Error::new(if is_ranged { ACL_ERROR_INVALID_PARAM } else { ACL_ERROR_GE_PARAM_INVALID }, message))

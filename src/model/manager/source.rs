@@ -19,13 +19,16 @@ pub enum Source<'a> {
 }
 
 impl Source<'_> {
-    /// Maps a file, or copies an image. A vendor's model gives its stand-in.
+    /// Copies the file or the image, so that the result depends on neither. A vendor's model gives its stand-in.
     pub fn open(self) -> Result<Container> {
         if let Some(vendor) = self.vendor_model()? {
-            return vendor.stand_in(if let Self::File(path) = self { Some(path) } else { None });
+            return match self {
+                Self::File(path) => vendor.stand_in_for_file(path),
+                Self::Memory(image) => vendor.stand_in(image, None),
+            };
         }
         Ok(match self {
-            Self::File(path) => Container::open(path)?,
+            Self::File(path) => Container::open_copy(path)?,
             Self::Memory(image) => Container::parse(Bytes::from_owner(Block::copy_of(image)?))?,
         })
     }
@@ -41,11 +44,19 @@ impl Source<'_> {
         read(self.open()?)
     }
 
+    /// Reads a file in place too, for a result that holds none of its bytes.
+    pub fn inspect<T>(self, read: impl Fn(Container) -> Result<T>) -> Result<T> {
+        match self {
+            Self::File(path) if self.vendor_model()?.is_none() => read(Container::open(path)?),
+            _ => self.read(read),
+        }
+    }
+
     /// A vendor's model is described without its source.
     pub fn description(self) -> Result<Description> {
         match self.vendor_model()? {
             Some(vendor) => Ok(vendor.description),
-            None => self.read(|container| Ok(container.description()?)),
+            None => self.inspect(|container| Ok(container.description()?)),
         }
     }
 
@@ -54,6 +65,11 @@ impl Source<'_> {
             Self::File(path) => VendorModel::open(path)?,
             Self::Memory(image) => is_vendor_image(image).then(|| VendorModel::read(image)).transpose()?,
         })
+    }
+
+    /// For a model that stays loaded.
+    pub fn copied_external_weights(self) -> ExternalWeights {
+        ExternalWeights { copied: true, ..self.external_weights() }
     }
 
     pub fn external_weights(self) -> ExternalWeights {
@@ -68,6 +84,7 @@ impl From<OmError> for Error {
     fn from(error: OmError) -> Self {
         let code = match error {
             OmError::Unreadable { .. } => ACL_ERROR_GE_EXEC_MODEL_PATH_INVALID,
+            OmError::NoRoom(_) => ACL_ERROR_GE_MEMORY_ALLOCATION,
             OmError::TooShort(_) => ACL_ERROR_INVALID_PARAM,
             OmError::Foreign(_) | OmError::WrongLength { .. } => ACL_ERROR_GE_EXEC_MODEL_DATA_SIZE_INVALID,
             OmError::TooNew(_) | OmError::Bundle | OmError::Corrupt(_) => ACL_ERROR_GE_PARAM_INVALID,

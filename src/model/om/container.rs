@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 use super::OmError;
 use crate::graph::onnx::is_git_lfs_pointer;
 use crate::sys::file::map_file;
+use crate::sys::private_copy;
 use crate::tensor::ALIGNMENT;
 
 const MAGIC: &[u8; 8] = b"SOFTACL\x1a";
@@ -125,11 +126,13 @@ struct Entry {
 #[derive(Clone)]
 pub struct Container {
     entries: Vec<Entry>,
+    checksum: u64,
 }
 
 impl Container {
+    /// Reads the file in place, so the result must not outlast the call or the command.
     pub fn open(path: &Path) -> Result<Self, OmError> {
-        let unreadable = |source| OmError::Unreadable { path: path.to_owned(), source };
+        let unreadable = |source| OmError::unreadable(path, source);
         let image = map_file(path).map_err(unreadable)?;
         if image.is_empty() {
             return Err(unreadable(io::Error::other("the file is empty")));
@@ -138,6 +141,13 @@ impl Container {
             return Err(OmError::Foreign(what_else(&image)));
         }
         Self::parse(image)
+    }
+
+    /// Reads a private copy, which no later change to the file reaches.
+    pub fn open_copy(path: &Path) -> Result<Self, OmError> {
+        // What is no model is not worth copying.
+        Self::open(path)?;
+        Self::parse(private_copy::of_file(path).map_err(|source| OmError::unreadable(path, source))?)
     }
 
     /// Weights are used in place if the image is aligned to 8 bytes, and are copied otherwise.
@@ -158,7 +168,12 @@ impl Container {
         if version == 0 || image.get(CHECKSUM.end..table.end).map(xxh3_64) != Some(checksum) {
             return Err(OmError::Corrupt("its header does not match its checksum".to_owned()));
         }
-        Ok(Self { entries: read_table(&image, table)? })
+        Ok(Self { entries: read_table(&image, table)?, checksum })
+    }
+
+    /// The header's checksum. Through the tables, it covers all of a single model, its external weights included.
+    pub fn checksum(&self) -> u64 {
+        self.checksum
     }
 
     pub fn is_bundle(&self) -> bool {

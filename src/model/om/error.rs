@@ -1,13 +1,17 @@
 //! Why an .om could not be read. The causes are those that AscendCL gives different codes.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use super::siblings;
 
 #[derive(Debug, thiserror::Error)]
 pub enum OmError {
     /// Missing, not permitted, not a regular file, or empty.
-    #[error("cannot read {}: {source}", path.display())]
-    Unreadable { path: PathBuf, source: io::Error },
+    #[error("cannot read {}: {source}{advice}", path.display())]
+    Unreadable { path: PathBuf, source: io::Error, advice: String },
+    #[error("cannot make the library's own copy of the model: {0}")]
+    NoRoom(io::Error),
     #[error("the model has only {0} bytes, which is less than the header of an .om file")]
     TooShort(usize),
     /// The magic is not ours. The text says what the file is instead.
@@ -23,6 +27,13 @@ pub enum OmError {
     Corrupt(String),
     #[error("external weight file '{file}': {problem}")]
     ExternalWeight { file: String, problem: String },
+}
+
+impl OmError {
+    pub fn unreadable(path: &Path, source: io::Error) -> Self {
+        let advice = if source.kind() == io::ErrorKind::NotFound { siblings::advice(path) } else { String::new() };
+        Self::Unreadable { path: path.to_owned(), source, advice }
+    }
 }
 
 macro_rules! corrupt_when {

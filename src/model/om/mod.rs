@@ -4,6 +4,7 @@ mod container;
 mod error;
 mod graph;
 mod records;
+mod siblings;
 #[cfg(test)]
 mod tests;
 mod weights;
@@ -15,10 +16,12 @@ use prost::Message;
 
 pub use container::{Container, Section, Tag, write_sections};
 pub use error::OmError;
+pub use siblings::{is_range_name, range_models_beside};
 pub use weights::{ExternalWeights, WeightPlacement};
 
 use super::compiled::{Attachment, CompiledModel, Description};
 use crate::sys::drafts::Drafts;
+use crate::sys::private_copy;
 use records::{GraphRecord, WeightTable};
 use weights::WeightCollector;
 
@@ -51,6 +54,12 @@ impl Container {
         Ok(CompiledModel { description, graph, attachments })
     }
 
+    pub fn uses_combined_weights(&self, weights_name: &str) -> bool {
+        let table = self.records(Tag::WEIGHT_TABLE).ok().and_then(|bytes| WeightTable::decode(bytes).ok());
+        let file = weights::combined_file(weights_name);
+        table.is_some_and(|table| table.weights.iter().any(|weight| weight.file == file))
+    }
+
     fn records(&self, tag: Tag) -> Result<bytes::Bytes, OmError> {
         let bytes = self.section(tag)?;
         if bytes.len() > MAX_RECORD_BYTES {
@@ -68,18 +77,29 @@ impl CompiledModel {
 
     /// Writes the file and any external weights, which go to `weight/` beside it: all of them, or none.
     pub fn save(&self, path: &Path, placement: WeightPlacement) -> io::Result<()> {
-        self.draft(path, placement)?.commit()
+        let mut drafts = Drafts::making_folders();
+        self.draft(path, placement, &self.description.name, &mut drafts)?;
+        drafts.commit()
     }
 
-    /// What `save` would put in place.
-    pub fn draft(&self, path: &Path, placement: WeightPlacement) -> io::Result<Drafts> {
+    /// Adds what `save` would put in place. A file of combined weights is named after `weights_name`.
+    pub fn draft(
+        &self,
+        path: &Path,
+        placement: WeightPlacement,
+        weights_name: &str,
+        drafts: &mut Drafts,
+    ) -> io::Result<()> {
         let mut collector = WeightCollector::default();
         let graph = graph::write(&self.graph, &mut collector);
-        let layout = collector.lay_out(placement, &self.description.name);
-        let mut drafts = Drafts::default();
-        layout.draft_external(&ExternalWeights::folder_beside(path), &mut drafts)?;
-        drafts.write(path, |out| self.write_with(&graph, &layout, out))?;
-        Ok(drafts)
+        let layout = collector.lay_out(placement, weights_name);
+        layout.draft_external(&ExternalWeights::folder_beside(path), drafts)?;
+        drafts.write(path, |out| self.write_with(&graph, &layout, out))
+    }
+
+    /// The image of this model, which shares no bytes with the files that it was compiled from.
+    pub fn private_image(&self) -> Result<Container, OmError> {
+        Container::parse(private_copy::of_output(|out| self.write_to(out)).map_err(OmError::NoRoom)?)
     }
 
     /// Writes the image of a file with embedded weights.

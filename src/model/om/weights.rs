@@ -2,8 +2,8 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use bytes::Bytes;
 
@@ -12,6 +12,7 @@ use super::container::{is_padding, padding};
 use super::records::{TensorRecord, WeightRecord, WeightTable};
 use crate::sys::drafts::Drafts;
 use crate::sys::file::{map_file, note_copied};
+use crate::sys::private_copy;
 use crate::tensor::{ALIGNMENT, DType, Tensor, TensorType};
 
 /// Callers who supply an external file's bytes themselves must give a multiple of this.
@@ -33,11 +34,13 @@ pub struct ExternalWeights {
     pub folder: Option<PathBuf>,
     /// Contents by bare file name. They win over the folder and, being the caller's own, are not checksummed.
     pub supplied: HashMap<String, Bytes>,
+    /// Whether files are read through private copies, as for a model that stays loaded.
+    pub copied: bool,
 }
 
 impl ExternalWeights {
     pub fn beside(om: &Path) -> Self {
-        Self { folder: Some(Self::folder_beside(om)), supplied: HashMap::new() }
+        Self { folder: Some(Self::folder_beside(om)), ..Self::default() }
     }
 
     pub(super) fn folder_beside(om: &Path) -> PathBuf {
@@ -52,8 +55,13 @@ impl ExternalWeights {
             return Err("it is not a bare file name".to_owned());
         }
         let folder = self.folder.as_ref().ok_or("no folder is known; set ACL_MDL_WEIGHT_PATH_PTR")?;
-        map_file(&folder.join(file)).map_err(|error| format!("cannot read it in {}: {error}", folder.display()))
+        let read = if self.copied { private_copy::of_file } else { map_file };
+        read(&folder.join(file)).map_err(|error| format!("cannot read it in {}: {error}", folder.display()))
     }
+}
+
+pub(super) fn combined_file(model_name: &str) -> String {
+    format!("{model_name}_weight_combined")
 }
 
 #[derive(Default)]
@@ -83,7 +91,7 @@ impl<'a> WeightCollector<'a> {
                 WeightPlacement::FilePerWeight => {
                     format!("weight_{:032x}{:02x}", tensor.digest(), tensor.dtype().to_onnx())
                 }
-                WeightPlacement::OneFile => format!("{model_name}_weight_combined"),
+                WeightPlacement::OneFile => combined_file(model_name),
             };
             let contents = layout.files.entry(file.clone()).or_default();
             contents.push(padding(contents.len, if bytes.len() < ALIGNMENT { size_of::<u64>() } else { ALIGNMENT }));
@@ -125,7 +133,6 @@ impl<'a> Layout<'a> {
 
     pub fn draft_external(&self, folder: &Path, drafts: &mut Drafts) -> io::Result<()> {
         for (name, contents) in self.files.iter().filter(|(name, _)| !name.is_empty()) {
-            fs::create_dir_all(folder)?;
             drafts.write(&folder.join(name), |out| {
                 contents.parts.iter().try_for_each(|part| out.write_all(part))?;
                 out.write_all(padding(contents.len, EXTERNAL_FILE_UNIT))

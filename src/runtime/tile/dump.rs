@@ -11,7 +11,7 @@ use super::stages::Launch;
 use crate::error::*;
 use crate::runtime::memory::Range;
 use crate::runtime::stream::{Effect, Execution};
-use crate::sys::file::{folder_of, write_whole};
+use crate::sys::file::write_with_folders;
 use crate::tensor::{DType, TensorType, View};
 
 const FORMATS: [(i32, &str); 2] = [(2, "ND"), (29, "NZ")];
@@ -58,8 +58,7 @@ fn save(path: &Path, range: Range, write: impl FnOnce(&[u8], &mut dyn Write) -> 
     let mut words = vec![0u64; range.len.div_ceil(size_of::<u64>())];
     let bytes = &mut bytemuck::cast_slice_mut::<u64, u8>(&mut words)[..range.len];
     span.read(bytes);
-    std::fs::create_dir_all(folder_of(path))
-        .and_then(|()| write_whole(path, |out| write(bytes, out)))
+    write_with_folders(path, |out| write(bytes, out))
         .map_err(|error| Error::new(ACL_ERROR_RT_FILE_WRITE, format!("cannot write {}: {error}", path.display())))
 }
 

@@ -15,7 +15,7 @@ import onnx
 
 from .client import Model
 from .oracle import assert_close, onnxruntime_results
-from .toolkit import TOOLKIT, AtcError
+from .toolkit import TOOLKIT, AtcError, name_plainly
 
 EXAMPLES = Path(__file__).parents[3] / "examples/passes"
 PRELUDE = "from ge import es\nfrom ge.es import GraphBuilder\nfrom ge.graph import *\nfrom ge.passes import *\n"
@@ -79,4 +79,5 @@ def compile_with_passes(
     if done.returncode == 255:
         raise AtcError(done.stdout + done.stderr)
     done.check_returncode()
+    name_plainly(folder / "model")
     return Compiled(folder, model, done.stdout + done.stderr)

@@ -1,6 +1,7 @@
 """The installed toolkit's programs."""
 
 import os
+import platform
 import subprocess
 from pathlib import Path
 
@@ -35,4 +36,10 @@ def compile_model(model: onnx.ModelProto | Path, output: Path | str, *flags: str
     if done.returncode == 255:
         raise AtcError(done.stdout + done.stderr)
     done.check_returncode()
-    return Path(f"{output}.om")
+    return name_plainly(output)
+
+
+def name_plainly(output: Path | str) -> Path:
+    """Renames a range model to OUTPUT.om, so that a test need not know which kind it has compiled."""
+    plain, suffixed = Path(f"{output}.om"), Path(f"{output}_linux_{platform.machine()}.om")
+    return suffixed.replace(plain) if suffixed.exists() else plain

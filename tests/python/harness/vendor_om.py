@@ -1,9 +1,12 @@
-"""Writes files in the format of the vendor's compiler. They hold a description, and no computation."""
+"""Writes files in the format of the vendor's compiler. They hold a description and weights, and no kernels."""
 
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 FLOAT32, FLOAT16, UINT8, INT32, INT64 = 1, 2, 4, 7, 8
 GRAPH, WEIGHTS, SUMMARY = 0, 1, 8
@@ -39,6 +42,8 @@ def _field(number: int, *values: int | float | str | bytes) -> bytes:
 
 def _value(value: Any) -> bytes:
     numbers = {str: 2, int: 3, float: 4, bool: 5}
+    if isinstance(value, bytes):
+        return _field(12, _field(1, value))
     if isinstance(value, dict):
         return _field(10, _entries(2, value))
     if isinstance(value, list):
@@ -83,8 +88,8 @@ def _descriptor(tensor: Tensor) -> bytes:
     return _field(2, tensor.dtype) + _field(3, _field(1, *tensor.dims)) + _field(4, tensor.layout) + _field(10, 1 << 20)
 
 
-def _file(graph: bytes, wide: bool) -> bytes:
-    partitions = [(SUMMARY, bytes(8)), (GRAPH, graph), (WEIGHTS, bytes(64))]
+def _file(graph: bytes, weights: bytes, wide: bool) -> bytes:
+    partitions = [(SUMMARY, bytes(8)), (GRAPH, graph), (WEIGHTS, weights)]
     table, data = struct.pack("<I4x" if wide else "<I", len(partitions)), b""
     for kind, content in partitions:
         table += struct.pack("<I4xQQ" if wide else "<III", kind, len(data), len(content))
@@ -101,8 +106,13 @@ def vendor_om(
     flags: str | None = None,
     case: Attributes | None = None,
     recent: bool = True,
+    weights: Sequence[NDArray[Any]] = (),
+    kinds: Sequence[str] = (),
 ) -> bytes:
-    """`flags` make the command line, and `case` the gears. A recent file has the wide table, and is compressed."""
+    """`flags` make the command line, and `case` the gears. A recent file has the wide table, and is compressed.
+
+    Each matrix in `weights` gets a product, and each type in `kinds` an operator.
+    """
     compressor = _Compressor()
 
     def operator(name: str, kind: str, attributes: Attributes, rest: bytes = b"") -> bytes:
@@ -117,13 +127,24 @@ def vendor_om(
             operator("c", "Case", case),
         ]
     operators.append(operator("fused", "Conv2D", {"_kernelname": "te_fused_op_conv2d"}))
+    partition = bytes(64)
+    for index, matrix in enumerate(weights):
+        padded = np.pad(matrix, [(0, -size % 16) for size in matrix.shape]).astype(np.float16)
+        blocks = padded.reshape(len(padded), -1, 16).transpose(1, 0, 2)
+        origin = {"origin_shape": list(matrix.shape)}
+        value = _descriptor(Tensor("", blocks.shape, FLOAT16, "FRACTAL_NZ")) + _field(18, len(partition))
+        value += _entries(5, compressor.compress(origin) if recent else origin)
+        partition += blocks.tobytes()
+        operators.append(operator(f"const_{index}", "Const", {"value": value}))
+        operators.append(operator(f"product_{index}", "MatMulV2", {}, _field(5, "fused:0", f"const_{index}:0")))
+    operators += [operator(kind.lower(), kind, {}, _field(5, "fused:0")) for kind in kinds]
     ends = _field(5, *(f"cast_{index}:0" for index in range(len(outputs)))) + _field(33, *map(_descriptor, outputs))
     operators.append(operator("Node_Output", "NetOutput", {}, ends))
     attributes: dict[str, Any] = {"memory_size": 4096, "weight_size": 64, **(compressor.tables() if recent else {})}
     attributes["attr_model_out_nodes_name"] = [each.name for each in outputs if each.name]
     if flags is not None:
         attributes |= {"atc_cmdline": f"/opt/bin/atc.bin {flags}", "atc_version": "8.0", "soc_version": "Ascend310B4"}
-    return _file(_field(1, "shipped") + _field(7, _field(6, *operators)) + _entries(11, attributes), recent)
+    return _file(_field(1, "shipped") + _field(7, _field(6, *operators)) + _entries(11, attributes), partition, recent)
 
 
 def gear_case(kind: int, gears: Sequence[Sequence[int]], *names: str) -> Attributes:

@@ -37,8 +37,7 @@ impl Dumper {
 fn save(graph: &Graph, opset: i64, folder: &Path, name: &str) -> io::Result<()> {
     let data_file = format!("{name}.data");
     let Exported { model, external } = export(graph, opset, &data_file);
-    std::fs::create_dir_all(folder)?;
-    let mut drafts = Drafts::default();
+    let mut drafts = Drafts::making_folders();
     if !external.is_empty() {
         drafts.write(&folder.join(data_file), |out| {
             external.iter().try_for_each(|tensor| out.write_all(tensor.bytes()))

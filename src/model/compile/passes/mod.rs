@@ -17,7 +17,6 @@ use crate::graph::passes::{CONSTANT_FOLDING, Driver, Environment, Shapes, Stage,
 use crate::graph::{Dim, Graph};
 use crate::model::signature::Port;
 use crate::plan::Settings;
-use crate::sys::file::map_file;
 
 /// With the name of the dump that follows each.
 const STAGES: [(Stage, &str); 5] = [
@@ -30,10 +29,11 @@ const STAGES: [(Stage, &str); 5] = [
 
 pub fn read_switches(flags: &Flags) -> Result<Switches> {
     let mut switches = Switches::default();
-    if let Some(path) = flags.path("fusion_switch_file") {
-        let about = |error: &dyn std::fmt::Display| format!("--fusion_switch_file {}: {error}", path.display());
-        let bytes = map_file(&path).map_err(|error| Code::Unreadable.because(about(&error)))?;
-        switches.add_file(&String::from_utf8_lossy(&bytes)).map_err(|error| Code::BadValue.because(about(&error)))?;
+    if let Some(text) = flags.file_text("fusion_switch_file")? {
+        let path = flags.text("fusion_switch_file").unwrap_or_default();
+        switches
+            .add_file(&text)
+            .map_err(|error| Code::BadValue.because(format!("--fusion_switch_file {path}: {error}")))?;
     }
     let listed = switches.add_entries(flags.text("optimization_switch").as_deref());
     listed.map_err(|error| Code::BadValue.because(format!("--optimization_switch: {error}")))?;
@@ -57,7 +57,7 @@ pub fn run(
 ) -> Result<()> {
     native::load_libraries()?;
     let shapes = shapes(graph, inputs, options);
-    let verifier = options.verify_passes.then(|| Verifier::new(&shapes.samples, settings));
+    let verifier = options.verify_passes.then(|| Verifier::new(&shapes.samples, shapes.exhaustive, settings));
     let environment = Environment {
         resolver: Arc::new(WithinOpsets(settings.clone())),
         opset,

@@ -9,6 +9,7 @@ use parking_lot::ReentrantMutex;
 use crate::model::compile::{Code, Refusal, Result};
 use crate::runtime::messages;
 use crate::sys::env;
+use crate::sys::inputs::note_input;
 use crate::sys::library::run_entry_point;
 
 const ENTRY_POINT: &str = "softaclRegisterPasses";
@@ -25,6 +26,7 @@ pub fn load_libraries() -> Result<()> {
                 continue;
             }
             let real = path.canonicalize().map_err(|error| unloadable(&path, &error))?;
+            note_input(&real);
             if !loaded.borrow().contains(&real) {
                 loaded.borrow_mut().push(real.clone());
                 register(&real).inspect_err(|_| loaded.borrow_mut().retain(|other| *other != real))?;
