@@ -13,6 +13,7 @@ use crate::model::manager::source::Source;
 use crate::model::om::ExternalWeights;
 use crate::plan::{Observer, OwnedMemory, Program, Run, StepView};
 use crate::sys;
+use crate::sys::access::Access;
 use crate::tensor::{self, Tensor, TensorType};
 
 const LEAST_RUNS: usize = 5;
@@ -42,7 +43,8 @@ fn seconds(text: &str) -> Result<Duration, Box<dyn Error + Send + Sync>> {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let model = Source::File(&arguments.model).open()?.model(&ExternalWeights::beside(&arguments.model))?;
+    let external = ExternalWeights { access: Access::Copied, ..ExternalWeights::beside(&arguments.model) };
+    let model = Source::File(&arguments.model).open(&external.access)?.model(&external)?;
     let first_variable = model.description.signature.inputs.len();
     if arguments.input.len() > first_variable {
         return Err(format!(

@@ -33,7 +33,7 @@ pub(super) fn open_regular(path: &Path) -> io::Result<File> {
     File::open(path)
 }
 
-/// Maps a regular file, for the length of a call or a command. What lasts longer takes a `private_copy`.
+/// Maps a regular file, for the length of a call or a command. `Access` has ways that keep writers out.
 pub fn map_file(path: &Path) -> io::Result<Bytes> {
     map_open_file(&open_regular(path)?)
 }

@@ -1,5 +1,6 @@
 //! Safe wrappers over the system.
 
+pub mod access;
 pub mod borrow;
 pub mod build_id;
 pub mod clock;

@@ -2,6 +2,7 @@
 
 import random
 from ctypes import Structure, byref, c_byte, c_float, c_int, c_int32, c_size_t, c_void_p
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -229,6 +230,16 @@ def test_two_dynamic_inputs_with_batch_gears(tmp_path):
         run.set("aclmdlSetDynamicBatchSize", 2, 1)
         run.execute()
         assert_close(run.result([3, 6, 8]), reference(first[0], NV12) - reference(second[0], rgb))
+
+
+def test_a_file_of_the_first_release_keeps_its_gear_input_last():
+    images = random_images(NV12)
+    with Model(Path(__file__).parents[1] / "data/version1_aipp.om") as model, Datasets(model, images) as run:
+        assert model.names("Input") == ["x", "ascend_dynamic_aipp_data", "ascend_mbatch_shape_data"]
+        run.set_aipp(0, NV12, NV12)
+        run.set("aclmdlSetDynamicBatchSize", 2, 1)
+        run.execute()
+        assert_close(run.result([3, 6, 8]), -reference(images[0], NV12))
 
 
 def test_dynamic_settings_give_a_ranged_input_its_shape(tmp_path):

@@ -16,6 +16,7 @@ use crate::model::compiled::CompiledModel;
 use crate::model::om::{Container, ExternalWeights, Section, Tag, write_sections};
 use crate::require;
 use crate::runtime::memory::Range;
+use crate::sys::access::Access;
 
 static BUNDLES: Mutex<BTreeMap<u32, Arc<Bundle>>> = Mutex::new(BTreeMap::new());
 
@@ -57,7 +58,7 @@ fn read_members(container: &Container, external: &ExternalWeights) -> Result<Vec
 }
 
 pub fn query(source: Source<'_>) -> Result<BundleSizes> {
-    let members = read_members(&source.open().map_err(as_query_error)?, &source.external_weights())?;
+    let members = read_members(&source.open(&Access::InPlace).map_err(as_query_error)?, &source.external_weights())?;
     let variables = variables_of(&members)?.bytes();
     let sizes = |member: CompiledModel| match member.description.signature.ranged {
         true => Ok(Sizes::default()),
@@ -69,7 +70,8 @@ pub fn query(source: Source<'_>) -> Result<BundleSizes> {
 /// Gives the bundle's id. With `load_all` every member is loaded, or none.
 pub fn open(source: Source<'_>, variable_block: Option<Range>, load_all: bool) -> Result<u32> {
     let context = loading_context()?;
-    let members = read_members(&source.open()?, &source.copied_external_weights())?;
+    let external = ExternalWeights { access: Access::Copied, ..source.external_weights() };
+    let members = read_members(&source.open(&external.access)?, &external)?;
     let scope = Arc::new(Scope::new(context.device, &variables_of(&members)?, variable_block)?);
     let id = registry::issue_id(true)?;
     let options = LoadOptions::default();

@@ -27,6 +27,7 @@ use crate::runtime::lifecycle;
 use crate::runtime::machine::machine;
 use crate::runtime::memory::{Range, SuppliedBytes};
 use crate::runtime::stream::Stream;
+use crate::sys::access::Access;
 use crate::sys::file::release_mapped_pages;
 use crate::sys::private_copy;
 
@@ -74,16 +75,14 @@ pub fn loading_context() -> Result<Arc<Context>> {
 /// A model that is ready to run, and not yet in the registry.
 pub fn load(source: Source<'_>, options: &LoadOptions) -> Result<Arc<Model>> {
     let context = loading_context()?;
-    let external = options.external_weights(source.copied_external_weights())?;
-    let prepare = |container: Container| {
+    let external = options.external_weights(source.external_weights())?;
+    let prepare = |container: Container, access: &Access| {
         let is_unchanged = options.checksum.is_none_or(|checksum| checksum == container.checksum());
         require!(is_unchanged, ACL_ERROR_INVALID_PARAM, "the file's contents have changed since they were first read");
+        let external = ExternalWeights { access: access.clone(), ..external.clone() };
         Prepared::new(container.model(&external)?, options, context.device, None)
     };
-    // A range model keeps its source, so there is no use in trying to read that in place.
-    let is_kept = matches!(source, Source::Memory(_)) && source.description()?.signature.ranged;
-    let prepared = if is_kept { prepare(source.open()?) } else { source.read(prepare) }?;
-    prepared.into_model(options, context)
+    source.load(prepare)?.into_model(options, context)
 }
 
 pub fn query_sizes(source: Source<'_>) -> Result<Sizes> {

@@ -8,6 +8,7 @@ use crate::error::*;
 use crate::model::compiled::Description;
 use crate::model::om::{Container, ExternalWeights, OmError};
 use crate::model::vendor::{VendorModel, is_vendor_image};
+use crate::sys::access::{Access, Leases};
 use crate::sys::borrow::read_in_place;
 use crate::tensor::Block;
 
@@ -19,37 +20,46 @@ pub enum Source<'a> {
 }
 
 impl Source<'_> {
-    /// Copies the file or the image, so that the result depends on neither. A vendor's model gives its stand-in.
-    pub fn open(self) -> Result<Container> {
-        if let Some(vendor) = self.vendor_model()? {
-            return match self {
-                Self::File(path) => vendor.stand_in_for_file(path),
-                Self::Memory(image) => vendor.stand_in(image, None),
-            };
-        }
-        Ok(match self {
-            Self::File(path) => Container::open_copy(path)?,
-            Self::Memory(image) => Container::parse(Bytes::from_owner(Block::copy_of(image)?))?,
+    /// Copies an image. A vendor's model gives its stand-in.
+    pub fn open(self, access: &Access) -> Result<Container> {
+        Ok(match (self, self.vendor_model()?) {
+            (Self::File(path), Some(vendor)) => vendor.stand_in_for_file(path)?,
+            (Self::Memory(image), Some(vendor)) => vendor.stand_in(image, None)?,
+            (Self::File(path), None) => Container::open_with(path, access)?,
+            (Self::Memory(image), None) => Container::parse(Bytes::from_owner(Block::copy_of(image)?))?,
         })
     }
 
+    /// Makes something that depends on neither the files nor the image. `make` is told how to read external weights.
+    ///
+    /// All is read in place at first. If the result turns out to refer to a file, it is made again from copies.
+    pub fn load<T>(self, make: impl Fn(Container, &Access) -> Result<T>) -> Result<T> {
+        // A range model keeps its weights' source, so there is no use in trying.
+        if !self.description()?.signature.ranged {
+            let leases = Leases::default();
+            let access = Access::Leased(leases.clone());
+            let outcome = self.read(&access, |container| make(container, &access));
+            if leases.count() == 0 {
+                return outcome;
+            }
+        }
+        make(self.open(&Access::Copied)?, &Access::Copied)
+    }
+
+    /// For a result that holds none of the bytes.
+    pub fn inspect<T>(self, read: impl Fn(Container) -> Result<T>) -> Result<T> {
+        self.read(&Access::InPlace, read)
+    }
+
     /// Reads an image in place. If the result turns out to refer to it, it is made again from a copy.
-    pub fn read<T>(self, read: impl Fn(Container) -> Result<T>) -> Result<T> {
+    fn read<T>(self, access: &Access, read: impl Fn(Container) -> Result<T>) -> Result<T> {
         if let Self::Memory(image) = self
             && !is_vendor_image(image)
             && let Some(outcome) = read_in_place(image, |bytes| read(Container::parse(bytes)?))
         {
             return outcome;
         }
-        read(self.open()?)
-    }
-
-    /// Reads a file in place too, for a result that holds none of its bytes.
-    pub fn inspect<T>(self, read: impl Fn(Container) -> Result<T>) -> Result<T> {
-        match self {
-            Self::File(path) if self.vendor_model()?.is_none() => read(Container::open(path)?),
-            _ => self.read(read),
-        }
+        read(self.open(access)?)
     }
 
     /// A vendor's model is described without its source.
@@ -65,11 +75,6 @@ impl Source<'_> {
             Self::File(path) => VendorModel::open(path)?,
             Self::Memory(image) => is_vendor_image(image).then(|| VendorModel::read(image)).transpose()?,
         })
-    }
-
-    /// For a model that stays loaded.
-    pub fn copied_external_weights(self) -> ExternalWeights {
-        ExternalWeights { copied: true, ..self.external_weights() }
     }
 
     pub fn external_weights(self) -> ExternalWeights {

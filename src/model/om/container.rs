@@ -10,8 +10,8 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::OmError;
 use crate::graph::onnx::is_git_lfs_pointer;
+use crate::sys::access::Access;
 use crate::sys::file::map_file;
-use crate::sys::private_copy;
 use crate::tensor::ALIGNMENT;
 
 const MAGIC: &[u8; 8] = b"SOFTACL\x1a";
@@ -143,11 +143,10 @@ impl Container {
         Self::parse(image)
     }
 
-    /// Reads a private copy, which no later change to the file reaches.
-    pub fn open_copy(path: &Path) -> Result<Self, OmError> {
+    pub fn open_with(path: &Path, access: &Access) -> Result<Self, OmError> {
         // What is no model is not worth copying.
         Self::open(path)?;
-        Self::parse(private_copy::of_file(path).map_err(|source| OmError::unreadable(path, source))?)
+        Self::parse(access.read(path).map_err(|source| OmError::unreadable(path, source))?)
     }
 
     /// Weights are used in place if the image is aligned to 8 bytes, and are copied otherwise.

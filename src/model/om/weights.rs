@@ -10,9 +10,9 @@ use bytes::Bytes;
 use super::OmError;
 use super::container::{is_padding, padding};
 use super::records::{TensorRecord, WeightRecord, WeightTable};
+use crate::sys::access::Access;
 use crate::sys::drafts::Drafts;
-use crate::sys::file::{map_file, note_copied};
-use crate::sys::private_copy;
+use crate::sys::file::note_copied;
 use crate::tensor::{ALIGNMENT, DType, Tensor, TensorType};
 
 /// Callers who supply an external file's bytes themselves must give a multiple of this.
@@ -34,8 +34,7 @@ pub struct ExternalWeights {
     pub folder: Option<PathBuf>,
     /// Contents by bare file name. They win over the folder and, being the caller's own, are not checksummed.
     pub supplied: HashMap<String, Bytes>,
-    /// Whether files are read through private copies, as for a model that stays loaded.
-    pub copied: bool,
+    pub access: Access,
 }
 
 impl ExternalWeights {
@@ -55,8 +54,7 @@ impl ExternalWeights {
             return Err("it is not a bare file name".to_owned());
         }
         let folder = self.folder.as_ref().ok_or("no folder is known; set ACL_MDL_WEIGHT_PATH_PTR")?;
-        let read = if self.copied { private_copy::of_file } else { map_file };
-        read(&folder.join(file)).map_err(|error| format!("cannot read it in {}: {error}", folder.display()))
+        self.access.read(&folder.join(file)).map_err(|error| format!("cannot read it in {}: {error}", folder.display()))
     }
 }
 
