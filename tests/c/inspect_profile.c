@@ -127,6 +127,14 @@ static void subscription(void) {
     }
     EXPECT(total, RUNS);
 
+    /* Runs that were dropped, because nothing read them, are reported. */
+    OK(pipe(ends));
+    OK(aclprofModelSubscribe(model, aclprofCreateSubscribeConfig(1, ACL_AICORE_NONE, &ends[1])));
+    for (int run = 0; run < 16 * RUNS; run++) OK(aclmdlExecute(model, input, output));
+    EXPECT(aclprofModelUnSubscribe(model), ACL_ERROR_PROFILING_FAILURE);
+    CHECK(message_has("dropped"));
+    OK(close(ends[0]));
+
     /* A reader that has gone does not end the program. */
     OK(pipe(ends));
     settings = aclprofCreateSubscribeConfig(1, ACL_AICORE_NONE, &ends[1]);

@@ -6,6 +6,8 @@ use std::fs::File;
 use std::io::Write;
 use std::os::fd::RawFd;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 use std::time::Duration;
 
@@ -81,6 +83,8 @@ pub(super) struct Sink {
     /// Tells whether the descriptor still stands for the same file.
     identity: (u64, u64),
     runs: SyncSender<Vec<Record>>,
+    /// Runs that found no room, since the last unsubscribe.
+    dropped: AtomicUsize,
     /// Disconnects when the writing thread ends.
     ended: Mutex<Option<Receiver<()>>>,
 }
@@ -119,19 +123,26 @@ pub fn subscribe(model: u32, descriptor: RawFd, wants_times: bool) -> Result<()>
     Ok(())
 }
 
-/// The last model of a descriptor closes it, which is how a reader learns of the end.
+/// The last model of a descriptor closes it, which is how a reader learns of the end. If runs were dropped, the
+/// subscription ends all the same, and the error says that the records are incomplete.
 pub fn unsubscribe(model: u32) -> Result<()> {
     let mut subscriptions = SUBSCRIPTIONS.write();
     let unknown = || Error::new(ACL_ERROR_INVALID_MODEL_ID, format!("model {model} is not subscribed"));
     let Subscription { sink, .. } = subscriptions.remove(&model).ok_or_else(unknown)?;
     let is_last = subscriptions.values().all(|each| !Arc::ptr_eq(&each.sink, &sink));
     drop(subscriptions);
+    let (dropped, descriptor) = (sink.dropped.swap(0, Relaxed), sink.descriptor);
     if is_last {
         sys::descriptor::close_if_same(sink.descriptor, sink.identity);
         let ended = sink.ended.lock().take();
         drop(sink);
         let _ = ended.map(|ended| ended.recv_timeout(PATIENCE));
     }
+    require!(
+        dropped == 0,
+        ACL_ERROR_PROFILING_FAILURE,
+        "the times of {dropped} runs were dropped, since descriptor {descriptor} was not read in time"
+    );
     Ok(())
 }
 
@@ -152,11 +163,12 @@ impl Sink {
         };
         sys::thread::spawn("acl-subscriber", serve)
             .map_err(|error| Error::new(ACL_ERROR_PROFILING_FAILURE, error.to_string()))?;
-        Ok(Arc::new(Self { descriptor, identity, runs, ended: Mutex::new(Some(ended)) }))
+        Ok(Arc::new(Self { descriptor, identity, runs, dropped: AtomicUsize::new(0), ended: Mutex::new(Some(ended)) }))
     }
 
     pub fn send(&self, run: Vec<Record>) {
         if let Err(TrySendError::Full(_)) = self.runs.try_send(run) {
+            self.dropped.fetch_add(1, Relaxed);
             let text = format_args!("a run's times are dropped: descriptor {} is not being read", self.descriptor);
             log::write(Level::Warning, log::ENGINE, text);
         }
