@@ -51,7 +51,7 @@ static aclError meet_requirements(void *object, const softaclMatch *match, softa
                                   bool *accepted) {
     (void)object, (void)context;
     softaclMatchInfo info;
-    softaclTensor types[INPUT_COUNT];
+    softaclGraphTensor types[INPUT_COUNT];
     TRY(softaclMatchGetInfo(match, &info));
     for (int index = 0; index < INPUT_COUNT; index++) {
         TRY(softaclGraphGetTensor(info.graph, info.inputs[index], &types[index]));

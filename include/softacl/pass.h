@@ -71,7 +71,7 @@ typedef struct softaclNodeIo {
 } softaclNodeIo;
 
 // A type, and for a constant its dense, row-major elements.
-typedef struct softaclTensor {
+typedef struct softaclGraphTensor {
   // An `aclDataType`; `ACL_DT_UNDEFINED` if nothing is known.
   int32_t dataType;
   // -1 if it is not known.
@@ -82,7 +82,7 @@ typedef struct softaclTensor {
   const void *data;
   // Of the data, in bytes.
   size_t size;
-} softaclTensor;
+} softaclGraphTensor;
 
 typedef struct softaclNodeInfo {
   const char *name;
@@ -99,7 +99,7 @@ typedef struct softaclAttr {
   enum softaclAttrKind kind;
   // 1 for a single value.
   size_t count;
-  // An array of `int64_t`, `float`, `const char *` or `softaclTensor`.
+  // An array of `int64_t`, `float`, `const char *` or `softaclGraphTensor`.
   const void *values;
 } softaclAttr;
 
@@ -185,7 +185,7 @@ aclError softaclGraphAddOutput(struct softaclGraph *graph, struct softaclNodeIo 
 // The elements are copied.
 aclError softaclGraphAddConstant(struct softaclGraph *graph,
                                  const char *name,
-                                 const struct softaclTensor *value,
+                                 const struct softaclGraphTensor *value,
                                  struct softaclNodeIo *tensor);
 
 // The name and the domain in `info` may be NULL. An opset of 0 stands for the model's.
@@ -219,7 +219,9 @@ aclError softaclGraphReplace(struct softaclGraph *graph,
                              const struct softaclGraph *replacement);
 
 // States a tensor's type, for `softaclGraphInferShapes` to start from. The data in `desc` is not read.
-aclError softaclGraphSetType(struct softaclGraph *graph, struct softaclNodeIo tensor, const struct softaclTensor *desc);
+aclError softaclGraphSetType(struct softaclGraph *graph,
+                             struct softaclNodeIo tensor,
+                             const struct softaclGraphTensor *desc);
 
 // Types every tensor that follows from inputs of fixed shape. A pass needs this only to read its own new tensors.
 aclError softaclGraphInferShapes(struct softaclGraph *graph);
@@ -282,7 +284,7 @@ aclError softaclNodeGetAttr(const struct softaclGraph *graph,
 // What is known of a tensor's type, and its elements if it is a constant.
 aclError softaclGraphGetTensor(const struct softaclGraph *graph,
                                struct softaclNodeIo tensor,
-                               struct softaclTensor *result);
+                               struct softaclGraphTensor *result);
 
 // The inputs that read a tensor.
 aclError softaclGraphGetReaders(const struct softaclGraph *graph,

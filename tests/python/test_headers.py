@@ -29,6 +29,14 @@ def test_a_header_compiles_alone_and_twice(header, compiler):
     assert output_of(*compiler.split(), *flags, stdin=f"#include <{header}>\n" * 2) == ""
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("compiler", ["cc -xc -std=c99", "c++ -xc++ -std=c++11"])
+def test_all_headers_compile_in_one_file(compiler, order):
+    flags = ["-Wall", "-Wextra", "-Werror", "-fsyntax-only", f"-I{INCLUDE}", "-"]
+    includes = "".join(f"#include <{header}>\n" for header in HEADERS[::order])
+    assert output_of(*compiler.split(), *flags, stdin=includes) == ""
+
+
 def test_the_headers_declare_exactly_the_exports():
     includes = "".join(f"#include <{header}>\n" for header in HEADERS)
     text = output_of("cc", "-xc", "-E", "-P", f"-I{INCLUDE}", "-", stdin=includes)

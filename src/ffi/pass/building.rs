@@ -2,7 +2,7 @@
 //!
 //! Header: softacl/pass.h
 
-use super::data::{from_caller, softaclAttr, softaclGraph, softaclNode, softaclNodeIo, softaclTensor};
+use super::data::{from_caller, softaclAttr, softaclGraph, softaclGraphTensor, softaclNode, softaclNodeIo};
 use super::handles::*;
 use super::reading::softaclNodeInfo;
 use super::{optional_text, refused};
@@ -59,7 +59,7 @@ pub extern "C" fn softaclGraphAddOutput(graph: *mut softaclGraph, tensor: softac
 pub unsafe extern "C" fn softaclGraphAddConstant(
     graph: *mut softaclGraph,
     name: In<c_char>,
-    value: In<softaclTensor>,
+    value: In<softaclGraphTensor>,
     tensor: Out<softaclNodeIo>,
 ) -> aclError {
     boundary("softaclGraphAddConstant", || {
@@ -171,7 +171,7 @@ pub unsafe extern "C" fn softaclGraphReplace(
 pub unsafe extern "C" fn softaclGraphSetType(
     graph: *mut softaclGraph,
     tensor: softaclNodeIo,
-    desc: In<softaclTensor>,
+    desc: In<softaclGraphTensor>,
 ) -> aclError {
     boundary("softaclGraphSetType", || {
         let declared = desc.read("desc")?.declared()?;

@@ -40,7 +40,7 @@ pub struct softaclNodeIo {
 /// A type, and for a constant its dense, row-major elements.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct softaclTensor {
+pub struct softaclGraphTensor {
     /// An `aclDataType`; `ACL_DT_UNDEFINED` if nothing is known.
     pub dataType: i32,
     /// -1 if it is not known.
@@ -73,16 +73,16 @@ pub struct softaclAttr {
     pub kind: Enum<softaclAttrKind>,
     /// 1 for a single value.
     pub count: usize,
-    /// An array of `int64_t`, `float`, `const char *` or `softaclTensor`.
+    /// An array of `int64_t`, `float`, `const char *` or `softaclGraphTensor`.
     pub values: *const c_void,
 }
 
 const UNKNOWN: i32 = -1;
 
 // SAFETY: it only carries pointers to C, which are never followed on this side once it is kept.
-unsafe impl Send for softaclTensor {}
+unsafe impl Send for softaclGraphTensor {}
 
-impl softaclTensor {
+impl softaclGraphTensor {
     pub(super) fn describing(declared: Option<&Declared>, constant: Option<Tensor>, kept: &Kept) -> Self {
         let size_of = |dim: &Dim| dim.fixed().map_or(UNKNOWN.into(), |size| size as i64);
         let dims = declared.and_then(|declared| declared.dims.as_ref());
@@ -140,7 +140,7 @@ impl softaclAttr {
             Some(Attribute::Floats(values)) => listed(SOFTACL_ATTR_FLOATS, values.clone(), kept),
             Some(Attribute::Texts(values)) => listed(SOFTACL_ATTR_STRINGS, values.iter().map(address).collect(), kept),
             Some(Attribute::Tensor(tensor)) => {
-                let described = softaclTensor::describing(Some(&tensor.ty().into()), Some(tensor.clone()), kept);
+                let described = softaclGraphTensor::describing(Some(&tensor.ty().into()), Some(tensor.clone()), kept);
                 listed(SOFTACL_ATTR_TENSOR, vec![described], kept)
             }
         }
@@ -156,7 +156,7 @@ impl softaclAttr {
             SOFTACL_ATTR_INT => Attribute::Int(values.cast().read("values")?),
             SOFTACL_ATTR_FLOAT => Attribute::Float(values.cast().read("values")?),
             SOFTACL_ATTR_STRING => Attribute::Text(text(values.cast().read("values")?)?),
-            SOFTACL_ATTR_TENSOR => Attribute::Tensor(values.cast::<softaclTensor>().read("values")?.constant()?),
+            SOFTACL_ATTR_TENSOR => Attribute::Tensor(values.cast::<softaclGraphTensor>().read("values")?.constant()?),
             SOFTACL_ATTR_INTS => Attribute::Ints(each(values.cast(), self.count, "values", Ok)?),
             SOFTACL_ATTR_FLOATS => Attribute::Floats(each(values.cast(), self.count, "values", Ok)?),
             SOFTACL_ATTR_STRINGS => Attribute::Texts(each(values.cast(), self.count, "values", text)?),

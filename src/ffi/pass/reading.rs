@@ -2,7 +2,7 @@
 //!
 //! Header: softacl/pass.h
 
-use super::data::{softaclAttr, softaclGraph, softaclNode, softaclNodeIo, softaclTensor};
+use super::data::{softaclAttr, softaclGraph, softaclGraphTensor, softaclNode, softaclNodeIo};
 use super::handles::{each, io_of, node_handle, node_id, reading, tensor_of};
 use super::refused;
 use crate::ffi::prelude::*;
@@ -132,13 +132,13 @@ pub unsafe extern "C" fn softaclNodeGetAttr(
 pub unsafe extern "C" fn softaclGraphGetTensor(
     graph: *const softaclGraph,
     tensor: softaclNodeIo,
-    result: Out<softaclTensor>,
+    result: Out<softaclGraphTensor>,
 ) -> aclError {
     boundary("softaclGraphGetTensor", || {
         reading(graph, |editor, kept| {
             let port = tensor_of(editor, tensor)?;
             result.set("result", || {
-                Ok(softaclTensor::describing(editor.declared(port).as_ref(), editor.constant(port), kept))
+                Ok(softaclGraphTensor::describing(editor.declared(port).as_ref(), editor.constant(port), kept))
             })
         })
     })
