@@ -34,6 +34,7 @@ def in_moved_toolkit(tmp_path_factory):
         '-I"$DDK_PATH/runtime/include" -L"$NPU_HOST_LIB" -lascendcl -lacl_dvpp -lacl_cblas',
         '-I"$ASCEND_TOOLKIT_HOME/acllib/include" -L"$ASCEND_TOOLKIT_HOME/acllib/lib64/stub" -lascendcl',
         '-I"$ASCEND_HOME/latest/include" -L"$INSTALL_DIR/devlib" -lacl_tdt_queue',
+        '-I"$DDK_PATH/include" -L"$NPU_HOST_LIB" -lascend_hal -lc_sec -lslog -lmmpa -lmedia_mini',
     ],
 )
 def test_every_library_name_is_the_one_runtime(in_moved_toolkit, flags):
