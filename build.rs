@@ -14,6 +14,7 @@ use std::{env, fs};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const EXPORTING_FOLDERS: &[&str] = &["src/error", "src/ffi", "src/model/abi", "src/runtime/tile", "src/sys/kernel"];
+const C_SHIMS: &[&str] = &["src/ffi/app_log.c", "src/sys/callback.c"];
 /// When set, a generated file that differs from the checked-in one fails the build instead of being rewritten.
 const FROZEN: &str = "SOFTACL_FROZEN";
 
@@ -24,7 +25,8 @@ fn main() -> Result<()> {
     // The cache of compiled models is keyed by it.
     println!("cargo::rustc-cdylib-link-arg=-Wl,--build-id");
     println!("cargo::rerun-if-env-changed={FROZEN}");
-    cc::Build::new().file("src/ffi/app_log.c").warnings_into_errors(true).compile("app_log");
+    C_SHIMS.iter().for_each(|file| println!("cargo::rerun-if-changed={file}"));
+    cc::Build::new().files(C_SHIMS).warnings_into_errors(true).compile("shims");
 
     let mut sources = Vec::new();
     for &folder in EXPORTING_FOLDERS {

@@ -109,6 +109,11 @@ class Wrapper:
             self._parameters.append(f"{snake_case(count.name)}: _t.SupportsIndex" + " = _v.TEXT_ROOM" * is_optional)
         is_terminated = is_text(array.type) and not self._is_written(array)
         held = f"c_{snake_case(array.name)}"
+        if is_terminated and count is self._function.parameters[-1]:
+            # pyACL takes the length of a text in some calls and not in others, so a final one is optional.
+            text, length = snake_case(array.name), snake_case(count.name)
+            self._parameters.append(f"{length}: _t.SupportsIndex | None = None")
+            self._statements.append(f"{held} = _v.leading({text}, {length})")
         self._arguments[count.name] = f"len({held} or b'')" if is_terminated else f"len({held})"
 
     def _add_user_data(self, parameter: Variable) -> None:

@@ -276,7 +276,7 @@ uint32_t aclGetDataBufferSize(const struct aclDataBuffer *dataBuffer);
 
 size_t aclGetDataBufferSizeV2(const struct aclDataBuffer *dataBuffer);
 
-// The chip that `SOFTACL_SOC` chooses, or NULL if there is no device. The library owns the text.
+// The chip that `SOFTACL_SOC` or else the first model chooses, or NULL if there is no device. The library owns the text.
 const char *aclrtGetSocName(void);
 
 aclError aclGetDeviceCapability(uint32_t deviceId, enum aclDeviceInfo deviceInfo, int64_t *value);

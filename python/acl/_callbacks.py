@@ -72,7 +72,7 @@ def _deliver(function: Callable[..., Any], result_type: Any, names: list[str], v
 
 @atexit.register
 def _finish_deliveries() -> None:
-    """Once it is shutting down, Python kills a thread that enters it, and the library cannot survive that."""
+    """Lets queued callbacks run, since none can once Python is shutting down."""
     waiting, progressed = 0, time.monotonic()
     while _awaiting_delivery and time.monotonic() - progressed < _EXIT_PATIENCE_SECONDS:
         if not waiting or len(_awaiting_delivery) < waiting:

@@ -37,6 +37,13 @@ def encoded(value: Text) -> bytes | None:
     return text
 
 
+def leading(value: Text, length: SupportsIndex | None) -> bytes | None:
+    """The first `length` characters, encoded. A length that counts bytes gives the whole text too."""
+    if value is None or length is None:
+        return encoded(value)
+    return encoded(os.fspath(value)[: integer(length, 64) % (1 << 64)])
+
+
 def decoded(text: bytes | None) -> str | None:
     return None if text is None else os.fsdecode(text)
 

@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::Outcome;
 use super::plans::{inputs_of, planned};
-use super::{Outcome, say};
 use crate::model::manager::source::Source;
 use crate::model::om::ExternalWeights;
 use crate::plan::{Observer, OwnedMemory, Program, Run, StepView};
 use crate::sys;
 use crate::sys::access::Access;
+use crate::sys::text::say_line;
 use crate::tensor::{self, Tensor, TensorType};
 
 const LEAST_RUNS: usize = 5;
@@ -55,7 +56,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     }
     let engine = planned(model, arguments.input_shape.as_deref())?;
     let program = engine.source().expect("only a load forgets the source");
-    say(&format!("kernels   {}, {} threads", program.settings().cpu.name(), Run::default().workers.threads()));
+    say_line(&format!("kernels   {}, {} threads", program.settings().cpu.name(), Run::default().workers.threads()));
     for plan in &engine.plans {
         let input =
             |(index, ty): (usize, &TensorType)| match (arguments.input.get(index), index.checked_sub(first_variable)) {
@@ -64,7 +65,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
                 _ => Ok(made_up(ty)?),
             };
         let inputs = plan.inputs().iter().enumerate().map(input).collect::<Result<Vec<_>, _>>()?;
-        say(&format!("\ninputs    {}", inputs_of(plan)));
+        say_line(&format!("\ninputs    {}", inputs_of(plan)));
         measure(program, &inputs, arguments)?;
     }
     Ok(0)
@@ -96,7 +97,7 @@ fn measure(program: &Program, inputs: &[Tensor], arguments: &Arguments) -> tenso
     let mut times = repeat(&Run::default(), arguments.seconds / 2)?;
     times.sort_unstable();
     let at = |percent: usize| milliseconds(times[(times.len() - 1) * percent / 100]);
-    say(&format!(
+    say_line(&format!(
         "latency   min {:.3}  p50 {:.3}  p90 {:.3}  p99 {:.3}  max {:.3} ms, over {} runs",
         at(0),
         at(50),
@@ -181,11 +182,14 @@ fn show_table(steps: Vec<Row>, each_step: bool) {
     let mut kinds: Vec<Row> = kinds.into_values().collect();
     kinds.sort_by_key(|row| std::cmp::Reverse(row.time));
     for rows in each_step.then_some(&steps).into_iter().chain([&kinds]) {
-        say(&format!("\n{:<32} {:>5} {:>9} {:>6} {:>8}", "operator and kernel", "steps", "p50 ms", "share", "GFLOP/s"));
+        say_line(&format!(
+            "\n{:<32} {:>5} {:>9} {:>6} {:>8}",
+            "operator and kernel", "steps", "p50 ms", "share", "GFLOP/s"
+        ));
         for Row { kind, detail, steps, time, flops } in rows {
             let speed = if *flops > 0.0 { format!("{:.1}", flops / time.as_secs_f64() / 1e9) } else { "-".into() };
             let (share, time) = (100.0 * time.div_duration_f64(total), milliseconds(*time));
-            say(format!("{kind:<32} {steps:>5} {time:>9.3} {share:>5.1}% {speed:>8}  {detail}").trim_end());
+            say_line(format!("{kind:<32} {steps:>5} {time:>9.3} {share:>5.1}% {speed:>8}  {detail}").trim_end());
         }
     }
 }

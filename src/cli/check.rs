@@ -1,22 +1,21 @@
 //! `softacl check`: runs a program under the checker, and outlives it to give the verdict.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fs;
-use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::json;
 
 use super::{Outcome, child, say};
 use crate::inspect::check::rules::{self, Rule, Severity};
-use crate::inspect::check::{FAILURE_STATUS, Finding, Options};
+use crate::inspect::check::session::{Session, Verdict};
+use crate::inspect::check::{FAILURE_STATUS, Options};
 use crate::inspect::fault::{self, Faults};
+use crate::sys::env;
 use crate::sys::file;
 use crate::sys::inputs::{note_input, refuse_input};
-use crate::sys::text::tell;
+use crate::sys::text::{counted, one_line, tell};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -54,36 +53,38 @@ pub fn run(arguments: Arguments) -> Outcome {
         command.iter().for_each(|word| note_input(word.as_ref()));
         refuse_input(path).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     }
-    let log = tempfile::Builder::new().prefix("softacl-check-").tempfile()?;
     let mut checked = Command::new(program);
-    Options { skipped: skip, strict, log: Some(log.path().to_owned()) }.pass_to(checked.args(words));
-    if !fault.is_empty() {
-        checked.env(fault::VARIABLE, fault.join(","));
-    }
+    checked.args(words);
+    let faults = if fault.is_empty() { env::text(fault::VARIABLE) } else { fault.join(",") };
+    checked.env(fault::VARIABLE, &faults);
+    let faults = faults.parse::<Faults>().map_err(|cause| format!("{}: {cause}", fault::VARIABLE))?;
+    let options = Options::from_environment_and(skip, strict)?;
+    let session = Session::open(&options.to_settings(faults.texts().collect()), &mut checked)
+        .map_err(|error| format!("cannot start the check: {error}"))?;
     let ending = child::run(&mut checked)?;
     let status = child::status(ending);
 
-    let findings = read_log(log.path())?;
-    let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
-    let warnings = findings.len() - errors;
+    let Verdict { processes, calls, findings, incomplete } = session.close().unwrap_or_else(|error| {
+        let incomplete = vec![format!("the reports cannot be read: {error}")];
+        Verdict { processes: 0, calls: 0, findings: Vec::new(), incomplete }
+    });
+    let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count() as u64;
+    let warnings = findings.len() as u64 - errors;
+    incomplete.iter().for_each(|cause| tell(format_args!("softacl check: incomplete: {}", one_line(cause))));
     let killed = ending.signal().map(|signal| format!("; signal {signal} ended the program")).unwrap_or_default();
-    tell(format_args!("softacl check: {}, {}{killed}", count(errors, "error"), count(warnings, "warning")));
+    let (found, scope) = (
+        format!("{}, {}", counted(errors, "error"), counted(warnings, "warning")),
+        format!("{} of {}", counted(calls, "call"), counted(processes, "process")),
+    );
+    let caveat = if incomplete.is_empty() { "" } else { "; the check is incomplete" };
+    tell(format_args!("softacl check: {found} in {scope}{killed}{caveat}"));
     if let Some(path) = json {
-        let report = json!({ "errors": errors, "warnings": warnings, "program_status": status, "findings": findings });
+        let report = json!({
+            "errors": errors, "warnings": warnings, "program_status": status, "findings": findings,
+            "processes": processes, "calls": calls, "incomplete": incomplete,
+        });
         file::write_whole(&path, |out| writeln!(out, "{report:#}"))
             .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     }
-    Ok(if errors > 0 { FAILURE_STATUS } else { status })
-}
-
-/// A finding is logged again as its count grows. A process that is killed may leave half a line.
-fn read_log(path: &Path) -> io::Result<Vec<Finding>> {
-    let log = fs::read(path)?;
-    let lines = log.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Finding>(line).ok());
-    let latest: BTreeMap<_, _> = lines.map(|finding| ((finding.process, finding.number), finding)).collect();
-    Ok(latest.into_values().collect())
-}
-
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    Ok(if errors > 0 || !incomplete.is_empty() { FAILURE_STATUS } else { status })
 }

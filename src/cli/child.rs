@@ -3,15 +3,15 @@
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
 
-use crate::sys::traps;
+use crate::sys::{process, traps};
 
 const KILLED_BY_SIGNAL: i32 = 128;
 
 /// An interrupt ends the program, and not the command that waits for it.
 pub fn run(program: &mut Command) -> Result<ExitStatus, String> {
-    let ending = program.spawn().and_then(|mut child| {
+    let ending = program.spawn().and_then(|child| {
         traps::relay_signals(child.id());
-        child.wait()
+        process::wait_for(child.id())
     });
     ending.map_err(|error| format!("cannot run {}: {error}", program.get_program().display()))
 }

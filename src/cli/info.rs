@@ -3,13 +3,14 @@
 use std::error::Error;
 use std::path::Path;
 
+use super::Outcome;
 use super::plans::{inputs_of, planned};
-use super::{Outcome, say};
 use crate::media::aipp::Mode;
 use crate::model::compiled::{CompiledModel, Description};
 use crate::model::om::{Container, ExternalWeights, Tag};
 use crate::model::signature::{Axis, GearKind, Port, Signature};
 use crate::model::vendor::VendorModel;
+use crate::sys::text::{say, say_line};
 
 const NOT_RECORDED: &str = "(not recorded)";
 
@@ -22,7 +23,7 @@ pub fn run(path: &Path, with_plan: bool, shapes: Option<&str>) -> Outcome {
     if container.is_bundle() {
         let members = container.sections(|tag| tag == Tag::MEMBER)?;
         models = members.into_iter().map(|(_, image)| Container::parse(image)).collect::<Result<_, _>>()?;
-        say(&format!("bundle of {} models\n", models.len()));
+        say_line(&format!("bundle of {} models\n", models.len()));
     }
     for container in models {
         let description = container.description()?;
@@ -39,14 +40,14 @@ pub fn run(path: &Path, with_plan: bool, shapes: Option<&str>) -> Outcome {
 
 fn show_vendor_model(vendor: &VendorModel, path: &Path, with_plan: bool, shapes: Option<&str>) -> Outcome {
     show_description(&vendor.description, "the vendor's atc");
-    say(&format!("header    version {:#x}", vendor.header_version));
-    say(&format!("graph     {} operators", vendor.operator_count));
+    say_line(&format!("header    version {:#x}", vendor.header_version));
+    say_line(&format!("graph     {} operators", vendor.operator_count));
     let [memory, weights] = [vendor.memory_size, vendor.weight_size].map(|size| size.map(|size| size.to_string()));
     let [memory, weights] = [&memory, &weights].map(|size| size.as_deref().unwrap_or(NOT_RECORDED));
-    say(&format!("on a card memory_size {memory}, weight_size {weights}"));
+    say_line(&format!("on a card memory_size {memory}, weight_size {weights}"));
     match vendor.find_source(Some(path)) {
-        Ok(source) => say(&format!("source    {}", source.display())),
-        Err(missing) => say(&format!("source    none: {}", missing.message)),
+        Ok(source) => say_line(&format!("source    {}", source.display())),
+        Err(missing) => say_line(&format!("source    none: {}", missing.message)),
     }
     if with_plan {
         let model = vendor.stand_in_for_file(path)?.model(&ExternalWeights::default())?;
@@ -70,14 +71,14 @@ fn show_description(description: &Description, compiler: &str) {
     let Description { name, soc_version, compiler_version, command_line, signature, .. } = description;
     let [soc_version, compiler_version, command_line] =
         [soc_version, compiler_version, command_line].map(|text| if text.is_empty() { NOT_RECORDED } else { text });
-    say(&format!("model     {name}"));
-    say(&format!("chip      {soc_version}"));
-    say(&format!("compiler  {compiler} {compiler_version}"));
-    say(&format!("command   {command_line}"));
-    say(&format!("shapes    {}", kind(signature)));
+    say_line(&format!("model     {name}"));
+    say_line(&format!("chip      {soc_version}"));
+    say_line(&format!("compiler  {compiler} {compiler_version}"));
+    say_line(&format!("command   {command_line}"));
+    say_line(&format!("shapes    {}", kind(signature)));
     if let Some(gears) = &signature.gears {
         let list: Vec<_> = gears.list.iter().map(|gear| format!("{:?}", gear.values)).collect();
-        say(&format!("gears     {}", list.join(" ")));
+        say_line(&format!("gears     {}", list.join(" ")));
     }
     signature.presented_inputs().iter().enumerate().for_each(|(index, port)| show_port("input", index, port));
     signature.outputs.iter().enumerate().for_each(|(index, port)| show_port("output", index, port));
@@ -90,7 +91,7 @@ fn show_aipp(signature: &Signature) {
             Mode::Dynamic { .. } => "dynamic".to_owned(),
         };
         let port = &signature.inputs[image.input];
-        say(&format!("aipp      input {}: {mode}, to {}{:?}", image.input, port.dtype, port.dims()));
+        say_line(&format!("aipp      input {}: {mode}, to {}{:?}", image.input, port.dtype, port.dims()));
     }
 }
 
@@ -98,25 +99,26 @@ fn show_port(side: &str, index: usize, port: &Port) {
     let Port { name, dtype, format, axes, bytes, .. } = port;
     let dims =
         axes.as_ref().map_or("-2".to_owned(), |axes| axes.iter().map(Axis::to_string).collect::<Vec<_>>().join(", "));
-    say(&format!("{:9} {name}  {dtype}[{dims}]  {format}  {bytes} bytes", format!("{side} {index}")));
+    say_line(&format!("{:9} {name}  {dtype}[{dims}]  {format}  {bytes} bytes", format!("{side} {index}")));
 }
 
 fn show_graph(model: &CompiledModel) {
     let graph = &model.graph;
     let input_name = |position: usize| &graph.value(graph.inputs[position]).name;
     for variable in &graph.variables {
-        say(&format!("variable  {}  {}", input_name(variable.input), variable.initial.ty()));
+        say_line(&format!("variable  {}  {}", input_name(variable.input), variable.initial.ty()));
     }
     for tie in &graph.ties {
-        say(&format!("tie       output {} is written to {}", tie.output, input_name(tie.input)));
+        say_line(&format!("tie       output {} is written to {}", tie.output, input_name(tie.input)));
     }
     let weights: usize = graph.values.iter().filter_map(|value| Some(value.constant.as_ref()?.bytes().len())).sum();
-    say(&format!("graph     {} nodes, {weights} bytes of constants", graph.nodes.len()));
+    say_line(&format!("graph     {} nodes, {weights} bytes of constants", graph.nodes.len()));
 }
 
 fn show_plans(model: CompiledModel, shapes: Option<&str>) -> Result<(), Box<dyn Error>> {
     for plan in planned(model, shapes)?.plans {
-        say(&format!("\nplan for {}\n{}", inputs_of(&plan), plan.report().to_string().trim_end()));
+        say_line(&format!("\nplan for {}", inputs_of(&plan)));
+        say(plan.report().to_string().trim_end());
     }
     Ok(())
 }

@@ -18,6 +18,7 @@ use std::path::PathBuf;
 
 use clap::Parser;
 
+use crate::inspect::environment;
 use crate::sys::inputs::protecting_inputs;
 use crate::sys::text::{say, tell};
 
@@ -65,6 +66,9 @@ enum Command {
 /// Takes the program's name and arguments, and gives its exit status.
 pub fn main(words: Vec<OsString>) -> i32 {
     let outcome: Outcome = protecting_inputs(|| match Command::try_parse_from(words) {
+        Ok(
+            Command::Bench(_) | Command::Check(_) | Command::Info { .. } | Command::Precision(_) | Command::Trace(_),
+        ) if let Err(cause) = environment::validate() => Err(cause.into()),
         Ok(Command::Bench(arguments)) => bench::run(&arguments),
         Ok(Command::Bundle { output, models }) => bundle::run(&output, &models),
         Ok(Command::Check(arguments)) => check::run(arguments),

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use bytes::Bytes;
 
+use super::Outcome;
 use super::plans::planned;
-use super::{Outcome, say};
 use crate::inspect::npy;
 use crate::inspect::precision::Precision;
 use crate::inspect::precision::drift::{self, Comparison, Drift, Layer};
@@ -15,6 +15,7 @@ use crate::model::custom::Libraries;
 use crate::model::signature::Port;
 use crate::plan::Program;
 use crate::sys;
+use crate::sys::text::say_line;
 use crate::tensor::{Tensor, TensorType};
 
 const OVERFLOW_STATUS: i32 = 86;
@@ -56,7 +57,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let program = Program::new(model.graph, Libraries::embedded_in(&model.attachments)?.settings())?;
     let comparison = drift::compare(&program, &precision, inputs, arguments.saturate)?;
 
-    say(&format!("precision mode {}, against float32; this approximates a card\n", precision.mode));
+    say_line(&format!("precision mode {}, against float32; this approximates a card\n", precision.mode));
     show_table(&comparison, &model.description.signature.outputs);
     show_verdict(&comparison);
     let has_failed = comparison.first_overflow().is_some() || comparison.failure.is_some();
@@ -123,7 +124,7 @@ fn read_inputs(model: &CompiledModel, arguments: &Arguments) -> Result<Vec<Tenso
 }
 
 fn show_table(comparison: &Comparison, outputs: &[Port]) {
-    say(&format!("{:<9}{:>10}{:>10}{:>10}{:>10}  layer", "type", "largest", "max error", "relative", "cosine"));
+    say_line(&format!("{:<9}{:>10}{:>10}{:>10}{:>10}  layer", "type", "largest", "max error", "relative", "cosine"));
     for layer in &comparison.layers {
         let mut notes = String::new();
         if layer.overflows > 0 {
@@ -158,24 +159,24 @@ fn show_row(kind: &str, drift: &Drift, label: &str) {
     } else {
         format!("{worst_error:>10.2e}{:>10.2e}{:>10.6}", drift.relative_error(), drift.cosine())
     };
-    say(&format!("{kind:<9}{largest:>10.2e}{figures}  {label}{notes}"));
+    say_line(&format!("{kind:<9}{largest:>10.2e}{figures}  {label}{notes}"));
 }
 
 fn show_verdict(comparison: &Comparison) {
     match comparison.first_overflow() {
-        None => say("\nno layer overflows"),
+        None => say_line("\nno layer overflows"),
         Some(Layer { name, op_type, format, overflows, largest, drift, .. }) => {
             let cause = match format.filter(|_| *overflows > 0) {
                 Some(format) => format!("{overflows} of its values do not fit {format}; the largest is {largest:.3e}"),
                 None => format!("{} of its results are infinite or NaN only after rounding", drift.lost),
             };
-            say(&format!("\nfirst overflow: '{name}' ({op_type}): {cause}"));
-            say(
+            say_line(&format!("\nfirst overflow: '{name}' ({op_type}): {cause}"));
+            say_line(
                 "Try --keep for it and the layers that read it, or another --mode; atc takes --keep_dtype and --precision_mode.",
             );
         }
     }
     if let Some(failure) = &comparison.failure {
-        say(&format!("the rounded run then failed: {failure}"));
+        say_line(&format!("the rounded run then failed: {failure}"));
     }
 }

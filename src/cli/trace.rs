@@ -10,7 +10,7 @@ use std::process::Command;
 use super::{Outcome, child};
 use crate::inspect::profile::{self, summary};
 use crate::sys;
-use crate::sys::text::tell;
+use crate::sys::text::{one_line, tell};
 
 const SHOWN_TYPES: usize = 10;
 
@@ -59,7 +59,12 @@ fn summarise(folder: &Path) -> io::Result<()> {
         tell(format_args!("  {:>8} {:>11} {:>6}  operator", "runs", "ms", "share"));
     }
     for summary::Total { model, op_type, count, time, percent, .. } in totals.iter().take(SHOWN_TYPES) {
-        tell(format_args!("  {count:>8} {:>11.3} {percent:>5.1}%  {op_type} in {model}", time / 1e3));
+        tell(format_args!(
+            "  {count:>8} {:>11.3} {percent:>5.1}%  {} in {}",
+            time / 1e3,
+            one_line(op_type),
+            one_line(model)
+        ));
     }
     Ok(())
 }

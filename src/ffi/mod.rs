@@ -35,4 +35,5 @@ pub mod prelude {
     pub use super::boundary::{boundary, boundary_or};
     pub use crate::error::*;
     pub use crate::require;
+    pub use crate::sys::callback::Callback;
 }

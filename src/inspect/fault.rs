@@ -4,6 +4,7 @@ use std::str::FromStr;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::check::journal::{self, Counter};
 use crate::error::*;
 use crate::runtime::observer::{Saboteur, Work};
 use crate::runtime::stream::Task;
@@ -14,6 +15,8 @@ pub const VARIABLE: &str = "SOFTACL_FAULT";
 pub struct Faults(Vec<Fault>);
 
 struct Fault {
+    /// As the user wrote it.
+    text: String,
     target: Target,
     /// Counted from 1.
     nth: u64,
@@ -65,7 +68,7 @@ impl Fault {
                     "needs a code: out-of-memory, core-exception, dma-error, timeout or a number other than 0",
                 )?,
             };
-        Ok(Self { target, nth, persists, code, seen: AtomicU64::new(0) })
+        Ok(Self { text: item.to_owned(), target, nth, persists, code, seen: AtomicU64::new(0) })
     }
 }
 
@@ -80,6 +83,10 @@ impl Target {
 }
 
 impl Faults {
+    pub fn texts(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|fault| fault.text.clone())
+    }
+
     pub fn admit(&self, call: &str) -> Result<()> {
         self.strike(call, |target| matches!(target, Target::Call(name) if name == call)).map_or(Ok(()), Err)
     }
@@ -91,6 +98,10 @@ impl Faults {
             let count = fault.seen.fetch_add(1, Relaxed) + 1;
             if count == fault.nth {
                 sys::text::tell(format_args!("softacl: injecting error {} into {victim:?}", fault.code));
+                let awaited = journal::joined().map_or(&[][..], |journal| &journal.settings.faults);
+                for (index, _) in awaited.iter().enumerate().filter(|(_, text)| **text == fault.text) {
+                    journal::count(Counter::Fault(index), 1);
+                }
             }
             if count == fault.nth || fault.persists && count > fault.nth {
                 struck.get_or_insert_with(|| Error::new(fault.code, format!("a fault injected by {VARIABLE}")));

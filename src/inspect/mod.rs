@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod dump;
+pub mod environment;
 pub mod fault;
 pub mod model_run;
 pub mod nodewise;

@@ -1,7 +1,6 @@
 //! Dump, profile and precision around each run of a model.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering::Relaxed;
 
 use once_cell::sync::OnceCell;
 
@@ -52,7 +51,7 @@ impl ModelWatch {
         let nodewise = source.filter(|_| wants_nodes).map(prepare).transpose()?;
         let timing = TimedRun::begin(subject);
         let is_wanted = nodewise.is_some() || dump.is_some() || timing.is_some();
-        let saturates = subject.device.saturates.load(Relaxed);
+        let saturates = subject.device.saturates();
         Ok(is_wanted.then(|| Box::new(RunWatch { inner, nodewise, dump, timing, saturates }) as _))
     }
 }

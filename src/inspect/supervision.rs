@@ -2,7 +2,9 @@
 
 use once_cell::sync::Lazy;
 
+use super::check::journal::{self, Record};
 use super::check::{self, Options};
+use super::environment;
 use super::fault::{self, Faults};
 use crate::error::{Error, Result};
 use crate::runtime::observer::SABOTEUR;
@@ -17,25 +19,29 @@ static SUPERVISION: Lazy<Result<Supervision>> = Lazy::new(|| {
     start().map_err(|cause| {
         // A program that ignores result codes must not seem to have been checked.
         sys::text::tell(format_args!("softacl: {cause}"));
+        journal::joined().map(|journal| journal.append(&Record::LostCoverage(cause.clone())));
         Error::value(cause)
     })
 });
 
 fn start() -> std::result::Result<Supervision, String> {
-    let list = sys::env::value(fault::VARIABLE);
-    let faults = list.map(|list| list.to_string_lossy().parse::<Faults>()).transpose();
+    let command = journal::join().map(|journal| &journal.settings);
+    environment::validate()?;
+    let list = sys::env::value(fault::VARIABLE).map(|list| list.to_string_lossy().into_owned());
+    let list = list.or_else(|| Some(command?.faults.join(","))).filter(|list| !list.is_empty());
+    let faults = list.map(|list| list.parse::<Faults>()).transpose();
     let faults = faults.map_err(|cause| format!("{}: {cause}", fault::VARIABLE))?;
     let faults = faults.map(|faults| &*Box::leak(Box::new(faults)));
     faults.inspect(|faults| _ = SABOTEUR.set(*faults));
-    let checks = Options::from_environment()?.map(check::start).is_some();
+    let checks = Options::from_environment(command)?.map(check::start).is_some();
     Ok(Supervision { checks, faults })
 }
 
 /// Runs the body of the C function `call`.
 pub fn supervise<T>(call: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
     let Supervision { checks, faults } = SUPERVISION.as_ref().map_err(Error::clone)?;
-    faults.map_or(Ok(()), |faults| faults.admit(call))?;
     let watched = checks.then(|| check::Call::enter(call));
+    faults.map_or(Ok(()), |faults| faults.admit(call))?;
     let outcome = body();
     watched.inspect(|watched| watched.returns(outcome.as_ref().err()));
     outcome

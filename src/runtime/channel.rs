@@ -40,7 +40,7 @@ impl<Message> Channel<Message> {
                 "capacity {capacity} is outside {DEPTHS:?}"
             );
         } else {
-            let (name, is_possible) = (device.chip.name, device.chip.family != Family::A2);
+            let (name, is_possible) = (device.chip().name, device.chip().family != Family::A2);
             require!(is_possible, ACL_ERROR_FEATURE_UNSUPPORTED, "{name} needs acltdtCreateChannelWithCapacity");
         }
         Ok(Self {

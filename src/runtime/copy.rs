@@ -106,7 +106,7 @@ impl Transfer {
         let (target, source) =
             unsafe { (self.extent(self.target).resolve_or_host()?, self.extent(self.source).resolve_or_host()?) };
         if let Some((from, to)) =
-            source.device().zip(target.device()).filter(|(from, _)| from.chip.family != Family::A3)
+            source.device().zip(target.device()).filter(|(from, _)| from.chip().family != Family::A3)
         {
             check_peers(from, to)?;
         }

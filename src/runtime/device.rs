@@ -1,14 +1,14 @@
 //! A device, and the contexts that keep it open.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use parking_lot::Mutex;
 
 use super::chip::Chip;
 use super::context::{self, Context, Patience};
-use super::machine::machine;
+use super::machine::{self, machine};
 use super::quota::Quota;
 use super::settings::{Core, CoreLimits};
 use super::stream::Stream;
@@ -34,7 +34,8 @@ pub struct Device {
     /// The id that every call takes and returns.
     pub id: u32,
     pub logical_id: u32,
-    pub chip: &'static Chip,
+    /// The chip until a model has decided it.
+    first_chip: &'static Chip,
     /// In bytes. Claim from it what a card would keep in device memory, such as weights.
     pub memory: Quota,
     pub streams: Quota,
@@ -42,8 +43,8 @@ pub struct Device {
     pub notifies: Quota,
     pub queues: Quota,
     pub core_limits: CoreLimits,
-    /// Whether float overflow is to saturate rather than give infinity.
-    pub saturates: AtomicBool,
+    /// Whether the program wants float overflow to saturate, if it has said so.
+    pub saturation: Mutex<Option<bool>>,
     /// A bit for each device that this one may reach.
     peers: AtomicU64,
     holders: Mutex<Holders>,
@@ -71,17 +72,34 @@ impl Device {
         Self {
             id,
             logical_id,
-            chip,
+            first_chip: chip,
             memory: Quota::new("bytes of memory", chip.memory_bytes, ACL_ERROR_RT_MEMORY_ALLOCATION),
             streams: Quota::new("streams", limits.streams, ACL_ERROR_RT_RESOURCE_ALLOC_FAIL),
             events: Quota::new("events", limits.events, ACL_ERROR_RT_NO_EVENT_RESOURCE),
             notifies: Quota::new("notifies", limits.notifies, ACL_ERROR_RT_NO_NOTIFY_RESOURCE),
             queues: Quota::new("queues", MAX_QUEUES, ACL_ERROR_RT_OVER_LIMIT),
             core_limits: CoreLimits::default(),
-            saturates: AtomicBool::new(!chip.family.is_a2_or_later()),
+            saturation: Mutex::new(None),
             peers: AtomicU64::new(0),
             holders: Mutex::default(),
         }
+    }
+
+    pub fn chip(&self) -> &'static Chip {
+        machine::decided_chip().unwrap_or(self.first_chip)
+    }
+
+    pub(super) fn take_limits_of(&self, chip: &Chip) {
+        let limits = chip.family.limits();
+        self.memory.set_limit(chip.memory_bytes);
+        self.streams.set_limit(limits.streams);
+        self.events.set_limit(limits.events);
+        self.notifies.set_limit(limits.notifies);
+    }
+
+    /// Whether float overflow is to saturate rather than give infinity.
+    pub fn saturates(&self) -> bool {
+        self.saturation.lock().unwrap_or(!self.chip().family.is_a2_or_later())
     }
 
     /// Counts one more use of the default context, and makes it the caller's.
@@ -169,7 +187,7 @@ impl Device {
     }
 
     pub fn core_limit(&self, core: Core) -> u32 {
-        self.core_limits.get(core).unwrap_or(core.count(self.chip))
+        self.core_limits.get(core).unwrap_or(u32::MAX).min(core.count(self.chip()))
     }
 
     pub fn set_peer_access(&self, peer: &Self, enabled: bool) {

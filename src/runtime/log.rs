@@ -44,7 +44,7 @@ static SETTINGS: Lazy<Settings> = Lazy::new(|| {
         level: parse_level(&variable("ASCEND_GLOBAL_LOG_LEVEL")).unwrap_or(Level::Error),
         modules: parse_modules(&variable("ASCEND_MODULE_LOG_LEVEL")).unwrap_or_default(),
         to_stdout: switch("ASCEND_LOG_PRINT_TO_STDOUT").or(switch("ASCEND_SLOG_PRINT_TO_STDOUT")) == Some(1),
-        program: program.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        program: sys::text::one_line(program.file_name().unwrap_or_default().display()),
     }
 });
 
@@ -67,7 +67,7 @@ pub fn write(level: Level, module: &str, text: impl Display) {
     if !is_enabled(level, module) || sys::fork::is_inherited() {
         return;
     }
-    let (place, program) = (Location::caller(), &SETTINGS.program);
+    let (place, program, text) = (Location::caller(), &SETTINGS.program, sys::text::one_line(text));
     let line = format!(
         "[{}] {module}({},{program}):{} [{}:{}]{} {text}\n",
         format!("{level:?}").to_uppercase(),
@@ -77,12 +77,12 @@ pub fn write(level: Level, module: &str, text: impl Display) {
         place.line(),
         sys::thread::kernel_id(),
     );
-    static FILE: Mutex<LogFile> = Mutex::new(LogFile { open: None, written: 0, previous: None });
+    static FILE: Mutex<LogFile> = Mutex::new(LogFile { current: None, written: 0, previous: None });
     let _ = if SETTINGS.to_stdout { io::stdout().write_all(line.as_bytes()) } else { FILE.lock().append(&line) };
 }
 
 struct LogFile {
-    open: Option<(File, PathBuf)>,
+    current: Option<PathBuf>,
     written: usize,
     previous: Option<PathBuf>,
 }
@@ -91,24 +91,24 @@ impl LogFile {
     fn append(&mut self, line: &str) -> io::Result<()> {
         if self.written >= FILE_BYTES {
             self.written = 0;
-            let full = self.open.take().map(|(_, path)| path);
+            let full = self.current.take();
             std::mem::replace(&mut self.previous, full).map_or(Ok(()), fs::remove_file)?;
         }
-        let (file, _) = match &mut self.open {
-            Some(open) => open,
-            closed => closed.insert(create_file()?),
+        let path = match &mut self.current {
+            Some(path) => path,
+            none => none.insert(new_path()?),
         };
         self.written += line.len();
-        file.write_all(line.as_bytes())
+        // A descriptor that stayed open could be closed by the program, and its number reused for one of its own files.
+        File::options().append(true).create(true).open(path)?.write_all(line.as_bytes())
     }
 }
 
-fn create_file() -> io::Result<(File, PathBuf)> {
+fn new_path() -> io::Result<PathBuf> {
     let under = |name, folder| sys::env::path(name).map(|root| root.join(folder));
     let root = under("ASCEND_PROCESS_LOG_PATH", "").or(under("ASCEND_WORK_PATH", "")).or(under("HOME", "ascend/log"));
     let folder = root.ok_or(io::ErrorKind::NotFound)?.join("debug/plog");
     fs::create_dir_all(&folder)?;
     let time = sys::clock::timestamp().replace(['-', ':', '.'], "");
-    let path = folder.join(format!("plog-{}_{time}.log", process::id()));
-    Ok((File::options().append(true).create(true).open(&path)?, path))
+    std::path::absolute(folder.join(format!("plog-{}_{time}.log", process::id())))
 }

@@ -1,16 +1,25 @@
 //! The emulated machine, as the environment describes it at first use.
 
+use std::collections::BTreeSet;
 use std::env;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use once_cell::sync::Lazy;
+use once_cell::sync::{Lazy, OnceCell};
+use parking_lot::Mutex;
 
 use super::chip::{CHIPS, Chip};
 use super::device::Device;
 use crate::error::{ACL_ERROR_RT_NO_DEVICE, ACL_ERROR_RT_SOC_VERSION, Error, Result};
-use crate::sys;
+use crate::sys::text::tell;
+use crate::{require, sys};
 
 const DEFAULT_DEVICES: u32 = 2;
 const MAX_DEVICES: u32 = 64;
+
+/// Without `SOFTACL_SOC`: the chip of the first model that names one.
+static DECIDED: OnceCell<&'static Chip> = OnceCell::new();
+static NAME_WAS_ASKED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RunMode {
@@ -21,9 +30,8 @@ pub enum RunMode {
 }
 
 pub struct Machine {
-    pub chip: &'static Chip,
-    /// Whether `SOFTACL_SOC` names the chip. Only then is a model for another chip refused.
-    pub chip_is_chosen: bool,
+    /// The chip that `SOFTACL_SOC` names.
+    chosen: Option<&'static Chip>,
     pub run_mode: RunMode,
     /// The visible ones, by user id.
     pub devices: Vec<Device>,
@@ -33,6 +41,10 @@ pub struct Machine {
 pub fn machine() -> Result<&'static Machine> {
     static MACHINE: Lazy<Result<Machine>> = Lazy::new(Machine::from_environment);
     MACHINE.as_ref().map_err(Error::clone)
+}
+
+pub(super) fn decided_chip() -> Option<&'static Chip> {
+    DECIDED.get().copied()
 }
 
 impl Machine {
@@ -55,7 +67,62 @@ impl Machine {
             None => (0..count).collect(),
         };
         let devices = (0..).zip(visible).map(|(id, logical_id)| Device::new(id, logical_id, chip)).collect();
-        Ok(Self { chip, chip_is_chosen: chosen.is_some(), run_mode: run_mode.unwrap_or(RunMode::Host), devices })
+        Ok(Self { chosen, run_mode: run_mode.unwrap_or(RunMode::Host), devices })
+    }
+
+    pub fn chip(&self) -> &'static Chip {
+        self.chosen.or_else(decided_chip).unwrap_or(&CHIPS[0])
+    }
+
+    /// The chip's name, for a program that may act on it.
+    pub fn reveal_chip(&self) -> &'static str {
+        NAME_WAS_ASKED.store(true, Relaxed);
+        self.chip().name
+    }
+
+    /// Refuses a model for another chip than `SOFTACL_SOC`.
+    pub fn admit_model(&self, built_for: &str) -> Result<()> {
+        let Some(Chip { name, .. }) = self.chosen else { return Ok(()) };
+        require!(
+            built_for.is_empty() || built_for == *name,
+            ACL_ERROR_GE_PARAM_INVALID,
+            "the model was built for {built_for}, but SOFTACL_SOC is {name}"
+        );
+        Ok(())
+    }
+
+    /// Without `SOFTACL_SOC`, the first model that loads decides the chip, and a model for another family is reported.
+    pub fn follow_model(&self, built_for: &str) {
+        static REPORTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+        if self.chosen.is_some() || built_for.is_empty() {
+            return;
+        }
+        let report = |news: String| {
+            if REPORTED.lock().insert(news.clone()) {
+                tell(format_args!("softacl: {}", sys::text::one_line(news)));
+            }
+        };
+        let Some(chip) = Chip::named(built_for) else {
+            let present = self.chip().name;
+            return report(format!("a model was built for the unknown chip {built_for}; the rules of {present} apply"));
+        };
+        let decided = DECIDED.get_or_init(|| {
+            self.devices.iter().for_each(|device| device.take_limits_of(chip));
+            let usual = &CHIPS[0];
+            if chip.family != usual.family && NAME_WAS_ASKED.load(Relaxed) {
+                report(format!(
+                    "the program was told that the chip is {}, but its first model makes it {built_for}; set SOFTACL_SOC={built_for}",
+                    usual.name
+                ));
+            }
+            chip
+        });
+        if decided.family != chip.family {
+            report(format!(
+                "a model was built for {built_for}, but the first model was for {}, whose rules apply; no card runs both",
+                decided.name
+            ));
+        }
     }
 
     pub fn device_count(&self) -> Result<u32> {

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use super::log::{self, Level};
 use crate::error::*;
 use crate::sys;
+use crate::sys::text::one_line;
 
 /// A server that never reads the list must not grow, so the oldest entries go.
 const MAX_ENTRIES: usize = 32;
@@ -77,7 +78,7 @@ pub fn take() -> Option<String> {
     let mut entries = with_list(std::mem::take)?;
     let Entry { time, error } = entries.pop_front()?;
     let MessageId { id, title } = error.label;
-    let mut text = format!("[PID: {}] {time} {title}({id}): {error}\n", std::process::id());
+    let mut text = format!("[PID: {}] {time} {title}({id}): {}\n", std::process::id(), one_line(&error));
     if let Some(solution) = error.solution {
         text += &format!("{INDENT}Solution: {solution}\n");
     }
@@ -85,7 +86,7 @@ pub fn take() -> Option<String> {
         text += &format!("{INDENT}TraceBack (most recent call last):\n");
     }
     for Entry { error, .. } in entries {
-        text += &format!("{INDENT}{}({}): {error}\n", error.label.title, error.label.id);
+        text += &format!("{INDENT}{}({}): {}\n", error.label.title, error.label.id, one_line(&error));
     }
     Some(text)
 }

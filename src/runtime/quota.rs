@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 pub struct Quota {
     unit: &'static str,
     exhausted_code: i32,
-    limit: usize,
+    limit: AtomicUsize,
     used: AtomicUsize,
     peak: AtomicUsize,
 }
@@ -21,13 +21,19 @@ pub struct Claim {
 
 impl Quota {
     pub fn new(unit: &'static str, limit: usize, exhausted_code: i32) -> Self {
-        Self { unit, exhausted_code, limit, used: AtomicUsize::new(0), peak: AtomicUsize::new(0) }
+        Self {
+            unit,
+            exhausted_code,
+            limit: AtomicUsize::new(limit),
+            used: AtomicUsize::new(0),
+            peak: AtomicUsize::new(0),
+        }
     }
 
     pub fn claim(&'static self, amount: usize) -> Result<Claim> {
-        let raised = |used: usize| used.checked_add(amount).filter(|&total| total <= self.limit);
+        let raised = |used: usize| used.checked_add(amount).filter(|&total| total <= self.limit());
         let used = self.used.fetch_update(Relaxed, Relaxed, raised).map_err(|used| {
-            let Self { unit, limit, .. } = self;
+            let (unit, limit) = (self.unit, self.limit());
             Error::new(
                 self.exhausted_code,
                 format!("{used} of the device's {limit} {unit} are in use, and {amount} more do not fit"),
@@ -39,7 +45,12 @@ impl Quota {
     }
 
     pub fn limit(&self) -> usize {
-        self.limit
+        self.limit.load(Relaxed)
+    }
+
+    /// Claims that exceed it stay valid.
+    pub fn set_limit(&self, limit: usize) {
+        self.limit.store(limit, Relaxed);
     }
 
     pub fn used(&self) -> usize {
@@ -51,7 +62,7 @@ impl Quota {
     }
 
     pub fn available(&self) -> usize {
-        self.limit - self.used()
+        self.limit().saturating_sub(self.used())
     }
 }
 

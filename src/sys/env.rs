@@ -15,3 +15,12 @@ pub fn path(name: &str) -> Option<PathBuf> {
 pub fn text(name: &str) -> String {
     value(name).unwrap_or_default().to_string_lossy().trim().to_owned()
 }
+
+/// Unset counts as 0.
+pub fn switch(variable: &str) -> Result<bool, String> {
+    match &*text(variable) {
+        "" | "0" => Ok(false),
+        "1" => Ok(true),
+        other => Err(format!("{variable} is {other:?}, and must be 0 or 1")),
+    }
+}

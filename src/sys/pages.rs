@@ -1,13 +1,15 @@
 //! Zeroed memory that is shared with C code, and so is only ever held by its address.
 
 use std::alloc::{self, Layout};
-use std::sync::Arc;
+use std::ops::RangeInclusive;
+use std::sync::{Arc, Once};
 
 use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 
 use super::twin::{Twin, page_size};
 
-const HUGE_PAGE: usize = 2 << 20;
+/// A larger block may be a cache that a model is given whole, and touches here and there.
+const HUGE_PAGE_SIZES: RangeInclusive<usize> = 2 << 20..=64 << 20;
 /// From this size on, memory costs nothing until it is touched and goes back to the system when it is dropped.
 const MAPPED_FROM: usize = 256 << 10;
 
@@ -18,7 +20,7 @@ pub struct Pages {
 
 enum Source {
     Heap(Layout),
-    Mapping(MmapRaw),
+    Mapping(MmapRaw, Once),
     Twin(Arc<Twin>),
 }
 
@@ -52,17 +54,27 @@ impl Pages {
     fn mapped(len: usize) -> Option<Self> {
         // A card has more memory than most hosts, and programs take it all for a pool that they barely touch.
         let mapping = MmapRaw::from(MmapOptions::new().len(len).no_reserve_swap().map_anon().ok()?);
-        if len >= HUGE_PAGE {
-            // Only a hint: huge pages spare faults and TLB misses.
-            let _ = mapping.advise(Advice::HugePage);
+        // With huge pages, each byte that is touched here and there would take 2 MiB.
+        let _ = mapping.advise(Advice::NoHugePage);
+        Some(Self { address: mapping.as_mut_ptr() as usize, source: Source::Mapping(mapping, Once::new()) })
+    }
+
+    /// Says that `len` bytes are about to be used. A tensor that is used whole gets huge pages, which spare faults and TLB
+    /// misses.
+    #[inline]
+    pub fn expect_use(&self, len: usize) {
+        if let Source::Mapping(mapping, advised) = &self.source
+            && HUGE_PAGE_SIZES.contains(&mapping.len())
+            && len > mapping.len() / 2
+        {
+            advised.call_once(|| _ = mapping.advise(Advice::HugePage));
         }
-        Some(Self { address: mapping.as_mut_ptr() as usize, source: Source::Mapping(mapping) })
     }
 
     /// Gives a mapping's memory back to the system, and keeps its addresses.
     pub fn discard(&mut self) {
         self.twin().inspect(|twin| twin.discard());
-        if let Source::Mapping(mapping) = &self.source {
+        if let Source::Mapping(mapping, _) = &self.source {
             // SAFETY: this zeroes the bytes, to which no reference exists.
             let _ = unsafe { mapping.unchecked_advise(UncheckedAdvice::DontNeed) };
         }

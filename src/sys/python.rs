@@ -1,16 +1,18 @@
-//! The Python call stack, in a process that has an interpreter. Only its stable C interface is used.
+//! The Python call stack and shutdown, in a process that has an interpreter.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 
 use libloading::os::unix::Library;
 use once_cell::sync::Lazy;
 
-use super::stack::Frame;
+use super::stack::{self, Frame};
+use super::thread;
 
 type Object = *mut c_void;
 
 struct Interpreter {
     is_initialized: unsafe extern "C" fn() -> c_int,
+    is_finalizing: unsafe extern "C" fn() -> c_int,
     thread_state: unsafe extern "C" fn() -> Object,
     lock: unsafe extern "C" fn() -> c_int,
     unlock: unsafe extern "C" fn(c_int),
@@ -30,6 +32,7 @@ static INTERPRETER: Lazy<Option<Interpreter>> = Lazy::new(|| {
     unsafe {
         Some(Interpreter {
             is_initialized: *process.get(c"Py_IsInitialized").ok()?,
+            is_finalizing: *process.get(c"Py_IsFinalizing").or_else(|_| process.get(c"_Py_IsFinalizing")).ok()?,
             thread_state: *process.get(c"PyGILState_GetThisThreadState").ok()?,
             lock: *process.get(c"PyGILState_Ensure").ok()?,
             unlock: *process.get(c"PyGILState_Release").ok()?,
@@ -44,6 +47,20 @@ static INTERPRETER: Lazy<Option<Interpreter>> = Lazy::new(|| {
         })
     }
 });
+
+/// Whether the interpreter is shutting down, or has done so.
+pub extern "C" fn is_finalizing() -> bool {
+    // SAFETY: any thread may ask at any time.
+    INTERPRETER.as_ref().is_some_and(|python| unsafe { (python.is_finalizing)() != 0 })
+}
+
+/// Whether this is an entry point of ctypes or cffi that the thread can no longer use. Those lie in no library.
+pub fn refuses_callback(address: usize) -> bool {
+    let Some(python) = INTERPRETER.as_ref().filter(|_| is_finalizing()) else { return false };
+    // SAFETY: any thread may ask at any time.
+    let runs_shutdown = thread::kernel_id() == std::process::id() && unsafe { !(python.thread_state)().is_null() };
+    !runs_shutdown && stack::module_of(address).is_none()
+}
 
 /// Up to `most` frames, innermost first; none on a thread that runs no Python. It takes the interpreter's lock.
 pub fn callers(most: usize) -> Vec<Frame> {

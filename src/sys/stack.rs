@@ -85,7 +85,8 @@ pub fn symbolize(address: usize) -> Vec<Frame> {
     frames
 }
 
-fn module_of(address: usize) -> Option<String> {
+/// The binary that holds the address, and the offset in it.
+pub fn module_of(address: usize) -> Option<String> {
     // SAFETY: `dladdr` only looks the address up, and on success gives a name that lasts while the module is loaded.
     unsafe {
         let mut info: libc::Dl_info = std::mem::zeroed();

@@ -1,20 +1,50 @@
 //! Memory that is mapped twice, so that the program's view can be closed while the library's stays open.
+//!
+//! Linux allows a process only so many mappings. Small blocks therefore share an arena, in which closed neighbours count
+//! as one mapping.
 
 use std::ops::Range;
 use std::ptr::null_mut;
-use std::sync::atomic::AtomicUsize;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-/// Each takes up to four of the 65,530 mappings that Linux allows a process.
-const MOST: usize = 10_000;
+use once_cell::sync::Lazy;
+use parking_lot::Mutex;
 
-static LIVE: AtomicUsize = AtomicUsize::new(0);
+const ARENA_BYTES: usize = 64 << 20;
+const LARGEST_IN_ARENA: usize = 4 << 20;
+const USUAL_MAPPING_LIMIT: usize = 65_530;
+
+/// The arenas and the open blocks, which take two mappings each.
+static MAPPING_PAIRS: AtomicUsize = AtomicUsize::new(0);
+/// A quarter of the process's mappings is left to the program.
+static MOST_PAIRS: Lazy<usize> = Lazy::new(|| {
+    let limit = std::fs::read_to_string("/proc/sys/vm/max_map_count").ok().and_then(|text| text.trim().parse().ok());
+    limit.unwrap_or(USUAL_MAPPING_LIMIT) / 8 * 3
+});
 
 /// Both views have a spare page at each end, which in the program's view is closed.
 pub struct Twin {
     front: usize,
     back: usize,
     total: usize,
+    is_sealed: AtomicBool,
+    pending_fill: Mutex<Option<PendingFill>>,
+    _arena: Arc<Arena>,
+}
+
+struct PendingFill {
+    byte: u8,
+    /// A bit for each page.
+    filled: Vec<u64>,
+}
+
+/// Two views of the same pages. The program's starts closed.
+struct Arena {
+    front: usize,
+    back: usize,
+    len: usize,
 }
 
 pub fn page_size() -> usize {
@@ -22,29 +52,70 @@ pub fn page_size() -> usize {
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
+impl Arena {
+    fn new(len: usize) -> Option<Arc<Self>> {
+        let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: only new mappings are made. Remapping no bytes of a shared mapping gives a second view of it.
+        unsafe {
+            let back = libc::mmap(null_mut(), len, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
+            if back == libc::MAP_FAILED {
+                return None;
+            }
+            libc::madvise(back, len, libc::MADV_NOHUGEPAGE);
+            let front = libc::mremap(back, 0, len, libc::MREMAP_MAYMOVE);
+            if front == libc::MAP_FAILED {
+                libc::munmap(back, len);
+                return None;
+            }
+            MAPPING_PAIRS.fetch_add(1, Relaxed);
+            let arena = Self { front: front as usize, back: back as usize, len };
+            (libc::mprotect(front, len, libc::PROT_NONE) == 0).then(|| Arc::new(arena))
+        }
+    }
+
+    /// An arena, and the offset of `len` bytes in it that have never been used.
+    fn reserve(len: usize) -> Option<(Arc<Self>, usize)> {
+        static CURRENT: Mutex<Option<(Arc<Arena>, usize)>> = Mutex::new(None);
+        if len <= LARGEST_IN_ARENA {
+            let mut current = CURRENT.lock();
+            if current.as_ref().is_none_or(|(arena, used)| used + len > arena.len) {
+                *current = Self::new(ARENA_BYTES).map(|arena| (arena, 0));
+            }
+            if let Some((arena, used)) = &mut *current {
+                return Some((arena.clone(), std::mem::replace(used, *used + len)));
+            }
+        }
+        Some((Self::new(len)?, 0))
+    }
+}
+
+impl Drop for Arena {
+    fn drop(&mut self) {
+        for view in [self.front, self.back] {
+            // SAFETY: mapped in `new` with this length.
+            unsafe { libc::munmap(view as *mut _, self.len) };
+        }
+        MAPPING_PAIRS.fetch_sub(1, Relaxed);
+    }
+}
+
 impl Twin {
     /// Zeroed, and open.
     pub fn new(len: usize) -> Option<Self> {
         let total = len.checked_next_multiple_of(page_size())?.checked_add(2 * page_size())?;
-        if LIVE.load(Relaxed) >= MOST {
+        if MAPPING_PAIRS.load(Relaxed) >= *MOST_PAIRS {
             return None;
         }
-        let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: only new mappings are made. Remapping no bytes of a shared mapping gives a second view of it.
-        let twin = unsafe {
-            let back = libc::mmap(null_mut(), total, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
-            if back == libc::MAP_FAILED {
-                return None;
-            }
-            let front = libc::mremap(back, 0, total, libc::MREMAP_MAYMOVE);
-            if front == libc::MAP_FAILED {
-                libc::munmap(back, total);
-                return None;
-            }
-            Self { front: front as usize, back: back as usize, total }
+        let (arena, offset) = Arena::reserve(total)?;
+        MAPPING_PAIRS.fetch_add(1, Relaxed);
+        let twin = Self {
+            front: arena.front + offset,
+            back: arena.back + offset,
+            total,
+            is_sealed: AtomicBool::new(false),
+            pending_fill: Mutex::new(None),
+            _arena: arena,
         };
-        LIVE.fetch_add(1, Relaxed);
-        twin.close(twin.extent());
         twin.open(twin.pages()).then_some(twin)
     }
 
@@ -65,14 +136,30 @@ impl Twin {
 
     /// Opens at least the pages that hold these addresses.
     pub fn open(&self, addresses: Range<usize>) -> bool {
+        // A later fill would destroy what the program writes.
+        *self.pending_fill.lock() = None;
         let access = libc::PROT_READ | libc::PROT_WRITE;
         // Splitting a mapping can fail where changing all of it cannot.
         self.protect(addresses, access) || self.protect(self.extent(), access)
     }
 
     /// If it fails, the pages stay open.
-    pub fn close(&self, pages: Range<usize>) {
-        self.protect(pages, libc::PROT_NONE);
+    #[must_use]
+    pub fn close(&self, pages: Range<usize>) -> bool {
+        self.protect(pages, libc::PROT_NONE)
+    }
+
+    /// Closes all of a block that no correct program touches from now on.
+    #[must_use]
+    pub fn seal(&self) -> bool {
+        if !self.is_sealed.swap(true, Relaxed) {
+            MAPPING_PAIRS.fetch_sub(1, Relaxed);
+        }
+        self.close(self.extent())
+    }
+
+    pub fn is_sealed(&self) -> bool {
+        self.is_sealed.load(Relaxed)
     }
 
     fn protect(&self, addresses: Range<usize>, access: i32) -> bool {
@@ -80,6 +167,29 @@ impl Twin {
         let start = addresses.start - addresses.start % page_size();
         // SAFETY: the pages are in the program's view, to which no reference exists.
         unsafe { libc::mprotect(start as *mut _, addresses.end - start, access) == 0 }
+    }
+
+    /// For a fresh, sealed block: each page is filled with `byte` when `prepare` first names it.
+    pub fn fill_on_first_use(&self, byte: u8) {
+        let filled = vec![0; (self.total / page_size()).div_ceil(64)];
+        *self.pending_fill.lock() = Some(PendingFill { byte, filled });
+    }
+
+    /// Call it before the library uses these addresses of the program's view.
+    pub fn prepare(&self, addresses: Range<usize>) {
+        let Some(PendingFill { byte, filled }) = &mut *self.pending_fill.lock() else { return };
+        assert!(self.front <= addresses.start && addresses.end <= self.front + self.total);
+        let size = page_size();
+        let (mut page, end) = ((addresses.start - self.front) / size, (addresses.end - self.front).div_ceil(size));
+        while page < end {
+            let (word, bit) = (&mut filled[page / 64], 1 << (page % 64));
+            if *word & bit == 0 {
+                // SAFETY: the page is mapped, and has not been handed to anyone yet.
+                unsafe { ((self.back + page * size) as *mut u8).write_bytes(*byte, size) };
+                *word |= bit;
+            }
+            page = if *word == u64::MAX { (page + 1).next_multiple_of(64) } else { page + 1 };
+        }
     }
 
     /// Gives the memory back to the system, and keeps its addresses.
@@ -99,11 +209,9 @@ impl Twin {
 
 impl Drop for Twin {
     fn drop(&mut self) {
-        for view in [self.front, self.back] {
-            // SAFETY: mapped in `new` with this length.
-            unsafe { libc::munmap(view as *mut _, self.total) };
-        }
-        LIVE.fetch_sub(1, Relaxed);
+        // The arena may live on.
+        let _ = self.seal();
+        self.discard();
     }
 }
 

@@ -207,3 +207,47 @@ def test_exit_with_callbacks_in_flight_and_a_thread_never_joined():
     """
     done = run_python(script=script)
     assert (done.returncode, done.stdout, done.stderr) == (0, ".....", "")
+
+
+@pytest.mark.parametrize(
+    "launch",
+    [
+        "for _ in range(3): acl.rt.launch_host_func(client.stream, endless, None)",
+        "client.report(); acl.rt.launch_callback(endless, None, 1, client.stream)",
+        "acl.rt.set_exception_info_callback(endless); acl.rt.memset_async(client.memory, 999, 0, 999, client.stream)",
+    ],
+)
+@pytest.mark.parametrize("ending", ["time.sleep(0.3)", "acl.rt.synchronize_stream_with_timeout(client.stream, 300)"])
+def test_exit_while_a_callback_runs(launch, ending):
+    script = f"""{CLIENT}
+    import sys, threading, types
+    started = threading.Event()
+
+    # Its own globals, so that the running callback does not keep this module's objects from being deleted.
+    scope = {{"started": started, "time": time}}
+    exec("def endless(_):\\n started.set()\\n while True: time.sleep(0.01)", scope)
+    endless = scope["endless"]
+
+    client = Client()
+
+    class Slow:
+        def __del__(self, time=time, acl=acl, os=os, client=client):
+            {ending}
+            os.write(1, b"deleted")
+
+    {launch}
+    started.wait()
+    sys.modules["kept"] = types.ModuleType("kept")
+    sys.modules["kept"].slow = Slow()
+    sys.exit(5)
+    """
+    done = run_python(script=script)
+    assert (done.returncode, done.stdout, done.stderr) == (5, "deleted", "")
+
+
+def test_a_final_text_length_is_optional():
+    stamp = acl.prof.create_stamp()
+    assert acl.prof.set_stamp_trace_message(stamp, "load") == 0
+    assert acl.prof.set_stamp_trace_message(stamp, "x" * 500) != 0
+    assert acl.prof.set_stamp_trace_message(stamp, "x" * 500, 4) == 0
+    acl.prof.destroy_stamp(stamp)

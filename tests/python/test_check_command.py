@@ -48,7 +48,8 @@ def run_with(script, **variables):
 def test_a_clean_program_keeps_its_arguments_output_and_status(script):
     done, report = check(script(FREE, END, "print(sys.argv[1:]); sys.exit(3)"), "--strict")
     assert (done.returncode, done.stdout) == (3, "['--strict']\n")
-    assert report == {"errors": 0, "warnings": 0, "program_status": 3, "findings": []}
+    scope = {"processes": 1, "calls": 6, "incomplete": []}
+    assert report == {"errors": 0, "warnings": 0, "program_status": 3, "findings": [], **scope}
 
 
 def test_a_report_has_both_sides_and_the_block_with_python_lines(script):

@@ -51,7 +51,10 @@ pub extern "C" fn aclmdlRIDestroyRegisterCallback(
     let data = userData as usize;
     boundary("aclmdlRIDestroyRegisterCallback", || {
         let function = func.ok_or_else(|| Error::null("func"))?;
-        GRAPHS.get(modelRI)?.on_destroy.set(function as usize, Some(move |()| function(data as *mut c_void)));
+        GRAPHS
+            .get(modelRI)?
+            .on_destroy
+            .set(function as usize, Some(move |()| function.call_back((data as *mut c_void,))));
         Ok(())
     })
 }

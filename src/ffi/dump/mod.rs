@@ -118,7 +118,7 @@ fn send_chunks(callback: extern "C" fn(*const acldumpChunk, i32) -> i32, path: &
         put(offset_of!(acldumpChunk, isLastChunk), &u32::from(offset + part.len() == file.len()).to_ne_bytes());
         put(offset_of!(acldumpChunk, offset), &(offset as i64).to_ne_bytes());
         put(offset_of!(acldumpChunk, dataBuf), part);
-        match callback(chunk.as_ptr().cast(), size as i32) {
+        match callback.call_back((chunk.as_ptr().cast(), size as i32)) {
             0 => {}
             code => return Err(io::Error::other(format!("the callback returned {code}"))),
         }

@@ -249,7 +249,7 @@ pub extern "C" fn aclrtBinarySetExceptionCallback(
             move |exception: Exception| {
                 let function = exception.kernel.and_then(|fault| FUNCTIONS.find(fault.function));
                 if function.is_some_and(|function| function.binary.handle == binary) {
-                    with_info(exception, |info| callback(info, data as *mut c_void));
+                    with_info(exception, |info| callback.call_back((info, data as *mut c_void)));
                 }
             }
         });

@@ -170,7 +170,7 @@ pub extern "C" fn softaclModelSubmit(
                 let delivered = outcome.and_then(|results| delivery.deliver(results));
                 let result = delivered.as_ref().map_or_else(|error| error.code, |()| ACL_SUCCESS);
                 delivered.unwrap_or_else(|error| messages::record("softaclModelSubmit", error));
-                listener(modelId, result, output_handle as *mut _, user_data as *mut _);
+                listener.call_back((modelId, result, output_handle as *mut _, user_data as *mut _));
             };
             model.submit(request, Box::new(complete))
         })

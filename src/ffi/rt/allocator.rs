@@ -32,15 +32,15 @@ static DESCRIPTORS: Table<Mutex<Descriptor>> = Table::new("allocatorDesc", ACL_E
 
 impl BlockSource for Descriptor {
     fn allocate(&self, bytes: usize) -> usize {
-        self.allocate.map_or(0, |allocate| allocate(self.object as aclrtAllocator, bytes) as usize)
+        self.allocate.map_or(0, |allocate| allocate.call_back((self.object as aclrtAllocator, bytes)) as usize)
     }
 
     fn address(&self, block: usize) -> usize {
-        self.address.map_or(0, |address| address(block as aclrtAllocatorBlock) as usize)
+        self.address.map_or(0, |address| address.call_back((block as aclrtAllocatorBlock,)) as usize)
     }
 
     fn free(&self, block: usize) {
-        self.free.inspect(|free| free(self.object as aclrtAllocator, block as aclrtAllocatorBlock));
+        self.free.inspect(|free| free.call_back((self.object as aclrtAllocator, block as aclrtAllocatorBlock)));
     }
 }
 

@@ -20,7 +20,7 @@ pub type aclrtHostFunc = Option<extern "C" fn(args: *mut c_void)>;
 
 fn bind(function: extern "C" fn(*mut c_void), data: *mut c_void) -> Function {
     let data = data as usize;
-    Arc::new(move || function(data as *mut c_void))
+    Arc::new(move || function.call_back((data as *mut c_void,)))
 }
 
 /// Names the thread, by its `pthread_t`, whose `aclrtProcessReport` runs the stream's callbacks.

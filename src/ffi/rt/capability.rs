@@ -2,9 +2,10 @@
 //!
 //! Header: acl/acl_base_rt.h
 
+use std::collections::BTreeMap;
 use std::ffi::CString;
 
-use once_cell::sync::OnceCell;
+use parking_lot::Mutex;
 
 use crate::ffi::prelude::*;
 use crate::runtime::device::device;
@@ -28,13 +29,13 @@ pub enum aclDeviceInfo {
     ACL_DEVICE_INFO_L2_SIZE = 2,
 }
 
-/// The chip that `SOFTACL_SOC` chooses, or NULL if there is no device. The library owns the text.
+/// The chip that `SOFTACL_SOC` or else the first model chooses, or NULL if there is no device. The library owns the text.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtGetSocName() -> *const c_char {
-    static NAME: OnceCell<CString> = OnceCell::new();
+    static NAMES: Mutex<BTreeMap<&str, CString>> = Mutex::new(BTreeMap::new());
     boundary_or("aclrtGetSocName", std::ptr::null(), || {
-        let name = device(0)?.chip.name;
-        Ok(NAME.get_or_init(|| CString::new(name).unwrap_or_default()).as_ptr())
+        let name = device(0).and(machine())?.reveal_chip();
+        Ok(NAMES.lock().entry(name).or_insert_with(|| CString::new(name).unwrap_or_default()).as_ptr())
     })
 }
 
@@ -42,7 +43,7 @@ pub extern "C" fn aclrtGetSocName() -> *const c_char {
 pub extern "C" fn aclGetDeviceCapability(deviceId: u32, deviceInfo: Enum<aclDeviceInfo>, value: Out<i64>) -> aclError {
     boundary("aclGetDeviceCapability", || {
         value.set("value", || {
-            let chip = device(deviceId).map_err(|error| error.with_code(ACL_ERROR_INVALID_PARAM))?.chip;
+            let chip = device(deviceId).map_err(|error| error.with_code(ACL_ERROR_INVALID_PARAM))?.chip();
             match deviceInfo.get("deviceInfo")? {
                 aclDeviceInfo::ACL_DEVICE_INFO_AI_CORE_NUM => Ok(chip.cube_cores.into()),
                 aclDeviceInfo::ACL_DEVICE_INFO_VECTOR_CORE_NUM => Ok(chip.vector_cores.into()),
@@ -69,7 +70,7 @@ pub extern "C" fn aclGetCannAttributeList(cannAttrList: Out<*const aclCannAttr>,
 pub extern "C" fn aclGetCannAttribute(cannAttr: Enum<aclCannAttr>, value: Out<i32>) -> aclError {
     boundary("aclGetCannAttribute", || {
         value.set("value", || {
-            let is_recent = machine()?.chip.family.is_a2_or_later();
+            let is_recent = machine()?.chip().family.is_a2_or_later();
             match cannAttr.get("cannAttr")? {
                 aclCannAttr::ACL_CANN_ATTR_INF_NAN | aclCannAttr::ACL_CANN_ATTR_BF16 => Ok(is_recent.into()),
                 aclCannAttr::ACL_CANN_ATTR_JIT_COMPILE => Ok((!is_recent).into()),

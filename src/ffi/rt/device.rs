@@ -24,6 +24,8 @@ pub enum aclrtDeviceState {
     ACL_RT_DEVICE_STATE_RESET_POST = 3,
 }
 
+crate::sys::callback::arguments!(aclrtDeviceState);
+
 pub type aclrtDeviceStateCallback = Option<extern "C" fn(deviceId: i32, state: aclrtDeviceState, args: *mut c_void)>;
 
 /// Makes the device's default context the thread's current one. Calls are counted for the whole process.
@@ -119,8 +121,9 @@ pub extern "C" fn aclrtRegDeviceStateCallback(
         Transition::AfterReset => aclrtDeviceState::ACL_RT_DEVICE_STATE_RESET_POST,
     };
     boundary("aclrtRegDeviceStateCallback", || {
-        let watcher = callback
-            .map(|callback| move |(id, transition)| callback(id as i32, state(transition), args as *mut c_void));
+        let watcher = callback.map(|callback| {
+            move |(id, transition)| callback.call_back((id as i32, state(transition), args as *mut c_void))
+        });
         device::WATCHERS.set(regName.c_str("regName")?.to_bytes().into(), watcher);
         Ok(())
     })

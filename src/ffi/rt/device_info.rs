@@ -89,7 +89,7 @@ pub extern "C" fn aclrtGetDeviceInfo(deviceId: u32, attr: Enum<aclrtDevAttr>, va
 
 fn attribute(device: &Device, attribute: aclrtDevAttr) -> Result<i64> {
     use aclrtDevAttr::*;
-    let chip = device.chip;
+    let chip = device.chip();
     Ok(match attribute {
         ACL_DEV_ATTR_AICPU_CORE_NUM => chip.ai_cpus.into(),
         ACL_DEV_ATTR_AICORE_CORE_NUM | ACL_DEV_ATTR_CUBE_CORE_NUM => chip.cube_cores.into(),
@@ -114,7 +114,7 @@ pub extern "C" fn aclrtGetDeviceCapability(
 ) -> aclError {
     boundary("aclrtGetDeviceCapability", || {
         value.set("value", || {
-            let is_recent = device(deviceId)?.chip.family.is_a2_or_later();
+            let is_recent = device(deviceId)?.chip().family.is_a2_or_later();
             match devFeatureType.get_or("devFeatureType", ACL_ERROR_RT_PARAM_INVALID)? {
                 aclrtDevFeatureType::ACL_FEATURE_TSCPU_TASK_UPDATE_SUPPORT_AIC_AIV if is_recent => {
                     Ok(ACL_DEV_FEATURE_SUPPORT)
@@ -136,7 +136,7 @@ pub extern "C" fn aclrtGetDeviceUtilizationRate(deviceId: i32, utilizationInfo: 
         utilizationInfo.set("utilizationInfo", || {
             Ok(aclrtUtilizationInfo {
                 cubeUtilization: load,
-                vectorUtilization: if device.chip.vector_cores == 0 { -1 } else { load },
+                vectorUtilization: if device.chip().vector_cores == 0 { -1 } else { load },
                 aicpuUtilization: 0,
                 memoryUtilization: -1,
                 utilizationExtend: extension,
@@ -159,7 +159,7 @@ pub extern "C" fn aclrtDeviceGetUuid(deviceId: i32, uuid: Out<aclrtUuid>) -> acl
     boundary("aclrtDeviceGetUuid", || {
         uuid.set("uuid", || {
             let device = device(deviceId)?;
-            let hash = xxhash_rust::xxh3::xxh3_128_with_seed(device.chip.name.as_bytes(), device.logical_id.into());
+            let hash = xxhash_rust::xxh3::xxh3_128_with_seed(device.chip().name.as_bytes(), device.logical_id.into());
             Ok(aclrtUuid { bytes: bytemuck::cast(hash) })
         })
     })
@@ -172,7 +172,7 @@ pub extern "C" fn aclrtCheckArchCompatibility(socVersion: In<c_char>, canCompati
         canCompatible.set("canCompatible", || {
             let name = socVersion.text("socVersion")?;
             let other = Chip::named(&name).ok_or_else(|| Error::value(format!("{name:?} is not a known chip")))?;
-            Ok((other.family.architecture() == machine()?.chip.family.architecture()).into())
+            Ok((other.family.architecture() == machine()?.chip().family.architecture()).into())
         })
     })
 }

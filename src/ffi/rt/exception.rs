@@ -20,7 +20,7 @@ pub(in crate::ffi) fn with_info(exception: Exception, callback: impl FnOnce(*mut
 }
 
 fn watch(slot: Slot, callback: aclrtExceptionInfoCallback) -> Result<()> {
-    let watcher = callback.map(|callback| move |exception| with_info(exception, |info| callback(info)));
+    let watcher = callback.map(|callback| move |exception| with_info(exception, |info| callback.call_back((info,))));
     WATCHERS.set(slot, watcher);
     Ok(())
 }

@@ -70,7 +70,9 @@ pub extern "C" fn aclInitCallbackRegister(
 ) -> aclError {
     boundary("aclInitCallbackRegister", || {
         let (function, data) = (cbFunc.ok_or_else(|| Error::null("cbFunc"))?, userData as usize);
-        let hook = move |text: &[u8]| function([text, &[0]].concat().as_ptr().cast(), text.len(), data as *mut c_void);
+        let hook = move |text: &[u8]| {
+            function.call_back(([text, &[0]].concat().as_ptr().cast(), text.len(), data as *mut c_void))
+        };
         lifecycle::add_hook((Moment::Init, r#type.raw(), function as usize), Arc::new(hook))
     })
 }
@@ -98,7 +100,7 @@ pub extern "C" fn aclFinalizeCallbackRegister(
 ) -> aclError {
     boundary("aclFinalizeCallbackRegister", || {
         let (function, data) = (cbFunc.ok_or_else(|| Error::null("cbFunc"))?, userData as usize);
-        let hook = move |_: &[u8]| function(data as *mut c_void);
+        let hook = move |_: &[u8]| function.call_back((data as *mut c_void,));
         lifecycle::add_hook((Moment::Finalize, r#type.raw(), function as usize), Arc::new(hook))
     })
 }

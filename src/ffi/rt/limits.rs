@@ -48,7 +48,7 @@ pub extern "C" fn aclrtGetDeviceResLimit(
 pub extern "C" fn aclrtSetDeviceResLimit(deviceId: i32, r#type: Enum<aclrtDevResLimitType>, value: u32) -> aclError {
     boundary("aclrtSetDeviceResLimit", || {
         let (core, device) = (core(r#type)?, open_device(deviceId)?);
-        device.core_limits.set(core, value, device.chip)
+        device.core_limits.set(core, value, device.chip())
     })
 }
 
@@ -76,7 +76,7 @@ pub extern "C" fn aclrtSetStreamResLimit(
 ) -> aclError {
     boundary("aclrtSetStreamResLimit", || {
         let stream = stream::get_or_default(stream)?;
-        stream.core_limits.set(core(r#type)?, value, stream.context.device.chip)
+        stream.core_limits.set(core(r#type)?, value, stream.context.device.chip())
     })
 }
 

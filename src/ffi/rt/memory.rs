@@ -252,7 +252,7 @@ pub extern "C" fn aclrtGetMemInfo(attr: Enum<aclrtMemAttr>, free: Out<usize>, to
     boundary("aclrtGetMemInfo", || {
         let (free, total) = (free.required("free")?, total.required("total")?);
         let device = context::current()?.device;
-        let family = device.chip.family;
+        let family = device.chip().family;
         let exists = match attr.get_or("attr", ACL_ERROR_RT_PARAM_INVALID)? {
             ACL_DDR_MEM | ACL_DDR_MEM_HUGE | ACL_DDR_MEM_NORMAL | ACL_DDR_MEM_P2P_HUGE | ACL_DDR_MEM_P2P_NORMAL => {
                 !family.has_hbm()

@@ -70,7 +70,7 @@ pub extern "C" fn aclrtSetDeviceSatMode(mode: Enum<aclrtFloatOverflowMode>) -> a
             aclrtFloatOverflowMode::ACL_RT_OVERFLOW_MODE_INFNAN => false,
             aclrtFloatOverflowMode::ACL_RT_OVERFLOW_MODE_UNDEF => return Err(Error::value("mode is undefined")),
         };
-        context::current().map(|context| context.device.saturates.store(saturates, Relaxed))
+        context::current().map(|context| *context.device.saturation.lock() = Some(saturates))
     })
 }
 
@@ -78,7 +78,7 @@ pub extern "C" fn aclrtSetDeviceSatMode(mode: Enum<aclrtFloatOverflowMode>) -> a
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtGetDeviceSatMode(mode: Out<aclrtFloatOverflowMode>) -> aclError {
     boundary("aclrtGetDeviceSatMode", || {
-        mode.set("mode", || match context::current()?.device.saturates.load(Relaxed) {
+        mode.set("mode", || match context::current()?.device.saturates() {
             true => Ok(aclrtFloatOverflowMode::ACL_RT_OVERFLOW_MODE_SATURATION),
             false => Ok(aclrtFloatOverflowMode::ACL_RT_OVERFLOW_MODE_INFNAN),
         })
@@ -117,5 +117,5 @@ pub extern "C" fn aclrtSetOpExecuteTimeOutV2(timeout: u64, actualTimeout: Out<u6
 
 fn set_operator_timeout(timeout: Duration) -> Result<Duration> {
     OPERATOR_TIMEOUT.set(timeout);
-    Ok(OPERATOR_TIMEOUT.get().unwrap_or(machine()?.chip.family.task_timeout()))
+    Ok(OPERATOR_TIMEOUT.get().unwrap_or(machine()?.chip().family.task_timeout()))
 }

@@ -49,6 +49,8 @@ pub struct aclrtStreamConfigHandle {
     pub priority: u32,
 }
 
+crate::sys::callback::arguments!(aclrtStreamState);
+
 pub type aclrtStreamStateCallback = Option<extern "C" fn(stm: aclrtStream, state: aclrtStreamState, args: *mut c_void)>;
 
 /// The addresses of the live configurations. Their fields are public, so they cannot be handles.
@@ -210,7 +212,9 @@ pub extern "C" fn aclrtRegStreamStateCallback(
     };
     boundary("aclrtRegStreamStateCallback", || {
         let watcher = callback.map(|callback| {
-            move |(handle, transition)| callback(handle as aclrtStream, state(transition), args as *mut c_void)
+            move |(handle, transition)| {
+                callback.call_back((handle as aclrtStream, state(transition), args as *mut c_void))
+            }
         });
         stream::WATCHERS.set(regName.c_str("regName")?.to_bytes().into(), watcher);
         Ok(())

@@ -62,7 +62,7 @@ pub extern "C" fn aclrtSetStreamFailureMode(stream: aclrtStream, mode: u64) -> a
 fn set_failure_mode(handle: aclrtStream, mode: u64) -> Result<()> {
     require!(mode <= ACL_STOP_ON_FAILURE, ACL_ERROR_RT_PARAM_INVALID, "failure mode {mode} is neither 0 nor 1");
     let stream = stream::get_or_default(handle)?;
-    if !stream.context.device.chip.family.is_a2_or_later() {
+    if !stream.context.device.chip().family.is_a2_or_later() {
         address_of(handle, "stream")?;
     }
     stream.set_stop_on_failure(mode == ACL_STOP_ON_FAILURE)

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::blocks::Shadow;
+use super::blocks::{Shadow, UNGUARDED};
 use super::history::{Access, Agent, Kind};
 use super::order::{Actor, HOST};
 use super::report::Accusation;
@@ -78,7 +78,11 @@ impl State {
         };
         let start = rows[0].1.start;
         let suspect = Accusation::new(rule, format!("{cause}: {}", shadow.locate(&(start..start + len))));
-        self.suspects.push(suspect.at(read.describe(), read.agent.site).about(shadow.provenance));
+        let suspect = suspect.at(read.describe(), read.agent.site).about(shadow.provenance);
+        if self.unfinished > 0 {
+            self.reporter.hold(&suspect);
+        }
+        self.suspects.push(suspect);
         rest
     }
 
@@ -126,12 +130,13 @@ impl State {
     pub(super) fn record(&mut self, range: Range<usize>, access: Access) {
         let Some(shadow) = self.blocks.at(range.start) else { return };
         let block = shadow.provenance;
+        shadow.history.prune(self.order.clock(HOST));
         for (part, earlier) in shadow.history.add(range.clone(), access, self.order.clock(access.epoch.actor)) {
             self.suspects.retain(|suspect| suspect.block.is_none_or(|other| other.range != block.range));
             self.reporter.report(race(shadow, &part, earlier, access).about(block));
         }
         if shadow.is_visible && access.kind != Kind::Read {
-            self.sources.retain(|source| !source.overlaps(&range));
+            self.sources.forget_overlapping(&range);
         }
     }
 
@@ -139,6 +144,7 @@ impl State {
     /// back while tasks are unfinished.
     pub(super) fn report_suspects(&mut self) {
         self.suspects.drain(..).for_each(|suspect| self.reporter.report(suspect));
+        self.reporter.settle();
     }
 
     pub(super) fn free(&mut self, block: memory::Range, agent: Agent) {
@@ -146,7 +152,9 @@ impl State {
         self.record(block.addresses(), free);
         self.arrivals.remove(&block.address);
         self.order.retire_keys(block.addresses());
-        self.blocks.free(block.address, free);
+        if !self.blocks.free(block.address, free) {
+            self.reporter.lose_coverage(UNGUARDED);
+        }
     }
 }
 

@@ -1,18 +1,22 @@
 //! A task is judged when it starts, so the host is held back briefly to let it start before the program can end.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
+use super::journal::{self, Counter};
 use super::with_state;
 
 /// A stream that runs nothing starts its next task as soon as its thread is scheduled.
 const PATIENCE: Duration = Duration::from_secs(1);
 /// Lets a short task ahead finish, without making the host wait for a long one.
 const PATIENCE_WHEN_BUSY: Duration = Duration::from_millis(1);
+/// Lets long tasks finish, since the check fails if those behind them are never judged.
+const PATIENCE_AT_EXIT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 struct Backlog {
-    unstarted: usize,
+    /// For each task: whether it touches memory, and so needs to be judged.
+    unstarted: VecDeque<bool>,
     is_running: bool,
 }
 
@@ -21,19 +25,21 @@ struct Backlog {
 pub struct Backlogs(HashMap<u32, Backlog>);
 
 impl Backlogs {
-    pub fn queue(&mut self, stream: u32) {
-        self.0.entry(stream).or_default().unstarted += 1;
+    pub fn queue(&mut self, stream: u32, touches_memory: bool) {
+        self.0.entry(stream).or_default().unstarted.push_back(touches_memory);
+        journal::count(Counter::UnjudgedTasks, touches_memory.into());
     }
 
     pub fn start(&mut self, stream: u32) {
         if let Some(backlog) = self.0.get_mut(&stream) {
-            (backlog.unstarted, backlog.is_running) = (backlog.unstarted.saturating_sub(1), true);
+            backlog.is_running = true;
+            journal::count(Counter::UnjudgedTasks, -i64::from(backlog.unstarted.pop_front() == Some(true)));
         }
     }
 
     pub fn finish(&mut self, stream: u32) {
         match self.0.get_mut(&stream) {
-            Some(backlog) if backlog.unstarted > 0 => backlog.is_running = false,
+            Some(backlog) if !backlog.unstarted.is_empty() => backlog.is_running = false,
             _ => _ = self.0.remove(&stream),
         }
     }
@@ -42,7 +48,7 @@ impl Backlogs {
 /// After a submission.
 pub fn let_start(stream: u32) {
     wait_while(|| {
-        with_state(|state| match state.backlogs.0.get(&stream).filter(|backlog| backlog.unstarted > 0)? {
+        with_state(|state| match state.backlogs.0.get(&stream).filter(|backlog| !backlog.unstarted.is_empty())? {
             Backlog { is_running: false, .. } => Some(PATIENCE),
             _ => (state.open_waits == 0).then_some(PATIENCE_WHEN_BUSY),
         })
@@ -53,8 +59,12 @@ pub fn let_start(stream: u32) {
 pub fn let_all_start() {
     wait_while(|| {
         with_state(|state| {
-            let waiting = state.backlogs.0.values().any(|backlog| backlog.unstarted > 0);
-            (waiting && state.open_waits == 0).then_some(PATIENCE)
+            let waiting = state.backlogs.0.values().any(|backlog| !backlog.unstarted.is_empty());
+            let has_work = state.backlogs.0.values().any(|backlog| backlog.unstarted.contains(&true));
+            match state.open_waits {
+                0 => waiting.then_some(if has_work { PATIENCE_AT_EXIT } else { PATIENCE }),
+                _ => has_work.then_some(PATIENCE),
+            }
         })
     });
 }
@@ -63,6 +73,6 @@ pub fn let_all_start() {
 fn wait_while(patience: impl Fn() -> Option<Duration>) {
     let began = Instant::now();
     while patience().is_some_and(|patience| began.elapsed() < patience) {
-        std::thread::yield_now();
+        if began.elapsed() < PATIENCE { std::thread::yield_now() } else { std::thread::sleep(PATIENCE_WHEN_BUSY) }
     }
 }

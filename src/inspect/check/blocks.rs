@@ -15,6 +15,9 @@ use crate::sys::twin::{self, Twin};
 const FREED_BLOCKS: usize = 1024;
 const FREED_BYTES: usize = 256 << 30;
 
+pub const UNGUARDED: &str = "a block is not guarded, since the process is short of mappings or address space; \
+    keep fewer blocks, or raise vm.max_map_count";
+
 pub struct Shadow {
     pub provenance: Provenance,
     pub twin: Option<Arc<Twin>>,
@@ -38,9 +41,6 @@ impl Shadow {
         };
         let is_visible = shares_memory || block.device.is_none() || block.origin == Origin::Managed;
         let twin = block.twin().cloned();
-        if let Some(twin) = twin.as_ref().filter(|_| !is_visible) {
-            twin.close(twin.extent());
-        }
         Self {
             provenance: Provenance { range: block.range, memory, site },
             written: (!is_visible && twin.is_some()).then(Stretches::default),
@@ -50,6 +50,11 @@ impl Shadow {
             holds_results: false,
             freed: None,
         }
+    }
+
+    /// Closes device memory to host code. False if host code's accesses to the block cannot be seen.
+    pub fn guard(&self) -> bool {
+        self.twin.as_ref().is_some_and(|twin| self.is_visible || twin.seal())
     }
 
     pub fn addresses(&self) -> Range<usize> {
@@ -100,15 +105,16 @@ impl Blocks {
         self.shadows.values().filter(|shadow| shadow.freed.is_none())
     }
 
-    pub fn free(&mut self, address: usize, free: Access) {
-        let Some(shadow) = self.at(address) else { return };
+    /// False if a guarded block could not be closed.
+    pub fn free(&mut self, address: usize, free: Access) -> bool {
+        let Some(shadow) = self.at(address) else { return true };
         let extent = shadow.extent();
         let Some(twin) = &shadow.twin else {
             // Its addresses may be ordinary host memory from now on.
             self.shadows.remove(&extent.start);
-            return;
+            return true;
         };
-        twin.close(extent.clone());
+        let is_closed = twin.seal();
         (shadow.freed, shadow.history, shadow.written) = (Some(free), History::default(), None);
         self.freed_bytes += extent.len();
         self.freed.push_back(extent);
@@ -118,5 +124,6 @@ impl Blocks {
             self.freed_bytes -= oldest.len();
             self.shadows.remove(&oldest.start);
         }
+        is_closed
     }
 }

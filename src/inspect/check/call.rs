@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use super::journal::{self, Counter};
 use super::order::HOST;
 use super::report::Accusation;
 use super::rules::{self, Rule};
@@ -52,6 +53,10 @@ pub struct Call {
 impl Call {
     pub fn enter(name: &str) -> Self {
         let name = site::keep_name(name);
+        journal::count(Counter::Calls, 1);
+        if !sys::segv::stay_in_front() {
+            with_state(|state| state.reporter.lose_coverage("the program has installed too many handlers for SIGSEGV"));
+        }
         observer::take_blame();
         let outer = CURRENT.replace(Some(Current { name, site: None, read: (0, 0) }));
         Self { name, outer, was_library: sys::thread::set_runs_library(true) }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::rules::Severity;
 use crate::sys::stack::Frame;
+use crate::sys::text::one_line;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Finding {
@@ -47,7 +48,7 @@ impl Display for Severity {
 
 impl Display for Finding {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(out, "softacl: {} [{}]: {}", self.severity, self.rule, self.message)?;
+        writeln!(out, "softacl: {} [{}]: {}", self.severity, self.rule, one_line(&self.message))?;
         self.places.iter().try_for_each(|place| write!(out, "  {place}"))?;
         if let Some(BlockSummary { address, size, memory, allocated }) = &self.block {
             write!(out, "  the block has {size} usable bytes of {memory} memory at {address}, {allocated}")?;
@@ -59,14 +60,14 @@ impl Display for Finding {
 impl Display for Place {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.call {
-            Some(call) => writeln!(out, "{} by {call}", self.what)?,
-            None => writeln!(out, "{}", self.what)?,
+            Some(call) => writeln!(out, "{} by {call}", one_line(&self.what))?,
+            None => writeln!(out, "{}", one_line(&self.what))?,
         }
         for Frame { function, file, line, module } in &self.stack {
-            let function = function.as_deref().unwrap_or("?");
+            let function = one_line(function.as_deref().unwrap_or("?"));
             match file.as_ref().zip(*line) {
-                Some((file, line)) => writeln!(out, "      at {function} ({file}:{line})")?,
-                None => writeln!(out, "      at {function} ({})", module.as_deref().unwrap_or("?"))?,
+                Some((file, line)) => writeln!(out, "      at {function} ({}:{line})", one_line(file))?,
+                None => writeln!(out, "      at {function} ({})", one_line(module.as_deref().unwrap_or("?")))?,
             }
         }
         Ok(())

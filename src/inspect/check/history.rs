@@ -8,7 +8,7 @@ use super::order::{Clock, Epoch};
 use super::site::Site;
 use super::stretches::Stretches;
 
-/// Beyond this the history starts afresh, which can only hide a race.
+/// Beyond this, a block's history is pruned.
 const MOST_STRETCHES: usize = 1 << 14;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -82,6 +82,8 @@ pub struct History {
     /// The last write, and each actor's last other accesses since.
     accesses: Stretches<SmallVec<[Access; 2]>>,
     pub has_forgotten: bool,
+    /// How many stretches the last pruning left.
+    kept: usize,
 }
 
 impl History {
@@ -97,9 +99,6 @@ impl History {
                 }
             }
         }
-        if self.accesses.len() > MOST_STRETCHES {
-            *self = Self { accesses: Stretches::default(), has_forgotten: true };
-        }
         let replaces = |earlier: &Access| earlier.epoch.actor == access.epoch.actor && earlier.kind == access.kind;
         match access.kind {
             Kind::Write | Kind::Free => self.accesses.set(range, [access].into_iter().collect()),
@@ -109,6 +108,15 @@ impl History {
             }),
         }
         races
+    }
+
+    /// Once the history is long, forgets the accesses that the host has waited for, with which no later call can race.
+    pub fn prune(&mut self, host: &Clock) {
+        if self.accesses.len() > MOST_STRETCHES.max(2 * self.kept) {
+            let ended = self.accesses.take_if(|accesses| accesses.iter().all(|access| host.knows(access.epoch)));
+            self.has_forgotten |= !ended.is_empty();
+            self.kept = self.accesses.len();
+        }
     }
 
     /// The last writes to these bytes, and the signals since.

@@ -4,21 +4,21 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use super::blocks::Shadow;
+use super::blocks::{Shadow, UNGUARDED};
 use super::history::Agent;
 use super::leftovers::{self, Object};
 use super::order::HOST;
 use super::report::Accusation;
 use super::site::{NOWHERE, Site, keep_name};
 use super::tasks::{Run, Ticket};
-use super::{backlog, call, is_busy, rules, with_state};
+use super::{backlog, call, is_busy, is_locked_for_good, rules, with_state};
 use crate::error::Result;
 use crate::runtime::copy::Direction;
 use crate::runtime::memory::{Block, Origin, Range};
 use crate::runtime::observer::{Note, Observer, Work};
 use crate::runtime::stream::{Effect, Execution, Stream, Task};
-use crate::sys::traps::Fault;
-use crate::sys::{fork, thread};
+use crate::sys::segv::Fault;
+use crate::sys::thread;
 
 thread_local! {
     /// The task that this thread is running. What the thread does meanwhile is the task's doing.
@@ -50,7 +50,14 @@ impl Observer for Hooks {
     fn mapped(&self, block: &Block) {
         if block.origin != Origin::Library {
             let site = call::site();
-            with_state(|state| state.blocks.insert(Shadow::new(block, state.shares_memory, site)));
+            with_state(|state| {
+                let shadow = Shadow::new(block, state.shares_memory, site);
+                // Registered memory is the program's own, and is never closed.
+                if !shadow.guard() && !matches!(block.origin, Origin::Registered { .. }) {
+                    state.reporter.lose_coverage(UNGUARDED);
+                }
+                state.blocks.insert(shadow);
+            });
         }
     }
 
@@ -174,11 +181,12 @@ impl Observer for Hooks {
     }
 }
 
+pub fn claims_fault(address: usize) -> bool {
+    !is_busy() && !is_locked_for_good() && with_state(|state| state.blocks.at(address).is_some())
+}
+
 /// The fault is in the program's own flow of control, so locks and allocation are as safe as in any call.
 pub fn on_fault(fault: &Fault) -> bool {
-    if is_busy() || fork::is_inherited() || with_state(|state| state.blocks.at(fault.address).is_none()) {
-        return false;
-    }
     let agent = (!thread::runs_library()).then(|| Agent::host(Site::of_fault()));
     with_state(|state| state.trap(fault.address, fault.is_write, agent))
 }

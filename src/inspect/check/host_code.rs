@@ -7,29 +7,17 @@
 use std::ops::Range;
 
 use super::access::uses;
+use super::blocks::UNGUARDED;
 use super::history::{Access, Agent, Kind};
 use super::order::{Actor, Epoch, HOST, Order, Snapshot};
 use super::report::Accusation;
+use super::sources::Source;
 use super::{State, rules};
 use crate::runtime::observer::Work;
 use crate::sys::twin::page_size;
 
-/// Beyond this, the oldest is compared at once and forgotten.
-const MOST_SOURCES: usize = 256;
+/// More in one block could use up the process's mappings.
 const MOST_ARRIVALS: usize = 1 << 14;
-
-/// Memory that a task has read, and that the host must leave alone until it has seen the task's end.
-pub struct Source {
-    range: Range<usize>,
-    digest: u64,
-    read: Access,
-}
-
-impl Source {
-    pub fn overlaps(&self, other: &Range<usize>) -> bool {
-        self.range.start < other.end && other.start < self.range.end
-    }
-}
 
 /// The hashes of the ranges that a task reads, where host code can reach them.
 pub type Digests = Vec<Option<u64>>;
@@ -59,12 +47,8 @@ impl State {
     pub(super) fn watch_sources(&mut self, work: &Work<'_>, read: Access, submitted: Option<(&Snapshot, &Digests)>) {
         for (index, range) in ranges_of(work, Kind::Read).enumerate() {
             let Some(digest) = self.digest(&range) else { continue };
-            if let Some(same) = self.sources.iter().position(|source| source.range == range) {
-                let earlier = self.sources.remove(same);
+            if let Some(earlier) = self.sources.replace(Source { range: range.clone(), digest, read }) {
                 self.compare(&earlier, Some(digest));
-            } else if self.sources.len() == MOST_SOURCES {
-                let oldest = self.sources.remove(0);
-                self.verify(&oldest);
             }
             if let Some((snapshot, digests)) = submitted
                 && let Some(&Some(first)) = digests.get(index)
@@ -72,7 +56,6 @@ impl State {
             {
                 self.compare(&Source { range: range.clone(), digest: first, read }, Some(digest));
             }
-            self.sources.push(Source { range, digest, read });
         }
     }
 
@@ -125,8 +108,8 @@ impl State {
         };
         let (first, last) = (range.start / page * page, (range.end - 1) / page * page);
         let pages = if is_whole(first) { first } else { first + page }..if is_whole(last) { last + page } else { last };
-        if !pages.is_empty() {
-            twin.close(pages);
+        if !pages.is_empty() && !twin.close(pages) {
+            self.reporter.lose_coverage(UNGUARDED);
         }
     }
 
@@ -144,8 +127,7 @@ impl State {
     /// Call it whenever the host has heard from a stream, before the program can act on that.
     pub(super) fn host_has_heard(&mut self) {
         self.stop_awaiting(|order, epoch| order.clock(HOST).knows(epoch));
-        let clock = self.order.clock(HOST);
-        let ended: Vec<_> = self.sources.extract_if(.., |source| clock.knows(source.read.epoch)).collect();
+        let ended = self.sources.take_ended(self.order.clock(HOST));
         ended.iter().for_each(|source| self.verify(source));
     }
 

@@ -11,12 +11,15 @@ mod finding;
 mod history;
 mod hooks;
 mod host_code;
+pub mod journal;
 mod leftovers;
 mod options;
 mod order;
 mod report;
 pub mod rules;
+pub mod session;
 mod site;
+mod sources;
 mod stretches;
 mod tasks;
 mod waits;
@@ -32,9 +35,9 @@ use parking_lot::Mutex;
 
 use crate::runtime::machine::{RunMode, machine};
 use crate::runtime::observer::OBSERVER;
-use crate::sys::traps;
+use crate::sys::{fork, segv, traps};
 
-/// The exit status after an error.
+/// The exit status after an error, or an incomplete check.
 pub const FAILURE_STATUS: i32 = 86;
 
 static STATE: OnceCell<Mutex<State>> = OnceCell::new();
@@ -51,7 +54,7 @@ struct State {
     blocks: blocks::Blocks,
     /// By block: the bytes that await a task's result, and when that task starts.
     arrivals: BTreeMap<usize, stretches::Stretches<order::Epoch>>,
-    sources: Vec<host_code::Source>,
+    sources: sources::Sources,
     /// Reads of unwritten memory that are not reported yet.
     suspects: Vec<report::Accusation>,
     /// The last run of each model.
@@ -81,7 +84,7 @@ pub fn start(options: Options) {
             order: order::Order::new(),
             blocks: blocks::Blocks::default(),
             arrivals: BTreeMap::new(),
-            sources: Vec::new(),
+            sources: sources::Sources::default(),
             suspects: Vec::new(),
             model_runs: HashMap::new(),
             waits: BTreeMap::new(),
@@ -96,7 +99,7 @@ pub fn start(options: Options) {
         })
     });
     let _ = OBSERVER.set(&hooks::Hooks);
-    traps::catch_faults(hooks::on_fault);
+    segv::catch_faults(segv::Handler { claims: hooks::claims_fault, handle: hooks::on_fault });
     traps::at_end(leftovers::report_at_exit);
 }
 
@@ -106,6 +109,11 @@ fn with_state<T>(step: impl FnOnce(&mut State) -> T) -> T {
     let result = step(&mut state);
     BUSY.set(false);
     result
+}
+
+/// Whether `with_state` would wait for ever: a forked child has none of its parent's other threads, but their locks.
+fn is_locked_for_good() -> bool {
+    fork::is_inherited() && STATE.wait().is_locked()
 }
 
 /// Whether this thread holds the checker's lock, and so cannot take it in a signal handler.

@@ -1,8 +1,8 @@
-//! The checker's settings, which reach the checked process through its environment.
+//! The checker's settings, from `softacl check` and from the environment.
 
 use std::path::PathBuf;
-use std::process::Command;
 
+use super::journal::Settings;
 use super::rules::{self, Rule};
 use crate::sys::env;
 
@@ -16,37 +16,29 @@ pub struct Options {
     /// Whether warnings are errors.
     pub strict: bool,
     /// Where findings are appended, as a line of JSON each. Its reader sets the exit status, so the process can go on
-    /// after an error. Without one, only ending at once makes sure of the status.
+    /// after an error. Without it or a journal, only ending at once makes sure of the status.
     pub log: Option<PathBuf>,
 }
 
 impl Options {
-    /// `None` if checking is off.
-    pub fn from_environment() -> Result<Option<Self>, String> {
-        if !switch(CHECK)? {
-            return Ok(None);
-        }
-        let list = env::text(SKIP);
-        let ids = list.split(',').filter(|id| !id.trim().is_empty());
-        let skipped = ids.map(rules::named).collect::<Result<_, _>>().map_err(|cause| format!("{SKIP}: {cause}"))?;
-        let log = env::path(LOG);
-        Ok(Some(Self { skipped, strict: switch(STRICT)?, log }))
+    /// `None` if checking is off. The environment adds to the settings of `softacl check`, and cannot switch it off.
+    pub fn from_environment(command: Option<&Settings>) -> Result<Option<Self>, String> {
+        let Some(Settings { skipped, strict, .. }) = command else {
+            return env::switch(CHECK)?.then(|| Self::from_environment_and(Vec::new(), false)).transpose();
+        };
+        let skipped = skipped.iter().map(|id| rules::named(id)).collect::<Result<_, _>>()?;
+        Self::from_environment_and(skipped, *strict).map(Some)
     }
 
-    /// Adds them to what the child inherits.
-    pub fn pass_to(&self, child: &mut Command) {
-        let skipped: Vec<_> = self.skipped.iter().map(|rule| rule.id.to_owned()).chain([env::text(SKIP)]).collect();
-        child.env(CHECK, "1").env(SKIP, skipped.join(",")).env(LOG, self.log.clone().unwrap_or_default());
-        if self.strict {
-            child.env(STRICT, "1");
+    pub fn from_environment_and(mut skipped: Vec<&'static Rule>, strict: bool) -> Result<Self, String> {
+        for id in env::text(SKIP).split(',').filter(|id| !id.trim().is_empty()) {
+            skipped.push(rules::named(id).map_err(|cause| format!("{SKIP}: {cause}"))?);
         }
+        Ok(Self { skipped, strict: env::switch(STRICT)? || strict, log: env::path(LOG) })
     }
-}
 
-fn switch(variable: &str) -> Result<bool, String> {
-    match &*env::text(variable) {
-        "" | "0" => Ok(false),
-        "1" => Ok(true),
-        other => Err(format!("{variable} is {other:?}, and must be 0 or 1")),
+    /// The settings for the processes of `softacl check`, whose environment may be filtered.
+    pub fn to_settings(&self, faults: Vec<String>) -> Settings {
+        Settings { skipped: self.skipped.iter().map(|rule| rule.id.to_owned()).collect(), strict: self.strict, faults }
     }
 }

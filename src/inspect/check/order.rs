@@ -17,10 +17,17 @@ pub const HOST: Actor = 0;
 const TASK_SHIFT: u32 = 20;
 
 /// A moment in one actor's life.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Epoch {
     pub actor: Actor,
     time: u64,
+}
+
+impl Epoch {
+    /// The same actor's first moment.
+    pub fn first(self) -> Self {
+        Self { time: 0, ..self }
+    }
 }
 
 /// The last moment of each actor that is known to be past.
@@ -30,6 +37,11 @@ pub struct Clock(SmallVec<[u64; 4]>);
 impl Clock {
     pub fn knows(&self, epoch: Epoch) -> bool {
         self.time(epoch.actor) >= epoch.time
+    }
+
+    /// The last known moment of each actor.
+    pub fn epochs(&self) -> impl Iterator<Item = Epoch> {
+        self.0.iter().enumerate().map(|(actor, &time)| Epoch { actor, time })
     }
 
     fn time(&self, actor: Actor) -> u64 {

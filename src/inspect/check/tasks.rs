@@ -29,11 +29,15 @@ pub struct Run<'a> {
     pub is_open_wait: bool,
 }
 
+fn touches_memory(work: &Work<'_>) -> bool {
+    work.computes || uses(work).iter().any(|(kind, _)| *kind != Kind::Signal)
+}
+
 impl State {
     pub(super) fn queue(&mut self, stream: u32, work: &Work<'_>, is_open_wait: bool) -> (Snapshot, Digests) {
         let (actor, snapshot) = (self.order.actor(stream), self.order.submit());
         self.unfinished += 1;
-        self.backlogs.queue(stream);
+        self.backlogs.queue(stream, touches_memory(work));
         self.open_waits += usize::from(is_open_wait);
         // Behind an open wait, the program may rightly use the memory until it lets the stream go on.
         if self.open_waits == 0 {
@@ -47,9 +51,6 @@ impl State {
         let actor = self.order.actor(run.stream);
         self.order.start(actor, queued.map(|(snapshot, _)| snapshot));
         self.progress += 1;
-        if queued.is_some() {
-            self.backlogs.start(run.stream);
-        }
         if run.is_open_wait && queued.is_none() {
             self.open_waits += 1;
             self.stop_awaiting(|order, epoch| !order.clock(epoch.actor).knows(epoch));
@@ -63,6 +64,9 @@ impl State {
             if work.effects.iter().any(|effect| matches!(effect, Effect::Awaits(_))) {
                 self.begin_wait(run.stream, Wait::of(run));
             }
+        }
+        if queued.is_some() {
+            self.backlogs.start(run.stream);
         }
         // Whoever waits may go on before this task has ended.
         for effect in &work.effects {

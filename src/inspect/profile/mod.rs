@@ -95,7 +95,9 @@ fn open_from_environment(session: &mut Option<Session>) {
     if let Some(root) = sys::env::path(VARIABLE)
         && let Err(error) = open(session, &root, Control::Environment)
     {
-        log::write(Level::Error, log::API, error.within(VARIABLE));
+        let error = error.within(VARIABLE);
+        sys::text::tell(format_args!("softacl: {error}"));
+        log::write(Level::Error, log::API, error);
     }
 }
 

@@ -1,6 +1,8 @@
 //! What the JPEG and PNG decoders share: limits, the choice of format and strides, and the answer in the descriptor.
 
 use std::sync::Weak;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
@@ -118,7 +120,10 @@ impl Codec {
 
     /// The strides that a card chooses, and what they are multiples of.
     fn strides(self, rules: Rules, format: &Format, size: Size) -> (Size, Size) {
-        let pixels = if self == Self::Png || rules.is_first() { 128 } else { 64 };
+        // The first model may change the chip, and a size that was predicted before that must still be enough.
+        static JPEG_ALIGNMENT: AtomicUsize = AtomicUsize::new(128);
+        let own = if rules.is_first() { 128 } else { 64 };
+        let pixels = if self == Self::Png { 128 } else { JPEG_ALIGNMENT.fetch_min(own, Relaxed).min(own) };
         let width = size.width.next_multiple_of(pixels) * format.pixel_bytes;
         (Size::new(width, size.height.next_multiple_of(16)), Size::new(pixels, 16))
     }

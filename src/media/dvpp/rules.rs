@@ -36,7 +36,7 @@ pub struct Rules {
 impl Rules {
     /// Fails on a chip without DVPP.
     pub fn current() -> Result<Self> {
-        let chip = machine()?.chip;
+        let chip = machine()?.chip();
         let generation = match chip.family {
             Family::Ascend310 | Family::Ascend910 => Generation::First,
             Family::Ascend310P => Generation::Ascend310P,

@@ -114,7 +114,7 @@ impl Prepared {
         bundle: Option<(u32, Arc<Scope>)>,
     ) -> Result<Self> {
         let description = compiled.description.clone();
-        check_chip(&description)?;
+        machine()?.admit_model(&description.soc_version)?;
         let is_allowed = !description.signature.ranged || options.without_graph.is_none();
         require!(is_allowed, ACL_ERROR_INVALID_PARAM, "ACL_MDL_WITHOUT_GRAPH_INT32 cannot be set for a range model");
         let (bundle, scope) = match bundle {
@@ -154,6 +154,7 @@ impl Prepared {
             engine.load()?;
             release_mapped_pages();
         }
+        machine()?.follow_model(&description.soc_version);
         Ok(Self { description, bundle, scope, variables, engine, work, weights, inspection })
     }
 
@@ -182,17 +183,6 @@ impl Prepared {
             queues: OnceCell::new(),
         }))
     }
-}
-
-fn check_chip(description: &Description) -> Result<()> {
-    let (machine, built_for) = (machine()?, &description.soc_version);
-    require!(
-        !machine.chip_is_chosen || built_for.is_empty() || built_for == machine.chip.name,
-        ACL_ERROR_GE_PARAM_INVALID,
-        "the model was built for {built_for}, but SOFTACL_SOC is {}",
-        machine.chip.name
-    );
-    Ok(())
 }
 
 fn work_memory(engine: &Engine, options: &LoadOptions, device: &'static Device) -> Result<Work> {

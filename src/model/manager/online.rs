@@ -17,7 +17,7 @@ use crate::tensor::Block;
 /// `words` are atc's flags. The model is built for the device's own chip.
 pub fn load_onnx(source: Source<'_>, words: Vec<String>, options: &LoadOptions) -> Result<Arc<Model>> {
     let context = loading_context()?;
-    let flags = Flags::parse(words.into_iter().chain([format!("--soc_version={}", context.device.chip.name)]))?;
+    let flags = Flags::parse(words.into_iter().chain([format!("--soc_version={}", context.device.chip().name)]))?;
     let onnx = match source {
         Source::File(path) => compile::Source::open(path)?,
         Source::Memory(bytes) => compile::Source { bytes: Bytes::from_owner(Block::copy_of(bytes)?), path: None },

@@ -84,7 +84,7 @@ impl Launch {
         match self.function.kernel.engine {
             Engine::Cube => limit(Core::Cube),
             Engine::Vector => limit(Core::Vector),
-            Engine::Cpu => self.function.binary.device.chip.ai_cpus,
+            Engine::Cpu => self.function.binary.device.chip().ai_cpus,
         }
     }
 

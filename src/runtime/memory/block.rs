@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Range, Span, quarantine};
+use super::{Range, Span, fresh, quarantine};
 use crate::error::{ACL_ERROR_RT_MEMORY_ALLOCATION, Error, Result};
 use crate::require;
 use crate::runtime::chip::Family;
@@ -88,6 +88,15 @@ impl Block {
         self.pages.as_ref()?.twin()
     }
 
+    /// Where the library finds these addresses of the block, which it is about to use.
+    #[inline]
+    pub(super) fn prepare(&self, range: Range) -> usize {
+        self.pages.as_ref().inspect(|pages| pages.expect_use(range.len));
+        let Some(twin) = self.twin() else { return range.address };
+        twin.prepare(range.addresses());
+        twin.behind(range.address)
+    }
+
     pub(super) fn registered(range: Range, mapped: bool) -> Self {
         Self {
             range,
@@ -133,7 +142,7 @@ impl Allocation {
         policy: Policy,
         padding: Padding,
     ) -> Result<Self> {
-        let chip = device.chip;
+        let chip = device.chip();
         let is_possible = policy != Policy::Giant || chip.family.is_a2_or_later();
         require!(is_possible, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "{} has no 1 GiB pages", chip.name);
         let has_tail =
@@ -193,6 +202,7 @@ impl Allocation {
             _claim: claim,
         });
         super::map(block.clone());
+        fresh::fill(&block);
         Ok(Self { block, handed_over: false })
     }
 

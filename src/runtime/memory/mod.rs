@@ -1,6 +1,7 @@
 //! The address space: every block that the device knows, and the one translation from an address to its bytes.
 
 mod block;
+mod fresh;
 mod quarantine;
 mod span;
 

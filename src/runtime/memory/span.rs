@@ -82,7 +82,7 @@ impl Span {
     #[inline]
     fn translate(block: &Block, range: Range) -> usize {
         observer::tell(|observer| observer.resolved(range));
-        block.twin().map_or(range.address, |twin| twin.behind(range.address))
+        block.prepare(range)
     }
 
     /// Becomes the span of `range` if that lies in its own block, which may have been freed since.

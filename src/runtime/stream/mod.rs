@@ -147,7 +147,7 @@ pub fn last_task_id() -> u32 {
 
 impl Stream {
     pub fn create(context: &Arc<Context>, priority: u32, flags: u32) -> Result<Arc<Self>> {
-        let (flags, chip) = (flags & flags::KNOWN, context.device.chip);
+        let (flags, chip) = (flags & flags::KNOWN, context.device.chip());
         let stands_alone = flags & flags::DEVICE_USE_ONLY == 0 || flags == flags::DEVICE_USE_ONLY;
         require!(
             stands_alone,
@@ -258,7 +258,7 @@ impl Stream {
 
     /// The task with the settings that are in force now. Whoever takes it numbers it.
     pub(super) fn stamp(&self, task: Arc<dyn Task>) -> Submission {
-        let default_timeout = || self.context.device.chip.family.task_timeout();
+        let default_timeout = || self.context.device.chip().family.task_timeout();
         let timeout = task.computes().then(|| OPERATOR_TIMEOUT.get().unwrap_or_else(default_timeout));
         let timeout = task.kernel().and_then(KernelTask::timeout).or(timeout);
         let core_limits = [Core::Cube, Core::Vector].map(|core| self.core_limit(core));

@@ -62,7 +62,7 @@ pub fn launch(program: Arc<Program>, tensors: Vec<Tensor>, options: Options) -> 
         compute.refuse_if_held_by_caller()?;
     }
     let by_default =
-        if device.chip.family == Family::Ascend950 { EarlyLaunch::Never } else { EarlyLaunch::UnderCapture };
+        if device.chip().family == Family::Ascend950 { EarlyLaunch::Never } else { EarlyLaunch::UnderCapture };
     let early = options.early.unwrap_or(by_default);
     // A replay may overlap any later launch, so it has a workspace of its own.
     let operator = options.operator.as_deref().filter(|_| capture.is_none());
