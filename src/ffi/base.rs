@@ -87,11 +87,12 @@ pub extern "C" fn aclDataTypeSize(dataType: Enum<aclDataType>) -> usize {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclFloat16ToFloat(value: aclFloat16) -> f32 {
-    f16::from_bits(value).to_f32()
+    // This form and its inverse use integers alone, so the caller's floating-point environment plays no part.
+    f16::from_bits(value).to_f32_const()
 }
 
 /// Rounds to the nearest value, ties to even.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclFloatToFloat16(value: f32) -> aclFloat16 {
-    f16::from_f32(value).to_bits()
+    f16::from_f32_const(value).to_bits()
 }

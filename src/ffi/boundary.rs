@@ -6,15 +6,16 @@ use crate::inspect::supervision::supervise;
 use crate::runtime::log::{self, Level};
 use crate::runtime::messages;
 use crate::sys;
+use crate::sys::float_env::isolated;
 
 /// Runs the body of the C function `call`, and returns its result code.
 pub fn boundary(call: &str, body: impl FnOnce() -> Result<()>) -> i32 {
-    enter(call, body).err().unwrap_or(ACL_SUCCESS)
+    isolated(|| enter(call, body)).err().unwrap_or(ACL_SUCCESS)
 }
 
 /// For a function that returns a value, and `on_error` if it fails.
 pub fn boundary_or<T>(call: &str, on_error: T, body: impl FnOnce() -> Result<T>) -> T {
-    enter(call, body).unwrap_or(on_error)
+    isolated(|| enter(call, body)).unwrap_or(on_error)
 }
 
 fn enter<T>(call: &str, body: impl FnOnce() -> Result<T>) -> std::result::Result<T, i32> {

@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use super::prelude::*;
 use crate::cli;
+use crate::sys::float_env::isolated;
 
 /// Runs `atc` in this process and returns its exit status. The arguments are those of `main`.
 #[unsafe(no_mangle)]
@@ -25,7 +26,7 @@ pub(super) fn run(command: impl FnOnce(Vec<OsString>) -> i32, argc: i32, argv: &
     let word = |word: &In<c_char>| Ok(OsStr::from_bytes(word.c_str("argv")?.to_bytes()).to_owned());
     let status = catch_panic(|| {
         let words = argv.slice(argc.max(0) as usize, "argv")?.iter().map(word).collect::<Result<_>>()?;
-        Ok(command(words))
+        Ok(isolated(|| command(words)))
     });
     status.unwrap_or(u8::MAX.into())
 }

@@ -6,6 +6,7 @@
 
 use std::ffi::c_void;
 
+use super::float_env::as_caller;
 use super::python;
 
 const MOST_ARGUMENTS: usize = 4;
@@ -87,7 +88,7 @@ macro_rules! callback {
                     return R::from_word(0);
                 }
                 // SAFETY: the function is safe to call with these arguments, and ignores the other registers.
-                R::from_word(unsafe { softacl_call_back(self as usize, &words, python::is_finalizing) })
+                R::from_word(as_caller(|| unsafe { softacl_call_back(self as usize, &words, python::is_finalizing) }))
             }
         }
     };

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::path::Path;
 
+use crate::sys::float_env::isolated;
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 
 pub struct LoadedImage {
@@ -25,8 +26,11 @@ fn explain(error: libloading::Error) -> io::Error {
 pub fn run_entry_point(path: &Path, name: &str) -> io::Result<i32> {
     // SAFETY: the plug-in's header states the signature, and the library is never unloaded.
     unsafe {
-        let library = std::mem::ManuallyDrop::new(Library::open(Some(path), RTLD_NOW | RTLD_LOCAL).map_err(explain)?);
-        Ok(library.get::<unsafe extern "C" fn() -> i32>(name).map_err(explain)?())
+        let library = std::mem::ManuallyDrop::new(
+            isolated(|| Library::open(Some(path), RTLD_NOW | RTLD_LOCAL)).map_err(explain)?,
+        );
+        let entry = library.get::<unsafe extern "C" fn() -> i32>(name).map_err(explain)?;
+        Ok(isolated(|| entry()))
     }
 }
 
@@ -51,7 +55,9 @@ impl LoadedImage {
         };
         file.write_all(image)?;
         // SAFETY: the caller's contract.
-        let library = unsafe { Library::open(Some(path_of(&file)), RTLD_NOW | RTLD_LOCAL) }.map_err(explain)?;
+        // The initialisers of a library that was built with -ffast-math may turn on flush-to-zero.
+        let library =
+            unsafe { isolated(|| Library::open(Some(path_of(&file)), RTLD_NOW | RTLD_LOCAL)) }.map_err(explain)?;
         Ok(Self { parts: Some((library, file)) })
     }
 

@@ -12,6 +12,7 @@ pub mod drafts;
 pub mod encoding;
 pub mod env;
 pub mod file;
+pub mod float_env;
 pub mod fork;
 mod imports;
 pub mod inputs;

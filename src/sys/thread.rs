@@ -11,7 +11,8 @@ thread_local! {
     static RUNS_LIBRARY: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Starts a thread on which asynchronous signals are blocked from its first instruction.
+/// Starts a thread on which asynchronous signals are blocked from its first instruction, in the default
+/// floating-point environment.
 pub fn spawn<T: Send + 'static>(name: &str, body: impl FnOnce() -> T + Send + 'static) -> io::Result<JoinHandle<T>> {
     // SAFETY: all zeros is a valid signal set, and the calls touch only the two sets and this thread's mask.
     let previous = unsafe {
@@ -25,7 +26,7 @@ pub fn spawn<T: Send + 'static>(name: &str, body: impl FnOnce() -> T + Send + 's
     };
     let body = || {
         RUNS_LIBRARY.set(true);
-        body()
+        super::float_env::isolated(body)
     };
     let thread = Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(body);
     // SAFETY: restores the mask that was read above.

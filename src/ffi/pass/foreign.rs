@@ -9,6 +9,7 @@ use crate::ffi::prelude::{ACL_ERROR_FAILURE, ACL_SUCCESS, aclError, c_void};
 use crate::graph::Graph;
 use crate::graph::passes::{Context, Editor, Match, Pass, Pattern, SharedEditor, edit};
 use crate::runtime::messages;
+use crate::sys::float_env::isolated;
 use crate::tensor::{Error, Result};
 
 /// The registration's contract: the callbacks have the signatures in the header and stay
@@ -33,7 +34,7 @@ fn call_with(
     name: &str,
     callback: impl FnOnce(*mut softaclPassContext) -> aclError,
 ) -> Result<()> {
-    let status = callback(lent.pointer());
+    let status = isolated(|| callback(lent.pointer()));
     if status == ACL_SUCCESS {
         return Ok(());
     }
@@ -74,7 +75,7 @@ impl Foreign {
 impl Drop for Foreign {
     fn drop(&mut self) {
         // SAFETY: the registration's contract.
-        unsafe { required(self.callbacks.destroy)(self.object()) }
+        unsafe { isolated(|| required(self.callbacks.destroy)(self.object())) }
     }
 }
 

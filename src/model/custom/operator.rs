@@ -12,6 +12,7 @@ use crate::ensure;
 use crate::graph::Node;
 use crate::model::abi::custom_op::*;
 use crate::ops::{Attribute, Call, Io, Kernel};
+use crate::sys::float_env::isolated;
 use crate::sys::text::c_text;
 use crate::tensor::{DType, Dims, Error, Result, TensorType};
 
@@ -33,7 +34,7 @@ impl Drop for State {
     fn drop(&mut self) {
         if let Some(destroy) = self.library.operators[self.position].destroy_state {
             // SAFETY: the operator made this state, and its library is still loaded.
-            unsafe { destroy(self.address as *mut c_void) };
+            unsafe { isolated(|| destroy(self.address as *mut c_void)) };
         }
     }
 }
@@ -151,7 +152,7 @@ impl Binding {
             return compute(state.address);
         }
         // SAFETY: the library is loaded, and the function takes nothing.
-        let address = unsafe { create() } as usize;
+        let address = unsafe { isolated(|| create()) } as usize;
         ensure!(address != 0, "createState returned NULL");
         states.push(State { library: self.library.clone(), position: self.position, address });
         compute(address)
@@ -180,7 +181,7 @@ impl Binding {
             message: [0; _],
         };
         // SAFETY: the library is loaded, and everything in the call outlives it.
-        let status = unsafe { callback(&mut call) };
+        let status = unsafe { isolated(|| callback(&mut call)) };
         let message = || c_text(&String::from_utf8_lossy(bytemuck::cast_slice(&call.message)));
         ensure!(status == 0, "the custom operator returned {status}: {}", message().to_string_lossy());
         Ok(call.workspaceSize)

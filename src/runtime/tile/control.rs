@@ -11,6 +11,7 @@ use super::program::{Program, Tensor, shapes};
 use crate::error::*;
 use crate::require;
 use crate::runtime::kernel::call::Engine;
+use crate::sys::float_env::isolated;
 
 /// Batches start small, so that the cores start early, and double up to the usual size. In a long run they grow on, to a
 /// small share of the tasks so far, since each hand-over may wake a thread.
@@ -47,7 +48,8 @@ pub(super) fn run(program: &Program, tensors: &[Tensor], deliver: &mut dyn FnMut
     });
     let (shapes, pointer) = (shapes(tensors), std::ptr::from_ref(&control).cast::<softaclTileControl>().cast_mut());
     let attributes = program.attributes as *const c_void;
-    let result = program.control.map_or(0, |function| function(pointer, shapes.as_ptr(), shapes.len(), attributes));
+    let result =
+        program.control.map_or(0, |function| isolated(|| function(pointer, shapes.as_ptr(), shapes.len(), attributes)));
     let mut collector = control.into_inner();
     match collector.failure.take() {
         Some(failure) => Err(failure),

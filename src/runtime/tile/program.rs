@@ -16,6 +16,7 @@ use crate::runtime::kernel::call::Kernel;
 use crate::runtime::memory::Range;
 use crate::runtime::stream::Stream;
 use crate::runtime::table::Table;
+use crate::sys::float_env::isolated;
 use crate::sys::kernel::abi::{SOFTACL_TENSOR_MAX_RANK, SOFTACL_TENSOR_OUTPUT, softaclTensor};
 use crate::tensor::DType;
 
@@ -136,8 +137,9 @@ impl Program {
         operator: Option<&Operator>,
     ) -> Result<Option<Arc<Block>>> {
         let shapes = shapes(tensors);
-        let size =
-            self.workspace_size.map_or(0, |size| size(shapes.as_ptr(), shapes.len(), self.attributes as *const c_void));
+        let size = self
+            .workspace_size
+            .map_or(0, |size| isolated(|| size(shapes.as_ptr(), shapes.len(), self.attributes as *const c_void)));
         if size == 0 {
             return Ok(None);
         }

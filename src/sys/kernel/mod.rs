@@ -7,6 +7,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ops::Range;
 use std::ptr::{self, null_mut};
 
+use crate::sys::float_env::isolated;
 use abi::{softaclKernelCall, softaclTensor};
 
 pub type Function = extern "C" fn(*const softaclKernelCall) -> c_int;
@@ -36,7 +37,7 @@ pub trait Service {
 /// Returns what the kernel does.
 pub fn call<S: Service>(function: Function, inputs: &Inputs<'_>, service: &mut S) -> c_int {
     let service = RefCell::new(service);
-    function(&softaclKernelCall {
+    let call = softaclKernelCall {
         blockIndex: inputs.index,
         blockCount: inputs.count,
         args: inputs.arguments.as_ptr().cast(),
@@ -49,7 +50,8 @@ pub fn call<S: Service>(function: Function, inputs: &Inputs<'_>, service: &mut S
         syncAll: sync_all::<S>,
         fail: fail::<S>,
         internal: ptr::from_ref(&service).cast(),
-    })
+    };
+    isolated(|| function(&call))
 }
 
 /// # Safety
