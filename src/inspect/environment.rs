@@ -5,6 +5,7 @@ use crate::sys::env;
 use crate::sys::text::tell;
 
 const SWITCHES: [&str; 2] = ["SOFTACL_ALLOW_EMBEDDED_CODE", "SOFTACL_LAUNCH_DEBUG"];
+/// No CPU offers `zen4` any more, but a program that sets it must still run.
 const INSTRUCTION_SETS: [&str; 5] = ["zen4", "avx512", "avx2", "neon", "portable"];
 const OPTIMISATIONS: [&str; 3] = ["tuned", "rewrites", "reuse"];
 

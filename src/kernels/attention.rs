@@ -1,7 +1,7 @@
 //! `softmax(queries x keys * scale + mask) x values`, a few queries at a time, so that the scores stay in cache.
 //!
-//! Trailing keys that the mask sets to -inf for every query may go unread, so a cache of fixed size costs about what its
-//! filled part does.
+//! Trailing keys that the mask sets to -inf for every query are left out of the products, unless they or their values
+//! hold something that would turn the plain result into NaN.
 
 use std::ops::Range;
 
@@ -20,6 +20,8 @@ const PACKED_FROM: usize = 5;
 /// The key counts that a masked attention is prepared for: at most this many, and at least this far apart.
 const MOST_REACHES: usize = 16;
 const LEAST_REACH_STEP: usize = 64;
+/// Queries and keys up to this magnitude cannot make a score overflow.
+const HARMLESS: f32 = 1e12;
 
 pub struct AttentionShape {
     pub batch: Vec<usize>,
@@ -87,7 +89,7 @@ impl AttentionShape {
 impl Attention {
     pub fn new(cpu: Cpu, shape: AttentionShape) -> Self {
         let in_place = shape.query_count < PACKED_FROM && shape.keys.steps[0] == 1 && shape.values.steps[1] == 1;
-        let product = |depth, columns| Product::dense(Panels::new(cpu, depth, columns, Format::F32), shape.query_count);
+        let product = |depth, columns| Product::dense(Panels::new(cpu, depth, columns, Format::F32));
         let reach = |key_count| Reach {
             key_count,
             products: (!in_place).then(|| [product(shape.key_width, key_count), product(key_count, shape.value_width)]),
@@ -150,7 +152,7 @@ impl Attention {
         });
     }
 
-    /// The shortest that leaves out only masked keys.
+    /// The shortest that leaves out only keys that are masked and harmless.
     unsafe fn reach(&self, head: &Head) -> &Reach {
         let (rows, row_step) = (self.shape.query_count, self.shape.mask.as_ref().map_or(0, |mask| mask.steps[0]));
         let is_masked = |keys: Range<usize>| {
@@ -163,7 +165,34 @@ impl Attention {
             })
         };
         let needed = self.reaches.windows(2).rfind(|pair| !is_masked(pair[0].key_count..pair[1].key_count));
-        needed.map_or(&self.reaches[0], |pair| &pair[1])
+        let (reach, shape) = (needed.map_or(&self.reaches[0], |pair| &pair[1]), &self.shape);
+        let (first, left_out) = (reach.key_count, shape.key_count - reach.key_count);
+        // SAFETY: the contract that `run` states.
+        let harmless = |start, dims, matrices: &Matrices| unsafe { self.is_harmless(start, dims, matrices.steps) };
+        let may_shorten = left_out == 0
+            || harmless(head.queries, [rows, shape.key_width], &shape.queries)
+                && harmless(
+                    head.keys.wrapping_add(first * shape.keys.steps[1]),
+                    [shape.key_width, left_out],
+                    &shape.keys,
+                )
+                && harmless(
+                    head.values.wrapping_add(first * shape.values.steps[0]),
+                    [left_out, shape.value_width],
+                    &shape.values,
+                );
+        if may_shorten { reach } else { &self.reaches[self.reaches.len() - 1] }
+    }
+
+    /// Whether a matrix holds only moderate numbers. One with no contiguous axis is not worth reading to find out.
+    unsafe fn is_harmless(&self, start: *mut f32, [rows, columns]: [usize; 2], steps: [usize; 2]) -> bool {
+        let lines = match steps {
+            [step, 1] => [rows, columns, step],
+            [1, step] => [columns, rows, step],
+            _ => return false,
+        };
+        // SAFETY: the contract that `run` states.
+        on_cpu!(self.cpu, |isa| unsafe { isa.peak_of(start, lines) }) <= HARMLESS
     }
 
     unsafe fn block(&self, head: &Head, reach: &Reach, queries: Range<usize>) {
@@ -204,16 +233,26 @@ impl Attention {
                     *sum = 1.0;
                 }
             }
-            match &reach.products {
+            let mix = || match &reach.products {
                 Some([_, mixing]) => multiply(mixing, scores, head.values, target),
                 None => (0..count).for_each(|index| {
                     let (scores, target) = (row(scores, index), row(target, index));
                     on_cpu!(self.cpu, |isa| self.mix(isa, scores, head.values, reach.key_count, target));
                 }),
-            }
-            for (index, sum) in sums.iter().enumerate().take(count) {
-                let target = row(target, index);
-                on_cpu!(self.cpu, |isa| scale_row(isa, target, shape.value_width, 1.0 / sum));
+            };
+            let normalize = |rows: Rows, len: usize| {
+                for (index, sum) in sums.iter().enumerate().take(count) {
+                    let row = row(rows, index);
+                    on_cpu!(self.cpu, |isa| scale_row(isa, row, len, 1.0 / sum));
+                }
+            };
+            mix();
+            // Dividing the results is cheaper than dividing the scores, but their sums can overflow before it.
+            if on_cpu!(self.cpu, |isa| isa.peak_of(target.start, [count, shape.value_width, target.step])).is_finite() {
+                normalize(target, shape.value_width);
+            } else {
+                normalize(scores, reach.key_count);
+                mix();
             }
         }
     }

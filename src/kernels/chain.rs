@@ -6,6 +6,7 @@ use rten_simd::SimdUnaryOp;
 use rten_simd::ops::{BitOps, FloatOps, NumOps};
 use smallvec::SmallVec;
 
+use super::functions;
 use super::gate::Gate;
 use super::gemm::Finish;
 use super::pool::Workers;
@@ -22,6 +23,8 @@ pub enum Function {
     Sigmoid,
     Tanh,
     Erf,
+    /// The standard normal distribution's cumulative function.
+    NormalCdf,
     Exp,
     Abs,
     Round,
@@ -249,9 +252,10 @@ impl Bound<'_> {
                 Link::Affine(scale, shift) => each!(|x| ops.mul_add(*x, ops.splat(scale), ops.splat(shift))),
                 Link::Clamp(bounds) => each!(|x| isa.clamp(*x, bounds)),
                 Link::Save => saved = running,
-                Link::Apply(Function::Sigmoid) => each!(|x| rten_vecmath::Sigmoid {}.eval(isa, *x)),
-                Link::Apply(Function::Tanh) => each!(|x| rten_vecmath::Tanh {}.eval(isa, *x)),
-                Link::Apply(Function::Erf) => each!(|x| rten_vecmath::Erf {}.eval(isa, *x)),
+                Link::Apply(Function::Sigmoid) => each!(|x| functions::sigmoid(isa, *x)),
+                Link::Apply(Function::Tanh) => each!(|x| functions::tanh(isa, *x)),
+                Link::Apply(Function::Erf) => each!(|x| functions::erf(isa, *x)),
+                Link::Apply(Function::NormalCdf) => each!(|x| functions::normal_cdf(isa, *x)),
                 Link::Apply(Function::Exp) => each!(|x| rten_vecmath::Exp {}.eval(isa, *x)),
                 Link::Apply(Function::Abs) => each!(|x| ops.abs(*x)),
                 Link::Apply(Function::Round) => each!(|x| ops.round_ties_even(*x)),

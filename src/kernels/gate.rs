@@ -3,10 +3,10 @@
 use std::f32::consts::{LOG2_E, SQRT_2};
 
 use rten_simd::Isa;
-use rten_simd::ops::{BitOps, FloatOps, NumOps};
+use rten_simd::ops::{BitOps, FloatOps, MaskOps, NumOps};
 
 use super::chain::{Arithmetic, Function, Link, Source};
-use super::rows::split_power_of_two;
+use super::functions::{normal_cdf, sigmoid, split_power_of_two};
 use super::simd::{Cpu, Lanes, on_cpu};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,6 +40,7 @@ impl Gate {
         let (shape, slope, scale) = match *inner {
             [Link::Clamp(bounds)] => (Shape::Hard { offset, bounds }, slope, scale),
             [Link::Apply(Function::Sigmoid)] if offset == 0.0 => (Shape::Sigmoid, slope, scale),
+            [Link::Apply(Function::NormalCdf)] if offset == 0.0 => (Shape::Normal, slope, scale),
             [Link::Apply(Function::Erf), Link::Affine(half, lift)] if offset == 0.0 && half == lift => {
                 (Shape::Normal, slope * SQRT_2, 2.0 * half * scale)
             }
@@ -100,41 +101,20 @@ fn hard<I: Lanes>(isa: I, x: I::F32, [slope, offset]: [f32; 2], bounds: [f32; 2]
     ops.mul(x, isa.clamp(ops.mul_add(x, ops.splat(slope), ops.splat(offset)), bounds))
 }
 
-/// Gives 0 and infinity beyond float32's normal range.
-#[inline(always)]
-fn power_of_two<I: Lanes>(isa: I, exponent: I::F32) -> [I::F32; 2] {
-    split_power_of_two(isa, isa.clamp(exponent, [-127.0, 128.0]), isa.f32().one()).0
-}
-
 #[inline(always)]
 fn swish<I: Lanes>(isa: I, x: I::F32, slope: f32) -> I::F32 {
     let ops = isa.f32();
-    let [whole, rest] = power_of_two(isa, ops.mul(x, ops.splat(-slope * LOG2_E)));
-    ops.div(x, ops.mul_add(whole, rest, ops.one()))
+    let (exponent, limit) = (ops.mul(x, ops.splat(-slope * LOG2_E)), ops.splat(126.0));
+    let ([whole, rest], _) = split_power_of_two::<I, 0>(isa, ops.max(ops.splat(-126.0), exponent), ops.one());
+    let (quick, overflows) = (ops.div(x, ops.mul_add(whole, rest, ops.one())), ops.gt(exponent, limit));
+    if isa.m32().any(overflows) {
+        return ops.select(ops.mul(x, sigmoid(isa, ops.mul(x, ops.splat(slope)))), quick, overflows);
+    }
+    quick
 }
 
 #[inline(always)]
 fn gelu<I: Lanes>(isa: I, x: I::F32, slope: f32) -> I::F32 {
-    /// Highest first, of the binary logarithm of the distribution's tail. It falls all the way, and the result is
-    /// within 2e-8 before rounding.
-    const COEFFICIENTS: [f32; 9] = [
-        -2.3331663e-6,
-        3.371823e-5,
-        -0.00016120917,
-        -0.00019188721,
-        0.0071270764,
-        -0.05253374,
-        -0.45919824,
-        -1.151106,
-        -1.0,
-    ];
     let ops = isa.f32();
-    let deviations = ops.mul(x, ops.splat(slope));
-    let (distance, mut exponent) = (ops.abs(deviations), ops.splat(COEFFICIENTS[0]));
-    for &coefficient in &COEFFICIENTS[1..] {
-        exponent = ops.mul_add(exponent, distance, ops.splat(coefficient));
-    }
-    let [whole, rest] = power_of_two(isa, exponent);
-    let tail = ops.mul(whole, rest);
-    ops.mul(x, ops.select(tail, ops.sub(ops.one(), tail), ops.lt(deviations, ops.zero())))
+    ops.mul(x, normal_cdf(isa, ops.mul(x, ops.splat(slope))))
 }

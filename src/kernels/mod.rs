@@ -3,6 +3,7 @@
 pub mod attention;
 pub mod chain;
 pub mod conv;
+mod functions;
 mod gate;
 pub mod gemm;
 pub mod pixels;

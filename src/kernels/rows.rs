@@ -2,42 +2,14 @@
 
 use std::f32::consts::LOG2_E;
 
-use rten_simd::Simd;
-use rten_simd::ops::{BitOps, IntOps, NumOps};
+use rten_simd::ops::{BitOps, NumOps};
 
 use super::Span;
+use super::functions::power_of_two;
 use super::pool::Workers;
 use super::simd::{Cpu, Lanes, on_cpu};
 
 const TASK_FLOATS: usize = 4096;
-
-/// `2^(value * factor)` to within 3e-7, as a whole power and a rest near 1 whose product it is, and whether it is below
-/// 2^-120. The exponent must be at most 128, and the powers mean nothing below -127. This takes half the operations of a
-/// general exponential.
-#[inline(always)]
-pub(super) fn split_power_of_two<I: Lanes>(isa: I, value: I::F32, factor: I::F32) -> ([I::F32; 2], I::M32) {
-    /// Adding it leaves the rounded exponent, with its bias, in the lowest bits.
-    const ROUNDER: f32 = 12_582_912.0 + 127.0;
-    /// Highest first, of the polynomial that is closest to 2^x between -0.5 and 0.5.
-    #[allow(clippy::approx_constant, reason = "a fitted coefficient that happens to lie near ln 2")]
-    const COEFFICIENTS: [f32; 6] = [0.0013218672, 0.009671698, 0.05550893, 0.24022238, 0.6931469, 1.0];
-    let ops = isa.f32();
-    let rounded = ops.mul_add(value, factor, ops.splat(ROUNDER));
-    let fraction = ops.mul_add(value, factor, ops.sub(ops.splat(ROUNDER), rounded));
-    let mut power = ops.splat(COEFFICIENTS[0]);
-    for &coefficient in &COEFFICIENTS[1..] {
-        power = ops.mul_add(power, fraction, ops.splat(coefficient));
-    }
-    let whole: I::F32 = isa.i32().shift_left::<23>(rounded.reinterpret_cast()).reinterpret_cast();
-    ([whole, power], ops.lt(rounded, ops.splat(ROUNDER - 120.0)))
-}
-
-/// `2^(gap * factor)` for gaps of at most 0.
-#[inline(always)]
-fn power_of_two<I: Lanes>(isa: I, gap: I::F32, factor: I::F32) -> I::F32 {
-    let ([whole, rest], vanishes) = split_power_of_two(isa, gap, factor);
-    isa.f32().select(isa.f32().zero(), isa.f32().mul(whole, rest), vanishes)
-}
 
 /// Writes `exp(x * scale + mask - the largest such value)` for a row, and gives the sum. `mask` may be null.
 ///

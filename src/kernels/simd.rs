@@ -4,13 +4,13 @@
 //! not call closures: they would be compiled without the instruction set's features.
 
 use once_cell::sync::Lazy;
-use rten_simd::Isa;
 #[cfg(target_arch = "aarch64")]
 use rten_simd::isa::ArmNeonIsa;
 use rten_simd::isa::GenericIsa;
 #[cfg(target_arch = "x86_64")]
 use rten_simd::isa::{Avx2Isa, Avx512Isa};
 use rten_simd::ops::{BitOps, NumOps};
+use rten_simd::{Isa, Simd};
 
 /// The most floats in a vector of any instruction set.
 pub const MAX_LANES: usize = 16;
@@ -18,9 +18,6 @@ pub(super) const CACHE_LINE: usize = 64;
 
 #[derive(Clone, Copy)]
 pub enum Cpu {
-    /// AVX-512 with adders of its own beside the multipliers, and loads enough to feed both.
-    #[cfg(target_arch = "x86_64")]
-    Zen4(Avx512Isa),
     #[cfg(target_arch = "x86_64")]
     Avx512(Avx512Isa),
     #[cfg(target_arch = "x86_64")]
@@ -35,7 +32,7 @@ macro_rules! each_cpu {
     ($cpu:expr, |$isa:ident| $body:expr) => {
         match $cpu {
             #[cfg(target_arch = "x86_64")]
-            $crate::kernels::simd::Cpu::Zen4($isa) | $crate::kernels::simd::Cpu::Avx512($isa) => $body,
+            $crate::kernels::simd::Cpu::Avx512($isa) => $body,
             #[cfg(target_arch = "x86_64")]
             $crate::kernels::simd::Cpu::Avx2($isa) => $body,
             #[cfg(target_arch = "aarch64")]
@@ -56,39 +53,12 @@ macro_rules! on_cpu {
     };
 }
 
-/// Like [`each_cpu`], for a kernel that is planned only for a CPU with spare adders, and so compiled for no other.
-macro_rules! with_adders {
-    ($cpu:expr, |$isa:ident| $body:expr) => {
-        match $cpu {
-            #[cfg(target_arch = "x86_64")]
-            $crate::kernels::simd::Cpu::Zen4($isa) => $body,
-            // Elsewhere the body is still checked, though never reached.
-            #[cfg(not(target_arch = "x86_64"))]
-            $crate::kernels::simd::Cpu::Portable($isa) if false => $body,
-            _ => unreachable!("this kernel needs spare adders"),
-        }
-    };
-}
-
-/// Like [`with_adders`], with `$body` compiled for that instruction set.
-macro_rules! on_adders {
-    ($cpu:expr, |$isa:ident| $body:expr) => {
-        $crate::kernels::simd::with_adders!($cpu, |$isa| $crate::kernels::simd::Lanes::enter(
-            $isa,
-            #[inline(always)]
-            || $body
-        ))
-    };
-}
-
-pub(super) use {each_cpu, on_adders, on_cpu, with_adders};
+pub(super) use {each_cpu, on_cpu};
 
 impl Cpu {
     /// What this machine can run, fastest first.
     pub fn available() -> Vec<Self> {
         let mut all = Vec::new();
-        #[cfg(target_arch = "x86_64")]
-        all.extend(Avx512Isa::new().filter(|_| is_amd_family_19h()).map(Self::Zen4));
         #[cfg(target_arch = "x86_64")]
         all.extend(Avx512Isa::new().map(Self::Avx512).into_iter().chain(Avx2Isa::new().map(Self::Avx2)));
         #[cfg(target_arch = "aarch64")]
@@ -112,14 +82,7 @@ impl Cpu {
     }
 
     pub fn name(self) -> &'static str {
-        if self.has_spare_adders() { "zen4" } else { each_cpu!(self, |isa| traits_of(isa).0) }
-    }
-
-    pub(super) fn has_spare_adders(self) -> bool {
-        #[cfg(target_arch = "x86_64")]
-        return matches!(self, Self::Zen4(_));
-        #[cfg(not(target_arch = "x86_64"))]
-        false
+        each_cpu!(self, |isa| traits_of(isa).0)
     }
 
     pub fn lanes(self) -> usize {
@@ -129,17 +92,6 @@ impl Cpu {
     pub fn tile_vectors(self) -> usize {
         each_cpu!(self, |isa| traits_of(isa).2)
     }
-}
-
-/// Zen 3 and Zen 4, of which the latter has AVX-512. Zen 5 multiplies twice as fast, and is short of loads instead.
-#[cfg(target_arch = "x86_64")]
-fn is_amd_family_19h() -> bool {
-    // The answer is kept, since a virtual machine traps on the question.
-    static ANSWER: Lazy<bool> = Lazy::new(|| {
-        let [vendor, version] = [0, 1].map(std::arch::x86_64::__cpuid);
-        vendor.ebx.to_le_bytes() == *b"Auth" && (version.eax >> 8 & 0xf) + (version.eax >> 20 & 0xff) == 0x19
-    });
-    *ANSWER
 }
 
 fn traits_of<I: Lanes>(_: I) -> (&'static str, usize, usize) {
@@ -212,6 +164,44 @@ pub(super) trait Lanes: Isa {
     fn clamp(self, x: Self::F32, [low, high]: [f32; 2]) -> Self::F32 {
         let ops = self.f32();
         ops.min(ops.splat(high), ops.max(ops.splat(low), x))
+    }
+
+    /// The larger of each pair, or NaN if either is.
+    #[inline(always)]
+    fn larger(self, x: Self::F32, held: Self::F32) -> Self::F32 {
+        let ops = self.f32();
+        ops.select(ops.select(x, held, ops.gt(x, held)), x, ops.eq(x, x))
+    }
+
+    /// Raises `peaks` to the magnitudes of `x`. They are kept as bits, which have the floats' order with NaN last.
+    #[inline(always)]
+    fn raise_peaks(self, peaks: Self::I32, x: Self::F32) -> Self::I32 {
+        let ops = self.i32();
+        ops.max(peaks, ops.and(x.reinterpret_cast(), ops.splat(i32::MAX)))
+    }
+
+    /// The largest magnitude that `raise_peaks` saw, or NaN if it saw one.
+    #[inline(always)]
+    fn peak(self, peaks: Self::I32) -> f32 {
+        let (mut lanes, mut peak) = ([0; MAX_LANES], 0);
+        self.i32().store(peaks, &mut lanes);
+        for &lane in &lanes[..Self::LANES] {
+            peak = peak.max(lane);
+        }
+        f32::from_bits(peak as u32)
+    }
+
+    /// The largest magnitude in `lines` lines of `len` floats, `step` apart, or NaN if there is one.
+    #[inline(always)]
+    unsafe fn peak_of(self, start: *const f32, [lines, len, step]: [usize; 3]) -> f32 {
+        let mut peaks = self.i32().zero();
+        for line in 0..lines {
+            for at in (0..len).step_by(Self::LANES) {
+                // SAFETY: the caller's contract.
+                peaks = self.raise_peaks(peaks, unsafe { self.load_some(start.add(line * step + at), len - at) });
+            }
+        }
+        self.peak(peaks)
     }
 
     #[inline(always)]

@@ -104,7 +104,7 @@ impl Resample {
                                 if at < channels {
                                     let value = isa.load_some(pixel.add(at), channels - at);
                                     *result = if MAXIMUM {
-                                        ops.max(value, *result)
+                                        isa.larger(value, *result)
                                     } else {
                                         ops.mul_add(value, weight, *result)
                                     };

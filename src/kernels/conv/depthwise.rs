@@ -17,6 +17,8 @@ const ANY: usize = 0;
 /// Floats of output between runs of the epilogue, so that it finds them in the first-level cache.
 const STRETCH_FLOATS: usize = 2048;
 const TASK_FLOATS: usize = 8192;
+/// A longer running sum could be off by more than 1e-4. The direct kernel sums in parts.
+const MOST_TAPS: usize = 1536;
 
 pub struct Depthwise {
     cpu: Cpu,
@@ -52,7 +54,7 @@ impl Depthwise {
     pub fn cpu_for(cpu: Cpu, geometry: &Geometry) -> Option<Cpu> {
         let channels = geometry.source.channels();
         let depthwise = geometry.groups == channels && geometry.target.channels() == channels && !geometry.transposed;
-        depthwise.then(|| cpu.no_wider_than(channels))?
+        (depthwise && geometry.taps() <= MOST_TAPS).then(|| cpu.no_wider_than(channels))?
     }
 
     /// The source must be channel-last.
@@ -150,8 +152,7 @@ impl Depthwise {
             let channel = channel.min(channels - I::LANES);
             // SAFETY: the caller's contract; positions outside the picture are never read or written.
             unsafe {
-                let bias = if stretch.bias.is_null() { ops.zero() } else { ops.load_ptr(stretch.bias.add(channel)) };
-                let mut sums = [[bias; PIXELS]; LINES];
+                let mut sums = [[ops.zero(); PIXELS]; LINES];
                 for tap_y in 0..down.kernel + LINES - 1 {
                     let y = down.source(stretch.y, tap_y);
                     if y >= height {
@@ -183,11 +184,12 @@ impl Depthwise {
                         line.add_to::<I, KERNEL, STRIDE, LINES, PIXELS>(isa, taps, 1..2, &mut sums);
                     }
                 }
+                let bias = if stretch.bias.is_null() { ops.zero() } else { ops.load_ptr(stretch.bias.add(channel)) };
                 for line in 0..LINES {
                     let mut to = black_box(stretch.line.wrapping_add(target.at(0, line, x) + channel));
                     for pixel in 0..PIXELS {
                         if x + pixel < stretch.pixels.end {
-                            ops.store_ptr(isa.clamp(sums[line][pixel], clamp), to);
+                            ops.store_ptr(isa.clamp(ops.add(sums[line][pixel], bias), clamp), to);
                         }
                         to = to.wrapping_add(target.steps[2]);
                     }

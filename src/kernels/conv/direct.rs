@@ -72,8 +72,7 @@ pub struct Direct {
 }
 
 impl Direct {
-    /// `may_pair` says whether the weights allow paired products.
-    pub fn new(cpu: Cpu, geometry: Geometry, epilogue: Epilogue, may_pair: impl Fn() -> bool) -> Self {
+    pub fn new(cpu: Cpu, geometry: Geometry, epilogue: Epilogue) -> Self {
         let picture_dims = [geometry.target.dims[1], geometry.target.dims[2]];
         let geometry = pixels_in_one_column(geometry);
         let Geometry { source, target, slides, transposed, .. } = geometry;
@@ -92,17 +91,14 @@ impl Direct {
         let band = (!in_place).then(|| [axes[1].extent(counts[1]) * source.channels(), source.channels()]);
         let steps = band.unwrap_or([source.steps[1], source.steps[2]]);
 
-        let may_pair = || geometry.groups == 1 && !transposed && may_pair();
         let (mut phases, mut group_floats) = (Vec::new(), 0);
         for (y, y_taps) in axes[0].phases.iter().enumerate() {
             for (x, x_taps) in axes[1].phases.iter().enumerate() {
                 let at = |axis: usize, offset: isize| (offset - axes[axis].first_offset) as usize * steps[axis];
                 let offsets =
                     y_taps.iter().flat_map(|&(_, dy)| x_taps.iter().map(move |&(_, dx)| at(0, dy) + at(1, dx)));
-                let panels =
-                    Panels::new(cpu, y_taps.len() * x_taps.len() * channels, features, Format::F32).paired_if(may_pair);
-                let product =
-                    Product::new(panels, target.pixels(), offsets.map(|offset| Segment { offset, len: channels }));
+                let panels = Panels::new(cpu, y_taps.len() * x_taps.len() * channels, features, Format::F32);
+                let product = Product::new(panels, offsets.map(|offset| Segment { offset, len: channels }));
                 phases.push(Phase { origin: [y, x], product, weights_at: group_floats });
                 group_floats += panels.bytes() / 4;
             }
@@ -114,19 +110,16 @@ impl Direct {
         };
         let least_lines = if band.is_some() { LEAST_BAND_LINES } else { 1 };
         let tiling = Tiling::new(target.dims[0], counts, least_lines, &whole, workers.threads());
-        let (epilogue, windows) = (epilogue.with_addend_in_tiles(geometry.result_grid()[2]), Windows::new(0, workers));
+        // Merged groups may be summed twice, and the first time could overwrite the addend.
+        let epilogue = if merged == 1 { epilogue.with_addend_in_tiles(geometry.result_grid()[2]) } else { epilogue };
+        let windows = Windows::new(0, workers);
         let direct =
             Self { geometry, picture_dims, axes, groups, band, phases, group_floats, epilogue, tiling, windows };
-        Self { windows: Windows::new(direct.task_floats(tiling.most_lines()), workers), ..direct }
+        Self { windows: Windows::new(direct.band_floats(tiling.most_lines()), workers), ..direct }
     }
 
     fn band_floats(&self, lines: usize) -> usize {
         self.band.map_or(0, |band| band[0].saturating_mul(self.axes[0].extent(lines)).next_multiple_of(MAX_LANES))
-    }
-
-    /// A band, and then the product's scratch.
-    fn task_floats(&self, lines: usize) -> usize {
-        self.band_floats(lines) + self.phases[0].product.scratch_floats(lines * self.geometry.target.dims[2])
     }
 
     /// The lines of the products that make some lines of a picture.
@@ -140,7 +133,7 @@ impl Direct {
     }
 
     /// # Safety
-    /// No other task may have the same lines and panels. `scratch` must have room for `task_floats`, and unless `fresh`
+    /// No other task may have the same lines and panels. `scratch` must have room for `band_floats`, and unless `fresh`
     /// be as a task with the same lines left it.
     unsafe fn compute(&self, operands: &Operands<'_>, task: &Task, scratch: *mut f32, fresh: bool) {
         let Geometry { source, target, .. } = self.geometry;
@@ -192,14 +185,15 @@ impl Direct {
                     },
                     bias: if bias.is_null() { bias } else { bias.wrapping_add(group * features) },
                     finish: epilogue.finish,
-                    scratch: scratch.wrapping_add(self.band_floats(task.lines.len())),
+                    scratch: std::ptr::null_mut(),
                 };
                 // SAFETY: the spans were checked above, and tasks have disjoint lines or panels.
                 unsafe {
-                    if fresh && panel == task.panels.start {
-                        product.prepare(&at, 0..lines * count);
-                    }
                     product.panel(&at, panel, 0..lines * count);
+                    if self.groups < self.geometry.groups {
+                        let own = [source, target].map(|picture| picture.channels() / self.geometry.groups);
+                        product.separate_groups(&at, 0..lines * count, own);
+                    }
                 }
             }
             let columns = panels.columns_of(panel);
@@ -263,12 +257,10 @@ fn pixels_in_one_column(geometry: Geometry) -> Geometry {
 
 impl Convolution for Direct {
     fn name(&self) -> &'static str {
-        match (self.geometry.taps(), self.phases[0].product.panels.balanced) {
+        match self.geometry.taps() {
             _ if self.geometry.transposed => "deconv",
-            (1, false) => "pointwise",
-            (1, true) => "pointwise paired",
-            (_, false) => "direct",
-            (_, true) => "direct paired",
+            1 => "pointwise",
+            _ => "direct",
         }
     }
 
@@ -340,12 +332,12 @@ impl Convolution for Direct {
 
 impl Stage for Direct {
     fn scratch_for_lines(&self, lines: usize) -> usize {
-        self.task_floats(self.product_lines(0, 0..lines).1.len())
+        self.band_floats(self.product_lines(0, 0..lines).1.len())
     }
 
     unsafe fn lines(&self, operands: &Operands<'_>, picture: usize, lines: Range<usize>) {
         let (product, lines) = self.product_lines(picture, lines);
-        let scratch = operands.scratch.reach(self.task_floats(lines.len()));
+        let scratch = operands.scratch.reach(self.band_floats(lines.len()));
         let task = Task { product, lines, panels: 0..self.phases[0].product.panels.count(), block: 0 };
         // SAFETY: the caller's contract.
         unsafe { self.compute(operands, &task, scratch, true) };

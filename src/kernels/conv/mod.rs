@@ -8,7 +8,7 @@ mod winograd;
 pub use depthwise::Depthwise;
 pub use direct::Direct;
 pub use pipeline::{MOST_STAGES, Pipeline, Schedule, Stage};
-pub use winograd::Winograd;
+pub use winograd::{FilterSurvey, Guard, Winograd};
 
 use super::Picture;
 use super::gemm::Operands;

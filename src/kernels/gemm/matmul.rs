@@ -70,7 +70,7 @@ impl MatMul {
         epilogue: Epilogue,
     ) -> Self {
         assert!(left.steps[1] == 1 || panels.depth == 1);
-        let (count, product) = (batch.iter().product::<usize>(), Product::dense(panels, rows));
+        let (count, product) = (batch.iter().product::<usize>(), Product::dense(panels));
         let workers = Workers::all().for_cost(count.saturating_mul(rows + 4).saturating_mul(panels.bytes() / 16));
         let tiling = Tiling::new(count, [rows, 1], 1, &panels, workers.threads());
         let floats = if right.is_some() { panels.bytes() / 4 } else { product.scratch_floats(tiling.most_lines()) };
@@ -123,9 +123,6 @@ impl MatMul {
             };
             // SAFETY: every address was checked above, and tasks have disjoint rows or panels.
             unsafe {
-                if self.right.is_none() && !window.already_holds(task.block) {
-                    self.product.prepare(&at, task.lines.clone());
-                }
                 for panel in task.panels {
                     self.product.panel(&at, panel, task.lines.clone());
                     epilogue.apply(first_row + task.lines.start..first_row + task.lines.end, panels.columns_of(panel));

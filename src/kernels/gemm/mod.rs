@@ -1,8 +1,7 @@
 //! Matrix products. The left operand is read where it lies; the right one is packed into panels of columns.
 
+mod block_diagonal;
 mod matmul;
-#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, unused_imports, reason = "only Zen 4 reaches it"))]
-mod paired;
 mod panels;
 mod rows;
 mod tile;
@@ -11,13 +10,13 @@ mod tiling;
 use std::ops::Range;
 
 pub use matmul::{MatMul, Matrices, Operands};
-pub use paired::looks_trained;
 pub use panels::{Format, Panels};
 pub(super) use rows::{Finish, Rows, Segment};
-pub(super) use tile::{Pass, Start};
+pub(super) use tile::Pass;
 pub(super) use tiling::{Task, Tiling};
 
-/// The depth of one pass, whose part of a panel stays in the second-level cache while all rows go by.
+/// The depth of one pass, whose part of a panel stays in the second-level cache while all rows go by. Each pass is
+/// summed from zero, so the depth also bounds the rounding error: 1024 roundings stay below 1e-4.
 const PASS_DEPTH: usize = 1024;
 /// Up to this many rows read half-width weights directly. More rows widen a pass's part once, and share it.
 const NARROW_ROWS: usize = 4;
@@ -28,7 +27,6 @@ const STREAM_AHEAD: usize = 2048;
 pub(super) struct Product {
     pub panels: Panels,
     passes: Vec<Vec<Segment>>,
-    paired: bool,
 }
 
 /// The addresses of one product.
@@ -45,10 +43,9 @@ pub(super) struct Addresses {
 }
 
 impl Product {
-    /// The segments' lengths must add up to the panels' depth. `rows` counts those of all tasks.
-    pub fn new(panels: Panels, rows: usize, segments: impl IntoIterator<Item = Segment>) -> Self {
-        let paired = panels.balanced && (panels.format == Format::F32 || rows > NARROW_ROWS);
-        let pass_count = if paired { 1 } else { panels.depth.div_ceil(PASS_DEPTH).max(1) };
+    /// The segments' lengths must add up to the panels' depth.
+    pub fn new(panels: Panels, segments: impl IntoIterator<Item = Segment>) -> Self {
+        let pass_count = panels.depth.div_ceil(PASS_DEPTH).max(1);
         let limit = panels.depth.div_ceil(pass_count).next_multiple_of(16);
         let (mut passes, mut pass, mut room) = (Vec::new(), Vec::<Segment>::new(), limit);
         for mut segment in segments {
@@ -67,12 +64,12 @@ impl Product {
             }
         }
         passes.push(pass);
-        Self { panels, passes, paired }
+        Self { panels, passes }
     }
 
     /// For rows that are contiguous.
-    pub fn dense(panels: Panels, rows: usize) -> Self {
-        Self::new(panels, rows, [Segment { offset: 0, len: panels.depth }])
+    pub fn dense(panels: Panels) -> Self {
+        Self::new(panels, [Segment { offset: 0, len: panels.depth }])
     }
 
     /// Whether the target is written only once, after its addend was read, so that the two may be one block.
@@ -84,45 +81,23 @@ impl Product {
     pub fn scratch_floats(&self, rows: usize) -> usize {
         let panels = &self.panels;
         match panels.format {
-            Format::F32 if self.paired && self.passes[0].len() == 1 => panels.staged_floats(rows),
-            _ if self.paired => panels.staged_floats(rows) + panels.depth * panels.width(),
             Format::BF16 | Format::F16 if rows > NARROW_ROWS => panels.depth.min(PASS_DEPTH) * panels.width(),
             _ => 0,
         }
     }
 
-    /// The staged rows of a paired product, and the room after them.
-    fn scratch_parts(&self, at: &Addresses, rows: usize) -> [*mut f32; 2] {
-        [at.scratch, at.scratch.wrapping_add(self.panels.staged_floats(rows))]
-    }
-
-    /// Readies the scratch for any panels of these rows.
-    ///
-    /// # Safety
-    /// The addresses must be valid for those rows.
-    pub unsafe fn prepare(&self, at: &Addresses, rows: Range<usize>) {
-        if self.paired {
-            let parts = self.scratch_parts(at, rows.len());
-            // SAFETY: the caller's contract.
-            unsafe { self.panels.stage(at.packed, (at.left, &self.passes[0]), rows, parts) };
-        }
-    }
-
-    /// Computes one panel's columns of the rows that were prepared.
+    /// Computes one panel's columns of some rows.
     ///
     /// # Safety
     /// The addresses must be valid for those rows and columns, and no other task may touch that part of the target.
     pub unsafe fn panel(&self, at: &Addresses, panel: usize, rows: Range<usize>) {
-        if self.paired {
-            // SAFETY: the caller's contract.
-            return unsafe { self.panels.multiply_paired(at, panel, rows.clone(), self.scratch_parts(at, rows.len())) };
-        }
         let (panels, columns) = (&self.panels, self.panels.columns_of(panel));
         let width = columns.len().next_multiple_of(panels.cpu.lanes());
         let mut right = at.packed.wrapping_add(panels.offset_of(panel));
         for (index, segments) in self.passes.iter().enumerate() {
             let floats = segments.iter().map(|segment| segment.len).sum::<usize>() * width;
             let next = right.wrapping_add(floats * panels.format.size());
+            let is_last = index + 1 == self.passes.len();
             let mut pass = Pass {
                 left: at.left,
                 segments,
@@ -130,12 +105,13 @@ impl Product {
                 format: panels.format,
                 target: Rows { start: at.target.start.wrapping_add(columns.start), ..at.target },
                 columns: columns.len(),
-                start: match index {
-                    0 if at.bias.is_null() => Start::Zero,
-                    0 => Start::Bias(at.bias.wrapping_add(columns.start)),
-                    _ => Start::Target,
+                adds_to_target: index > 0,
+                bias: if is_last && !at.bias.is_null() {
+                    at.bias.wrapping_add(columns.start)
+                } else {
+                    std::ptr::null()
                 },
-                finish: if index + 1 == self.passes.len() { at.finish } else { Finish::default() },
+                finish: if is_last { at.finish } else { Finish::default() },
                 upcoming: next,
             };
             // SAFETY: the caller's contract.

@@ -5,7 +5,6 @@ use std::ops::Range;
 use half::f16;
 use rten_simd::ops::BitOps;
 
-use super::paired;
 use crate::kernels::simd::{Cpu, Lanes, on_cpu};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,15 +54,13 @@ pub struct Panels {
     pub depth: usize,
     pub columns: usize,
     pub format: Format,
-    /// Made for paired products, with tables of scales after the panels.
-    pub balanced: bool,
     vectors: usize,
 }
 
 impl std::fmt::Debug for Panels {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { depth, columns, format, vectors, balanced, .. } = self;
-        write!(f, "{depth}x{columns} {format:?} by {vectors}x{}, balanced {balanced}", self.cpu.lanes())
+        let Self { depth, columns, format, vectors, .. } = self;
+        write!(f, "{depth}x{columns} {format:?} by {vectors}x{}", self.cpu.lanes())
     }
 }
 
@@ -77,13 +74,7 @@ impl Panels {
             4 if !total.is_multiple_of(8) && total < 64 && (total.is_multiple_of(3) || total % 12 == 5) => 3,
             most => most,
         };
-        Self { cpu, depth, columns, format, balanced: false, vectors }
-    }
-
-    /// The layout for paired products, where they pay and `accurate` allows them.
-    pub fn paired_if(self, accurate: impl FnOnce() -> bool) -> Self {
-        let balanced = paired::pays(self.cpu, self.depth, self.columns) && accurate();
-        Self { balanced, vectors: if balanced { paired::TILE_VECTORS } else { self.vectors }, ..self }
+        Self { cpu, depth, columns, format, vectors }
     }
 
     pub fn width(&self) -> usize {
@@ -92,11 +83,7 @@ impl Panels {
 
     /// The height of a full tile of sums.
     pub fn tile_rows(&self) -> usize {
-        match self.vectors == self.cpu.tile_vectors() {
-            _ if self.balanced => paired::TILE_ROWS,
-            true => 6,
-            false => 8,
-        }
+        if self.vectors == self.cpu.tile_vectors() { 6 } else { 8 }
     }
 
     pub fn count(&self) -> usize {
@@ -113,21 +100,16 @@ impl Panels {
     }
 
     pub fn bytes(&self) -> usize {
-        self.matrix_bytes() + if self.balanced { self.table_floats() * size_of::<f32>() } else { 0 }
-    }
-
-    pub(super) fn matrix_bytes(&self) -> usize {
         self.columns.next_multiple_of(self.cpu.lanes()) * self.depth * self.format.size()
     }
 
     /// Calls `fill(columns, panel, width)` on each panel of a float32 block, whose rows are `width` apart.
     pub fn each_panel(&self, block: &mut [f32], mut fill: impl FnMut(Range<usize>, &mut [f32], usize)) {
-        let matrix = &mut block[..self.matrix_bytes() / size_of::<f32>()];
+        let matrix = &mut block[..self.bytes() / size_of::<f32>()];
         for (panel, floats) in matrix.chunks_mut((self.width() * self.depth).max(1)).enumerate() {
             let columns = self.columns_of(panel);
             fill(columns.clone(), floats, columns.len().next_multiple_of(self.cpu.lanes()));
         }
-        self.balance(bytemuck::cast_slice_mut(block));
     }
 
     /// Packs a matrix whose element `(row, column)` is `source[row * steps[0] + column * steps[1]]`.
@@ -139,7 +121,6 @@ impl Panels {
             }
             Format::F16 => self.pack_as(source, steps, bytemuck::cast_slice_mut(block), |value| f16_bits(value).0),
         }
-        self.balance(block);
     }
 
     fn pack_as<T: Copy + Default>(

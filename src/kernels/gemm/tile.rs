@@ -8,14 +8,6 @@ use super::rows::Cursor;
 use super::{Finish, Format, Rows, STREAM_AHEAD, Segment};
 use crate::kernels::simd::{CACHE_LINE, Cpu, Lanes, each_cpu};
 
-#[derive(Clone, Copy)]
-pub enum Start {
-    Zero,
-    Bias(*const f32),
-    /// Adds to an earlier pass.
-    Target,
-}
-
 /// Rows times (part of) one panel.
 pub struct Pass<'a> {
     pub left: Rows,
@@ -24,7 +16,10 @@ pub struct Pass<'a> {
     pub format: Format,
     pub target: Rows,
     pub columns: usize,
-    pub start: Start,
+    /// Whether the target holds the sums of earlier passes.
+    pub adds_to_target: bool,
+    /// Readable for whole vectors, or null. It is added last, so that a large one does not round the terms away.
+    pub bias: *const f32,
     pub finish: Finish,
     /// The weights of the next pass, which are fetched from memory while this one computes.
     pub upcoming: *const u8,
@@ -109,25 +104,6 @@ impl Pass<'_> {
                     (left[row], target[row]) = (at.left.next(), at.target.next());
                     self.finish.fetch_ahead::<I, VECTORS>(isa, target[row]);
                 }
-                match self.start {
-                    Start::Zero => {}
-                    Start::Bias(bias) => {
-                        for vector in 0..VECTORS {
-                            let bias = ops.load_ptr(bias.add(vector * I::LANES));
-                            for row in 0..ROWS {
-                                sums[row][vector] = bias;
-                            }
-                        }
-                    }
-                    Start::Target => {
-                        for row in 0..ROWS {
-                            for vector in 0..VECTORS {
-                                let count = if vector + 1 == VECTORS { last_count } else { I::LANES };
-                                sums[row][vector] = isa.load_some(target[row].add(vector * I::LANES), count);
-                            }
-                        }
-                    }
-                }
                 let mut right = self.right;
                 for segment in self.segments {
                     for level in segment.offset..segment.offset + segment.len {
@@ -150,6 +126,23 @@ impl Pass<'_> {
                             for vector in 0..VECTORS {
                                 sums[row][vector] = ops.mul_add(factor, weights[vector], sums[row][vector]);
                             }
+                        }
+                    }
+                }
+                if self.adds_to_target {
+                    for row in 0..ROWS {
+                        for vector in 0..VECTORS {
+                            let count = if vector + 1 == VECTORS { last_count } else { I::LANES };
+                            let earlier = isa.load_some(target[row].add(vector * I::LANES), count);
+                            sums[row][vector] = ops.add(sums[row][vector], earlier);
+                        }
+                    }
+                }
+                if !self.bias.is_null() {
+                    for vector in 0..VECTORS {
+                        let bias = ops.load_ptr(self.bias.add(vector * I::LANES));
+                        for row in 0..ROWS {
+                            sums[row][vector] = ops.add(sums[row][vector], bias);
                         }
                     }
                 }

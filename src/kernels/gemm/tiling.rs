@@ -7,8 +7,7 @@ use super::{Format, Panels};
 /// Weights up to this size stay in the second-level cache, so a task can take a few rows through all panels.
 const RESIDENT_WEIGHTS: usize = 400 << 10;
 const FEW_ROWS: usize = 96;
-/// Enough rows that fetching a panel from memory costs little beside using it. Staged rows are half as many, so that
-/// they stay in cache.
+/// Enough rows that fetching a panel from memory costs little beside using it.
 const MANY_ROWS: usize = 264;
 /// Vector multiply-adds that make a task worth claiming.
 const LEAST_TASK_COST: usize = 16_000;
@@ -53,11 +52,7 @@ impl Tiling {
             thread_rows < 2 * panels.tile_rows() || thread_rows < FEW_ROWS / 2 && panels.bytes() > 4 * activations;
         let resident = panels.bytes() <= RESIDENT_WEIGHTS && panels.format == Format::F32 && !by_panel;
         let row_cost = (panels.depth * panels.columns.div_ceil(panels.cpu.lanes())).max(1);
-        let wanted_rows = match (resident, panels.balanced) {
-            (true, _) => FEW_ROWS.max(LEAST_TASK_COST / row_cost),
-            (_, true) => MANY_ROWS / 2,
-            _ => MANY_ROWS,
-        };
+        let wanted_rows = if resident { FEW_ROWS.max(LEAST_TASK_COST / row_cost) } else { MANY_ROWS };
         let mut blocks = rows.div_ceil(wanted_rows.max(least_lines * line_rows)).min(units);
         let panel_groups = if resident { 1 } else { panels.count() };
         let outer_tasks = |blocks: usize| count * blocks * if by_panel { panel_groups } else { 1 };

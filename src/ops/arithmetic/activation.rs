@@ -107,7 +107,8 @@ pub fn gelu(call: &Call<'_>) -> Result<Kernel> {
         let factor = 2.0 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
         return map_each!(floats, call, COSTLY, |x: T| x * (T::of_f64(factor) * (x + 0.044715 * x * x * x)).sigmoid());
     }
-    map_each!(floats, call, COSTLY, |x: T| 0.5 * x * (1.0 + (x * T::of_f64(FRAC_1_SQRT_2)).error_function()))
+    // 1 + erf(z) is erfc(-z), which keeps its digits in the lower tail.
+    map_each!(floats, call, COSTLY, |x: T| 0.5 * x * libm::Libm::<T>::erfc(-x * T::of_f64(FRAC_1_SQRT_2)))
 }
 
 fn gated(call: &Call<'_>, activation: &'static str) -> Result<Kernel> {

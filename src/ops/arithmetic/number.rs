@@ -31,6 +31,12 @@ pub trait Number: Element {
         if self > other || self.is_unordered() { self } else { other }
     }
 
+    /// Whether a search for the maximum moves from `held` to `self`. NaN is above all else, and a tie stays.
+    #[inline]
+    fn outranks(self, held: Self) -> bool {
+        self > held || self.is_unordered() && !held.is_unordered()
+    }
+
     #[inline]
     fn smaller(self, other: Self) -> Self {
         if self < other || self.is_unordered() { self } else { other }
@@ -107,7 +113,9 @@ pub trait Real: Number + Float {
 
     #[inline]
     fn sigmoid(self) -> Self {
-        (Self::ONE + (-self).exp()).recip()
+        // This form cannot overflow, so it reaches the subnormal results.
+        let small = (-self.abs()).exp();
+        (if self < Self::ZERO { small } else { Self::ONE }) / (Self::ONE + small)
     }
 
     /// `ln(exp(self) + exp(other))`, without overflow.

@@ -148,8 +148,9 @@ fn arg_extreme(call: &Call<'_>, greatest: bool) -> Result<Kernel> {
     ensure!(len > 0 || output.count() == 0, "axis {axis} of {x} is empty");
     dispatch!(numbers, x.dtype, T => {
         let step = move |(best, index, seen): Leader<T>, x: T| {
-            let beats = if greatest { x > best } else { x < best };
-            if seen == 0 || beats || ties_go_last && x == best { (x, seen, seen + 1) } else { (best, index, seen + 1) }
+            let beats = |x: T, held: T| if greatest || x.is_unordered() { x.outranks(held) } else { x < held };
+            let leads = seen == 0 || if ties_go_last { !beats(best, x) } else { beats(x, best) };
+            if leads { (x, seen, seen + 1) } else { (best, index, seen + 1) }
         };
         let fold = Fold { start: (T::ZERO, 0, 0), step, merge: None, finish: |(_, index, _), _| index };
         Ok(fold.over(Extent { output, len, inner }))

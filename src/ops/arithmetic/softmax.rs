@@ -76,26 +76,31 @@ pub fn lp_normalization(call: &Call<'_>) -> Result<Kernel> {
     })
 }
 
-/// Writes `exp(x - max)`, and returns the maximum and the sum of what it wrote.
-fn exponentials<T: Real>(x: &[T], y: &mut [T]) -> (T, f64) {
+/// Writes `exp(x - max)`, and returns the maximum.
+fn exponentials<T: Real>(x: &[T], y: &mut [T]) -> T {
     let max = fold_row(x, T::LEAST, T::larger, T::larger);
     y.iter_mut().zip(x).for_each(|(y, &x)| *y = (x - max).exp());
-    (max, sum_of(y, |y| y))
+    max
 }
 
 fn softmax_line<T: Real>(x: &[T], y: &mut [T]) {
-    let scale = T::of_f64(exponentials(x, y).1.recip());
+    exponentials(x, y);
+    let scale = T::of_f64(sum_of(y, |y| y).recip());
     y.iter_mut().for_each(|y| *y = *y * scale);
 }
 
 fn log_softmax_line<T: Real>(x: &[T], y: &mut [T]) {
-    let (max, sum) = exponentials(x, y);
-    let log_sum = T::of_f64(sum.ln());
+    let max = exponentials(x, y);
+    // The maximum's own term of 1 stays out of the sum, so that a logarithm near 0 keeps its digits.
+    if let Some(at) = x.iter().position(|&x| x == max) {
+        y[at] = y[at] - T::ONE;
+    }
+    let log_sum = T::of_f64(sum_of(y, |y| y).ln_1p());
     y.iter_mut().zip(x).for_each(|(y, &x)| *y = x - max - log_sum);
 }
 
 fn hardmax_line<T: Number>(x: &[T], y: &mut [T]) {
-    let first_max = (1..x.len()).fold(0, |best, index| if x[index] > x[best] { index } else { best });
+    let first_max = (1..x.len()).fold(0, |best, index| if x[index].outranks(x[best]) { index } else { best });
     y.fill(T::ZERO);
     y[first_max] = T::ONE;
 }

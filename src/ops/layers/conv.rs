@@ -43,10 +43,11 @@ impl Groups {
         product(&[self.count, self.outputs])
     }
 
-    /// Sets one group's output planes to their biases.
-    pub fn start_sums<T: Number>(&self, group: usize, bias: Option<&[T]>, planes: &mut [T]) {
-        for (channel, plane) in (group * self.outputs..).zip(planes.chunks_mut(planes.len() / self.outputs)) {
-            plane.fill(bias.map_or(T::default(), |bias| bias[channel]));
+    /// Adds their biases to one group's finished planes. A large bias would round the terms away if it came first.
+    pub fn add_bias<T: Number>(&self, group: usize, bias: Option<&[T]>, planes: &mut [T]) {
+        let Some(bias) = bias else { return };
+        for (&bias, plane) in bias[group * self.outputs..].iter().zip(planes.chunks_mut(planes.len() / self.outputs)) {
+            plane.iter_mut().for_each(|sum| *sum = sum.plus(bias));
         }
     }
 }
@@ -74,7 +75,7 @@ fn convolve<T: Number>(io: &mut Io<'_>, window: &Window, groups: Groups) -> Resu
     each_row(workers, io.output(0), groups.outputs * area, depth, &|index, planes| {
         let group = index % groups.count;
         let (image, left) = (&input[index * groups.inputs * input_area..], &weights[group * groups.outputs * depth..]);
-        groups.start_sums(group, bias, planes);
+        planes.fill(T::ZERO);
         let (tiles, width) = tiles(area, depth);
         let mut patches = zeros::<T>(&[depth, width])?;
         for tile in tiles {
@@ -86,6 +87,7 @@ fn convolve<T: Number>(io: &mut Io<'_>, window: &Window, groups: Groups) -> Resu
             let product = Product { left, right: patches, depth, columns: tile.len() };
             product.add_to(workers, &mut planes[tile.start..], area);
         }
+        groups.add_bias(group, bias, planes);
         Ok(())
     })
 }
@@ -136,7 +138,7 @@ fn spread<T: Number>(io: &mut Io<'_>, reversed: &Window, groups: Groups) -> Resu
     each_row(workers, io.output(0), groups.outputs * area, depth * taps, &|index, planes| {
         let group = index % groups.count;
         let (image, left) = (&input[index * depth * input_area..], &transposed[group * depth * patch_len..]);
-        groups.start_sums(group, bias, planes);
+        planes.fill(T::ZERO);
         let (tiles, width) = tiles(input_area, patch_len.max(depth));
         let (mut pixels, mut patches) = (zeros::<T>(&[depth, width])?, zeros::<T>(&[patch_len, width])?);
         for tile in tiles {
@@ -152,6 +154,7 @@ fn spread<T: Number>(io: &mut Io<'_>, reversed: &Window, groups: Groups) -> Resu
                 Ok(())
             })?;
         }
+        groups.add_bias(group, bias, planes);
         Ok(())
     })
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::support::{checked_index, checked_sizes, each_row, expect_dims, expect_dtype, size_attribute};
 use crate::ops::arguments::{choice, dims_of};
-use crate::ops::arithmetic::number::Real;
+use crate::ops::arithmetic::number::{Number, Real};
 use crate::ops::{Attributes, Call, Io, Kernel};
 use crate::tensor::{DType, Element, Result, Tensor};
 use crate::{dispatch, ensure};
@@ -102,7 +102,7 @@ impl RoiAlign {
             return terms.fold(T::zero(), T::plus) / T::of_i64(samples.max(1) as i64);
         }
         let all_inside = samples > 0 && down.taps.len() * across.taps.len() == 4 * samples;
-        terms.fold(if all_inside { T::neg_infinity() } else { T::zero() }, T::max)
+        terms.fold(if all_inside { T::neg_infinity() } else { T::zero() }, T::larger)
     }
 }
 
@@ -125,7 +125,7 @@ pub fn max_roi_pool(call: &Call<'_>) -> Result<Kernel> {
                 let bins = rows.iter().flat_map(|down| columns.iter().map(move |across| (down, across)));
                 for (value, (down, across)) in pooled.iter_mut().zip(bins) {
                     let values = down.clone().flat_map(|row| &plane[row * width..][across.clone()]);
-                    *value = values.copied().reduce(T::max).unwrap_or(0.0);
+                    *value = values.copied().reduce(T::larger).unwrap_or(0.0);
                 }
             }
             Ok(())

@@ -84,7 +84,7 @@ impl Gate {
         match self.function {
             Function::Tanh if T::DTYPE == DType::F32 => tuned(chain::Function::Tanh),
             Function::Sigmoid if T::DTYPE == DType::F32 => tuned(chain::Function::Sigmoid),
-            Function::Relu => map(values, |x| x.max(zero)),
+            Function::Relu => map(values, |x| x.larger(zero)),
             Function::Tanh => map(values, T::tanh),
             Function::Sigmoid => map(values, T::sigmoid),
             Function::Affine => map(values, |x| alpha * x + beta),

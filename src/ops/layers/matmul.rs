@@ -31,7 +31,10 @@ impl<T: Number> Product<'_, T> {
                     let right = &self.right[level * self.columns + column..];
                     for (row, sums) in (first_row..).zip(sums.chunks_mut(row_step)) {
                         let factors = &self.left[row * self.depth + level..][..BLOCK_DEPTH.min(self.depth - level)];
-                        add_scaled_rows(&mut sums[column..][..width], factors, right, self.columns);
+                        // Each block is summed from zero, so that rounding errors grow slowly with the depth.
+                        let block = &mut [T::ZERO; BLOCK_COLUMNS][..width];
+                        add_scaled_rows(block, factors, right, self.columns);
+                        sums[column..].iter_mut().zip(block).for_each(|(sum, part)| *sum = sum.plus(*part));
                     }
                 }
             }

@@ -7,7 +7,7 @@ use super::support::{
 };
 use super::window::{kernel_attribute, spatial_dims};
 use super::{Window, WindowAxis};
-use crate::ops::arithmetic::number::Real;
+use crate::ops::arithmetic::number::{Number, Real};
 use crate::ops::{Call, Io, Kernel};
 use crate::tensor::{DType, Dims, Element, Result, TensorType};
 use crate::{dispatch, ensure};
@@ -96,20 +96,19 @@ pub fn global_max_pool(call: &Call<'_>) -> Result<Kernel> {
 fn maxima(output: TensorType, window: Window) -> Result<Kernel> {
     dispatch!([F32 => f32, F64 => f64, I8 => i8, U8 => u8], output.dtype, T => Ok(Kernel::new([output], move |io| {
         each_plane::<T>(io, &window, &|plane, output| {
-            let larger = |held, value| if value > held { value } else { held };
-            output.copy_from_slice(&fold_windows(&window, plane, T::of_f64(f64::NEG_INFINITY), larger)?);
+            output.copy_from_slice(&fold_windows(&window, plane, T::LEAST, T::larger)?);
             Ok(())
         })
     })))
 }
 
-fn locate_maxima<T: Element + Bounded>(io: &mut Io<'_>, window: &Window, column_major: bool) -> Result<()> {
+fn locate_maxima<T: Number + Bounded>(io: &mut Io<'_>, window: &Window, column_major: bool) -> Result<()> {
     let (input, input_area, area) = (io.input::<T>(0), window.input_area(), window.output_area());
     let mut planes: Vec<_> = io.output::<T>(0).chunks_mut(area).zip(io.output::<i64>(1).chunks_mut(area)).collect();
     each_row(io.workers, &mut planes, 1, product(&[area, window.taps()]), &|plane, outputs| {
         let first = plane * input_area;
         let numbered: Vec<(T, i64)> = input[first..][..input_area].iter().copied().zip(0..).collect();
-        let larger = |held: (T, i64), next: (T, i64)| if held.1 < 0 || next.0 > held.0 { next } else { held };
+        let larger = |held: (T, i64), next: (T, i64)| if held.1 < 0 || next.0.outranks(held.0) { next } else { held };
         let (values, indexes) = &mut outputs[0];
         let maxima = fold_windows(window, &numbered, (T::min_value(), -1), larger)?;
         for (position, (value, index)) in maxima.into_iter().enumerate() {

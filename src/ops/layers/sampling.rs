@@ -223,9 +223,7 @@ impl DeformConv {
         let (input_area, area, taps) = (window.input_area(), window.output_area(), window.taps());
         let (channels, depth, points) = (groups.count * groups.inputs, groups.inputs * taps, offset_groups * taps);
         each_row(workers, io.output::<T>(0), groups.all_outputs() * area, depth, &|item, planes| {
-            for (group, planes) in planes.chunks_mut(groups.outputs * area).enumerate() {
-                groups.start_sums(group, bias, planes);
-            }
+            planes.fill(T::ZERO);
             let (tiles, width) = tiles(area, channels * taps);
             let mut patches = zeros::<T>(&[channels * taps, width])?;
             for tile in tiles {
@@ -242,6 +240,9 @@ impl DeformConv {
                         (&weights[group * groups.outputs * depth..], &patches[group * depth * columns..]);
                     Product { left, right, depth, columns }.add_to(workers, &mut planes[tile.start..], area);
                 }
+            }
+            for (group, planes) in planes.chunks_mut(groups.outputs * area).enumerate() {
+                groups.add_bias(group, bias, planes);
             }
             Ok(())
         })

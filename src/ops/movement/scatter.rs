@@ -37,6 +37,7 @@ impl Reduction {
             (Self::Add, false) => T::of_i64(old.as_i64().wrapping_add(new.as_i64())),
             (Self::Multiply, true) => T::of_f64(old.as_f64() * new.as_f64()),
             (Self::Multiply, false) => T::of_i64(old.as_i64().wrapping_mul(new.as_i64())),
+            (Self::Max | Self::Min, true) if new.as_f64().is_nan() => new,
             (Self::Max, _) if old < new => new,
             (Self::Min, _) if new < old => new,
             _ => old,

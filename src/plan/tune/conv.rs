@@ -5,11 +5,11 @@ use super::epilogue::Tail;
 use super::layer::{Layer, Parameters, Weights};
 use super::matcher::{Group, Matcher, ask};
 use super::placed::{Placed, with_innermost};
-use super::survey::largest_of;
+use super::survey::{filters_of, largest_of};
 use crate::kernels::conv::{
-    Convolution, Depthwise, Direct, Geometry, MOST_STAGES, Packed, Pipeline, Schedule, Slide, Winograd,
+    Convolution, Depthwise, Direct, Geometry, Guard, MOST_STAGES, Packed, Pipeline, Schedule, Slide, Winograd,
 };
-use crate::kernels::gemm::{Operands, looks_trained};
+use crate::kernels::gemm::Operands;
 use crate::kernels::simd::Cpu;
 use crate::ops::Packing;
 use crate::ops::layers::{Window, WindowAxis};
@@ -47,8 +47,8 @@ fn next_stage(matcher: &mut Matcher<'_>, last: &Found) -> Option<Found> {
     let (between, cpu) = (last.tail.links.result, matcher.cpu);
     let reader = matcher.only_reader(between, "Conv").or_else(|| matcher.only_reader(between, "ConvTranspose"));
     let (position, _) =
-        reader.filter(|_| last.geometry.round_trip_cost() > 0.0 && last.winograd_side(cpu).is_none())?;
-    read(matcher, position).filter(|next| next.source == between && next.winograd_side(cpu).is_none())
+        reader.filter(|_| last.geometry.round_trip_cost() > 0.0 && last.winograd_guard(cpu).is_none())?;
+    read(matcher, position).filter(|next| next.source == between && next.winograd_guard(cpu).is_none())
 }
 
 fn read(matcher: &mut Matcher<'_>, position: usize) -> Option<Found> {
@@ -81,7 +81,9 @@ fn read(matcher: &mut Matcher<'_>, position: usize) -> Option<Found> {
     };
     let (groups, exact) =
         (item.attributes.int_or("group", 1).ok()? as usize, item.attributes.flag_or("exact", false).ok()?);
-    let tail = Tail::after(matcher, item.outputs[0], 1, bias, exact, true);
+    // The kernels differ in whether they multiply the padding's zeros, which shows only with NaN or infinite weights.
+    let largest_weight = Some(largest_of(&weights)).filter(|largest| largest.is_finite())?;
+    let tail = Tail::after(matcher, item.outputs[0], 1, bias, exact, Some(largest_weight));
     let [from, to] = [source, item.outputs[0]].map(|id| {
         let dims = matcher.dims(id);
         Placed::whole(id, dims, &with_innermost(dims.len(), 1)).picture()
@@ -91,17 +93,13 @@ fn read(matcher: &mut Matcher<'_>, position: usize) -> Option<Found> {
 }
 
 impl Found {
-    fn winograd_side(&self, cpu: Cpu) -> Option<usize> {
+    fn winograd_guard(&self, cpu: Cpu) -> Option<Guard> {
         // Whole-number weights count things, and the counts must be exact. Trained weights fail this test at once.
         let counts = || self.weights.data::<f32>().iter().all(|weight| weight.fract() == 0.0);
-        Winograd::best_side(cpu, &self.geometry).filter(|_| !self.exact && !counts())
-    }
-
-    fn may_pair(&self) -> bool {
-        let (weights, features) = (self.weights.data::<f32>(), self.weights.dims()[0]);
-        let depth = weights.len() / features;
-        !self.exact
-            && looks_trained([depth, features], |row, column| weights[column * depth + row], largest_of(&self.weights))
+        let largest_scale = self.tail.scales.iter().fold(0.0, |largest: f32, scale| largest.max(scale.abs()));
+        let mut sides =
+            Winograd::worthwhile_sides(cpu, &self.geometry).into_iter().filter(|_| !self.exact && !counts());
+        sides.find_map(|side| filters_of(&self.weights).guard(side, largest_scale))
     }
 
     /// The direct kernel reorders a few channels as it goes; many are done faster by a blocked transpose.
@@ -111,10 +109,10 @@ impl Found {
 
     fn build(&self, emitter: &mut Emitter) -> Result<(Box<dyn Convolution>, Parameters)> {
         let (cpu, geometry, (epilogue, operands)) = (emitter.cpu, self.geometry, self.tail.bind(emitter)?);
-        let convolution: Box<dyn Convolution> = match (Depthwise::cpu_for(cpu, &geometry), self.winograd_side(cpu)) {
+        let convolution: Box<dyn Convolution> = match (Depthwise::cpu_for(cpu, &geometry), self.winograd_guard(cpu)) {
             (Some(cpu), _) => Box::new(Depthwise::new(cpu, geometry, epilogue)),
-            (_, Some(side)) => Box::new(Winograd::new(cpu, geometry, side, epilogue)),
-            _ => Box::new(Direct::new(cpu, geometry, epilogue, || self.may_pair())),
+            (_, Some(guard)) => Box::new(Winograd::new(cpu, geometry, guard, epilogue)),
+            _ => Box::new(Direct::new(cpu, geometry, epilogue)),
         };
         let Packed { recipe, floats, pack } = convolution.packed();
         let sources = [self.weights.clone(), Tensor::vector(self.tail.scales.clone())];

@@ -29,14 +29,15 @@ fn split_dims(operand: &[usize], result: &[usize], axis: usize) -> (Vec<usize>, 
 }
 
 impl Tail {
-    /// Gathers what follows a layer. `exact` keeps every rounding as written; `scalable` lets the weights be scaled.
+    /// Gathers what follows a layer. `exact` keeps every rounding as written. The weights may be scaled if their largest
+    /// magnitude is given.
     pub fn after(
         matcher: &mut Matcher<'_>,
         output: Id,
         axis: usize,
         bias: Option<Vec<f32>>,
         exact: bool,
-        scalable: bool,
+        largest_weight: Option<f32>,
     ) -> Self {
         let dims = matcher.dims(output).to_vec();
         let all_rows = split_dims(&dims, &dims, axis).0;
@@ -48,7 +49,7 @@ impl Tail {
         let mut tail = Self { links, axis, scales: vec![1.0; dims[axis]], bias };
         if !exact && !tail.links.links.contains(&Link::Apply(Function::Round)) {
             tail.merge_affine_links();
-            while tail.fold_first_link(matcher, &dims, scalable).is_some() {}
+            while tail.fold_first_link(matcher, &dims, largest_weight).is_some() {}
         }
         tail
     }
@@ -77,7 +78,7 @@ impl Tail {
         self.links.links = merged;
     }
 
-    fn fold_first_link(&mut self, matcher: &Matcher<'_>, dims: &[usize], scalable: bool) -> Option<()> {
+    fn fold_first_link(&mut self, matcher: &Matcher<'_>, dims: &[usize], largest_weight: Option<f32>) -> Option<()> {
         let columns = self.scales.len();
         let per_column = |index: usize| {
             let tensor = matcher.floats(self.links.operands[index])?;
@@ -97,10 +98,12 @@ impl Tail {
             }
             _ => return None,
         };
-        factors
-            .iter()
-            .all(|&(scale, shift)| (scale == 1.0 || scalable && scale.is_finite()) && shift.is_finite())
-            .then_some(())?;
+        let stays_finite = |(column, &(scale, shift)): (usize, &(f32, f32))| {
+            let fits = |largest: f32| (largest * (self.scales[column] * scale)).is_finite();
+            let bias = self.bias.as_ref().map_or(0.0, |bias| bias[column]);
+            (scale == 1.0 || largest_weight.is_some_and(fits)) && (bias * scale + shift).is_finite()
+        };
+        factors.iter().enumerate().all(stays_finite).then_some(())?;
         let bias = self.bias.get_or_insert_with(|| vec![0.0; columns]);
         for (column, (scale, shift)) in factors.into_iter().enumerate() {
             (self.scales[column], bias[column]) = (self.scales[column] * scale, bias[column] * scale + shift);

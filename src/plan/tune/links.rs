@@ -175,7 +175,7 @@ fn unary(matcher: &Matcher<'_>, item: &Item) -> Option<Vec<Link>> {
         "HardSwish" => vec![Save, Affine(1.0 / 6.0, 0.5), Clamp([0.0, 1.0]), TIMES_SAVED],
         "Swish" => vec![Save, Affine(attribute("alpha", 1.0)?, NO_SHIFT), Apply(Function::Sigmoid), TIMES_SAVED],
         "Gelu" if item.attributes.text_or("approximate", "none").ok()? == "none" => {
-            vec![Save, Affine(FRAC_1_SQRT_2, NO_SHIFT), Apply(Function::Erf), Affine(0.5, 0.5), TIMES_SAVED]
+            vec![Save, Apply(Function::NormalCdf), TIMES_SAVED]
         }
         "Gelu" => {
             // 0.5 * (1 + tanh(u)) is the sigmoid of 2u.

@@ -5,21 +5,21 @@ use super::epilogue::Tail;
 use super::layer::{Layer, Parameters, Weights};
 use super::matcher::{Group, Matcher};
 use super::placed::{Placed, row_major};
-use super::survey::{format_of, largest_of};
+use super::survey::format_of;
 use crate::kernels::common_step;
-use crate::kernels::gemm::{Format, MatMul, Matrices, Operands, Panels, looks_trained};
+use crate::kernels::gemm::{Format, MatMul, Matrices, Operands, Panels};
 use crate::ops::Packing;
 use crate::plan::typed::Id;
-use crate::tensor::{Result, Tensor};
+use crate::tensor::Result;
 
 pub fn find(matcher: &mut Matcher<'_>, position: usize) -> Option<Group> {
     let item = &matcher.items[position];
     let [left, right] = item.pair().filter(|_| item.op == "MatMul")?;
     let last_axis = matcher.dims(item.outputs[0]).len().checked_sub(1).filter(|_| matcher.dims(right).len() >= 2)?;
     let exact = item.attributes.flag_or("exact", false).ok()?;
-    let tail = Tail::after(matcher, item.outputs[0], last_axis, None, exact, false);
+    let tail = Tail::after(matcher, item.outputs[0], last_axis, None, exact, None);
     let members = [&[position][..], &tail.links.members].concat();
-    Some(matcher.group(position, members, move |emitter| emit(emitter, [left, right], exact, &tail)))
+    Some(matcher.group(position, members, move |emitter| emit(emitter, [left, right], &tail)))
 }
 
 /// An operand as a batch of matrices, repeated to the dims of the whole batch.
@@ -36,7 +36,7 @@ pub fn with_contiguous_rows(emitter: &mut Emitter, placed: Placed) -> Result<Pla
     emitter.contiguous_along(placed, rank - 1, &row_major(rank))
 }
 
-fn emit(emitter: &mut Emitter, [left, right]: [Id; 2], exact: bool, tail: &Tail) -> Result<()> {
+fn emit(emitter: &mut Emitter, [left, right]: [Id; 2], tail: &Tail) -> Result<()> {
     let (left, right) = (emitter.place(left), emitter.place(right));
     let is_vector = left.rank() == 1;
     let mut left = with_contiguous_rows(emitter, left.at_rank(left.rank().max(2)))?;
@@ -50,12 +50,7 @@ fn emit(emitter: &mut Emitter, [left, right]: [Id; 2], exact: bool, tail: &Tail)
     let one_matrix = right.count() == depth * columns;
     let constant = emitter.typed.constant(right.base).filter(|_| one_matrix).cloned();
     let right_matrices = matrices(&right, batch);
-    let trained = |weights: &Tensor| {
-        let (values, [down, across]) = (&weights.data::<f32>()[right.offset..], right_matrices.steps);
-        looks_trained([depth, columns], |row, column| values[row * down + column * across], largest_of(weights))
-    };
-    let panels = Panels::new(emitter.cpu, depth, columns, constant.as_ref().map_or(Format::F32, format_of))
-        .paired_if(|| !exact && constant.as_ref().is_some_and(trained));
+    let panels = Panels::new(emitter.cpu, depth, columns, constant.as_ref().map_or(Format::F32, format_of));
     let weights = constant.map(|weights| {
         let (offset, steps, source) = (right.offset, right_matrices.steps, weights.clone());
         let fill = move |block: &mut [u8]| panels.pack(&source.data()[offset..], steps, block);
@@ -77,7 +72,6 @@ fn emit(emitter: &mut Emitter, [left, right]: [Id; 2], exact: bool, tail: &Tail)
     let weights = weights.map_or(Weights::Computed(right), Weights::Packed);
     let stages = vec![Parameters { weights, bias: tail.packed_bias(), epilogue: operands }];
     let name = match panels.format {
-        Format::F32 if panels.balanced => "matmul paired",
         Format::F32 => "matmul",
         Format::BF16 => "matmul bf16",
         Format::F16 => "matmul f16",

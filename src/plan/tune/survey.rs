@@ -5,25 +5,27 @@ use std::collections::HashMap;
 use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 
+use crate::kernels::conv::FilterSurvey;
 use crate::kernels::gemm::Format;
 use crate::sys::file::note_copied;
-use crate::tensor::Tensor;
+use crate::tensor::{Dims, Tensor};
 
 /// Smaller weights stay in cache, where half width gains nothing.
 const LEAST_NARROWED_BYTES: usize = 256 << 10;
 const MOST_REMEMBERED: usize = 4096;
 
-type Answers<T> = Lazy<Mutex<HashMap<u128, T>>>;
+type Answers<T> = Lazy<Mutex<HashMap<(u128, Dims), T>>>;
 
-fn remembered<T: Copy>(answers: &Answers<T>, weights: &Tensor, scan: fn(&[f32]) -> T) -> T {
-    let known = answers.lock().get(&weights.digest()).copied();
+fn remembered<T: Copy>(answers: &Answers<T>, weights: &Tensor, scan: impl FnOnce(&[f32]) -> T) -> T {
+    let key = (weights.digest(), weights.dims().into());
+    let known = answers.lock().get(&key).copied();
     known.unwrap_or_else(|| {
         let (answer, mut answers) = (scan(weights.data()), answers.lock());
         note_copied(weights.bytes().len());
         if answers.len() == MOST_REMEMBERED {
             answers.clear();
         }
-        answers.insert(weights.digest(), answer);
+        answers.insert(key, answer);
         answer
     })
 }
@@ -35,6 +37,11 @@ pub fn format_of(weights: &Tensor) -> Format {
     } else {
         remembered(&FORMATS, weights, Format::narrowest)
     }
+}
+
+pub fn filters_of(weights: &Tensor) -> FilterSurvey {
+    static SURVEYS: Answers<FilterSurvey> = Lazy::new(Mutex::default);
+    remembered(&SURVEYS, weights, |values| FilterSurvey::of(values, weights.dims()[1]))
 }
 
 /// The largest size among the weights, or NaN if there is one.

@@ -41,7 +41,7 @@ fn convolution(cpu: Cpu, geometry: Geometry) -> Box<dyn Convolution> {
     let epilogue = Epilogue::new(vec![Link::Affine(0.5, 0.25)], Vec::new());
     match Depthwise::cpu_for(cpu, &geometry) {
         Some(cpu) => Box::new(Depthwise::new(cpu, geometry, epilogue)),
-        None => Box::new(Direct::new(cpu, geometry, epilogue, || true)),
+        None => Box::new(Direct::new(cpu, geometry, epilogue)),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Random graphs give the same results with tuning, rewrites and memory reuse on and off, on every instruction set.
 
+mod contract;
 mod graphs;
 mod layers;
 
@@ -81,7 +82,7 @@ fn check(builder: Builder, context: &str) -> Vec<&'static str> {
             };
             assert_eq!(wrong, None, "{variant}: output {index} {} of {inputs:?}\n{}{kernels:?}", got.ty(), nodes());
         }
-        tuned_kernels = kernels.iter().map(|kernel| kernel.trim_end_matches(" paired")).collect();
+        tuned_kernels = kernels;
     }
     tuned_kernels
 }

@@ -1,15 +1,21 @@
 //! 3x3 convolution with Winograd's F(2x2) or F(4x4), which need 2.25 or 4 times fewer multiplications.
 //!
 //! A task transforms a block of tiles, multiplies each of the 16 or 36 positions by its own matrix of weights, and
-//! transforms the sums back, all within its window of the workspace.
+//! transforms the sums back, all within its window of the workspace. The transforms mix all pixels of a tile, so a
+//! guard finds the outputs that their neighbours would spoil, and those are computed again as plain sums.
+
+mod guard;
+mod plain;
 
 use std::ops::Range;
 
 use rten_simd::ops::{BitOps, NumOps};
 
+pub use guard::{FilterSurvey, Guard};
+
 use super::{Convolution, Geometry, Packed, Slide};
 use crate::kernels::chain::Epilogue;
-use crate::kernels::gemm::{Finish, Format, Operands, Panels, Pass, Rows, Segment, Start};
+use crate::kernels::gemm::{Finish, Format, Operands, Panels, Pass, Product, Rows, Segment};
 use crate::kernels::pool::Workers;
 use crate::kernels::simd::{Cpu, Lanes, MAX_LANES, on_cpu};
 use crate::kernels::windows::Windows;
@@ -42,6 +48,9 @@ pub struct Winograd {
     grid: [usize; 2],
     /// A panel holds the matrices of all positions, one after the other.
     panels: Panels,
+    guard: Guard,
+    /// The untransformed weights, which follow the panels.
+    plain: Product,
     blocks: usize,
     panel_groups: usize,
     /// The floats between positions among the transformed tiles, and among the sums.
@@ -51,13 +60,13 @@ pub struct Winograd {
 }
 
 impl Winograd {
-    /// The tile side with the lowest estimated cost, if that beats the direct kernel. The batch size plays no part,
+    /// The tile sides whose estimated cost beats the direct kernel's, cheapest first. The batch size plays no part,
     /// so that batch gears share their weights.
-    pub fn best_side(cpu: Cpu, geometry: &Geometry) -> Option<usize> {
+    pub fn worthwhile_sides(cpu: Cpu, geometry: &Geometry) -> Vec<usize> {
         let plain = |slide: &Slide| (slide.kernel, slide.stride, slide.dilation) == (3, 1, 1);
         let (channels, [_, height, width, features]) = (geometry.source.channels(), geometry.target.dims);
         if !geometry.slides.iter().all(plain) || geometry.groups != 1 || geometry.transposed || channels < 8 {
-            return None;
+            return Vec::new();
         }
         let [channel_vectors, feature_vectors] = [channels, features].map(|count| count.div_ceil(cpu.lanes()) as f32);
         let products = |rows: usize, positions: usize| {
@@ -68,12 +77,13 @@ impl Winograd {
             products(tiles, positions)
                 + (tiles * positions) as f32 * (channel_vectors + feature_vectors) * TRANSFORM_COST
         };
-        let side = if cost(4) < cost(2) { 4 } else { 2 };
-        (cost(side) < WORTHWHILE * products(height * width, 9)).then_some(side)
+        let sides = if cost(4) < cost(2) { [4, 2] } else { [2, 4] };
+        sides.into_iter().filter(|&side| cost(side) < WORTHWHILE * products(height * width, 9)).collect()
     }
 
     /// The source must be channel-last.
-    pub fn new(cpu: Cpu, geometry: Geometry, side: usize, epilogue: Epilogue) -> Self {
+    pub fn new(cpu: Cpu, geometry: Geometry, guard: Guard, epilogue: Epilogue) -> Self {
+        let side = guard.side;
         let (channels, [pictures, height, width, features]) = (geometry.source.channels(), geometry.target.dims);
         let (grid, positions) = ([height.div_ceil(side), width.div_ceil(side)], (side + 2) * (side + 2));
         let (tiles, workers) = (pictures * grid[0] * grid[1], geometry.workers());
@@ -96,8 +106,11 @@ impl Winograd {
         // The odd cache line keeps the positions of a tile out of each other's cache sets.
         let plane_steps = [tile_floats, panels.width()]
             .map(|floats| (tiles.div_ceil(blocks) * floats).next_multiple_of(2 * MAX_LANES) + MAX_LANES);
-        let windows = Windows::new(positions * (plane_steps[0] + plane_steps[1]), workers);
-        Self { geometry, side, grid, panels, blocks, panel_groups, plane_steps, epilogue, windows }
+        let plain = Product::dense(Panels::new(cpu, 9 * channels, features, Format::F32));
+        let floats =
+            positions * (plane_steps[0] + plane_steps[1]) + plain::scratch_floats(&plain) + tiles.div_ceil(blocks);
+        let windows = Windows::new(floats, workers);
+        Self { geometry, side, grid, panels, guard, plain, blocks, panel_groups, plane_steps, epilogue, windows }
     }
 
     /// A tile's picture, and its first output line and column.
@@ -107,6 +120,7 @@ impl Winograd {
         [line / self.grid[0], line % self.grid[0] * self.side, tile % self.grid[1] * self.side]
     }
 
+    /// Also writes, for each tile, the outputs that fail the guard.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "counted loops over several arrays unroll into registers")]
     unsafe fn transform_tiles<I: Lanes, const SIZE: usize>(
@@ -115,6 +129,7 @@ impl Winograd {
         source: *const f32,
         tiles: Range<usize>,
         to: *mut f32,
+        failures: *mut u32,
     ) {
         let (ops, picture) = (isa.f32(), &self.geometry.source);
         let [_, height, width, channels] = picture.dims;
@@ -126,6 +141,7 @@ impl Winograd {
             let corner =
                 corner.wrapping_add(y.wrapping_mul(picture.steps[1])).wrapping_add(x.wrapping_mul(picture.steps[2]));
             let interior = y < height && y + SIZE <= height && x < width && x + SIZE <= width;
+            let mut peaks = isa.i32().zero();
             for channel in (0..channels).step_by(I::LANES) {
                 let mut lines = [[ops.zero(); SIZE]; SIZE];
                 // SAFETY: only pixels inside the picture are read, and the window has room for the block's tiles.
@@ -145,6 +161,11 @@ impl Winograd {
                                 }
                             }
                         }
+                        let mut line_peaks = isa.i32().zero();
+                        for column in 0..SIZE {
+                            line_peaks = isa.raise_peaks(line_peaks, line[column]);
+                        }
+                        peaks = isa.i32().max(peaks, line_peaks);
                         lines[row] = forward(isa, line);
                     }
                     for column in 0..SIZE {
@@ -158,6 +179,9 @@ impl Winograd {
                     }
                 }
             }
+            let pixels = guard::Tile { picture, corner, origin: [y, x] };
+            // SAFETY: as above.
+            unsafe { *failures.add(index) = self.guard.failures::<I, SIZE>(isa, &pixels, isa.peak(peaks)) };
         }
     }
 
@@ -279,13 +303,19 @@ impl Convolution for Winograd {
     fn packed(&self) -> Packed {
         let (panels, channels) = (self.panels, self.geometry.source.channels());
         let rows: &[[f32; 3]] = if self.side == 4 { &WEIGHT_ROWS_4 } else { &WEIGHT_ROWS_2 };
+        let plain = self.plain.panels;
         let pack = move |weights: &[f32], scales: &[f32], block: &mut [f32]| {
+            let (block, plain_block) = block.split_at_mut(panels.bytes() / 4);
             panels.each_panel(block, |columns, panel, width| {
+                let plain_panel = &mut plain_block[columns.start * plain.depth..];
                 let mut filters = [[0.0; 4 * MAX_LANES]; 9];
                 for channel in 0..channels {
                     for (lane, feature) in columns.clone().enumerate() {
                         let filter = &weights[(feature * channels + channel) * 9..][..9];
                         filters.iter_mut().zip(filter).for_each(|(tap, weight)| tap[lane] = weight * scales[feature]);
+                    }
+                    for (tap, row) in filters.iter().enumerate() {
+                        plain_panel[(tap * channels + channel) * width..][..width].copy_from_slice(&row[..width]);
                     }
                     transform_filters(rows, &filters, |position, row| {
                         panel[(position * channels + channel) * width..][..width].copy_from_slice(&row[..width]);
@@ -295,7 +325,7 @@ impl Convolution for Winograd {
         };
         Packed {
             recipe: format!("winograd {} {panels:?}", self.side),
-            floats: panels.bytes() / 4,
+            floats: (panels.bytes() + plain.bytes()) / 4,
             pack: Box::new(pack),
         }
     }
@@ -314,13 +344,27 @@ impl Convolution for Winograd {
             let (block, group) = (task % self.blocks, task / self.blocks);
             let tiles = tiles * block / self.blocks..tiles * (block + 1) / self.blocks;
             let (from, to) = (source.channel_last(operands.source), target.channel_last(operands.target));
-            let weights = operands.weights.reach(panels.bytes() / 4);
+            let weights = operands.weights.reach((panels.bytes() + self.plain.panels.bytes()) / 4);
+            let spare = window.start.wrapping_add(positions * (self.plane_steps[0] + self.plane_steps[1]));
+            let failures = spare.wrapping_add(plain::scratch_floats(&self.plain)).cast::<u32>();
             // SAFETY: the spans were checked above, the window is this task's, and tasks have disjoint tiles or panels.
             unsafe {
                 match self.side {
                     _ if window.already_holds(block) => {}
-                    4 => on_cpu!(cpu, |isa| self.transform_tiles::<_, 6>(isa, from, tiles.clone(), window.start)),
-                    _ => on_cpu!(cpu, |isa| self.transform_tiles::<_, 4>(isa, from, tiles.clone(), window.start)),
+                    4 => on_cpu!(cpu, |isa| self.transform_tiles::<_, 6>(
+                        isa,
+                        from,
+                        tiles.clone(),
+                        window.start,
+                        failures
+                    )),
+                    _ => on_cpu!(cpu, |isa| self.transform_tiles::<_, 4>(
+                        isa,
+                        from,
+                        tiles.clone(),
+                        window.start,
+                        failures
+                    )),
                 }
                 for panel in
                     panels.count() * group / self.panel_groups..panels.count() * (group + 1) / self.panel_groups
@@ -341,7 +385,8 @@ impl Convolution for Winograd {
                             format: Format::F32,
                             target: Rows::evenly(start.add(position * self.plane_steps[1]), panels.width()),
                             columns,
-                            start: Start::Zero,
+                            adds_to_target: false,
+                            bias: std::ptr::null(),
                             finish: Finish::default(),
                             upcoming: matrix(position + 1),
                         };
@@ -351,6 +396,8 @@ impl Convolution for Winograd {
                         4 => on_cpu!(cpu, |isa| self.restore_tiles::<_, 6>(isa, &sums, to)),
                         _ => on_cpu!(cpu, |isa| self.restore_tiles::<_, 4>(isa, &sums, to)),
                     }
+                    let failed = tiles.clone().zip(std::slice::from_raw_parts(failures, tiles.len()).iter().copied());
+                    self.sum_plainly(operands, failed, panel, spare);
                     let mut tile = tiles.start;
                     while tile < tiles.end {
                         let [number, y, x] = self.locate(tile);
