@@ -2,7 +2,9 @@
 
 use std::any::Any;
 use std::ptr::NonNull;
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use crate::kernels::Span;
@@ -24,6 +26,9 @@ pub trait Signals: Sync {
 
 impl Signals for () {}
 
+/// The state of a random operator between runs. Its first run seeds it.
+pub type Series = Arc<Mutex<Option<fastrand::Rng>>>;
+
 /// A tensor at a raw address.
 pub type Bound<'a> = Option<(&'a TensorType, NonNull<u8>)>;
 
@@ -31,6 +36,8 @@ pub type Bound<'a> = Option<(&'a TensorType, NonNull<u8>)>;
 pub struct Io<'a> {
     pub workers: Workers,
     pub signals: &'a dyn Signals,
+    /// For a seeded random operator: the series that it shares with its node's other kernels.
+    pub series: Option<Series>,
     inputs: &'a [Bound<'a>],
     outputs: &'a [Bound<'a>],
     taken: SmallVec<[bool; 64]>,
@@ -50,7 +57,16 @@ impl<'a> Io<'a> {
         workers: Workers,
         signals: &'a dyn Signals,
     ) -> Self {
-        Self { workers, signals, inputs, outputs, taken: SmallVec::from_elem(false, outputs.len()), packed, scratch }
+        Self {
+            workers,
+            signals,
+            series: None,
+            inputs,
+            outputs,
+            taken: SmallVec::from_elem(false, outputs.len()),
+            packed,
+            scratch,
+        }
     }
 
     pub fn input_count(&self) -> usize {

@@ -19,6 +19,6 @@ pub use attributes::{Attribute, Attributes};
 pub use call::{Call, Operand};
 pub use evaluate::evaluate;
 pub use expansion::{Expansion, Recipe, Term};
-pub use io::{Bound, Io, Signals};
+pub use io::{Bound, Io, Series, Signals};
 pub use kernel::{Body, Kernel, Overlap, Packing};
 pub use movement::sequence::nothing;

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
+use super::backlog::Remainder;
 use super::layout::Layout;
-use super::specialize::Remainder;
 use super::weights::Packed;
 use super::{Label, Report, Weights};
 use crate::graph::ValueId;

@@ -4,6 +4,7 @@
 //! `tune` swaps in fused kernels, and `layout` places every tensor; the result is a [`Plan`]. Where a shape depends
 //! on data the plan stops short, and the program plans the rest once that data exists.
 
+mod backlog;
 mod compiled;
 mod control;
 mod execute;
@@ -13,6 +14,7 @@ mod observer;
 mod offsets;
 mod program;
 mod report;
+mod series;
 mod settings;
 mod specialize;
 mod tune;

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::backlog::Remainder;
 use super::layout::lay_out;
-use super::specialize::{Conversions, Remainder, Specialized, specialize};
-use super::{Memory, OwnedMemory, Plan, Run, Settings, tune};
+use super::specialize::{Conversions, Specialized, Start, specialize};
+use super::{Memory, OwnedMemory, Plan, Run, Settings, series, tune};
 use crate::ensure;
 use crate::graph::{self, FoldLimit, Graph, ValueId};
 use crate::ops::Operand;
@@ -42,10 +43,13 @@ struct Cache {
 
 impl Program {
     /// The init phase: folds whatever does not depend on shapes, once for all plans.
-    pub fn new(graph: Graph, settings: Settings) -> Result<Self> {
+    pub fn new(mut graph: Graph, mut settings: Settings) -> Result<Self> {
         if let Some((node, error)) = graph::refusals(&graph, &settings).into_iter().next() {
             return Err(error.within(node.label()));
         }
+        let mut all_series = Vec::new();
+        series::assign(&mut graph, &mut all_series);
+        settings.series = all_series.into();
         let graph = graph::fold(graph, &[], &settings, FoldLimit::LOADED)?;
         Ok(Self { graph, settings, conversions: Conversions::default(), cache: Mutex::default() })
     }
@@ -86,12 +90,9 @@ impl Program {
         while let Some(remainder) = &plan.remainder {
             let mut carrying = Carrying { outputs: OwnedMemory::default(), caller: memory };
             let results = plan.execute(&values.regions(&plan.reads), &mut carrying, run)?;
-            values.computed.retain(|value, _| remainder.known.contains_key(value));
-            values.computed.extend(remainder.carried.iter().copied().zip(carrying.outputs.take_outputs()));
+            values.advance(remainder, carrying.outputs.take_outputs());
             stretches += 1;
-            let next = self.plan_after(plan.serial, remainder, &results, &values, stretches)?;
-            values.computed.extend(results);
-            plan = next;
+            plan = self.plan_after(plan.serial, remainder, results, &mut values, stretches)?;
         }
         plan.run(&values.regions(&plan.reads), memory, run)
     }
@@ -114,28 +115,27 @@ impl Program {
         let graph = &self.graph;
         ensure!(inputs.len() == graph.inputs.len(), "{} inputs are given for {}", inputs.len(), graph.inputs.len());
         inputs.iter().try_for_each(TensorType::check_size)?;
-        let given = graph.inputs.iter().copied().zip(inputs.iter().cloned().map(Operand::from)).collect();
-        specialize(graph, 0..graph.nodes.len(), given, &self.settings, &self.conversions)
+        specialize(graph, Start::Inputs(inputs), &self.settings, &self.conversions)
     }
 
     fn plan_after(
         &self,
         after: u64,
         remainder: &Remainder,
-        results: &[(ValueId, Tensor)],
-        values: &Values<'_>,
+        results: Vec<(ValueId, Tensor)>,
+        values: &mut Values<'_>,
         stretches: usize,
     ) -> Result<Arc<Plan>> {
         let deciding = remainder.deciding.iter().map(|&value| values.tensor(value)).collect::<Result<Vec<_>>>()?;
         let types = results.iter().map(|(_, tensor)| tensor.ty().clone()).collect();
         let key = Key { after, types, digests: deciding.iter().map(Tensor::digest).collect() };
-        self.cached(key, stretches, || {
-            let mut known = remainder.known.clone();
-            known.extend(results.iter().map(|(value, tensor)| (*value, tensor.ty().clone().into())));
-            known.extend(remainder.deciding.iter().copied().zip(deciding.into_iter().map(Operand::from)));
-            let nodes = remainder.nodes.iter().copied();
-            specialize(&self.graph, nodes, known.into_iter().collect(), &self.settings, &self.conversions)
-        })
+        values.known.extend(remainder.deciding.iter().copied().zip(deciding.into_iter().map(Operand::from)));
+        for (value, tensor) in results.into_iter().filter(|(value, _)| remainder.backlog.is_read_from(0, *value)) {
+            values.known.insert(value, tensor.ty().clone().into());
+            values.computed.insert(value, tensor);
+        }
+        let start = Start::After(remainder, &values.known);
+        self.cached(key, stretches, || specialize(&self.graph, start, &self.settings, &self.conversions))
     }
 
     fn cached(
@@ -164,8 +164,10 @@ impl Program {
         let mut cache = self.cache.lock();
         cache.stretches = cache.stretches.max(stretches);
         if cache.plans.len() >= CACHED_SHAPES * cache.stretches {
-            let oldest = cache.plans.values().map(|(_, used)| *used).min();
-            cache.plans.retain(|_, (_, used)| Some(*used) != oldest);
+            // A whole run's worth goes at once, so that the search is not repeated for each plan of a long run.
+            let mut uses: Vec<u64> = cache.plans.values().map(|(_, used)| *used).collect();
+            let oldest_kept = *uses.select_nth_unstable(cache.stretches).1;
+            cache.plans.retain(|_, (_, used)| *used >= oldest_kept);
         }
         Ok(cache.plans.entry(key).or_insert((plan, now)).0.clone())
     }
@@ -176,9 +178,21 @@ impl Program {
 struct Values<'a> {
     given: HashMap<ValueId, (&'a TensorType, Region)>,
     computed: HashMap<ValueId, Tensor>,
+    /// What planning knows of them.
+    known: HashMap<ValueId, Operand>,
 }
 
 impl Values<'_> {
+    /// Takes in a plan's outputs, and lets go of what no later plan reads.
+    fn advance(&mut self, remainder: &Remainder, outputs: Vec<Tensor>) {
+        for value in &remainder.released {
+            self.computed.remove(value);
+            self.known.remove(value);
+        }
+        self.computed.extend(remainder.carried.iter().copied().zip(outputs));
+        self.known.extend(remainder.learned.iter().cloned());
+    }
+
     fn regions(&self, reads: &[ValueId]) -> Vec<Region> {
         // SAFETY: computed tensors are replaced only between plans, and plans only read their inputs.
         let computed = |value| unsafe { Region::of(self.computed[value].bytes()) };

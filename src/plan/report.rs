@@ -46,7 +46,7 @@ impl fmt::Display for Report<'_> {
             writeln!(
                 f,
                 "then: {} nodes are planned during the run, once their shapes are known",
-                remainder.nodes.len()
+                remainder.waiting.len() + remainder.backlog.nodes.len() - remainder.next
             )?;
         }
         writeln!(f, "de-init: release the weights")?;

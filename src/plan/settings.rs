@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::Weights;
 use super::control::{ControlFlow, is_control_flow};
+use super::{Weights, series};
 use crate::graph::{Node, Resolver};
 use crate::kernels::simd::Cpu;
-use crate::ops::{Call, Kernel, registry};
+use crate::ops::{Call, Kernel, Series, registry};
 use crate::tensor::Result;
 
 #[derive(Clone)]
@@ -22,6 +22,8 @@ pub struct Settings {
     /// Operators from users' libraries, asked for whatever the registry lacks.
     pub custom: Option<Arc<dyn Resolver>>,
     pub weights: Arc<Weights>,
+    /// The series of the seeded random nodes. Each program makes its own, and shares them with its subgraphs.
+    pub series: Arc<[Series]>,
 }
 
 impl Default for Settings {
@@ -36,6 +38,7 @@ impl Default for Settings {
             reuse_memory: on("reuse"),
             custom: None,
             weights: Weights::shared(),
+            series: Arc::default(),
         }
     }
 }
@@ -59,7 +62,9 @@ impl Resolver for Settings {
         match self.custom_for(node) {
             _ if is_control_flow(node) => ControlFlow(self).prepare(node, call),
             Some(custom) => custom.prepare(node, call),
-            None => registry::require(&node.domain, &node.op_type)?.prepare(call),
+            None => {
+                Ok(series::attach(registry::require(&node.domain, &node.op_type)?.prepare(call)?, node, &self.series))
+            }
         }
     }
 

@@ -1,9 +1,11 @@
 //! Types and folds as much of a graph as the known shapes and values allow.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::backlog::{Backlog, MOST_WAITING, Remainder};
 use super::typed::{Id, Item, Label, Typed};
 use super::{Settings, control};
 use crate::graph::{FoldLimit, Graph, Node, Resolver, Subgraph, ValueId};
@@ -13,23 +15,11 @@ use crate::tensor::{DType, ErrorKind, Result, Tensor, TensorType};
 /// Constants up to this size are compared by content, so that nodes which differ only in copies of one merge.
 const SMALL_CONSTANT: usize = 256;
 
-/// What is left for a later plan because a shape depends on data.
-pub struct Remainder {
-    /// Positions in the graph's nodes.
-    pub nodes: Vec<usize>,
-    /// The graph's values that this plan's outputs are.
-    pub carried: Vec<ValueId>,
-    /// What is known already of the values that the remaining nodes read.
-    pub known: BTreeMap<ValueId, Operand>,
-    /// Values whose contents the next plan is made for.
-    pub deciding: Vec<ValueId>,
-}
-
 pub struct Specialized {
     pub typed: Typed,
     /// The graph's values that the typed graph's inputs are.
     pub reads: Vec<ValueId>,
-    /// The types of the graph's outputs, as far as they are known.
+    /// The types of the graph's outputs, as far as they are known. A plan that leaves nodes unseen lists none.
     pub output_types: Vec<Option<TensorType>>,
     pub remainder: Option<Remainder>,
 }
@@ -54,6 +44,9 @@ struct Specializer<'a> {
     conversions: &'a Conversions,
     typed: Typed,
     ids: HashMap<ValueId, Id>,
+    /// What the run's earlier plans learned. A value is taken from here when a node first reads it.
+    earlier: Option<&'a HashMap<ValueId, Operand>>,
+    reads: Vec<ValueId>,
     small_constants: HashMap<(TensorType, u128), Id>,
     /// Constants that do not depend on shapes.
     weights: BTreeSet<Id>,
@@ -63,11 +56,17 @@ struct Specializer<'a> {
     wide: HashMap<Id, Id>,
 }
 
-/// `given` is what is known on entry; those without a value become the typed graph's inputs, in order.
+/// Where in a run a plan starts.
+pub enum Start<'a> {
+    /// At the graph's inputs, which become the typed graph's, in order.
+    Inputs(&'a [TensorType]),
+    /// After another plan, with all that the run's plans have learned.
+    After(&'a Remainder, &'a HashMap<ValueId, Operand>),
+}
+
 pub fn specialize(
     graph: &Graph,
-    nodes: impl Iterator<Item = usize>,
-    given: Vec<(ValueId, Operand)>,
+    start: Start<'_>,
     settings: &Settings,
     conversions: &Conversions,
 ) -> Result<Specialized> {
@@ -77,35 +76,76 @@ pub fn specialize(
         conversions,
         typed: Typed::default(),
         ids: HashMap::new(),
+        earlier: None,
+        reads: Vec::new(),
         small_constants: HashMap::new(),
         weights: BTreeSet::new(),
         twins: HashMap::new(),
         wide: HashMap::new(),
     };
-    let mut reads = Vec::new();
-    for (value, operand) in given {
-        let is_input = operand.value.is_none();
-        let id = specializer.typed.add(operand);
-        specializer.ids.insert(value, id);
-        if is_input {
-            reads.push(value);
-            specializer.typed.inputs.push(id);
+    let (mut waiting, mut deciding) = (Vec::new(), BTreeSet::new());
+    let (backlog, next) = match start {
+        Start::Inputs(types) => {
+            graph.inputs.iter().zip(types).for_each(|(&value, ty)| _ = specializer.add_given(value, ty.clone().into()));
+            (0..graph.nodes.len()).try_for_each(|node| specializer.add_or_defer(node, &mut waiting, &mut deciding))?;
+            (Arc::new(Backlog::new(graph, std::mem::take(&mut waiting))), 0)
         }
-    }
-    let (mut pending, mut deciding) = (Vec::new(), BTreeSet::new());
-    for position in nodes {
-        let node = &graph.nodes[position];
-        if !specializer.add_node(node, &mut deciding).map_err(|error| error.within(node.label()))? {
-            pending.push(position);
+        Start::After(before, earlier) => {
+            specializer.earlier = Some(earlier);
+            before.waiting.iter().try_for_each(|&node| specializer.add_or_defer(node, &mut waiting, &mut deciding))?;
+            let mut next = before.next;
+            while let Some(&node) = before.backlog.nodes.get(next).filter(|_| waiting.len() < MOST_WAITING) {
+                specializer.add_or_defer(node, &mut waiting, &mut deciding)?;
+                next += 1;
+            }
+            (before.backlog.clone(), next)
         }
-    }
-    Ok(specializer.finish(reads, pending, deciding))
+    };
+    let deciding = deciding.into_iter().collect();
+    let (carried, learned, released) = Default::default();
+    Ok(specializer.finish(Remainder { waiting, backlog, next, carried, learned, released, deciding }))
 }
 
 impl<'a> Specializer<'a> {
+    fn add_or_defer(
+        &mut self,
+        position: usize,
+        waiting: &mut Vec<usize>,
+        deciding: &mut BTreeSet<ValueId>,
+    ) -> Result<()> {
+        let node = &self.graph.nodes[position];
+        if !self.add_node(node, deciding).map_err(|error| error.within(node.label()))? {
+            waiting.push(position);
+        }
+        Ok(())
+    }
+
+    /// A value from before this plan. Unless its contents are known, it becomes an input of the typed graph.
+    fn add_given(&mut self, value: ValueId, operand: Operand) -> Id {
+        let is_input = operand.value.is_none();
+        let id = self.typed.add(operand);
+        self.ids.insert(value, id);
+        if is_input {
+            self.reads.push(value);
+            self.typed.inputs.push(id);
+        }
+        id
+    }
+
+    fn is_earlier(&self, value: ValueId) -> bool {
+        self.earlier.is_some_and(|earlier| earlier.contains_key(&value))
+    }
+
+    fn is_known(&self, value: ValueId) -> bool {
+        self.ids.contains_key(&value) || self.is_earlier(value) || self.graph.value(value).constant.is_some()
+    }
+
     fn id_of(&mut self, value: ValueId) -> Option<Id> {
         if let Some(&id) = self.ids.get(&value) {
             return Some(id);
+        }
+        if let Some(operand) = self.earlier.and_then(|earlier| earlier.get(&value)) {
+            return Some(self.add_given(value, operand.clone()));
         }
         let id = self.add_constant(self.graph.value(value).constant.clone()?);
         self.weights.insert(id);
@@ -126,7 +166,7 @@ impl<'a> Specializer<'a> {
 
     /// False when the node has to wait for a later plan.
     fn add_node(&mut self, node: &'a Node, deciding: &mut BTreeSet<ValueId>) -> Result<bool> {
-        if node.reads().any(|value| self.id_of(value).is_none()) {
+        if !node.reads().all(|value| self.is_known(value)) {
             return Ok(false);
         }
         let inputs: Vec<_> = node.operands().map(|value| self.id_of(value?)).collect();
@@ -168,7 +208,11 @@ impl<'a> Specializer<'a> {
     fn inline(&mut self, node: &Node, branch: &'a Subgraph) -> Result<bool> {
         let captured = branch.graph.inputs.iter().zip(&branch.captures);
         let ids = captured.filter_map(|(&input, &outer)| Some((input, self.id_of(outer)?))).collect();
-        let outer = (std::mem::replace(&mut self.graph, &branch.graph), std::mem::replace(&mut self.ids, ids));
+        let outer = (
+            std::mem::replace(&mut self.graph, &branch.graph),
+            std::mem::replace(&mut self.ids, ids),
+            self.earlier.take(),
+        );
         let items = self.typed.items.len();
         let mut complete = true;
         for inner in &branch.graph.nodes {
@@ -177,7 +221,7 @@ impl<'a> Specializer<'a> {
                 && inner.outputs.iter().flatten().all(|output| self.ids.contains_key(output));
         }
         let results: Vec<_> = branch.graph.outputs.iter().map(|&output| self.id_of(output)).collect();
-        (self.graph, self.ids) = outer;
+        (self.graph, self.ids, self.earlier) = outer;
         if complete {
             self.ids.extend(node.outputs.iter().zip(results).filter_map(|(value, id)| value.zip(id)));
         } else if self.typed.items.len() > items {
@@ -275,35 +319,47 @@ impl<'a> Specializer<'a> {
         Ok(recipe.results.iter().filter_map(|term| ids[term.0]).collect())
     }
 
-    fn finish(mut self, reads: Vec<ValueId>, pending: Vec<usize>, deciding: BTreeSet<ValueId>) -> Specialized {
-        let graph = self.graph;
-        let outputs: Vec<_> = graph.outputs.iter().map(|&value| self.id_of(value)).collect();
+    fn finish(mut self, mut remainder: Remainder) -> Specialized {
+        let saw_all_nodes = self.earlier.is_none() || remainder.next == remainder.backlog.nodes.len();
+        let wanted = if saw_all_nodes { &self.graph.outputs[..] } else { &[] };
+        let outputs: Vec<_> = wanted.iter().map(|&value| self.id_of(value)).collect();
         let output_types = outputs.iter().map(|id| Some(self.typed.ty((*id)?).clone())).collect();
-        let complete = outputs.into_iter().collect::<Option<Vec<Id>>>();
+        let complete = outputs.into_iter().collect::<Option<Vec<Id>>>().filter(|_| saw_all_nodes);
         let remainder = match complete {
             Some(outputs) => {
                 self.typed.outputs = outputs;
                 None
             }
-            None => Some(self.remainder(&reads, pending, deciding)),
+            None => {
+                self.hand_over(&mut remainder);
+                Some(remainder)
+            }
         };
         self.typed.remove_dead();
-        Specialized { typed: self.typed, reads, output_types, remainder }
+        Specialized { typed: self.typed, reads: self.reads, output_types, remainder }
     }
 
-    fn remainder(&mut self, reads: &[ValueId], nodes: Vec<usize>, deciding: BTreeSet<ValueId>) -> Remainder {
+    /// Records the values that this plan adds to those that later plans read, and the ones that it was last to read.
+    fn hand_over(&mut self, remainder: &mut Remainder) {
         let graph = self.graph;
-        let entered: BTreeSet<_> = reads.iter().collect();
-        let read_later = nodes.iter().flat_map(|&node| graph.nodes[node].reads()).chain(graph.outputs.iter().copied());
-        let (mut known, mut carried) = (BTreeMap::new(), Vec::new());
-        for value in read_later.filter(|&value| graph.value(value).constant.is_none()) {
-            let Some(&id) = self.ids.get(&value) else { continue };
-            let operand = &self.typed.values[id];
-            if known.insert(value, operand.clone()).is_none() && operand.value.is_none() && !entered.contains(&value) {
-                carried.push(value);
-                self.typed.outputs.push(id);
+        let awaited: HashSet<_> = remainder.waiting.iter().flat_map(|&node| graph.nodes[node].reads()).collect();
+        let entered: HashSet<_> = self.reads.iter().collect();
+        let mut values: Vec<_> = self.ids.iter().map(|(&value, &id)| (value, id)).collect();
+        values.sort_unstable();
+        for (value, id) in values.into_iter().filter(|&(value, _)| graph.value(value).constant.is_none()) {
+            let is_read_later = awaited.contains(&value) || remainder.backlog.is_read_from(remainder.next, value);
+            match (self.is_earlier(value), is_read_later) {
+                (true, false) => remainder.released.push(value),
+                (false, true) => {
+                    let operand = self.typed.values[id].clone();
+                    if operand.value.is_none() && !entered.contains(&value) {
+                        remainder.carried.push(value);
+                        self.typed.outputs.push(id);
+                    }
+                    remainder.learned.push((value, operand));
+                }
+                _ => {}
             }
         }
-        Remainder { nodes, carried, known, deciding: deciding.into_iter().collect() }
     }
 }

@@ -53,7 +53,12 @@ impl Weights {
 
     pub(super) fn pack(&self, packings: &[Packing]) -> Result<Vec<Arc<Packed>>> {
         let mut store = self.0.lock();
-        store.by_key.retain(|_, packed| packed.strong_count() > 0);
+        // Dead entries go only when the table would grow, so that a run of many small plans stays linear.
+        if store.by_key.len() + packings.len() > store.by_key.capacity() {
+            store.by_key.retain(|_, packed| packed.strong_count() > 0);
+            let live = store.by_key.len();
+            store.by_key.reserve(live + packings.len());
+        }
         let mut held: HashMap<u128, Arc<Packed>> = packings
             .iter()
             .filter_map(|packing| Some((packing.key, store.by_key.get(&packing.key)?.upgrade()?)))

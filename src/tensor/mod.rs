@@ -3,6 +3,7 @@
 mod block;
 mod dtype;
 mod error;
+mod list;
 mod owned;
 mod region;
 mod shape;
@@ -11,6 +12,7 @@ mod view;
 pub use block::{ALIGNMENT, Block};
 pub use dtype::{DType, Element};
 pub use error::{Error, ErrorKind, Result};
+pub use list::{try_collect, try_reserve};
 pub use owned::Tensor;
 pub use region::Region;
 pub use shape::{Dims, TensorType, broadcast_dims, broadcast_strides, dense_strides};

@@ -1,6 +1,6 @@
 //! Borrowed tensors, as kernels see them.
 
-use super::{DType, Element, Result, TensorType};
+use super::{DType, Element, Result, TensorType, try_collect};
 use crate::{dispatch, ensure};
 
 #[derive(Clone, Copy)]
@@ -19,11 +19,11 @@ impl<'a> View<'a> {
     /// The elements of an integer or bool tensor, widened.
     pub fn to_i64s(&self) -> Result<Vec<i64>> {
         ensure!(!self.ty.dtype.is_float(), "expected integers, not {}", self.ty);
-        dispatch!(all, self.ty.dtype, T => Ok(self.data::<T>().iter().map(|each| each.as_i64()).collect()))
+        dispatch!(all, self.ty.dtype, T => try_collect(self.data::<T>().iter().map(|each| each.as_i64())))
     }
 
     pub fn to_f64s(&self) -> Result<Vec<f64>> {
-        dispatch!(all, self.ty.dtype, T => Ok(self.data::<T>().iter().map(|each| each.as_f64()).collect()))
+        dispatch!(all, self.ty.dtype, T => try_collect(self.data::<T>().iter().map(|each| each.as_f64())))
     }
 
     /// The only element, whatever the rank.

@@ -1,14 +1,13 @@
 //! Random draws, and Dropout.
 //!
-//! A `seed` attribute makes the series of a kernel's runs repeatable; each run still draws new values.
+//! A `seed` attribute makes the series of a node's runs repeatable; each run still draws new values.
 
 use std::f64::consts::TAU;
 
 use fastrand::Rng;
-use parking_lot::Mutex;
 
 use super::number::Number;
-use crate::ops::{Attributes, Call, Expansion, Io, Kernel};
+use crate::ops::{Attributes, Call, Expansion, Io, Kernel, Series};
 use crate::tensor::{DType, Dims, Element, Error, Result, Tensor, TensorType};
 use crate::{dispatch, ensure};
 
@@ -29,9 +28,10 @@ fn drawing(
     seed: Option<u64>,
     run: impl Fn(&mut Io<'_>, &mut Rng) -> Result<()> + Send + Sync + 'static,
 ) -> Kernel {
-    let source = Mutex::new(seed.map_or_else(Rng::new, Rng::with_seed));
+    let own = Series::default();
     Kernel::new(outputs, move |io| {
-        let mut rng = source.lock().fork();
+        let series = io.series.as_ref().unwrap_or(&own);
+        let mut rng = series.lock().get_or_insert_with(|| seed.map_or_else(Rng::new, Rng::with_seed)).fork();
         run(io, &mut rng)
     })
 }

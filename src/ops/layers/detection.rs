@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::support::{checked_index, checked_sizes, each_row, expect_dims, expect_dtype, size_attribute};
+use super::support::{checked_index, checked_sizes, each_row, expect_dims, expect_dtype, filled, size_attribute};
 use crate::ops::arguments::{choice, dims_of};
 use crate::ops::arithmetic::number::{Number, Real};
 use crate::ops::{Attributes, Call, Io, Kernel};
-use crate::tensor::{DType, Element, Result, Tensor};
+use crate::tensor::{DType, Element, Result, Tensor, try_collect, try_reserve};
 use crate::{dispatch, ensure};
 
 /// Samples along one side of a bin: as an attribute may ask, and as a region's size may.
@@ -185,32 +185,36 @@ pub fn non_max_suppression(call: &Call<'_>) -> Result<Kernel> {
         ensure!((0.0..=1.0).contains(&overlap), "'iou_threshold' must be from 0 to 1, not {overlap}");
         let least_score = setting(4)?.map(|score| score as f32);
         let (boxes, scores) = (io.input::<f32>(0), io.input::<f32>(1));
-        let mut chosen = vec![Vec::new(); if count == 0 { 0 } else { batch * classes }];
+        let mut chosen = filled(&[count.min(1), batch, classes], Vec::new())?;
         each_row(io.workers, &mut chosen, 1, 4 * count, &|list, chosen| {
             let (boxes, scores) = (&boxes[list / classes * count * 4..], &scores[list * count..][..count]);
             let mut kept: Vec<Rectangle> = Vec::new();
-            for candidate in best_first(scores, least_score) {
+            for candidate in best_first(scores, least_score)? {
                 if kept.len() == limit {
                     break;
                 }
                 let rectangle = Rectangle::of(&boxes[4 * candidate..], centred);
                 if !kept.iter().any(|better| better.overlaps(&rectangle, overlap)) {
+                    try_reserve(&mut kept, 1)?;
+                    try_reserve(&mut chosen[0], 3)?;
                     kept.push(rectangle);
                     chosen[0].extend([list / classes, list % classes, candidate].map(|index| index as i64));
                 }
             }
             Ok(())
         })?;
-        let indexes = chosen.concat();
+        let indexes = try_collect(chosen.into_iter().flatten())?;
         Ok(vec![Tensor::new(&[indexes.len() / 3, 3], indexes)])
     }))
 }
 
 /// Equal scores keep their order.
-fn best_first(scores: &[f32], least: Option<f32>) -> Vec<usize> {
+fn best_first(scores: &[f32], least: Option<f32>) -> Result<Vec<usize>> {
     let passes = |&index: &usize| least.is_none_or(|least| scores[index] > least);
-    let mut order: Vec<usize> = (0..scores.len()).filter(passes).collect();
+    let mut order = try_collect((0..scores.len()).filter(passes))?;
     // Adding zero makes the two zeros equal.
-    order.sort_by(|&first, &second| (scores[second] + 0.0).total_cmp(&(scores[first] + 0.0)));
-    order
+    order.sort_unstable_by(|&first, &second| {
+        (scores[second] + 0.0).total_cmp(&(scores[first] + 0.0)).then(first.cmp(&second))
+    });
+    Ok(order)
 }

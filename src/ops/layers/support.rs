@@ -7,18 +7,14 @@ use parking_lot::Mutex;
 use crate::ensure;
 use crate::kernels::pool::Workers;
 use crate::ops::{Attributes, Call, Expansion, Kernel, Term};
-use crate::tensor::{DType, Element, Error, Result};
+use crate::tensor::{DType, Element, Result, try_collect};
 
 /// The largest kernel size, stride, pad or count that an attribute may hold, so that a product of two cannot overflow.
 const MAX_SIZE: i64 = i32::MAX as i64;
 
 /// A buffer whose size comes from a model, and so may be more than the machine has.
 pub fn filled<T: Clone>(dims: &[usize], value: T) -> Result<Vec<T>> {
-    let count = product(dims);
-    let mut buffer = Vec::new();
-    buffer.try_reserve_exact(count).map_err(|_| Error::out_of_memory(count.saturating_mul(size_of::<T>())))?;
-    buffer.resize(count, value);
-    Ok(buffer)
+    try_collect(std::iter::repeat_n(value, product(dims)))
 }
 
 pub fn zeros<T: Element>(dims: &[usize]) -> Result<Vec<T>> {

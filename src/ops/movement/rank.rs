@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::gather::take_runs;
 use crate::ops::{Attributes, Call, Kernel};
-use crate::tensor::{DType, Element, Result, Tensor, View};
+use crate::tensor::{DType, Element, Result, Tensor, View, try_collect};
 use crate::{dispatch, ensure};
 
 /// A sort key and a position: their order is the order of the results, ties included.
@@ -132,29 +132,30 @@ pub fn unique(call: &Call<'_>) -> Result<Kernel> {
     Ok(Kernel::dynamic(move |io| {
         let data = io.view(0);
         let keys: Vec<u64> =
-            dispatch!(all, data.dtype(), T => Ok(data.data::<T>().iter().map(|&each| sort_key(each)).collect()))?;
+            dispatch!(all, data.dtype(), T => try_collect(data.data::<T>().iter().map(|&each| sort_key(each))))?;
         let slice = |index: usize| {
             let keys = &keys;
             (0..outer).map(move |block| &keys[(block * size + index) * inner..][..inner])
         };
-        let mut order: Vec<usize> = (0..size).collect();
-        order.sort_by(|&left, &right| slice(left).cmp(slice(right)));
-        let mut groups: Vec<&[usize]> = order.chunk_by(|&left, &right| slice(left).eq(slice(right))).collect();
+        let mut order = try_collect(0..size)?;
+        // A stable sort would allocate, and abort if that failed.
+        order.sort_unstable_by(|&left, &right| slice(left).cmp(slice(right)).then(left.cmp(&right)));
+        let mut groups = try_collect(order.chunk_by(|&left, &right| slice(left).eq(slice(right))))?;
         if !sorted {
             groups.sort_unstable_by_key(|group| group[0]);
         }
-        let mut inverse = vec![0; size];
+        let mut inverse = try_collect(std::iter::repeat_n(0, size))?;
         for (number, group) in groups.iter().enumerate() {
             group.iter().for_each(|&index| inverse[index] = number as i64);
         }
-        let offsets: Vec<u64> = groups.iter().map(|group| (group[0] * inner) as u64).collect();
+        let offsets = try_collect(groups.iter().map(|group| (group[0] * inner) as u64))?;
         let mut distinct = shape.clone();
         distinct.dims[axis] = groups.len();
         Ok(vec![
             Tensor::build(distinct, |output| take_runs(io.workers, data, size * inner, &offsets, inner, output))?,
-            Tensor::vector(groups.iter().map(|group| group[0] as i64).collect()),
+            Tensor::vector(try_collect(groups.iter().map(|group| group[0] as i64))?),
             Tensor::vector(inverse),
-            Tensor::vector(groups.iter().map(|group| group.len() as i64).collect()),
+            Tensor::vector(try_collect(groups.iter().map(|group| group.len() as i64))?),
         ])
     }))
 }

@@ -4,7 +4,7 @@ use super::gather::take_runs;
 use super::indices::{advance, check_index_type};
 use crate::kernels::strided::BYTES_PER_OPERATION;
 use crate::ops::{Attributes, Call, Kernel};
-use crate::tensor::{DType, Dims, Error, Result, Tensor, TensorType, View};
+use crate::tensor::{DType, Dims, Error, Result, Tensor, TensorType, View, try_collect};
 use crate::{dispatch, ensure};
 
 /// The data's type and the `axis` attribute; with no such attribute, the data is taken as flat.
@@ -19,7 +19,7 @@ pub(super) fn along_or_flat(data: &TensorType, attributes: &Attributes) -> Resul
 fn occupied(view: View<'_>) -> Result<Vec<usize>> {
     dispatch!(all, view.dtype(), T => {
         let numbered = view.data::<T>().iter().enumerate();
-        Ok(numbered.filter(|(_, value)| **value != T::default()).map(|(position, _)| position).collect())
+        try_collect(numbered.filter(|(_, value)| **value != T::default()).map(|(position, _)| position))
     })
 }
 
@@ -56,7 +56,7 @@ pub fn compress(call: &Call<'_>) -> Result<Kernel> {
     let (_, size, inner) = shape.around(axis);
     Ok(Kernel::dynamic(move |io| {
         let kept = occupied(io.view(1))?.into_iter().take_while(|&index| index < size);
-        let offsets: Vec<u64> = kept.map(|index| (index * inner) as u64).collect();
+        let offsets = try_collect(kept.map(|index| (index * inner) as u64))?;
         let mut output = shape.clone();
         output.dims[axis] = offsets.len();
         Ok(vec![Tensor::build(output, |output| {

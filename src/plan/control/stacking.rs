@@ -2,7 +2,7 @@
 
 use crate::ensure;
 use crate::ops::nothing;
-use crate::tensor::{Error, Result, Tensor, TensorType, View};
+use crate::tensor::{Result, Tensor, TensorType, View, try_reserve};
 
 #[derive(Clone, Copy, Default)]
 pub struct Stacking {
@@ -82,8 +82,8 @@ impl Pile {
         let first = self.first.get_or_insert_with(|| piece.clone());
         let fits = first.stretched(piece.len()) == piece.ty;
         ensure!(fits, "a trip gives {}, which does not fit what the trips before it gave", view.ty);
-        let reserved = self.bytes.try_reserve(view.bytes.len()).and_then(|()| self.lens.try_reserve(1));
-        reserved.map_err(|_| Error::out_of_memory(self.bytes.len() + view.bytes.len()))?;
+        try_reserve(&mut self.bytes, view.bytes.len())?;
+        try_reserve(&mut self.lens, 1)?;
         self.bytes.extend_from_slice(view.bytes);
         self.lens.push(piece.len());
         Ok(())
