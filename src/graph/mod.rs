@@ -6,6 +6,7 @@ pub mod passes;
 mod resolver;
 pub mod sequences;
 mod simplify;
+pub mod symbolic;
 
 pub use ir::{Declared, Dim, Graph, Node, Subgraph, Tie, Value, ValueId, Variable, plain_domain};
 pub use resolver::{Resolver, refusals};

@@ -8,5 +8,6 @@ pub mod custom;
 pub mod image_input;
 pub mod manager;
 pub mod om;
+mod output_sizes;
 pub mod signature;
 pub mod vendor;

@@ -175,6 +175,9 @@ pub struct Signature {
     pub gears: Option<Gears>,
     /// A range model: an input has a range, or some shape depends on data. The latter can go with gears too.
     pub ranged: bool,
+    /// Whether a range model's outputs were described by [`Self::prove_outputs`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outputs_proved: bool,
     /// The inputs that callers supply as images, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub aipp: Vec<ImageInput>,
@@ -212,7 +215,11 @@ impl Signature {
                     continue;
                 };
                 ty.check_size()?;
-                ensure!(ty.bytes() <= port.bytes, "'{}' is larger than its recorded size", port.name);
+                ensure!(
+                    ty.bytes() <= port.bytes || self.ranged && port.bytes == 0,
+                    "'{}' is larger than its recorded size",
+                    port.name
+                );
             }
         }
         self.validate_image_inputs()

@@ -115,7 +115,7 @@ def test_a_shape_that_depends_on_data_makes_a_range_model(load, tmp_path):
     source = make_model([node("NonZero", "x", "y")], {"x": [4]})
     source.graph.output[0].CopyFrom(onnx.helper.make_empty_tensor_value_info("y"))
     with load(source) as model:
-        assert (model.dims("Output", 0), output_sizes(model)) == ([-1, -1], [0])
+        assert (model.dims("Output", 0), output_sizes(model)) == ([1, -1], [32])
         assert model.run(np.array([0, 1, 0, 2], np.float32))[0].tolist() == [[1, 3]]
     assert "shapes    range" in softacl("info", tmp_path / "model.om").stdout
 

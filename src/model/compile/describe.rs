@@ -7,7 +7,7 @@ use once_cell::unsync::OnceCell;
 use super::error::{Code, Result};
 use super::inputs::{Positions, fixed_types};
 use super::outputs::OutputName;
-use super::probes::{self, Evidence, Probe};
+use super::probes::{self, Probe};
 use super::{Event, Options};
 use crate::graph::{self, Declared, Graph};
 use crate::kernels::pool::Workers;
@@ -21,8 +21,8 @@ const TRIAL_TIME: Duration = Duration::from_secs(20);
 /// A simplified graph, and ways to learn its outputs' types.
 pub struct Simplified<'a> {
     pub graph: Graph,
-    /// The output types, if they follow from the fixed inputs.
-    settled: Option<Vec<TensorType>>,
+    /// By value: its type, if that follows from the fixed inputs.
+    types: Vec<Option<TensorType>>,
     settings: &'a Settings,
     /// Made only when needed, since it may widen the weights.
     program: OnceCell<Program>,
@@ -33,11 +33,10 @@ impl<'a> Simplified<'a> {
     pub fn new(mut graph: Graph, inputs: &[Port], settings: &'a Settings) -> Result<Self> {
         let operands = fixed_types(&graph, inputs).into_iter().map(|ty| ty.map(Operand::from)).collect();
         let types = graph::infer_types(&graph, operands, settings)?;
-        let settled = graph.outputs.iter().map(|id| types[id.0].clone()).collect();
         for (value, ty) in graph.values.iter_mut().zip(&types) {
             value.declared = ty.as_ref().map(Declared::from).or(value.declared.take());
         }
-        Ok(Self { graph, settled, settings, program: OnceCell::new(), trial: OnceCell::new() })
+        Ok(Self { graph, types, settings, program: OnceCell::new(), trial: OnceCell::new() })
     }
 
     pub fn signature(
@@ -61,21 +60,25 @@ impl<'a> Simplified<'a> {
         signature.ranged |= probes.iter().any(|probe| probe.outputs.contains(&None));
         signature.gears = gears(&self.graph, options, &probes)?;
 
-        let described = signature.gears.as_ref().map_or(&probes[..], |gears| &probes[gears.largest..=gears.largest]);
-        let evidence = Evidence::new(&self.graph, &signature.inputs, described);
+        let largest = signature.gears.as_ref().map_or(0, |gears| gears.largest);
         for (position, OutputName { full, tensor }) in names.into_iter().enumerate() {
             let unknown = || format!("cannot tell the type of output '{tensor}'; declare it in the ONNX file");
             let (dtype, rank) =
                 self.dtype_and_rank(position, &probes).ok_or_else(|| Code::UnsupportedFeature.because(unknown()))?;
-            // With no axis to leave open, only an unknown rank can say that the shape is not certain.
-            let open = rank.filter(|&rank| rank > 0).map(|rank| vec![Axis::OPEN; rank]);
-            let axes = evidence.axes(position, self.declared(position)).or(open);
-            let bytes = axes.as_deref().and_then(|axes| bounded_bytes(dtype, axes)).map_or(0, |described| {
-                let sizes = probes.iter().filter_map(|probe| Some(probe.outputs[position].as_ref()?.bytes()));
-                sizes.fold(described, usize::max)
-            });
-            let format = if axes.as_ref().is_some_and(|axes| axes.len() == 4) { Format::Nchw } else { Format::Nd };
-            signature.outputs.push(Port { name: full, tensor, dtype, format, axes, bytes });
+            let (axes, bytes) = if signature.ranged {
+                (rank.map(|rank| vec![Axis::OPEN; rank]), 0)
+            } else {
+                let sizes = probes.iter().flat_map(|probe| &probe.outputs[position]).map(TensorType::bytes);
+                let fixed = |ty: &TensorType| ty.dims.iter().copied().map(Axis::Fixed).collect();
+                (probes[largest].outputs[position].as_ref().map(fixed), sizes.max().unwrap_or(0))
+            };
+            signature.outputs.push(Port { name: full, tensor, dtype, format: Format::Nd, axes, bytes });
+        }
+        if signature.ranged {
+            signature.prove_outputs(&self.graph, &self.types);
+        }
+        for port in signature.outputs.iter_mut().filter(|port| port.axes.as_ref().is_some_and(|axes| axes.len() == 4)) {
+            port.format = Format::Nchw;
         }
         Ok(signature)
     }
@@ -90,10 +93,8 @@ impl<'a> Simplified<'a> {
 
     fn probe(&self, inputs: Vec<TensorType>) -> tensor::Result<Probe> {
         let inputs = self.graph.with_variable_types(inputs);
-        let outputs = match &self.settled {
-            Some(types) => types.iter().cloned().map(Some).collect(),
-            None => self.program()?.infer(&inputs)?,
-        };
+        let settled: Vec<_> = self.graph.outputs.iter().map(|id| self.types[id.0].clone()).collect();
+        let outputs = if settled.contains(&None) { self.program()?.infer(&inputs)? } else { settled };
         Ok(Probe { inputs, outputs })
     }
 
@@ -145,11 +146,6 @@ impl Signals for Deadline {
     fn check(&self) -> tensor::Result<()> {
         if Instant::now() < self.0 { Ok(()) } else { Err(Error::new(ErrorKind::Stopped, "out of time")) }
     }
-}
-
-fn bounded_bytes(dtype: DType, axes: &[Axis]) -> Option<usize> {
-    let bound = |axis: &Axis| axis.largest_under(&[]);
-    Some(TensorType { dtype, dims: axes.iter().map(bound).collect::<Option<_>>()? }.bytes())
 }
 
 fn gears(graph: &Graph, options: &Options, probes: &[Probe]) -> Result<Option<Gears>> {

@@ -105,8 +105,9 @@ pub fn tie(graph: &mut Graph, signature: &Signature, options: &Options) -> Resul
             None => (signature.inputs[input].dtype, signature.inputs[input].bytes, false),
         };
         let Port { dtype: made, bytes, .. } = ports[output];
-        // A size of 0 is one that only the run will know.
-        let fits = bytes == room || signature.ranged && (bytes == 0 || !is_variable);
+        // A size of 0, or a bound, leaves the real size to the run.
+        let may_fit = bytes == 0 || !is_variable || bytes > room && ports[output].ty(&[]).is_none();
+        let fits = bytes == room || signature.ranged && may_fit;
         require!(
             made == dtype && fits,
             BadValue,

@@ -20,6 +20,7 @@ pub use siblings::{is_range_name, range_models_beside};
 pub use weights::{ExternalWeights, WeightPlacement};
 
 use super::compiled::{Attachment, CompiledModel, Description};
+use super::signature::Port;
 use crate::sys::drafts::Drafts;
 use crate::sys::private_copy;
 use records::{GraphRecord, WeightTable};
@@ -29,8 +30,19 @@ use weights::WeightCollector;
 const MAX_RECORD_BYTES: usize = 512 << 20;
 
 impl Container {
-    /// Reads neither the graph nor the weights.
+    /// Reads neither the graph nor the weights, unless the file's account of its outputs was never proved.
     pub fn description(&self) -> Result<Description, OmError> {
+        let mut description = self.stored_description()?;
+        if description.signature.has_unproved_outputs() {
+            match self.model(&ExternalWeights::default()) {
+                Ok(model) => return Ok(model.description),
+                Err(_) => description.signature.outputs.iter_mut().for_each(Port::open_axes),
+            }
+        }
+        Ok(description)
+    }
+
+    fn stored_description(&self) -> Result<Description, OmError> {
         let description: Description = serde_json::from_slice(&self.records(Tag::DESCRIPTION)?)?;
         description.signature.validate()?;
         Ok(description)
@@ -38,15 +50,18 @@ impl Container {
 
     /// Checks every weight against its checksum. The model's tensors share the container's bytes.
     pub fn model(&self, external: &ExternalWeights) -> Result<CompiledModel, OmError> {
-        let description = self.description()?;
+        let mut description = self.stored_description()?;
         let table = WeightTable::decode(self.records(Tag::WEIGHT_TABLE)?)?;
         let weights = weights::read(&table, self.section(Tag::WEIGHTS)?, external)?;
         let graph = graph::read(GraphRecord::decode(self.records(Tag::GRAPH)?)?, &weights)?;
         graph.validate()?;
-        let signature = &description.signature;
+        let signature = &mut description.signature;
         let inputs = signature.inputs.len() + graph.variables.len();
         if (inputs, signature.outputs.len()) != (graph.inputs.len(), graph.outputs.len()) {
             return Err(OmError::Corrupt("its description does not match its graph".to_owned()));
+        }
+        if signature.has_unproved_outputs() {
+            signature.prove_outputs(&graph, &[]);
         }
         let own = [Tag::DESCRIPTION, Tag::GRAPH, Tag::WEIGHT_TABLE, Tag::WEIGHTS];
         let attachments = self.sections(|tag| !own.contains(&tag))?;

@@ -38,7 +38,13 @@ fn sample() -> CompiledModel {
 
     let axes = Some(vec![Axis::OPEN, Axis::Fixed(0)]);
     let port = Port { name: "x".into(), tensor: "x".into(), dtype: DType::F32, format: Format::Nd, axes, bytes: 0 };
-    let signature = Signature { inputs: vec![port.clone()], outputs: vec![port], ranged: true, ..Signature::default() };
+    let signature = Signature {
+        inputs: vec![port.clone()],
+        outputs: vec![port],
+        ranged: true,
+        outputs_proved: true,
+        ..Signature::default()
+    };
     CompiledModel {
         description: Description { name: "sample".into(), signature, ..Description::default() },
         graph,
