@@ -89,6 +89,9 @@ pub trait Observer: Sync {
     /// A copy goes ahead although its kind is wrong.
     fn corrected(&self, stated: Direction, actual: Direction);
 
+    /// A model's output is written whole, although its data buffer declares fewer bytes.
+    fn outgrew(&self, output: &str, declared: usize, written: usize);
+
     /// A stored task runs whenever its graph does.
     fn submitted(&self, stream: &Stream, task: &dyn Task, is_stored: bool) -> Note;
 

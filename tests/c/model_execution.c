@@ -130,6 +130,46 @@ static void a_failed_operator_can_be_looked_up(void) {
     CHECK(seen.calls == 3 && seen.result == ACL_ERROR_GE_FAILURE);
 }
 
+static void a_range_models_failed_operator_can_be_looked_up(void) {
+    uint32_t model = load("lookup_range.om");
+    aclmdlDataset *input = lookup_input(4);
+    OK(aclmdlSetDatasetTensorDesc(input, aclCreateTensorDesc(ACL_INT32, 1, (int64_t[]){1}, ACL_FORMAT_ND), 1));
+    seen.calls = 0;
+    EXPECT(aclmdlExecute(model, input, floats(4, 0)), ACL_ERROR_GE_FAILURE);
+    CHECK(seen.calls == 1 && seen.result == ACL_SUCCESS && seen.index_address == address_in(input, 1));
+}
+
+static void outputs_may_not_overlap(uint32_t model) {
+    aclmdlDataset *input = add_floats(floats(8, 3), 8, 1);
+    set_shape(input, 0, 1, 8);
+    unsigned char *block = device_bytes(256);
+    aclmdlDataset *overlapping = add_buffer(dataset_at(block + 28, 32), block, 32);
+    EXPECT(aclmdlExecute(model, input, overlapping), ACL_ERROR_INVALID_PARAM);
+    const char *message = aclGetRecentErrMsg();
+    CHECK(strstr(message, "output 0 (") && strstr(message, "output 1 ("));
+    EXPECT(aclmdlExecuteAsync(model, input, overlapping, NULL), ACL_ERROR_INVALID_PARAM);
+
+    /* Only the bytes that are written count. */
+    aclmdlDataset *adjacent = add_buffer(dataset_at(block, 256), block + 32, 224);
+    OK(aclmdlExecute(model, input, adjacent));
+    CHECK(holds(adjacent, 0, 8, 4, 2) && holds(adjacent, 1, 8, 2, 0));
+    OK(aclmdlExecute(model, input, input));
+    CHECK(holds(input, 0, 8, 4, 2) && holds(input, 1, 8, 2, 0));
+}
+
+static void buffers_stay_outside_lent_blocks(void) {
+    uint32_t model;
+    unsigned char *work = device_bytes(1 << 20), *weights = device_bytes(1 << 20);
+    OK(aclmdlLoadFromFileWithMem("affine.om", &model, work, 1 << 19, weights, 1 << 19));
+    EXPECT(aclmdlExecute(model, dataset_at(work + 64, 32), floats(8, 0)), ACL_ERROR_INVALID_PARAM);
+    CHECK(message_has("overlaps the work block"));
+    EXPECT(aclmdlExecuteAsync(model, floats(8, 1), dataset_at(weights, 32), NULL), ACL_ERROR_INVALID_PARAM);
+    CHECK(message_has("overlaps the weight block"));
+    aclmdlDataset *behind = dataset_at(work + (1 << 19), 32);
+    OK(aclmdlExecute(model, floats(8, 1), behind));
+    CHECK(holds(behind, 0, 8, 5, 4));
+}
+
 static void models_are_recovered_after_a_reset(void) {
     start_in(MODELS_DIR);
     uint32_t model = load("affine.om"), lent;
@@ -160,4 +200,8 @@ int main(void) {
     only_blocking_calls_allocate_a_null_output(load("affine.om"));
     a_queued_run_keeps_its_addresses_and_its_model();
     a_failed_operator_can_be_looked_up();
+    a_range_models_failed_operator_can_be_looked_up();
+    outputs_may_not_overlap(load("pair.om"));
+    outputs_may_not_overlap(load("pair_range.om"));
+    buffers_stay_outside_lent_blocks();
 }

@@ -121,12 +121,29 @@ static void a_shape_that_depends_on_data(void) {
     uint32_t model = load("nonzero.om");
     aclmdlDataset *input = floats(8, 0), *output = dataset_at(NULL, 0), *roomy = floats(16, 0);
     OK(aclmdlExecute(model, input, output));
-    CHECK(aclGetDataBufferSizeV2(aclmdlGetDatasetBuffer(output, 0)) == 56 && read_word(address_in(output, 0)) == 1);
+    CHECK(aclGetDataBufferSizeV2(aclmdlGetDatasetBuffer(output, 0)) == 64 && read_word(address_in(output, 0)) == 1);
     OK(aclmdlExecuteAsync(model, input, roomy, NULL));
     EXPECT(aclGetTensorDescDim(aclmdlGetDatasetTensorDesc(roomy, 0), 1), 7);
-    EXPECT(aclmdlExecuteAsync(model, floats(8, 1), output, NULL), ACL_ERROR_GE_FAILURE);
+    EXPECT(aclmdlExecuteAsync(model, floats(8, 1), floats(14, 0), NULL), ACL_ERROR_GE_FAILURE);
     CHECK(message_has("needs 64 bytes"));
     OK(aclrtSynchronizeStream(NULL));
+}
+
+static void a_range_output_may_be_declared_short(void) {
+    uint32_t model = load("affine_range.om");
+    aclmdlDataset *input = floats(8, 1), *output = dataset_at(device_bytes(32), 16);
+    set_shape(input, 0, 2, 4);
+    OK(aclmdlExecute(model, input, output));
+    CHECK(holds(output, 0, 8, 5, 4));
+    OK(aclmdlExecuteAsync(model, input, output, NULL));
+    OK(aclrtSynchronizeStream(NULL));
+    EXPECT(aclmdlExecute(model, input, floats(4, 0)), ACL_ERROR_GE_FAILURE);
+    EXPECT(aclmdlExecute(load("affine.om"), input, output), ACL_ERROR_GE_FAILURE);
+
+    unsigned char *block = device_bytes(128);
+    aclmdlDataset *neighbour = dataset_at(block + 16, 32);
+    set_shape(neighbour, 0, 2, 4);
+    EXPECT(aclmdlExecute(model, neighbour, dataset_at(block, 16)), ACL_ERROR_GE_FAILURE);
 }
 
 static _Atomic int blocks_lent, blocks_out;
@@ -180,5 +197,6 @@ int main(void) {
     dims_gears_follow_the_order_of_the_flag();
     ranges();
     a_shape_that_depends_on_data();
+    a_range_output_may_be_declared_short();
     a_registered_allocator_ends_balanced();
 }

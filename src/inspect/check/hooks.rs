@@ -123,6 +123,12 @@ impl Observer for Hooks {
         });
     }
 
+    fn outgrew(&self, output: &str, declared: usize, written: usize) {
+        let message = format!("{output} takes {written} bytes, but its data buffer declares {declared}");
+        let accusation = Accusation::new(rules::OVERRUN, message).at("run", call::site());
+        with_state(|state| state.reporter.report(accusation));
+    }
+
     fn submitted(&self, stream: &Stream, task: &dyn Task, is_stored: bool) -> Note {
         let (site, work) = (call::site(), Work::of(task));
         let is_from_host = !is_stored && (site.call.is_some() || !stream.is_internal());

@@ -13,10 +13,10 @@ use super::tensor_desc::TensorDesc;
 use super::{Model, registry};
 use crate::error::{ACL_ERROR_GE_FAILURE, ACL_ERROR_RT_AICORE_EXCEPTION, Error, Result};
 use crate::model::signature::Format;
-use crate::ops::Bound;
 use crate::plan::{Observer, StepView};
 use crate::runtime::exception::{self, TaskId};
-use crate::runtime::stream;
+use crate::runtime::{memory, stream};
+use crate::tensor::{Tensor, View};
 use crate::{sys, tensor};
 
 /// How many of a model's latest failures can be looked up.
@@ -26,6 +26,8 @@ pub struct FailedOperator {
     pub name: String,
     pub inputs: Vec<TensorDesc>,
     pub outputs: Vec<TensorDesc>,
+    /// Copies of the tensors that a range model frees when its run ends.
+    _copies: Vec<Tensor>,
 }
 
 /// Watches one run for a failing step, and tells the hang monitor which step is running.
@@ -62,12 +64,20 @@ impl Observer for Witness<'_> {
 
     fn failed(&self, view: &StepView<'_>, _: &tensor::Error) {
         self.after(view);
-        let descs = |tensors: &[Bound<'_>]| {
-            let present = tensors.iter().flatten();
-            present.map(|(ty, at)| TensorDesc { address: at.addr().get(), ..TensorDesc::of(ty, Format::Nd) }).collect()
+        let mut copies = Vec::new();
+        let mut desc = |tensor: View<'_>| {
+            let mut address = tensor.bytes.as_ptr().addr();
+            if self.model.engine.program.is_some() && memory::find(address).is_none() {
+                let copy = Tensor::copy_of(tensor).ok();
+                address = copy.as_ref().map_or(0, |copy| copy.bytes().as_ptr().addr());
+                copies.extend(copy);
+            }
+            TensorDesc { address, ..TensorDesc::of(tensor.ty, Format::Nd) }
         };
+        let [inputs, outputs] =
+            [view.input_views(), view.output_views()].map(|all| all.into_iter().map(&mut desc).collect());
         let name = view.step.label.name.clone();
-        *self.failure.lock() = Some(FailedOperator { name, inputs: descs(view.inputs), outputs: descs(view.outputs) });
+        *self.failure.lock() = Some(FailedOperator { name, inputs, outputs, _copies: copies });
     }
 }
 
@@ -99,7 +109,7 @@ pub fn look_up(id: TaskId) -> Result<Arc<FailedOperator>> {
         let TaskId { device, stream, task } = id;
         let message = format!("no operator is known to have failed in task {task} of stream {stream}, device {device}");
         Error::new(ACL_ERROR_GE_FAILURE, message)
-            .with_solution("Range models, and those loaded with ACL_MDL_WITHOUT_GRAPH_INT32, keep no such record.")
+            .with_solution("A model that was loaded with ACL_MDL_WITHOUT_GRAPH_INT32 keeps no such record.")
     })
 }
 

@@ -176,7 +176,7 @@ impl Prepared {
             work: Mutex::new(work),
             weights,
             priority: options.priority.into(),
-            failures: Failures::new(keeps_operators),
+            failures: Failures::new(options.without_graph != Some(true)),
             inspection,
             activity: Mutex::default(),
             worker: Mutex::default(),

@@ -109,6 +109,8 @@ impl Work {
 pub struct WeightHold {
     /// Program memory that the weights lie in, or are read from.
     pub ranges: Vec<Range>,
+    /// The block that the weights are packed into, if it is the program's.
+    pub lent: Option<Range>,
     pub loan: Option<Loan>,
     pub claim: Option<Claim>,
     spans: Vec<Span>,
@@ -120,6 +122,7 @@ impl WeightHold {
         let span = reach(block)?;
         // SAFETY: the model holds `self`, and so the span, for as long as it holds the plans.
         let weights = unsafe { Weights::lent(region(&span)) };
+        self.lent = Some(block);
         self.ranges.push(block);
         self.spans.push(span);
         Ok(weights)

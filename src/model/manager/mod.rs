@@ -15,6 +15,7 @@ pub mod load;
 mod memory;
 mod monitor;
 pub mod online;
+mod overlap;
 pub mod priority;
 pub mod queued;
 pub mod registry;

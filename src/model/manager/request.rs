@@ -4,11 +4,12 @@ use std::borrow::Cow;
 
 use super::Model;
 use super::described::Side;
+use super::overlap::overlaps;
 use crate::error::*;
 use crate::model::image_input::ImageInput;
 use crate::model::signature::{Axis, Gears, Port};
 use crate::require;
-use crate::runtime::memory::Range;
+use crate::runtime::memory::{self, Range};
 use crate::tensor::{Dims, TensorType};
 
 /// What a caller has said about the shapes of its inputs.
@@ -66,12 +67,17 @@ impl Model {
         let aipp_data = &inputs[signature.aipp_data_inputs()];
         let types =
             if self.engine.program.is_some() { self.ranged_types(gear, shapes, aipp_data)? } else { Vec::new() };
-        let (inputs, outputs) = (inputs[..signature.inputs.len()].into(), outputs[..signature.outputs.len()].into());
-        let request = Request { inputs, aipp_data: aipp_data.into(), outputs, gear, types, allocates };
+        let (own, outputs) = (inputs[..signature.inputs.len()].into(), outputs[..signature.outputs.len()].into());
+        let request = Request { inputs: own, aipp_data: aipp_data.into(), outputs, gear, types, allocates };
         for (index, (&buffer, ty)) in request.inputs.iter().zip(self.input_types(&request)).enumerate() {
             if let Some(supplied) = self.supplied_type(index, ty, aipp_data) {
                 self.check_room(Side::Input, index, buffer, &supplied)?;
             }
+        }
+        for (index, &buffer) in inputs.iter().enumerate().take(request.inputs.len() + aipp_data.len()) {
+            let ty = self.input_types(&request).get(index).filter(|_| index < request.inputs.len());
+            let used = ty.and_then(|ty| self.supplied_type(index, ty, aipp_data)).map_or(buffer.len, |ty| ty.bytes());
+            self.check_outside_lent_blocks(Side::Input, index, Range::new(buffer.address, used))?;
         }
         if let Some(types) = self.static_output_types(&request) {
             self.check_outputs(&request, types)?;
@@ -115,10 +121,28 @@ impl Model {
     fn check_outputs(&self, request: &Request<'_>, types: &[TensorType]) -> Result<()> {
         for (index, (&buffer, ty)) in request.outputs.iter().zip(types).enumerate() {
             if buffer.address != 0 || !(request.allocates || self.tied_input(index).is_some()) {
-                self.check_room(Side::Output, index, buffer, ty)?;
+                self.check_output_room(request, index, buffer, ty)?;
             }
         }
-        Ok(())
+        self.check_outputs_apart(request, types)
+    }
+
+    /// Public programs declare too few bytes for a range model's output, and a card writes it all the same. So the
+    /// output may run past its declared size, while it stays in its block and off the inputs.
+    pub(super) fn check_output_room(
+        &self,
+        request: &Request<'_>,
+        index: usize,
+        buffer: Range,
+        ty: &TensorType,
+    ) -> Result<()> {
+        self.check_room(Side::Output, index, buffer, ty).or_else(|too_short| {
+            let excess = Range::new(buffer.end(), ty.bytes().saturating_sub(buffer.len));
+            let fits =
+                memory::find(buffer.address).is_some_and(|block| excess.end() <= block.range.end() - block.padding);
+            let is_free = !request.inputs.iter().chain(&*request.aipp_data).any(|&input| overlaps(input, excess));
+            if self.signature().ranged && fits && is_free { Ok(()) } else { Err(too_short) }
+        })
     }
 
     pub(super) fn check_room(&self, side: Side, index: usize, buffer: Range, ty: &TensorType) -> Result<()> {

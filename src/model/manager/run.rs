@@ -200,6 +200,10 @@ impl Supply<'_> {
     fn place_output(&mut self, index: usize, ty: &TensorType) -> Result<Region> {
         if self.model.engine.program.is_some() {
             self.types.push(ty.clone());
+            // Every output is placed before the first step writes one.
+            if self.types.len() == self.request.outputs.len() {
+                self.model.check_outputs_apart(self.request, &self.types)?;
+            }
         }
         let Some(input) = self.model.tied_input(index) else { return self.callers_output(index, ty) };
         let given = self.request.outputs[index].address;
@@ -227,11 +231,18 @@ impl Supply<'_> {
         let (model, mut buffer) = (self.model, self.request.outputs[index]);
         let size = model.signature().outputs[index].bytes.max(ty.bytes());
         if buffer.address == 0 && self.request.allocates && size > 0 {
-            let allocation = Allocation::for_program(model.device, size).map_err(as_allocation_failure)?;
+            // The described size is only a bound, and may be far more than the device has.
+            let allocate = |size| Allocation::for_program(model.device, size).map(|allocation| (allocation, size));
+            let (allocation, size) = allocate(size)
+                .or_else(|error| if (1..size).contains(&ty.bytes()) { allocate(ty.bytes()) } else { Err(error) })
+                .map_err(as_allocation_failure)?;
             buffer = Range::new(allocation.address(), size);
             self.placed.push(Placed { output: index, range: buffer, allocation: Some(allocation) });
         }
-        model.check_room(Side::Output, index, buffer, ty)?;
+        model.check_output_room(self.request, index, buffer, ty)?;
+        if buffer.len < ty.bytes() {
+            observer::tell(|observer| observer.outgrew(&model.label(Side::Output, index), buffer.len, ty.bytes()));
+        }
         let span = reach(Range::new(buffer.address, ty.bytes()));
         Ok(self.hold(span.map_err(|error| error.within(model.label(Side::Output, index)))?))
     }

@@ -68,6 +68,8 @@ pub enum Padding {
 
 pub struct Block {
     pub range: Range,
+    /// How many of its last bytes lie beyond the size that was asked for.
+    pub padding: usize,
     pub origin: Origin,
     /// `None` for host memory.
     pub device: Option<&'static Device>,
@@ -100,6 +102,7 @@ impl Block {
     pub(super) fn registered(range: Range, mapped: bool) -> Self {
         Self {
             range,
+            padding: 0,
             origin: Origin::Registered { mapped },
             device: None,
             page_size: PAGE,
@@ -160,15 +163,16 @@ impl Allocation {
             _ => PAGE,
         };
         let claim = device.memory.claim(len.checked_next_multiple_of(page_size).unwrap_or(len))?;
-        Self::new(len, origin, Some(device), page_size, Some(claim))
+        Self::new(len, len - size, origin, Some(device), page_size, Some(claim))
     }
 
     pub fn pinned(size: usize) -> Result<Self> {
-        Self::new(size, Origin::Pinned, None, PAGE, None)
+        Self::new(size, 0, Origin::Pinned, None, PAGE, None)
     }
 
     fn new(
         len: usize,
+        padding: usize,
         origin: Origin,
         device: Option<&'static Device>,
         page_size: usize,
@@ -194,6 +198,7 @@ impl Allocation {
         let range = Range::new(pages.address(), len);
         let block = Arc::new(Block {
             range,
+            padding,
             origin,
             device,
             page_size,

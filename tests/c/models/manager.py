@@ -44,6 +44,10 @@ sides = [node("Add", "a b", "sum"), node("Sub", "a b", "difference")]
 compile_model(make_model(sides, {"a": [8], "b": [8]}, ["sum", "difference"]), "pair")
 pick = [node("Gather", "table index", "picked", name="pick")]
 compile_model(make_model(pick, {"table": [4], "index": (np.int32, [1])}), "lookup")
+compile_model(make_model(pick, {"table": [4], "index": (np.int32, [1])}), "lookup_range", "--input_shape=index:1~4")
+compile_model(
+    make_model(sides, {"a": [1, 8], "b": [1, 8]}, ["sum", "difference"]), "pair_range", "--input_shape=a:1~2,8"
+)
 compile_model(make_model([node("NonZero", "x", "where")], {"x": [8]}), "nonzero")
 compile_model(make_model([node("Neg", "n" * 200, "y")], {"n" * 200: []}), "long_name")
 
