@@ -119,7 +119,7 @@ generate:
 
 # `acl` is only whole once it is generated, so it and its examples are type-checked as installed.
 lint: toolkit venv
-	cargo fmt --check
+	cargo fmt --all --check
 	cargo fmt --check --manifest-path c_examples/llm/tokenizer/Cargo.toml
 	cargo clippy --locked --all-targets -- -D warnings
 	"$(tools)/ruff" check

@@ -13,8 +13,15 @@ use std::{env, fs};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const EXPORTING_FOLDERS: &[&str] = &["src/error", "src/ffi", "src/model/abi", "src/runtime/tile", "src/sys/kernel"];
-const C_SHIMS: &[&str] = &["src/ffi/app_log.c", "src/sys/callback.c"];
+const EXPORTING_FOLDERS: &[&str] = &[
+    "crates/error/src",
+    "src",
+    "crates/compiler/src",
+    "crates/models/src",
+    "crates/runtime/src/tile",
+    "crates/sys/src/kernel",
+];
+const C_SHIM: &str = "src/app_log.c";
 /// When set, a generated file that differs from the checked-in one fails the build instead of being rewritten.
 const FROZEN: &str = "SOFTACL_FROZEN";
 
@@ -25,8 +32,7 @@ fn main() -> Result<()> {
     // The cache of compiled models is keyed by it.
     println!("cargo::rustc-cdylib-link-arg=-Wl,--build-id");
     println!("cargo::rerun-if-env-changed={FROZEN}");
-    C_SHIMS.iter().for_each(|file| println!("cargo::rerun-if-changed={file}"));
-    cc::Build::new().files(C_SHIMS).warnings_into_errors(true).compile("shims");
+    cc::Build::new().file(C_SHIM).warnings_into_errors(true).compile("shims");
 
     let mut sources = Vec::new();
     for &folder in EXPORTING_FOLDERS {

@@ -1,8 +1,8 @@
 //! Any bytes are refused, or give a model that is planned or refused.
 #![no_main]
 
-use ascendcl::model::om::{Container, ExternalWeights, Section, Tag, write_sections};
-use ascendcl::plan::{Program, Settings};
+use compiler::om::{Container, ExternalWeights, Section, Tag, write_sections};
+use plan::{Program, Settings};
 use bytes::{Buf, Bytes};
 
 const HEADER_BYTES: usize = 256;

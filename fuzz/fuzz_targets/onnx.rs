@@ -1,10 +1,10 @@
 //! Any bytes are refused, or compile to an .om that reads back as it was written.
 #![no_main]
 
-use ascendcl::model::compile::{Flags, Options, Source, compile};
-use ascendcl::model::compiled::CompiledModel;
-use ascendcl::model::om::{Container, ExternalWeights};
-use ascendcl::plan::Settings;
+use compiler::compile::{Flags, Options, Source, compile};
+use compiler::compiled::CompiledModel;
+use compiler::om::{Container, ExternalWeights};
+use plan::Settings;
 use bytes::Bytes;
 
 fn image_of(model: &CompiledModel) -> Bytes {

@@ -1,7 +1,7 @@
 //! Any bytes are refused, or give a description of a vendor's model whose inputs can be listed.
 #![no_main]
 
-use ascendcl::model::vendor::VendorModel;
+use compiler::vendor::VendorModel;
 
 const HEADER_BYTES: usize = 256;
 

@@ -1,13 +1,16 @@
-//! Models: the compiler, the .om file and the model manager.
+//! Models: loading, describing and running them.
 
-pub mod abi;
+pub mod aipp;
+pub mod aipp_info;
+pub mod bundle;
 pub mod chunk;
-pub mod compile;
-pub mod compiled;
-pub mod custom;
-pub mod image_input;
-pub mod manager;
-pub mod om;
-mod output_sizes;
-pub mod signature;
-pub mod vendor;
+pub mod config;
+pub mod dataset;
+pub mod decoder;
+pub mod desc;
+pub mod execute;
+pub mod extras;
+pub mod gears;
+pub mod load;
+pub mod recovery;
+pub mod tensor_desc;

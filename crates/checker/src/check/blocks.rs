@@ -1,0 +1,129 @@
+//! The checker's record of each block, live or lately freed.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::history::{Access, History};
+use super::report::Provenance;
+use super::site::Site;
+use super::stretches::Stretches;
+use runtime::memory::{Block, Origin};
+use sys::twin::{self, Twin};
+
+/// The addresses of so many freed blocks, and so many bytes, are kept from being used again.
+const FREED_BLOCKS: usize = 1024;
+const FREED_BYTES: usize = 256 << 30;
+
+pub const UNGUARDED: &str = "a block is not guarded, since the process is short of mappings or address space; \
+    keep fewer blocks, or raise vm.max_map_count";
+
+pub struct Shadow {
+    pub provenance: Provenance,
+    pub twin: Option<Arc<Twin>>,
+    /// Whether host code may touch it.
+    pub is_visible: bool,
+    pub history: History,
+    /// `None` where host code may have written it unseen.
+    pub written: Option<Stretches<()>>,
+    /// Results often fill only a part of their buffer.
+    pub holds_results: bool,
+    pub freed: Option<Access>,
+}
+
+impl Shadow {
+    pub fn new(block: &Block, shares_memory: bool, site: &'static Site) -> Self {
+        let memory = match block.origin {
+            Origin::Pinned => "pinned",
+            Origin::Registered { .. } => "registered",
+            Origin::Managed => "managed",
+            _ => "device",
+        };
+        let is_visible = shares_memory || block.device.is_none() || block.origin == Origin::Managed;
+        let twin = block.twin().cloned();
+        Self {
+            provenance: Provenance { range: block.range, memory, site },
+            written: (!is_visible && twin.is_some()).then(Stretches::default),
+            twin,
+            is_visible,
+            history: History::default(),
+            holds_results: false,
+            freed: None,
+        }
+    }
+
+    /// Closes device memory to host code. False if host code's accesses to the block cannot be seen.
+    pub fn guard(&self) -> bool {
+        self.twin.as_ref().is_some_and(|twin| self.is_visible || twin.seal())
+    }
+
+    pub fn addresses(&self) -> Range<usize> {
+        self.provenance.range.addresses()
+    }
+
+    /// With the addresses around it that belong to nothing else.
+    fn extent(&self) -> Range<usize> {
+        self.twin.as_ref().map_or_else(|| self.addresses(), |twin| twin.extent())
+    }
+
+    pub fn digest(&self, range: Range<usize>) -> Option<u64> {
+        match &self.twin {
+            Some(twin) => Some(twin.digest(range)),
+            None => twin::digest_foreign(range),
+        }
+    }
+
+    /// Names a part of it, or of its surroundings, in a report.
+    pub fn locate(&self, range: &Range<usize>) -> String {
+        let offset = range.start.wrapping_sub(self.provenance.range.address).cast_signed();
+        match range.len() {
+            1 => format!("offset {offset}"),
+            len => format!("{len} bytes at offset {offset}"),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Blocks {
+    /// By the start of the extent.
+    shadows: BTreeMap<usize, Shadow>,
+    freed: VecDeque<Range<usize>>,
+    freed_bytes: usize,
+}
+
+impl Blocks {
+    pub fn insert(&mut self, shadow: Shadow) {
+        self.shadows.insert(shadow.extent().start, shadow);
+    }
+
+    pub fn at(&mut self, address: usize) -> Option<&mut Shadow> {
+        let (_, shadow) = self.shadows.range_mut(..=address).next_back()?;
+        shadow.extent().contains(&address).then_some(shadow)
+    }
+
+    pub fn live(&self) -> impl Iterator<Item = &Shadow> {
+        self.shadows.values().filter(|shadow| shadow.freed.is_none())
+    }
+
+    /// False if a guarded block could not be closed.
+    pub fn free(&mut self, address: usize, free: Access) -> bool {
+        let Some(shadow) = self.at(address) else { return true };
+        let extent = shadow.extent();
+        let Some(twin) = &shadow.twin else {
+            // Its addresses may be ordinary host memory from now on.
+            self.shadows.remove(&extent.start);
+            return true;
+        };
+        let is_closed = twin.seal();
+        (shadow.freed, shadow.history, shadow.written) = (Some(free), History::default(), None);
+        self.freed_bytes += extent.len();
+        self.freed.push_back(extent);
+        while (self.freed.len() > FREED_BLOCKS || self.freed_bytes > FREED_BYTES)
+            && let Some(oldest) = self.freed.pop_front()
+        {
+            self.freed_bytes -= oldest.len();
+            self.shadows.remove(&oldest.start);
+        }
+        is_closed
+    }
+}

@@ -1,0 +1,178 @@
+//! The file through which checked processes report to `softacl check`.
+//!
+//! It starts with shared counters, which stay right however a process ends and whatever it closes. A line of settings
+//! follows, and then the processes' records, a line of JSON each.
+
+use std::ffi::CStr;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixDatagram};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+
+use once_cell::sync::OnceCell;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use super::Finding;
+use sys::counters::SharedCounters;
+use sys::text::tell;
+use sys::{env, process};
+
+/// The journal's path.
+pub const VARIABLE: &str = "SOFTACL_CHECK_JOURNAL";
+/// The name of the `softacl check` process, and the start of its journal's.
+pub const NAME: &CStr = c"softacl:check";
+pub const MOST_FAULTS: usize = SharedCounters::COUNT - FIRST_FAULT;
+const FIRST_FAULT: usize = 8;
+
+static JOURNAL: OnceCell<Option<Journal>> = OnceCell::new();
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Settings {
+    pub skipped: Vec<String>,
+    pub strict: bool,
+    pub faults: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Counter {
+    Processes,
+    Calls,
+    /// Tasks that touch memory, are queued, and have not started.
+    UnjudgedTasks,
+    UnwrittenRecords,
+    /// How many processes have reached the fault with this index in the settings.
+    Fault(usize),
+}
+
+impl Counter {
+    pub fn index(self) -> usize {
+        match self {
+            Self::Processes => 0,
+            Self::Calls => 1,
+            Self::UnjudgedTasks => 2,
+            Self::UnwrittenRecords => 3,
+            Self::Fault(index) => FIRST_FAULT + index,
+        }
+    }
+}
+
+/// A process id, and a random number that tells apart the programs that have had that id.
+pub type Author = (u32, u64);
+
+#[derive(Serialize, Deserialize)]
+pub enum Record {
+    /// It is recorded again as its count grows.
+    Found(Author, Finding),
+    /// A finding that is held back. It counts if the process ends before `Settled`.
+    Held(Author, Finding),
+    Settled(Author),
+    LostCoverage(String),
+}
+
+/// A checked process's end of the journal.
+pub struct Journal {
+    pub settings: Settings,
+    /// The same file under several names, since a program may clean up its temporary folder.
+    paths: Vec<PathBuf>,
+    /// With the process that mapped them. A forked child maps them anew.
+    counters: Mutex<(u32, Option<&'static SharedCounters>)>,
+}
+
+/// Looks for the `softacl check` that started this process, also through a runner that filtered the environment.
+pub fn join() -> Option<&'static Journal> {
+    let find = || {
+        let (named, command) = (env::path(VARIABLE), process::ancestor_named(NAME));
+        let paths: Vec<_> = named.into_iter().chain(command.and_then(journal_held_by)).collect();
+        if paths.is_empty() && command.is_none() {
+            return None;
+        }
+        let settings = open(&paths).and_then(|file| read_settings(&mut BufReader::new(file)));
+        Some(Journal { settings: settings.unwrap_or_default(), paths, counters: Mutex::new((0, None)) })
+    };
+    JOURNAL.get_or_init(find).as_ref()
+}
+
+/// `None` before `join`, and without `softacl check`.
+pub fn joined() -> Option<&'static Journal> {
+    JOURNAL.get()?.as_ref()
+}
+
+pub fn count(counter: Counter, change: i64) {
+    if let Some(counters) = joined().and_then(Journal::counters) {
+        counters.get(counter.index()).fetch_add(change.cast_unsigned(), Relaxed);
+    }
+}
+
+/// Where a process that cannot open the journal, such as another user's, says so to the command with this id.
+pub fn complaint_address(command: u32) -> io::Result<SocketAddr> {
+    SocketAddr::from_abstract_name(format!("{}-{command}", NAME.to_string_lossy()))
+}
+
+/// Leaves the reader at the first record.
+pub fn read_settings(journal: &mut (impl BufRead + Seek)) -> io::Result<Settings> {
+    let mut line = String::new();
+    journal.seek(SeekFrom::Start(SharedCounters::BYTES as u64))?;
+    journal.read_line(&mut line)?;
+    Ok(serde_json::from_str(&line)?)
+}
+
+fn journal_held_by(command: u32) -> Option<PathBuf> {
+    let is_journal =
+        |file: &Path| file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(NAME.to_bytes()));
+    let descriptors = fs::read_dir(format!("/proc/{command}/fd")).ok()?.flatten().map(|entry| entry.path());
+    let has_settings =
+        |path: &PathBuf| File::open(path).is_ok_and(|file| read_settings(&mut BufReader::new(file)).is_ok());
+    descriptors
+        .filter(|path| path.is_file() && fs::read_link(path).is_ok_and(|file| is_journal(&file)))
+        .find(has_settings)
+}
+
+fn open(paths: &[PathBuf]) -> io::Result<File> {
+    let open = |path| File::options().read(true).append(true).open(path);
+    let first_opened = paths.iter().map(open).reduce(Result::or);
+    first_opened.unwrap_or_else(|| Err(io::ErrorKind::PermissionDenied.into()))
+}
+
+impl Journal {
+    /// Whether the record was written.
+    pub fn append(&self, record: &Record) -> bool {
+        let append = || {
+            // One write, so that the lines of several processes do not mix. The first break ends a line that was cut short.
+            let line = format!("\n{}\n", serde_json::to_string(record)?);
+            open(&self.paths)?.write_all(line.as_bytes())
+        };
+        append().inspect_err(|_| count(Counter::UnwrittenRecords, 1)).is_ok()
+    }
+
+    fn counters(&self) -> Option<&'static SharedCounters> {
+        let (mut mapped, process) = (self.counters.lock(), std::process::id());
+        if mapped.0 != process {
+            *mapped = (process, self.enrol().inspect_err(complain).ok());
+        }
+        mapped.1
+    }
+
+    /// The shared lock shows `softacl check` that the process is still running.
+    fn enrol(&self) -> io::Result<&'static SharedCounters> {
+        let file = open(&self.paths)?;
+        read_settings(&mut BufReader::new(&file))?;
+        file.lock_shared()?;
+        let counters = Box::leak(Box::new(SharedCounters::map(&file)?));
+        counters.get(Counter::Processes.index()).fetch_add(1, Relaxed);
+        Ok(counters)
+    }
+}
+
+fn complain(error: &io::Error) {
+    let complaint = format!("process {} cannot report to softacl check: {error}", std::process::id());
+    tell(format_args!("softacl: {complaint}"));
+    let send = |command| {
+        let socket = UnixDatagram::unbound()?;
+        socket.set_nonblocking(true)?;
+        socket.send_to_addr(complaint.as_bytes(), &complaint_address(command)?)
+    };
+    let _ = process::ancestor_named(NAME).map(send);
+}

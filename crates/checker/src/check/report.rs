@@ -1,0 +1,199 @@
+//! Folds findings, prints and logs them, and ends the process where that is due.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::OpenOptions;
+use std::hash::{BuildHasher, RandomState};
+use std::io::Write;
+use std::time::SystemTime;
+
+use super::finding::{BlockSummary, Finding};
+use super::journal::{self, Author, Record};
+use super::rules::{Rule, Severity};
+use super::site::Site;
+use super::{FAILURE_STATUS, Options};
+use runtime::memory::Range;
+use sys::text::{one_line, tell};
+use sys::traps;
+
+/// What a report says about a block.
+#[derive(Clone, Copy)]
+pub struct Provenance {
+    pub range: Range,
+    pub memory: &'static str,
+    pub site: &'static Site,
+}
+
+/// A finding before its stacks have been looked up.
+pub struct Accusation {
+    pub rule: &'static Rule,
+    message: String,
+    places: Vec<(String, &'static Site)>,
+    pub block: Option<Provenance>,
+}
+
+impl Accusation {
+    pub fn new(rule: &'static Rule, message: impl Into<String>) -> Self {
+        Self { rule, message: message.into(), places: Vec::new(), block: None }
+    }
+
+    pub fn at(mut self, what: impl Into<String>, site: &'static Site) -> Self {
+        self.places.push((what.into(), site));
+        self
+    }
+
+    pub fn about(self, block: Provenance) -> Self {
+        Self { block: Some(block), ..self }
+    }
+
+    /// Findings are repeats if they have the same rule and places, or, with no places, the same allocation site.
+    fn key(&self) -> Key {
+        let places = self.places.iter().map(|(_, site)| *site);
+        let origin = self.block.map(|block| block.site).filter(|_| self.places.is_empty());
+        let mut sites: Vec<_> = places.chain(origin).map(|site| std::ptr::from_ref(site).addr()).collect();
+        sites.sort_unstable();
+        (self.rule.id, sites)
+    }
+}
+
+type Key = (&'static str, Vec<usize>);
+
+pub struct Reporter {
+    options: Options,
+    numbers: HashMap<Key, usize>,
+    findings: Vec<Finding>,
+    /// Tells this program from others that have the same process id, before or after an `exec`.
+    nonce: u64,
+    ever_held: HashSet<Key>,
+    is_holding: bool,
+    losses: HashSet<&'static str>,
+    is_ending: bool,
+}
+
+impl Reporter {
+    pub fn new(options: Options) -> Self {
+        Self {
+            options,
+            numbers: HashMap::new(),
+            findings: Vec::new(),
+            nonce: RandomState::new().hash_one(SystemTime::now()),
+            ever_held: HashSet::new(),
+            is_holding: false,
+            losses: HashSet::new(),
+            is_ending: false,
+        }
+    }
+
+    pub fn skips(&self, rule: &'static Rule) -> bool {
+        self.options.skipped.contains(&rule)
+    }
+
+    pub fn report(&mut self, accusation: Accusation) {
+        if self.skips(accusation.rule) {
+            return;
+        }
+        let number = *self.numbers.entry(accusation.key()).or_insert(self.findings.len());
+        if number == self.findings.len() {
+            let finding = self.write_up(&accusation, number);
+            tell(finding.to_string().trim_end());
+            self.findings.push(finding);
+        }
+        self.findings[number].count += 1;
+        let finding = &self.findings[number];
+        // A crash then loses at most half of the count.
+        let is_kept = !finding.count.is_power_of_two() || self.log(finding);
+        if finding.severity == Severity::Error && !is_kept && !self.is_ending {
+            self.conclude();
+        }
+    }
+
+    /// Records an accusation that is held back, so that it counts if the process ends before `settle`.
+    pub fn hold(&mut self, accusation: &Accusation) {
+        let Some(journal) = journal::joined().filter(|_| !self.skips(accusation.rule)) else { return };
+        let key = accusation.key();
+        if !self.numbers.contains_key(&key) && self.ever_held.insert(key) {
+            let finding = Finding { count: 1, ..self.write_up(accusation, self.findings.len()) };
+            journal.append(&Record::Held(self.author(), finding));
+            self.is_holding = true;
+        }
+    }
+
+    /// Every accusation that was held has been reported or dropped.
+    pub fn settle(&mut self) {
+        if let Some(journal) = journal::joined().filter(|_| std::mem::take(&mut self.is_holding)) {
+            journal.append(&Record::Settled(self.author()));
+        }
+    }
+
+    /// From now on a mistake may go unseen, so the check cannot pass.
+    pub fn lose_coverage(&mut self, cause: &'static str) {
+        if self.losses.insert(cause) {
+            let loss = format!("process {}: {cause}", std::process::id());
+            if !journal::joined().is_some_and(|journal| journal.append(&Record::LostCoverage(loss.clone()))) {
+                tell(format_args!("softacl: the check is incomplete: {loss}"));
+            }
+        }
+    }
+
+    fn author(&self) -> Author {
+        (std::process::id(), self.nonce)
+    }
+
+    /// From now on, all findings are wanted before the process ends.
+    pub fn begin_ending(&mut self) {
+        self.is_ending = true;
+    }
+
+    /// Gives the final counts, and ends the process if the check has failed.
+    pub fn conclude(&self) {
+        for finding in self.findings.iter().filter(|finding| finding.count > 1) {
+            tell(format_args!(
+                "softacl: {} times in all: [{}] {}",
+                finding.count,
+                finding.rule,
+                one_line(&finding.message)
+            ));
+            self.log(finding);
+        }
+        if !self.losses.is_empty() || self.findings.iter().any(|finding| finding.severity == Severity::Error) {
+            traps::halt(FAILURE_STATUS);
+        }
+    }
+
+    fn write_up(&self, accusation: &Accusation, number: usize) -> Finding {
+        let Accusation { rule, message, places, block } = accusation;
+        let summarize = |Provenance { range, memory, site }| BlockSummary {
+            address: format!("{:#x}", range.address),
+            size: range.len,
+            memory: memory.to_owned(),
+            allocated: site.place("allocated".to_owned()),
+        };
+        Finding {
+            rule: rule.id.to_owned(),
+            severity: if self.options.strict { Severity::Error } else { rule.severity },
+            message: message.clone(),
+            places: places.iter().map(|(what, site)| site.place(what.clone())).collect(),
+            block: block.map(summarize),
+            fix: rule.fix.to_owned(),
+            count: 0,
+            process: std::process::id(),
+            number,
+        }
+    }
+
+    /// Whether the finding has reached a reader that sets the exit status.
+    fn log(&self, finding: &Finding) -> bool {
+        let record = || Record::Found((finding.process, self.nonce), finding.clone());
+        let is_in_log = self.append_to_log(finding);
+        journal::joined().map_or(is_in_log, |journal| journal.append(&record()))
+    }
+
+    fn append_to_log(&self, finding: &Finding) -> bool {
+        let Some(path) = &self.options.log else { return false };
+        let append = || {
+            let line = serde_json::to_string(finding)? + "\n";
+            // One write, so that the lines of several processes do not mix.
+            OpenOptions::new().create(true).append(true).open(path)?.write_all(line.as_bytes())
+        };
+        append().inspect_err(|error| tell(format_args!("softacl: cannot write {}: {error}", path.display()))).is_ok()
+    }
+}

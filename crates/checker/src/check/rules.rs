@@ -1,0 +1,84 @@
+//! The rules. Their ids are stable: users name them in flags and match them in CI.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub struct Rule {
+    pub id: &'static str,
+    pub severity: Severity,
+    pub fix: &'static str,
+}
+
+macro_rules! rules {
+    ($($name:ident, $id:literal, $severity:ident, $fix:literal;)+) => {
+        $(pub const $name: &Rule = &Rule { id: $id, severity: Severity::$severity, fix: $fix };)+
+        pub const ALL: &[&Rule] = &[$($name),+];
+    };
+}
+
+rules! {
+    HOST_ACCESS, "host-access", Error, "Move data to and from device memory with aclrtMemcpy.";
+    HOST_POINTER, "host-pointer", Error, "Allocate the buffer with aclrtMalloc, and copy the data into it.";
+    OVERRUN, "overrun", Error, "Allocate as many bytes as are used, and count sizes in bytes.";
+    USE_AFTER_FREE, "use-after-free", Error, "Free a block after its last use, and after any graph that uses it.";
+    FREE_IN_USE, "free-in-use", Error, "Synchronise the stream before the free, which does not wait.";
+    BAD_FREE, "bad-free", Error, "Free each block once, by its start, with the call that matches its allocator.";
+    READ_BEFORE_SYNC, "read-before-sync", Error,
+        "Synchronise the stream, or an event recorded after the task, before reading.";
+    WRITE_IN_FLIGHT, "write-in-flight", Error,
+        "Synchronise before reusing the buffer, or give each task in flight its own.";
+    STREAM_RACE, "stream-race", Error,
+        "Record an event after the first task, and have the other stream wait for it with aclrtStreamWaitEvent.";
+    MODEL_RACE, "model-race", Error, "Load the model once for each stream, or order the runs with an event.";
+    UNINITIALIZED, "uninitialized", Error, "Fill the block first: on a card, fresh memory holds leftover bytes.";
+    DEADLOCK, "deadlock", Error,
+        "Queue a record for every wait, reset a latch only after its last wait, and keep aclrtProcessReport running.";
+    NO_CONTEXT, "no-context", Error,
+        "Call aclrtSetDevice or aclrtSetCurrentContext on each thread, and reset the device last.";
+    WRONG_CONTEXT, "wrong-context", Error, "Switch back to the context in which the stream was created.";
+    STALE_HANDLE, "stale-handle", Error, "Destroy an object once, after its last use and before its device is reset.";
+    CROSS_DEVICE, "cross-device", Error,
+        "Keep events on their own device, and enable peer access in both directions before a copy.";
+    COPY_DIRECTION, "copy-direction", Error, "Pass the kind that matches the two addresses, or ACL_MEMCPY_DEFAULT.";
+    EXTRA_RESET, "extra-reset", Error, "Call aclrtResetDevice once for each aclrtSetDevice.";
+    CALLBACK, "callback", Error, "Subscribe a thread before launching a callback, and never synchronise inside one.";
+    CAPTURE, "capture", Error, "Move the call before aclmdlRICaptureBegin or after aclmdlRICaptureEnd.";
+    COPY_KIND, "copy-kind", Warning, "Pass the kind that matches the two addresses, or ACL_MEMCPY_DEFAULT.";
+    PARTLY_UNINITIALIZED, "partly-uninitialized", Warning, "Check the size of the write, or fill the rest.";
+    MISALIGNED, "misaligned", Warning, "Start each buffer at a multiple of 64 bytes, and leave 32 bytes after it.";
+    ABANDONED_WAIT, "abandoned-wait", Warning, "Queue a record for every wait.";
+    UNSEEN_FAILURE, "unseen-failure", Warning, "Synchronise the stream and test the result: a launch only queues.";
+    DEVICE_ID, "device-id", Warning, "Count ids from 0 up to aclrtGetDeviceCount, whichever devices are visible.";
+    EXHAUSTED, "exhausted", Warning, "Release what is no longer needed, or reuse it.";
+    LEAK, "leak", Warning, "Free or destroy it before the device is reset.";
+    TEARDOWN, "teardown", Warning, "Call aclrtResetDevice and then aclFinalize before main returns.";
+}
+
+pub fn named(id: &str) -> Result<&'static Rule, String> {
+    let unknown = || format!("there is no rule {id:?}; `softacl check --list-rules` names them");
+    ALL.iter().copied().find(|rule| rule.id == id.trim()).ok_or_else(unknown)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_rule_is_documented_and_has_a_test_pair() {
+        let manual = include_str!("../../../../docs/checker.md");
+        let tests = concat!(
+            include_str!("../../../../tests/c/checker/memory.c"),
+            include_str!("../../../../tests/c/checker/order.c"),
+            include_str!("../../../../tests/c/checker/calls.c"),
+        );
+        for rule in super::ALL {
+            assert!(manual.contains(&format!("| `{}` |", rule.id)), "{} is not in the manual", rule.id);
+            assert!(tests.contains(&format!(", \"{}\")", rule.id)), "{} has no test", rule.id);
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Places in the program. Each is stored once and for good, so memory grows with the program and not with its run.
+
+use std::collections::{BTreeSet, HashSet};
+
+use once_cell::sync::Lazy;
+use parking_lot::Mutex;
+
+use super::finding::Place;
+use sys::python;
+use sys::stack::{self, Frame};
+
+const DEPTH: usize = 8;
+
+#[derive(PartialEq, Eq, Hash)]
+pub struct Site {
+    /// `None` for the program's own code, and for the library's own threads.
+    pub call: Option<&'static str>,
+    native: Vec<usize>,
+    python: Vec<Frame>,
+}
+
+pub static NOWHERE: Site = Site { call: None, native: Vec::new(), python: Vec::new() };
+
+impl Site {
+    /// Where the program made the current call. Hold no lock that a Python thread may want.
+    pub fn of_call(call: &'static str) -> &'static Self {
+        Self { call: Some(call), native: stack::callers(DEPTH), python: python::callers(DEPTH) }.keep()
+    }
+
+    /// `of_call` without Python's part, for a caller that holds a lock.
+    pub fn of_native_call(call: Option<&'static str>) -> &'static Self {
+        Self { call, native: stack::callers(DEPTH), python: Vec::new() }.keep()
+    }
+
+    /// Where the fault that is being handled arose.
+    pub fn of_fault() -> &'static Self {
+        Self { call: None, native: stack::interrupted(DEPTH), python: python::callers(DEPTH) }.keep()
+    }
+
+    fn keep(self) -> &'static Self {
+        static SITES: Lazy<Mutex<HashSet<&'static Site>>> = Lazy::new(Mutex::default);
+        let mut sites = SITES.lock();
+        sites.get(&self).copied().unwrap_or_else(|| {
+            let kept = &*Box::leak(Box::new(self));
+            sites.insert(kept);
+            kept
+        })
+    }
+
+    pub fn place(&self, what: String) -> Place {
+        let stack = if self.python.is_empty() { self.native_stack() } else { self.python.clone() };
+        Place { what, call: self.call.map(str::to_owned), stack }
+    }
+
+    /// It ends with `main` or with the start of the thread.
+    fn native_stack(&self) -> Vec<Frame> {
+        let mut frames = Vec::new();
+        for frame in self.native.iter().flat_map(|&address| stack::symbolize(address)) {
+            match frame.function.as_deref() {
+                Some("start_thread") => break,
+                Some("main") => return [frames, vec![frame]].concat(),
+                _ => frames.push(frame),
+            }
+        }
+        frames
+    }
+}
+
+/// The name of a call or a task, to keep.
+pub fn keep_name(name: &str) -> &'static str {
+    static NAMES: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
+    let mut names = NAMES.lock();
+    names.get(name).copied().unwrap_or_else(|| {
+        let kept = &*String::from(name).leak();
+        names.insert(kept);
+        kept
+    })
+}

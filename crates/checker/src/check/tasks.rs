@@ -1,0 +1,161 @@
+//! Follows each task from its submission to its end.
+
+use super::access::uses;
+use super::history::{Access, Agent, Kind};
+use super::host_code::{Digests, ranges_of};
+use super::order::{Actor, HOST, Snapshot};
+use super::report::Accusation;
+use super::site::Site;
+use super::waits::Wait;
+use super::{State, rules};
+use error::Error;
+use runtime::observer::{self, Work};
+use runtime::stream::Effect;
+
+/// What is kept with a submitted task.
+pub struct Ticket {
+    pub site: &'static Site,
+    /// `None` for a stored task, and for what a replay queues.
+    pub queued: Option<(Snapshot, Digests)>,
+}
+
+/// One run of a task.
+pub struct Run<'a> {
+    pub stream: u32,
+    pub agent: Agent,
+    pub queued: Option<&'a (Snapshot, Digests)>,
+    pub work: Work<'a>,
+    /// Whether it waits for something that the program may yet have to do.
+    pub is_open_wait: bool,
+}
+
+fn touches_memory(work: &Work<'_>) -> bool {
+    work.computes || uses(work).iter().any(|(kind, _)| *kind != Kind::Signal)
+}
+
+impl State {
+    pub(super) fn queue(&mut self, stream: u32, work: &Work<'_>, is_open_wait: bool) -> (Snapshot, Digests) {
+        let (actor, snapshot) = (self.order.actor(stream), self.order.submit());
+        self.unfinished += 1;
+        self.backlogs.queue(stream, touches_memory(work));
+        self.open_waits += usize::from(is_open_wait);
+        // Behind an open wait, the program may rightly use the memory until it lets the stream go on.
+        if self.open_waits == 0 {
+            self.await_results(work, snapshot.start_on(actor));
+        }
+        (snapshot, self.digest_sources(work))
+    }
+
+    pub(super) fn start(&mut self, run: &Run<'_>, is_wanted: bool) {
+        let Run { agent, queued, work, .. } = run;
+        let actor = self.order.actor(run.stream);
+        self.order.start(actor, queued.map(|(snapshot, _)| snapshot));
+        self.progress += 1;
+        if run.is_open_wait && queued.is_none() {
+            self.open_waits += 1;
+            self.stop_awaiting(|order, epoch| !order.clock(epoch.actor).knows(epoch));
+        }
+        if is_wanted {
+            let epoch = self.order.now(actor);
+            let submitted = queued.map(|(snapshot, digests)| (snapshot, digests));
+            self.watch_sources(work, Access { kind: Kind::Read, epoch, agent: *agent }, submitted);
+            self.perform(actor, *agent, work, true);
+            self.await_results(work, epoch);
+            if work.effects.iter().any(|effect| matches!(effect, Effect::Awaits(_))) {
+                self.begin_wait(run.stream, Wait::of(run));
+            }
+        }
+        if queued.is_some() {
+            self.backlogs.start(run.stream);
+        }
+        // Whoever waits may go on before this task has ended.
+        for effect in &work.effects {
+            if let Effect::Releases(key) = *effect {
+                self.release(actor, key);
+            }
+        }
+    }
+
+    /// For an effect that a task reports while it runs.
+    pub(super) fn declare(&mut self, stream: u32, agent: Agent, work: &Work<'_>) {
+        let actor = self.order.actor(stream);
+        match work.effects[..] {
+            [Effect::Releases(key)] => self.release(actor, key),
+            [Effect::Awaits(key)] => self.acquire(actor, key),
+            _ => {
+                self.perform(actor, agent, work, true);
+                self.await_results(work, self.order.now(actor));
+            }
+        }
+    }
+
+    pub(super) fn finish(&mut self, run: &Run<'_>, failure: Option<&Error>) {
+        let actor = self.order.actor(run.stream);
+        for effect in &run.work.effects {
+            if let Effect::Awaits(key) = *effect {
+                self.acquire(actor, key);
+                self.hear_writers(actor, &run.work);
+            }
+        }
+        let wait = self.waits.remove(&run.stream);
+        if let Some(failure) = failure {
+            if let Some(wait) = wait.filter(|_| run.queued.is_some()) {
+                self.abandon(&wait, &failure.message);
+            }
+            self.failures.insert(run.stream, run.agent);
+            // The program queued the write, so it is not to blame when a later task finds the bytes unwritten.
+            ranges_of(&run.work, Kind::Write).for_each(|range| self.count_as_written(range));
+            // The exception callbacks tell the program.
+            self.release(actor, observer::HOST);
+        }
+        self.progress += 1;
+        self.open_waits -= usize::from(run.is_open_wait);
+        if run.queued.is_some() {
+            self.unfinished -= 1;
+            self.backlogs.finish(run.stream);
+        }
+        if self.unfinished == 0 {
+            self.report_suspects();
+        }
+    }
+
+    fn release(&mut self, actor: Actor, key: usize) {
+        if key == observer::HOST {
+            self.order.hear(HOST, actor);
+            self.host_has_heard();
+        } else {
+            self.order.release(actor, key);
+        }
+    }
+
+    fn acquire(&mut self, actor: Actor, key: usize) {
+        if key == observer::HOST { self.order.hear(actor, HOST) } else { self.order.acquire(actor, key..key + 1) }
+    }
+
+    /// Any write can end a value wait, not only a value write.
+    fn hear_writers(&mut self, actor: Actor, work: &Work<'_>) {
+        for (_, word) in uses(work) {
+            let Some(shadow) = self.blocks.at(word.start).filter(|shadow| !shadow.history.has_forgotten) else {
+                return self.order.hear_everyone(actor);
+            };
+            let writes = shadow.history.changes(word).filter(|change| change.kind == Kind::Write);
+            let unseen = shadow.written.is_none().then_some(HOST);
+            writes.map(|write| write.epoch.actor).chain(unseen).for_each(|writer| self.order.hear(actor, writer));
+        }
+    }
+
+    pub(super) fn see_stream(&mut self, stream: u32) {
+        let actor = self.order.actor(stream);
+        self.release(actor, observer::HOST);
+    }
+
+    /// For a stream that ends with an error that no synchronise has returned.
+    pub(super) fn lose_failure(&mut self, stream: u32, failure: &Error) {
+        let message = format!("no call returned this error: {failure} (code {})", failure.code);
+        let mut accusation = Accusation::new(rules::UNSEEN_FAILURE, message);
+        if let Some(agent) = self.failures.get(&stream) {
+            accusation = accusation.at(agent.describe("the last failure was"), agent.site);
+        }
+        self.reporter.report(accusation);
+    }
+}

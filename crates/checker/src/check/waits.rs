@@ -1,0 +1,111 @@
+//! Waits that never end.
+//!
+//! Any thread of the program might yet end a wait. So a deadlock is certain only when none of them can run again: all
+//! sleep without a timeout, and none has woken between two looks.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::history::Agent;
+use super::report::Accusation;
+use super::tasks::Run;
+use super::{FAILURE_STATUS, State, rules, with_state};
+use runtime::observer;
+use runtime::stream::Effect;
+use sys::stall::{self, Activity};
+use sys::{thread, traps};
+
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+/// A value wait that has slept this often has also tested its word again.
+const POLLS: u64 = 3;
+
+/// A task that is holding its stream.
+pub struct Wait {
+    agent: Agent,
+    is_open: bool,
+    is_call: bool,
+    /// The thread of a value wait, which wakes to look although nothing has happened.
+    poller: Option<u32>,
+}
+
+impl Wait {
+    /// Call it on the stream's thread.
+    pub fn of(run: &Run<'_>) -> Self {
+        let effects = &run.work.effects;
+        Self {
+            agent: run.agent,
+            is_open: run.is_open_wait,
+            is_call: effects.contains(&Effect::Awaits(observer::HOST)),
+            poller: effects.iter().any(|effect| matches!(effect, Effect::Reads(_))).then(thread::kernel_id),
+        }
+    }
+}
+
+struct Look {
+    progress: u64,
+    threads: BTreeMap<u32, Activity>,
+}
+
+impl State {
+    pub(super) fn begin_wait(&mut self, stream: u32, wait: Wait) {
+        if wait.is_open && !self.has_watchdog && !self.reporter.skips(rules::DEADLOCK) {
+            self.has_watchdog = thread::spawn("acl-checker", watch).is_ok();
+        }
+        self.waits.insert(stream, wait);
+    }
+
+    pub(super) fn abandon(&mut self, wait: &Wait, cause: &str) {
+        if wait.is_open && !wait.is_call {
+            let accusation = Accusation::new(rules::ABANDONED_WAIT, format!("a wait was never satisfied: {cause}"));
+            self.reporter.report(accusation.at(wait.agent.describe("waiting"), wait.agent.site));
+        }
+    }
+
+    fn is_stuck(&self, before: &Look, now: &Look) -> bool {
+        let is_still = |(id, activity): (&u32, &Activity)| {
+            let earlier = before.threads[id];
+            match self.waits.values().any(|wait| wait.poller == Some(*id)) {
+                true => activity.sleeps >= earlier.sleeps + POLLS,
+                false => activity.is_parked && *activity == earlier,
+            }
+        };
+        let is_same = before.progress == self.progress && before.threads.keys().eq(now.threads.keys());
+        is_same && self.waits.values().any(|wait| wait.is_open) && now.threads.iter().all(is_still)
+    }
+
+    fn report_deadlock(&mut self) -> ! {
+        let mut accusation = Accusation::new(rules::DEADLOCK, "streams wait for what no thread can do any more");
+        for Wait { agent, .. } in self.waits.values() {
+            accusation = accusation.at(agent.describe("waiting"), agent.site);
+        }
+        self.reporter.report(accusation);
+        self.report_suspects();
+        self.reporter.conclude();
+        traps::halt(FAILURE_STATUS)
+    }
+}
+
+/// Runs for as long as there are open waits.
+fn watch() {
+    let mut before: Option<Look> = None;
+    loop {
+        std::thread::sleep(LOOK_EVERY);
+        let progress = with_state(|state| {
+            state.has_watchdog = state.open_waits > 0;
+            state.has_watchdog.then_some(state.progress)
+        });
+        let Some(progress) = progress else { return };
+        let now = stall::threads().map(|mut threads| {
+            threads.remove(&thread::kernel_id());
+            Look { progress, threads }
+        });
+        if let Some((before, now)) = before.as_ref().zip(now.as_ref()) {
+            with_state(|state| {
+                if state.is_stuck(before, now) {
+                    state.report_deadlock();
+                }
+            });
+        }
+        before = now;
+    }
+}

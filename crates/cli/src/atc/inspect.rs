@@ -1,0 +1,119 @@
+//! Modes 1, 3, 5 and 6, which look at a model and compile nothing.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::{Console, json, open_source, required_path, unwritable};
+use crate::info;
+use compiler::compile::{Code, Flags, Result, Source, refused_nodes, require_supported};
+use compiler::compiled::CompiledModel;
+use compiler::custom::Libraries;
+use compiler::om::OmError;
+use graph::{Graph, Node};
+use models::manager::engine::{Engine, Sizes};
+use plan::{Settings, Weights};
+use sys::file::write_with_folders;
+
+pub fn model_to_json(flags: &Flags, _: &mut Console) -> Result<()> {
+    if flags.has("framework") {
+        return write_converted(flags, &source_json(&open_source(flags, "om")?)?);
+    }
+    let model = open_compiled(flags)?;
+    let mut document = json!(model.description);
+    document["graph"] = json::graph(&model.graph);
+    write_converted(flags, &document)
+}
+
+/// Our graph dumps are ONNX files.
+pub fn dump_to_json(flags: &Flags, _: &mut Console) -> Result<()> {
+    write_converted(flags, &source_json(&Source::open(&required_path(flags, "om")?)?)?)
+}
+
+fn source_json(source: &Source) -> Result<Value> {
+    let graph = source.import(&[])?.graph;
+    Ok(json!({ "name": graph.name, "graph": json::graph(&graph) }))
+}
+
+fn write_converted(flags: &Flags, document: &Value) -> Result<()> {
+    write_json(&required_path(flags, "json")?, document)
+}
+
+pub fn write_json(path: &Path, document: &Value) -> Result<()> {
+    write_with_folders(path, |out| writeln!(out, "{document:#}")).map_err(|error| unwritable(path, &error))
+}
+
+pub fn check(flags: &Flags, _: &mut Console) -> Result<()> {
+    let imported = open_source(flags, "model")?.import(&[])?;
+    let settings = Libraries::named_in(flags)?.settings();
+    write_check_report(
+        &imported.graph,
+        &settings,
+        &flags.path("check_report").unwrap_or(flags.resolve("check_result.json")),
+    )?;
+    require_supported(&imported.graph, &settings, &imported.unsupported)
+}
+
+pub fn write_check_report(graph: &Graph, settings: &Settings, path: &Path) -> Result<()> {
+    let refused = refused_nodes(graph, settings);
+    let causes: HashMap<*const Node, _> = refused.into_iter().map(|(node, error)| (&raw const *node, error)).collect();
+    let mut entries = Vec::new();
+    let mut graphs = vec![graph];
+    while let Some(graph) = graphs.pop() {
+        for node in &graph.nodes {
+            graphs.extend(node.subgraphs.iter().map(|subgraph| &subgraph.graph));
+            let mut entry = json!({ "name": node.name, "type": node.op_type, "result": "success" });
+            if let Some(cause) = causes.get(&(&raw const *node)) {
+                entry["result"] = json!("failed");
+                entry["cause"] = json!([{ "message": cause.message }]);
+            }
+            entries.push(entry);
+        }
+    }
+    let report = json!({
+        "name": graph.name,
+        "result": if causes.is_empty() { "success" } else { "failed" },
+        "total": entries.len(),
+        "pass": entries.len() - causes.len(),
+        "fail": causes.len(),
+        "op": entries,
+    });
+    write_json(path, &report)
+}
+
+pub fn display(flags: &Flags, console: &mut Console) -> Result<()> {
+    console.results.push(model_info(&open_compiled(flags)?)?);
+    Ok(())
+}
+
+pub fn model_info(model: &CompiledModel) -> Result<String> {
+    let (about, signature) = (&model.description, &model.description.signature);
+    let engine = Engine::plan(model.clone(), Weights::shared(), true);
+    let Sizes { work, weights } = engine.map_err(|error| Code::Internal.because(error.to_string()))?.sizes();
+    let (inputs, outputs, nodes) = (signature.inputs.len(), signature.outputs.len(), model.graph.nodes.len());
+    let lines = [
+        "============ Display Model Info start ============".to_owned(),
+        format!("Original Atc command line: {}", about.command_line),
+        format!(
+            "system info: atc_version[softacl {}], soc_version[{}], framework_type[Onnx].",
+            about.compiler_version, about.soc_version
+        ),
+        format!("resource info: memory_size[{work} B], weight_size[{weights} B]."),
+        format!(
+            "om info: name[{}], shapes[{}], input_num[{inputs}], output_num[{outputs}], node_num[{nodes}].",
+            about.name,
+            info::kind(signature)
+        ),
+        "============ Display Model Info end ============".to_owned(),
+    ];
+    Ok(lines.join("\n"))
+}
+
+fn open_compiled(flags: &Flags) -> Result<CompiledModel> {
+    let path = required_path(flags, "om")?;
+    CompiledModel::open(&path).map_err(|error| {
+        let code = if matches!(error, OmError::Unreadable { .. }) { Code::Unreadable } else { Code::Unparsable };
+        code.because(error.to_string())
+    })
+}

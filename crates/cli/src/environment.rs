@@ -1,0 +1,32 @@
+//! Refuses a mistyped setting, whose reader would otherwise fall back to its default in silence.
+
+use plan::Settings;
+use sys::env;
+use sys::text::tell;
+
+const SWITCHES: [&str; 2] = ["SOFTACL_ALLOW_EMBEDDED_CODE", "SOFTACL_LAUNCH_DEBUG"];
+/// No CPU offers `zen4` any more, but a program that sets it must still run.
+const INSTRUCTION_SETS: [&str; 5] = ["zen4", "avx512", "avx2", "neon", "portable"];
+const OPTIMISATIONS: [&str; 3] = ["tuned", "rewrites", "reuse"];
+
+pub fn validate() -> Result<(), String> {
+    SWITCHES.into_iter().try_for_each(|name| env::switch(name).map(drop))?;
+    require("SOFTACL_THREADS", "a number from 1", |text| text.parse::<usize>().is_ok_and(|threads| threads > 0))?;
+    require("SOFTACL_DISABLE", &format!("a comma list of {}", OPTIMISATIONS.join(", ")), |list| {
+        list.split(',').map(str::trim).all(|item| item.is_empty() || OPTIMISATIONS.contains(&item))
+    })?;
+    require("SOFTACL_ISA", &format!("one of {}", INSTRUCTION_SETS.join(", ")), |text| {
+        INSTRUCTION_SETS.contains(&text)
+    })?;
+    let asked = env::text("SOFTACL_ISA");
+    let used = (!asked.is_empty()).then(|| Settings::default().cpu.name());
+    if let Some(used) = used.filter(|used| *used != asked) {
+        tell(format_args!("softacl: SOFTACL_ISA is {asked}, which is not available here; using {used}"));
+    }
+    Ok(())
+}
+
+fn require(name: &str, expected: &str, is_valid: impl FnOnce(&str) -> bool) -> Result<(), String> {
+    let text = env::text(name);
+    if text.is_empty() || is_valid(&text) { Ok(()) } else { Err(format!("{name} is {text:?}, and must be {expected}")) }
+}

@@ -1,0 +1,181 @@
+//! `softacl precision`: how far float16 takes each layer from float32, and where it first overflows.
+
+use std::error::Error;
+use std::path::PathBuf;
+
+use bytes::Bytes;
+
+use super::Outcome;
+use super::plans::planned;
+use compiler::compiled::CompiledModel;
+use compiler::custom::Libraries;
+use compiler::signature::Port;
+use inspect::npy;
+use inspect::precision::Precision;
+use inspect::precision::drift::{self, Comparison, Drift, Layer};
+use plan::Program;
+use sys::text::say_line;
+use tensor::{Tensor, TensorType};
+
+const OVERFLOW_STATUS: i32 = 86;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The .om file
+    model: PathBuf,
+    /// A .npy file, or raw bytes, for each input in order
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// For raw inputs of a range model: their shapes, as atc takes them
+    #[arg(long, alias = "input_shape", value_name = "SHAPES")]
+    input_shape: Option<String>,
+    /// Try this value of atc's --precision_mode or --precision_mode_v2 in place of the model's
+    #[arg(long)]
+    mode: Option<String>,
+    /// Leave these layers in float32, by name or by type of operator
+    #[arg(long, value_name = "LAYERS", value_delimiter = ',')]
+    keep: Vec<String>,
+    /// Let an overflow give the largest finite number, as chips before the A2 family do, and not infinity
+    #[arg(long)]
+    saturate: bool,
+    /// Exit with status 86 if a layer overflows
+    #[arg(long)]
+    strict: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Outcome {
+    let model = CompiledModel::open(&arguments.model)?;
+    let mut precision = Precision::new(&model.description.flags, arguments.mode.as_deref())?;
+    let is_layer = |name: &String| model.graph.nodes.iter().any(|node| node.name == *name || node.op_type == *name);
+    if let Some(unknown) = arguments.keep.iter().find(|name| !is_layer(name)) {
+        return Err(format!("--keep: the model has no layer or type of operator '{unknown}'").into());
+    }
+    precision.kept.extend_from_slice(&arguments.keep);
+    let mut inputs = read_inputs(&model, arguments)?;
+    inputs.extend(model.graph.variables.iter().map(|variable| variable.initial.clone()));
+    let program = Program::new(model.graph, Libraries::embedded_in(&model.attachments)?.settings())?;
+    let comparison = drift::compare(&program, &precision, inputs, arguments.saturate)?;
+
+    say_line(&format!("precision mode {}, against float32; this approximates a card\n", precision.mode));
+    show_table(&comparison, &model.description.signature.outputs);
+    show_verdict(&comparison);
+    let has_failed = comparison.first_overflow().is_some() || comparison.failure.is_some();
+    Ok(if arguments.strict && has_failed { OVERFLOW_STATUS } else { 0 })
+}
+
+/// An input file.
+enum Given {
+    Array(Tensor),
+    Raw(Bytes),
+}
+
+impl Given {
+    fn as_type(&self, ty: &TensorType) -> Result<Tensor, Box<dyn Error>> {
+        match self {
+            Self::Array(tensor) if tensor.ty() == ty => Ok(tensor.clone()),
+            Self::Array(tensor) => Err(format!("it holds {}, but the input is {ty}", tensor.ty()).into()),
+            Self::Raw(bytes) => Ok(Tensor::from_bytes(ty.clone(), bytes.clone())?),
+        }
+    }
+
+    /// For a range model, whose shape the file decides.
+    fn as_port(&self, port: &Port) -> Result<Tensor, Box<dyn Error>> {
+        match (self, port.ty(&[])) {
+            (_, Some(ty)) => self.as_type(&ty),
+            (Self::Array(tensor), None) if port.dtype == tensor.dtype() && port.admits(tensor.dims()) => {
+                Ok(tensor.clone())
+            }
+            (Self::Array(tensor), None) => {
+                Err(format!("it holds {}, which '{}' does not take", tensor.ty(), port.name).into())
+            }
+            (Self::Raw(_), None) => Err("raw bytes have no shape; give --input-shape, or a .npy file".into()),
+        }
+    }
+}
+
+fn read_inputs(model: &CompiledModel, arguments: &Arguments) -> Result<Vec<Tensor>, Box<dyn Error>> {
+    let (signature, paths) = (&model.description.signature, &arguments.inputs);
+    if paths.len() != signature.inputs.len() {
+        let names: Vec<_> = signature.inputs.iter().map(|port| &port.name).collect();
+        return Err(format!("the model needs a file for each of {names:?}, and {} are given", paths.len()).into());
+    }
+    let at = |index: usize, error: Box<dyn Error>| format!("{}: {error}", paths[index].display());
+    let open = |index: usize| -> Result<Given, Box<dyn Error>> {
+        let bytes = sys::file::map_file(&paths[index])?;
+        Ok(npy::read(&bytes)?.map_or(Given::Raw(bytes), Given::Array))
+    };
+    let files =
+        (0..paths.len()).map(|index| open(index).map_err(|error| at(index, error))).collect::<Result<Vec<_>, _>>()?;
+    let read_all = |read: &dyn Fn(usize) -> Result<Tensor, Box<dyn Error>>| -> Result<Vec<_>, String> {
+        (0..files.len()).map(|index| read(index).map_err(|error| at(index, error))).collect()
+    };
+    if signature.ranged && arguments.input_shape.is_none() {
+        return Ok(read_all(&|index| files[index].as_port(&signature.inputs[index]))?);
+    }
+    // The files choose among a model's gears.
+    let plans = planned(model.clone(), arguments.input_shape.as_deref())?.plans;
+    let attempts = plans.iter().map(|plan| read_all(&|index| files[index].as_type(&plan.inputs()[index])));
+    let (mut fitting, mut refused): (Vec<_>, Vec<_>) = attempts.partition(Result::is_ok);
+    if fitting.len() > 1 {
+        return Err("the files fit several gears; choose one with --input-shape".into());
+    }
+    Ok(fitting.pop().or(refused.pop()).ok_or("the model has no plan")??)
+}
+
+fn show_table(comparison: &Comparison, outputs: &[Port]) {
+    say_line(&format!("{:<9}{:>10}{:>10}{:>10}{:>10}  layer", "type", "largest", "max error", "relative", "cosine"));
+    for layer in &comparison.layers {
+        let mut notes = String::new();
+        if layer.overflows > 0 {
+            notes += &format!("  [overflows: {}]", layer.overflows);
+        }
+        if layer.large_weights > 0 {
+            notes += &format!("  [weights out of range: {}]", layer.large_weights);
+        }
+        let format = layer.format.map_or("-", |format| format.name());
+        show_row(format, &layer.drift, &format!("{} ({}){notes}", layer.name, layer.op_type));
+    }
+    for (drift, port) in comparison.outputs.iter().zip(outputs) {
+        show_row("output", drift, &port.name);
+    }
+}
+
+fn show_row(kind: &str, drift: &Drift, label: &str) {
+    let Drift { largest, worst_error, lost, vanished, shapes_differ, .. } = *drift;
+    let mut notes = String::new();
+    if lost > 0 {
+        notes += &format!("  [not finite: {lost}]");
+    }
+    if vanished > 0 {
+        notes += &format!("  [became zero: {vanished}]");
+    }
+    if shapes_differ {
+        notes += "  [the shape differs]";
+    }
+    // Figures for the values that are left would flatter.
+    let figures = if lost > 0 || shapes_differ {
+        format!("{0:>10}{0:>10}{0:>10}", "-")
+    } else {
+        format!("{worst_error:>10.2e}{:>10.2e}{:>10.6}", drift.relative_error(), drift.cosine())
+    };
+    say_line(&format!("{kind:<9}{largest:>10.2e}{figures}  {label}{notes}"));
+}
+
+fn show_verdict(comparison: &Comparison) {
+    match comparison.first_overflow() {
+        None => say_line("\nno layer overflows"),
+        Some(Layer { name, op_type, format, overflows, largest, drift, .. }) => {
+            let cause = match format.filter(|_| *overflows > 0) {
+                Some(format) => format!("{overflows} of its values do not fit {format}; the largest is {largest:.3e}"),
+                None => format!("{} of its results are infinite or NaN only after rounding", drift.lost),
+            };
+            say_line(&format!("\nfirst overflow: '{name}' ({op_type}): {cause}"));
+            say_line(
+                "Try --keep for it and the layers that read it, or another --mode; atc takes --keep_dtype and --precision_mode.",
+            );
+        }
+    }
+    if let Some(failure) = &comparison.failure {
+        say_line(&format!("the rounded run then failed: {failure}"));
+    }
+}

@@ -1,0 +1,69 @@
+//! `softacl trace`: profiles an unchanged program, and logs its calls.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fs;
+use std::io;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+
+use super::{Outcome, child};
+use inspect::profile::{self, summary};
+use sys::text::{one_line, tell};
+
+const SHOWN_TYPES: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The folder in which each process gets a PROF_* folder
+    #[arg(long, short, value_name = "FOLDER", default_value = "softacl-trace")]
+    output: PathBuf,
+    /// The program and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+pub fn run(arguments: &Arguments) -> Outcome {
+    let (root, program) = (&arguments.output, &arguments.command[0]);
+    sys::file::writable_folder(root).map_err(|error| format!("cannot write in {}: {error}", root.display()))?;
+    let earlier = profiles(root)?;
+    let mut traced = Command::new(program);
+    traced.args(&arguments.command[1..]).env(profile::VARIABLE, path::absolute(root)?);
+    let status = child::status(child::run(&mut traced)?);
+
+    let present = profiles(root).unwrap_or_default();
+    if present.is_subset(&earlier) {
+        tell("softacl trace: the program made no call to softacl's library; is set_env.sh sourced?");
+    }
+    for folder in present.difference(&earlier) {
+        // The program's status matters more than ours.
+        summarise(folder).unwrap_or_else(|error| tell(format_args!("softacl trace: {}: {error}", folder.display())));
+    }
+    Ok(status)
+}
+
+fn profiles(root: &Path) -> io::Result<BTreeSet<PathBuf>> {
+    let paths = fs::read_dir(root)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    Ok(paths.into_iter().filter(|path| path.join(summary::TRACE).is_file()).collect())
+}
+
+/// The totals are written here, since the program may have ended without `aclFinalize`.
+fn summarise(folder: &Path) -> io::Result<()> {
+    let totals = summary::write_totals(folder)?;
+    tell(format_args!("softacl trace: {}", folder.display()));
+    tell(format_args!("  {:<18}the timeline, for Perfetto", summary::TRACE));
+    tell(format_args!("  {:<18}every call, with its time and result", summary::CALLS));
+    tell(format_args!("  {:<18}every operator that ran; {} has the totals", summary::OPERATORS, summary::TOTALS));
+    if !totals.is_empty() {
+        tell(format_args!("  {:>8} {:>11} {:>6}  operator", "runs", "ms", "share"));
+    }
+    for summary::Total { model, op_type, count, time, percent, .. } in totals.iter().take(SHOWN_TYPES) {
+        tell(format_args!(
+            "  {count:>8} {:>11.3} {percent:>5.1}%  {} in {}",
+            time / 1e3,
+            one_line(op_type),
+            one_line(model)
+        ));
+    }
+    Ok(())
+}

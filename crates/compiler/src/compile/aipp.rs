@@ -1,0 +1,99 @@
+//! `--insert_op_conf`: reads the AIPP configuration and holds it against the model's inputs.
+
+use std::path::Path;
+
+use super::Options;
+use super::error::{Code, Refusal, Result, require};
+use crate::image_input::ImageInput;
+use crate::signature::{GearKind, Signature};
+use graph::Graph;
+use media::aipp::config::{self, Config, Mistake, Related};
+use media::aipp::{Fault, Mode, Size, rule};
+use sys::encoding::decode_file;
+use sys::file::map_file;
+
+const MAX_FILE_BYTES: usize = 1 << 20;
+
+/// The blocks of a configuration. The default has none.
+#[derive(Clone, Debug, Default)]
+pub struct AippFile {
+    /// Names it in messages.
+    origin: String,
+    blocks: Vec<Config>,
+}
+
+impl AippFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        let shown = path.display();
+        let unreadable = |error| Code::Unreadable.because(format!("cannot read --insert_op_conf {shown}: {error}"));
+        let bytes = map_file(path).map_err(unreadable)?;
+        require!(bytes.len() <= MAX_FILE_BYTES, BadAipp, "{shown} is over the limit of {MAX_FILE_BYTES} bytes");
+        Self::parse(&shown.to_string(), &decode_file(&bytes))
+    }
+
+    pub fn parse(origin: &str, text: &str) -> Result<Self> {
+        Ok(Self {
+            origin: origin.to_owned(),
+            blocks: config::parse(text).map_err(|mistake| refusal(origin, &mistake))?,
+        })
+    }
+}
+
+fn refusal(origin: &str, mistake: &Mistake) -> Refusal {
+    Code::BadAipp.because(format!("AIPP configuration {origin}, {mistake}"))
+}
+
+/// Marks the inputs that the configuration names.
+pub fn attach(signature: &mut Signature, graph: &Graph, options: &Options) -> Result<()> {
+    for block in &options.aipp.blocks {
+        let image = image_input(block, signature, graph);
+        let image = image.map_err(|fault| refusal(&options.aipp.origin, &block.locate(fault)))?;
+        let name = &signature.inputs[image.input].name;
+        require!(
+            !options.fp16_inputs.contains(name),
+            HalfAippInput,
+            "--input_fp16_nodes names '{name}', which has AIPP"
+        );
+        signature.aipp.push(image);
+    }
+    signature.aipp.sort_by_key(|image| image.input);
+    signature.order_extra_inputs();
+    Ok(())
+}
+
+fn image_input(block: &Config, signature: &Signature, graph: &Graph) -> std::result::Result<ImageInput, Fault> {
+    let (field, related) = block.related_input();
+    let input = match related {
+        Related::Position(position) => usize::try_from(position).ok().filter(|&input| input < signature.inputs.len()),
+        Related::Name(name) => signature.inputs.iter().position(|port| port.name == name),
+    };
+    let names: Vec<_> = signature.inputs.iter().map(|port| &port.name).collect();
+    let input = input.ok_or_else(|| Fault { field, problem: format!("it names no input; the model has {names:?}") })?;
+    let (port, name) = (&signature.inputs[input], names[input]);
+    rule!(signature.image_input(input).is_none(), field, "an earlier block is for '{name}' too");
+    rule!(port.dims().len() == 4, field, "AIPP needs an input with four dims, but '{name}' has {:?}", port.dims());
+    rule!(graph.ties.iter().all(|tie| tie.input != input), field, "--tie_outputs writes to '{name}'");
+    let gear_kind = signature.gears.as_ref().map(|gears| gears.kind);
+    rule!(gear_kind != Some(GearKind::Dims), "aipp_mode", "AIPP cannot be combined with --dynamic_dims");
+    let [_, channels, height, width] = port.image_axes();
+    rule!(
+        matches!(channels.fixed(), Some(1 | 3)),
+        field,
+        "AIPP makes 1 or 3 channels, but '{name}' {:?} has {channels} as {}; see --input_format",
+        port.dims(),
+        port.format
+    );
+
+    let types = signature.types_of_input(input);
+    // Static AIPP is refused below for an input with a range, whatever size it is given here.
+    let any_size = types.is_empty().then(Size::default);
+    let mode =
+        block.mode(width.fixed().zip(height.fixed()).map(|(width, height)| Size { width, height }).or(any_size))?;
+    if let Mode::Static { source, adjustments } = &mode {
+        rule!(!types.is_empty(), "aipp_mode", "the shape of '{name}' has a range, which only dynamic AIPP allows");
+        for target in types.iter().map(|ty| port.image_target(ty)) {
+            target.check(&source.sized_for(target.size), adjustments)?;
+        }
+    }
+    Ok(ImageInput { input, mode })
+}

@@ -1,0 +1,140 @@
+//! The compiler: from ONNX and flags to a compiled model. atc and the online load both call it.
+
+mod aipp;
+mod describe;
+mod error;
+mod flags;
+mod gears;
+mod indices;
+mod inputs;
+mod keep_dtype;
+mod options;
+mod outputs;
+mod passes;
+mod probes;
+mod shapes;
+mod support;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+
+pub use aipp::AippFile;
+pub use error::require;
+pub use error::{Code, Refusal, Result};
+pub use flags::Flags;
+pub use options::Options;
+pub use support::{refused_nodes, require_supported};
+
+use super::compiled::{CompiledModel, Description};
+use graph::KEPT_NODES;
+use graph::onnx::{self, Imported};
+use graph::passes::{Counts, DEFAULT_OPSET};
+use graph::{Node, ValueId};
+use ops::Attributes;
+use ops::registry::LATEST_OPSET;
+use plan::Settings;
+use sys::file::map_file;
+use tensor::{DType, ErrorKind};
+
+/// An ONNX model. The compiled model's weights share its bytes.
+#[derive(Clone)]
+pub struct Source {
+    pub bytes: Bytes,
+    /// External data is found beside it. A model from memory has none.
+    pub path: Option<PathBuf>,
+}
+
+pub enum Event {
+    /// What the compiler has begun to do.
+    Stage(&'static str),
+    Warning(String),
+    /// By pass. Sent only if a user's pass or a switch is in play.
+    PassCounts(BTreeMap<String, Counts>),
+}
+
+impl Source {
+    pub fn open(path: &Path) -> Result<Self> {
+        let unreadable = |error| Code::Unreadable.because(format!("cannot read {}: {error}", path.display()));
+        Ok(Self { bytes: map_file(path).map_err(unreadable)?, path: Some(path.to_owned()) })
+    }
+
+    /// The initializers that `variables` names become variables.
+    pub fn import(&self, variables: &[String]) -> Result<Imported> {
+        let shown = self.path.as_ref().map_or("the model".into(), |path| path.to_string_lossy());
+        let imported = onnx::import(self.bytes.clone(), self.path.as_deref(), variables).map_err(|error| {
+            let code = if error.kind == ErrorKind::Unsupported { Code::UnsupportedFeature } else { Code::Unparsable };
+            code.because(format!("cannot import {shown}: {error}"))
+        })?;
+        imported.ok_or_else(|| Code::NoGraph.because(format!("{shown} holds no ONNX graph")))
+    }
+}
+
+pub fn compile(
+    source: &Source,
+    options: &Options,
+    settings: &Settings,
+    report: &mut dyn FnMut(Event),
+) -> Result<CompiledModel> {
+    options.warnings.iter().for_each(|warning| report(Event::Warning(warning.clone())));
+    report(Event::Stage("reading the model"));
+    let Imported { mut graph, source_nodes, opset, unsupported } = source.import(&options.variables)?;
+    for name in &options.variables {
+        let found = graph.variables.iter().any(|variable| graph.value(graph.inputs[variable.input]).name == *name);
+        require!(found, UnknownName, "--variables names '{name}', which is not an initializer of the main graph");
+    }
+    require!(!graph.inputs.is_empty(), NoInputOrOutput, "the model has no inputs");
+    keep_dtype::warn_of_unknown(&options.kept_nodes, &graph, report);
+    indices::reconcile(&mut graph);
+    let names = outputs::select(&mut graph, &source_nodes, options)?;
+    require!(!graph.outputs.is_empty(), NoInputOrOutput, "the model has no outputs");
+    inputs::narrow(&mut graph, &source_nodes, options)?;
+    // Before the check, so that --out_nodes can cut off operators that are not supported.
+    graph::remove_dead(&mut graph);
+    let inputs = inputs::ports(&graph, options);
+    // Otherwise the check waits for the passes, which may replace what is not supported.
+    if !unsupported.is_empty() || inputs.is_err() && !passes::may_replace_operators()? {
+        require_supported(&graph, settings, &unsupported)?;
+    }
+    let inputs = inputs?;
+
+    report(Event::Stage("inferring shapes and running passes"));
+    passes::run(&mut graph, opset.unwrap_or(DEFAULT_OPSET), &inputs, options, settings, report)?;
+    let simplified = describe::Simplified::new(graph, &inputs, settings)?;
+    report(Event::Stage("describing the outputs"));
+    let mut signature = simplified.signature(inputs, names, options, report)?;
+    let mut graph = simplified.graph;
+    outputs::convert(&mut graph, &mut signature.outputs, options);
+    outputs::tie(&mut graph, &signature, options)?;
+    aipp::attach(&mut signature, &graph, options)?;
+
+    let flags = &options.flags;
+    let output = flags.path("output");
+    let name = output.as_deref().and_then(Path::file_name).or(source.path.as_deref().and_then(Path::file_stem));
+    let mut recorded = flags.to_record();
+    if !options.kept_nodes.is_empty() {
+        recorded.insert(KEPT_NODES.to_owned(), options.kept_nodes.join("\n"));
+    }
+    let description = Description {
+        name: name.map_or(graph.name.clone(), |name| name.to_string_lossy().into_owned()),
+        soc_version: flags.text("soc_version").unwrap_or_default(),
+        compiler_version: env!("CARGO_PKG_VERSION").to_owned(),
+        command_line: flags.command_line.clone(),
+        flags: recorded,
+        signature,
+    };
+    Ok(CompiledModel { description, graph, attachments: Vec::new() })
+}
+
+fn cast(tensor: &str, from: ValueId, to: ValueId, dtype: DType) -> Node {
+    Node {
+        name: format!("{tensor}/Cast"),
+        op_type: "Cast".to_owned(),
+        opset: LATEST_OPSET,
+        inputs: vec![Some(from)],
+        outputs: vec![Some(to)],
+        attributes: Attributes::default().with("to", i64::from(dtype.to_onnx())),
+        ..Node::default()
+    }
+}

@@ -1,0 +1,159 @@
+//! The flags that shape a compiled model, checked and typed. Nothing here needs the source.
+
+use super::aipp::AippFile;
+use super::error::{Code, Result, require};
+use super::flags::{Flags, choose};
+use super::gears::{self, GearList};
+use super::keep_dtype;
+use super::passes::read_switches;
+use super::shapes::{InputShape, parse_ranges, parse_shapes};
+use crate::om::WeightPlacement;
+use crate::signature::{Axis, Format};
+use graph::passes::Switches;
+use tensor::DType;
+
+const BOOLEANS: [(&str, bool); 4] = [("true", true), ("false", false), ("1", true), ("0", false)];
+const FORMATS: [(&str, Format); 4] =
+    [("NCHW", Format::Nchw), ("NCDHW", Format::Ncdhw), ("ND", Format::Nd), ("NHWC", Format::Nhwc)];
+const PLACEMENTS: [(&str, WeightPlacement); 3] =
+    [("0", WeightPlacement::Embedded), ("1", WeightPlacement::FilePerWeight), ("2", WeightPlacement::OneFile)];
+const OUTPUT_TYPES: [(&str, DType); 11] = [
+    ("FP32", DType::F32),
+    ("FP16", DType::F16),
+    ("UINT8", DType::U8),
+    ("INT8", DType::I8),
+    ("INT16", DType::I16),
+    ("UINT16", DType::U16),
+    ("INT32", DType::I32),
+    ("UINT32", DType::U32),
+    ("INT64", DType::I64),
+    ("UINT64", DType::U64),
+    ("DOUBLE", DType::F64),
+];
+const PRECISION_MODES: &str = "force_fp16 allow_fp32_to_fp16 must_keep_origin_dtype force_fp32 cube_fp16in_fp32out \
+    allow_mix_precision allow_mix_precision_fp16 allow_mix_precision_bf16 allow_fp32_to_bf16";
+const PRECISION_MODES_V2: &str = "fp16 origin cube_fp16in_fp32out mixed_float16 mixed_bfloat16 mixed_hif8 cube_hif8";
+
+#[derive(Clone, Debug)]
+pub enum OutputTypes {
+    /// For every floating-point output.
+    All(DType),
+    /// By position in `--out_nodes`.
+    Each(Vec<(usize, DType)>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub flags: Flags,
+    pub input_format: Format,
+    pub input_shapes: Vec<InputShape>,
+    pub gears: Option<GearList>,
+    pub fp16_inputs: Vec<String>,
+    pub aipp: AippFile,
+    pub out_nodes: Vec<String>,
+    pub output_types: OutputTypes,
+    pub variables: Vec<String>,
+    /// An output, and the input or variable whose memory it is written to.
+    pub ties: Vec<(String, String)>,
+    pub weight_placement: WeightPlacement,
+    pub switches: Switches,
+    pub verify_passes: bool,
+    /// The names and types of nodes that `--keep_dtype` lists.
+    pub kept_nodes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Options {
+    pub fn from_flags(flags: &Flags) -> Result<Self> {
+        check_inert(flags)?;
+        refuse_unsupported(flags)?;
+        flags.require_files()?;
+        let input_format = flags.choice("input_format", Code::BadValue, &FORMATS)?.unwrap_or_default();
+        let mut input_shapes = parse_shapes(&flags.text("input_shape").unwrap_or_default())?;
+        let gears = gears::parse(flags, input_format, &mut input_shapes)?;
+        let mut warnings = Vec::new();
+        if let Some(text) = flags.text("input_shape_range") {
+            warnings.push("--input_shape_range is deprecated; give the ranges in --input_shape".to_owned());
+            let ranges = parse_ranges(&text)?;
+            input_shapes.retain(|shape| ranges.iter().all(|range| range.name != shape.name));
+            input_shapes.extend(ranges);
+        }
+        if input_format == Format::Nhwc {
+            warnings.push("the vendor's atc does not take --input_format=NHWC for ONNX; ND works there".to_owned());
+        }
+        let out_nodes = flags.list("out_nodes");
+        let options = Self {
+            flags: flags.clone(),
+            input_format,
+            input_shapes,
+            gears,
+            fp16_inputs: flags.list("input_fp16_nodes"),
+            aipp: flags.path("insert_op_conf").map(|path| AippFile::open(&path)).transpose()?.unwrap_or_default(),
+            output_types: parse_output_types(flags, &out_nodes)?,
+            out_nodes,
+            variables: flags.list("variables"),
+            ties: flags.list("tie_outputs").iter().map(|entry| parse_tie(entry)).collect::<Result<_>>()?,
+            weight_placement: flags.choice("external_weight", Code::BadValue, &PLACEMENTS)?.unwrap_or_default(),
+            switches: read_switches(flags)?,
+            verify_passes: flags.choice("verify_passes", Code::NotBoolean, &BOOLEANS)?.unwrap_or(false),
+            kept_nodes: keep_dtype::read(flags)?,
+            warnings,
+        };
+        if let Some(empty) = options.input_shapes.iter().find(|shape| shape.axes.contains(&Axis::Fixed(0))) {
+            require!(options.has_ranges(), DimNotPositive, "--input_shape gives '{}' a dim of 0", empty.name);
+        }
+        Ok(options)
+    }
+
+    pub fn has_ranges(&self) -> bool {
+        self.input_shapes.iter().flat_map(|shape| &shape.axes).any(|axis| matches!(axis, Axis::Range { .. }))
+    }
+}
+
+/// Flags that change nothing here, but whose mistakes the vendor's compiler would refuse.
+fn check_inert(flags: &Flags) -> Result<()> {
+    flags.check_among("log", Code::BadLogLevel, "debug info warning error null default")?;
+    flags.check_among("precision_mode", Code::BadValue, PRECISION_MODES)?;
+    flags.check_among("precision_mode_v2", Code::BadValue, PRECISION_MODES_V2)?;
+    let both = flags.has("precision_mode") && flags.has("precision_mode_v2");
+    require!(!both, ExclusiveFlags, "--precision_mode cannot be combined with --precision_mode_v2");
+    Ok(())
+}
+
+fn refuse_unsupported(flags: &Flags) -> Result<()> {
+    let flag = "compression_optimize_conf";
+    require!(!flags.has(flag), UnsupportedFeature, "--{flag}: quantising while compiling is not supported");
+    for flag in ["is_input_adjust_hw_layout", "is_output_adjust_hw_layout"] {
+        for word in flags.text(flag).unwrap_or_default().split_terminator(',') {
+            let adjusted = choose(flag, word.trim(), Code::NotBoolean, &[("true", true), ("false", false)])?;
+            require!(!adjusted, UnsupportedFeature, "--{flag}: the NC1HWC0 layout is not supported");
+        }
+    }
+    Ok(())
+}
+
+fn parse_output_types(flags: &Flags, out_nodes: &[String]) -> Result<OutputTypes> {
+    let dtype = |word: &str| choose("output_type", word.trim(), Code::BadValue, &OUTPUT_TYPES);
+    let entries = flags.list("output_type");
+    if let [only] = &entries[..]
+        && !only.contains(':')
+    {
+        return dtype(only).map(OutputTypes::All);
+    }
+    let parse_entry = |entry: &String| {
+        let (output, word) = entry.rsplit_once(':').unwrap_or_default();
+        let position = out_nodes.iter().position(|listed| listed == output.trim()).ok_or_else(|| {
+            Code::BadValue.because(format!(
+                "--output_type entry '{entry}' must be node:index:TYPE, with node:index in --out_nodes"
+            ))
+        })?;
+        Ok((position, dtype(word)?))
+    };
+    entries.iter().map(parse_entry).collect::<Result<_>>().map(OutputTypes::Each)
+}
+
+fn parse_tie(entry: &str) -> Result<(String, String)> {
+    let form = || Code::BadValue.because(format!("--tie_outputs entry '{entry}' must look like output=input"));
+    let (output, target) = entry.split_once('=').ok_or_else(form)?;
+    Ok((output.trim().to_owned(), target.trim().to_owned()))
+}

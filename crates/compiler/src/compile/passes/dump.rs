@@ -1,0 +1,48 @@
+//! `--dump_graph`: the graph as numbered ONNX files.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::compile::{Code, Result};
+use graph::Graph;
+use graph::onnx::{Exported, export};
+use sys::drafts::Drafts;
+
+const LONGEST_LABEL: usize = 100;
+
+pub struct Dumper {
+    /// Without one, nothing is written.
+    folder: Option<PathBuf>,
+    opset: i64,
+    written: usize,
+}
+
+impl Dumper {
+    pub fn new(folder: Option<PathBuf>, opset: i64) -> Self {
+        Self { folder, opset, written: 0 }
+    }
+
+    pub fn write(&mut self, label: &str, graph: &Graph) -> Result<()> {
+        let Some(folder) = &self.folder else { return Ok(()) };
+        // A pass may be called anything.
+        let plain = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '_' };
+        let name =
+            format!("{:02}_{}.onnx", self.written, label.chars().map(plain).take(LONGEST_LABEL).collect::<String>());
+        self.written += 1;
+        save(graph, self.opset, folder, &name)
+            .map_err(|error| Code::Unwritable.because(format!("cannot write {}: {error}", folder.join(name).display())))
+    }
+}
+
+fn save(graph: &Graph, opset: i64, folder: &Path, name: &str) -> io::Result<()> {
+    let data_file = format!("{name}.data");
+    let Exported { model, external } = export(graph, opset, &data_file);
+    let mut drafts = Drafts::making_folders();
+    if !external.is_empty() {
+        drafts.write(&folder.join(data_file), |out| {
+            external.iter().try_for_each(|tensor| out.write_all(tensor.bytes()))
+        })?;
+    }
+    drafts.write(&folder.join(name), |out| out.write_all(&model))?;
+    drafts.commit()
+}

@@ -1,0 +1,67 @@
+//! Finds every node that cannot run, so that one compile names them all.
+
+use std::collections::BTreeMap;
+
+use super::error::{Code, Result};
+use graph::{Graph, Node, Resolver};
+use ops::registry::LATEST_OPSET;
+use ops::{Call, Kernel};
+use plan::Settings;
+use tensor::Error;
+
+const FIRST_OPSET: i64 = 7;
+/// Operators that meant something else before [`FIRST_OPSET`].
+const CHANGED_SINCE: [&str; 6] = ["BatchNormalization", "GRU", "LSTM", "PRelu", "RNN", "Upsample"];
+const NODES_SHOWN: usize = 50;
+
+/// Adds the limits on opsets to the engine's checks.
+pub(super) struct WithinOpsets(pub Settings);
+
+impl Resolver for WithinOpsets {
+    fn check(&self, node: &Node) -> tensor::Result<()> {
+        let has = |attribute| node.attributes.0.contains_key(attribute);
+        let changed = CHANGED_SINCE.contains(&node.op_type.as_str()) || has("broadcast") && has("axis");
+        if node.domain.is_empty() && (node.opset > LATEST_OPSET || node.opset < FIRST_OPSET && changed) {
+            let opset = node.opset;
+            let advice = format!("convert the model to an opset from {FIRST_OPSET} to {LATEST_OPSET}");
+            return Err(Error::unsupported(format!("its form in opset {opset} is not supported; {advice}")));
+        }
+        self.0.check(node)
+    }
+
+    fn prepare(&self, node: &Node, call: &Call<'_>) -> tensor::Result<Kernel> {
+        self.0.prepare(node, call)
+    }
+
+    fn is_pure(&self, node: &Node) -> bool {
+        self.0.is_pure(node)
+    }
+}
+
+pub fn refused_nodes<'a>(graph: &'a Graph, settings: &Settings) -> Vec<(&'a Node, Error)> {
+    graph::refusals(graph, &WithinOpsets(settings.clone()))
+}
+
+/// One line for each operator and reason, then one for each of the importer's findings.
+pub fn require_supported(graph: &Graph, settings: &Settings, findings: &[Error]) -> Result<()> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (node, error) in refused_nodes(graph, settings) {
+        groups.entry((&node.domain, &node.op_type, error.message)).or_default().push(format!("'{}'", node.name));
+    }
+    let mut lines = Vec::new();
+    for ((domain, op_type, reason), mut nodes) in groups {
+        let count = nodes.len();
+        if count > NODES_SHOWN {
+            nodes.splice(NODES_SHOWN.., [format!("and {} more (--mode=3 lists all)", count - NODES_SHOWN)]);
+        }
+        let operator = if domain.is_empty() { op_type.clone() } else { format!("{domain}::{op_type}") };
+        let noun = if count == 1 { "node" } else { "nodes" };
+        lines.push(Code::UnsupportedOperator.because(format!("{operator}, in {noun} {}: {reason}", nodes.join(", "))));
+    }
+    lines.extend(findings.iter().take(NODES_SHOWN).map(|finding| Code::UnsupportedFeature.because(&finding.message)));
+    let joined = lines.into_iter().reduce(|mut first, next| {
+        first.message += &format!("\n{next}");
+        first
+    });
+    joined.map_or(Ok(()), Err)
+}

@@ -1,0 +1,40 @@
+//! What the compiler makes and an .om holds.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::om::Tag;
+use super::signature::Signature;
+use graph::Graph;
+
+/// All that can be said of a model without reading its graph. The field names are part of the .om format, and a
+/// field that is added needs `#[serde(default)]`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Description {
+    /// The base name of atc's `--output`.
+    pub name: String,
+    pub soc_version: String,
+    /// The softacl release that compiled it.
+    pub compiler_version: String,
+    pub command_line: String,
+    /// The flags that were set, under their full names.
+    pub flags: BTreeMap<String, String>,
+    pub signature: Signature,
+}
+
+/// A further section of the file, such as an embedded library.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attachment {
+    pub tag: Tag,
+    pub bytes: Bytes,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CompiledModel {
+    pub description: Description,
+    /// Its inputs are the signature's, then the variables.
+    pub graph: Graph,
+    pub attachments: Vec<Attachment>,
+}

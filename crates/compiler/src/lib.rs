@@ -1,0 +1,13 @@
+//! From ONNX and flags to an .om file, and the reading of our files and the vendor's.
+
+pub mod compile;
+pub mod compiled;
+pub mod custom;
+#[allow(non_camel_case_types, non_snake_case)]
+pub mod custom_op;
+mod gear_lookup;
+pub mod image_input;
+pub mod om;
+pub mod output_sizes;
+pub mod signature;
+pub mod vendor;

@@ -1,0 +1,215 @@
+//! The dump of one run of a model.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::statistics::{self, Summary};
+use super::{LONGEST_NAME, LONGEST_TYPE, Session, deliver, file, name_part, note_failure, now_in_microseconds};
+use crate::nodewise::Visit;
+use crate::sheet;
+use error::log::{self, Level};
+use graph::Graph;
+use plan::StepView;
+use runtime::config::DumpedModel;
+use runtime::observer::Subject;
+use tensor::{Tensor, View};
+
+const COLUMNS: [&str; 11] = [
+    "Op Type",
+    "Op Name",
+    "Task ID",
+    "Stream ID",
+    "Timestamp",
+    "Input/Output",
+    "Index",
+    "Data Size",
+    "Data Type",
+    "Format",
+    "Shape",
+];
+
+pub struct DumpRun<'a> {
+    session: Arc<Session>,
+    subject: Subject<'a>,
+    /// `None` when only a failure is to be dumped.
+    folder: Option<PathBuf>,
+    /// The inputs of the step that is running, which it may overwrite.
+    step_inputs: Mutex<Vec<Tensor>>,
+    /// The names and outputs of the `watcher_nodes` that have run.
+    watched: Mutex<Vec<(String, Vec<Tensor>)>>,
+    statistics: Mutex<Vec<Vec<String>>>,
+}
+
+/// A node, or a step of a plan.
+#[derive(Clone, Copy)]
+struct Operator<'a> {
+    position: usize,
+    op_type: &'a str,
+    name: &'a str,
+    /// The nodes that were fused into it.
+    origins: &'a [String],
+}
+
+impl Operator<'_> {
+    fn is_among(&self, names: &[String]) -> bool {
+        names.iter().any(|name| name == self.name || self.origins.contains(name))
+    }
+}
+
+impl<'a> DumpRun<'a> {
+    pub fn begin(subject: Subject<'a>, graph: Option<&Graph>) -> Option<Self> {
+        let session = super::session()?;
+        let mut run = Self {
+            session: session.clone(),
+            subject,
+            folder: None,
+            step_inputs: Mutex::default(),
+            watched: Mutex::default(),
+            statistics: Mutex::default(),
+        };
+        if session.config.is_on_exception() {
+            return Some(run);
+        }
+        let index = *session.runs.lock().entry(subject.id).and_modify(|index| *index += 1).or_default();
+        if index == 0 {
+            run.warn_of_surprises(graph);
+        }
+        let is_listed = session.config.is_on_overflow() || run.entries().next().is_some();
+        let model = match subject.name {
+            "" | "." | ".." => "_".into(),
+            name => name.replace(['/', '\0'], "_"),
+        };
+        run.folder =
+            Some(session.root.join(format!("{}/{}/{model}/{}/{index}", session.began, subject.device.id, subject.id)));
+        (is_listed && session.config.dump_step.contains(index)).then_some(run)
+    }
+
+    pub fn wants_operators(&self) -> bool {
+        self.folder.is_some()
+    }
+
+    pub fn node(&self, visit: &Visit<'_>) {
+        let Visit { position, node, inputs, outputs, overflows, .. } = visit;
+        let operator =
+            Operator { position: *position, op_type: &node.op_type, name: &node.name, origins: &node.origins };
+        self.finished(operator, &views(inputs), &views(outputs), *overflows > 0);
+    }
+
+    pub fn before_step(&self, step: &StepView<'_>) {
+        let copies = step.input_views().into_iter().map(Tensor::copy_of).collect::<Result<_, _>>();
+        *self.step_inputs.lock() = copies.map_err(|error| note_failure(error.into())).unwrap_or_default();
+    }
+
+    pub fn after_step(&self, step: &StepView<'_>) {
+        let label = &step.step.label;
+        let operator =
+            Operator { position: step.index, op_type: &label.op_type, name: &label.name, origins: &label.origins };
+        self.finished(operator, &views(&self.step_inputs.lock()), &step.output_views(), false);
+    }
+
+    pub fn failed_step(&self, step: &StepView<'_>) {
+        if self.session.config.is_on_exception() {
+            let (stream, task) = self.subject.task.map_or((0, 0), |id| (id.stream, id.task));
+            let (folder, time) = (self.session.exception_folder(self.subject.device.id), now_in_microseconds());
+            let path = folder.join(format!("exception_info.{stream}.{task}.{time}"));
+            let (name, inputs, outputs) = (&step.step.label.name, step.input_views(), step.output_views());
+            deliver(&path, |out| file::write(name, time, &inputs, &outputs, out)).unwrap_or_else(note_failure);
+        }
+    }
+
+    /// Those of `dump_list` that are about this model.
+    fn entries(&self) -> impl Iterator<Item = &DumpedModel> {
+        let list = self.session.config.dump_list.iter();
+        list.filter(|entry| entry.model_name.is_empty() || entry.model_name == self.subject.name)
+    }
+
+    fn warn_of_surprises(&self, graph: Option<&Graph>) {
+        let model = self.subject.name;
+        let warn = |text: &str| log::write(Level::Warning, log::ENGINE, format_args!("dump: model '{model}' {text}"));
+        if self.entries().next().is_none() && !self.session.config.is_on_overflow() {
+            return warn("is not in dump_list");
+        }
+        let Some(graph) = graph else {
+            return warn("was loaded before aclmdlInitDump, so its fused steps are dumped, in their kernels' layouts");
+        };
+        let known: HashSet<_> = graph.nodes.iter().flat_map(|node| node.origins.iter().chain([&node.name])).collect();
+        let listed = self.entries().flat_map(|entry| entry.layer.iter().chain(&entry.watcher_nodes));
+        listed.filter(|name| !known.contains(name)).for_each(|name| warn(&format!("has no operator '{name}'")));
+    }
+
+    fn finished(&self, operator: Operator<'_>, inputs: &[View<'_>], outputs: &[View<'_>], overflowed: bool) {
+        let config = &self.session.config;
+        if config.is_on_overflow() {
+            let are_finite = |tensors: &[View<'_>]| tensors.iter().all(|tensor| Summary::of(*tensor).is_finite());
+            if overflowed || (!are_finite(outputs) && are_finite(inputs)) {
+                self.record(operator, inputs, outputs);
+            }
+            return;
+        }
+        if self.entries().any(|entry| entry.layer.is_empty() || operator.is_among(&entry.layer)) {
+            match config.dump_mode.as_str() {
+                "input" => self.record(operator, inputs, &[]),
+                "all" => self.record(operator, inputs, outputs),
+                _ => self.record(operator, &[], outputs),
+            }
+            for (watched, outputs) in self.watched.lock().iter() {
+                let name = format!("{}_To_{watched}", operator.name);
+                self.record(Operator { name: &name, ..operator }, &[], &views(outputs));
+            }
+        }
+        if config.dump_scene == "watcher" && self.entries().any(|entry| operator.is_among(&entry.watcher_nodes)) {
+            match outputs.iter().copied().map(Tensor::copy_of).collect() {
+                Ok(copies) => self.watched.lock().push((operator.name.to_owned(), copies)),
+                Err(error) => note_failure(error.into()),
+            }
+        }
+    }
+
+    fn record(&self, operator: Operator<'_>, inputs: &[View<'_>], outputs: &[View<'_>]) {
+        let Some(folder) = &self.folder else { return };
+        let Operator { position, op_type, name, .. } = operator;
+        let (stream, time) = (self.subject.task.map_or(0, |id| id.stream), now_in_microseconds());
+        if self.session.config.dump_data != "stats" {
+            let stem = format!("{}.{}", name_part(op_type, LONGEST_TYPE), name_part(name, LONGEST_NAME));
+            let path = folder.join(format!("{stem}.{position}.{stream}.{time}"));
+            return deliver(&path, |out| file::write(name, time, inputs, outputs, out)).unwrap_or_else(note_failure);
+        }
+        for (side, tensors) in [("Input", inputs), ("Output", outputs)] {
+            for (index, tensor) in tensors.iter().enumerate() {
+                let shape: Vec<_> = tensor.ty.dims.iter().map(usize::to_string).collect();
+                let mut row = vec![sheet::text(op_type), sheet::text(name)];
+                row.extend([
+                    position.to_string(),
+                    stream.to_string(),
+                    time.to_string(),
+                    side.into(),
+                    index.to_string(),
+                ]);
+                row.extend([tensor.bytes.len().to_string(), tensor.dtype().to_string(), "ND".into(), shape.join("x")]);
+                let summary = Summary::of(*tensor);
+                row.extend(self.session.config.statistics().iter().map(|statistic| summary.cell(*statistic)));
+                self.statistics.lock().push(row);
+            }
+        }
+    }
+}
+
+impl Drop for DumpRun<'_> {
+    fn drop(&mut self) {
+        let rows = std::mem::take(self.statistics.get_mut());
+        if let Some(folder) = self.folder.as_ref().filter(|_| !rows.is_empty()) {
+            let chosen = self.session.config.statistics().iter().copied().map(statistics::heading);
+            let headings = COLUMNS.into_iter().chain(chosen).map(String::from).collect();
+            let table = [headings].into_iter().chain(rows);
+            deliver(&folder.join("statistic.csv"), |out| out.write_all(&sheet::encode(table)?))
+                .unwrap_or_else(note_failure);
+        }
+    }
+}
+
+fn views(tensors: &[Tensor]) -> Vec<View<'_>> {
+    tensors.iter().map(Tensor::view).collect()
+}

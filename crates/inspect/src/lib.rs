@@ -1,0 +1,9 @@
+//! Dump, profile and precision: observers of tasks and steps.
+
+pub mod dump;
+pub mod model_run;
+pub mod nodewise;
+pub mod npy;
+pub mod precision;
+pub mod profile;
+mod sheet;

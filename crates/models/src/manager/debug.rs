@@ -1,0 +1,68 @@
+//! A loaded model as JSON.
+
+use std::env;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::Model;
+use super::described::Side;
+use error::log::{self, Level};
+use plan::{Plan, Step};
+use sys::file::write_whole;
+
+impl Model {
+    /// Its inputs, outputs and memory, and the tasks of each plan that was made at load.
+    pub fn debug_json(&self) -> String {
+        let ports = |side| -> Vec<_> {
+            let ports = self.described.ports(side).iter().map(|each| &each.port);
+            ports.map(|port| json!({ "name": port.name, "type": port.dtype.name(), "dims": port.dims() })).collect()
+        };
+        let sizes = self.engine.sizes();
+        let document = json!({
+            "id": self.id,
+            "name": self.described.name,
+            "device": self.device.id,
+            "stream": self.home.lock().stream.as_ref().map(|stream| stream.id),
+            "bundle": self.bundle,
+            "priority": self.priority(),
+            "range_model": self.signature().ranged,
+            "work_bytes": sizes.work,
+            "weight_bytes": sizes.weights,
+            "inputs": ports(Side::Input),
+            "outputs": ports(Side::Output),
+            "plans": self.engine.plans.iter().map(|plan| plan_json(plan)).collect::<Vec<_>>(),
+        });
+        format!("{document:#}")
+    }
+
+    /// Writes the JSON into the working directory if `DUMP_GE_GRAPH` asks for it.
+    pub(super) fn dump_if_asked(&self) {
+        let level = env::var("DUMP_GE_GRAPH").unwrap_or_default();
+        if level.is_empty() || level.starts_with('0') {
+            return;
+        }
+        let name = format!("debug_graph_{}_{}.json", self.id, std::process::id());
+        if let Err(error) = write_whole(Path::new(&name), |out| writeln!(out, "{}", self.debug_json())) {
+            log::write(Level::Warning, log::ENGINE, format_args!("cannot write {name}: {error}"));
+        }
+    }
+}
+
+fn plan_json(plan: &Plan) -> Value {
+    let task = |step: &Step| {
+        json!({
+            "name": step.label.name,
+            "type": step.label.op_type,
+            "kernel": step.label.kernel,
+            "fused": step.label.origins,
+            "inputs": step.input_types().map(ToString::to_string).collect::<Vec<_>>(),
+            "outputs": step.output_types().map(ToString::to_string).collect::<Vec<_>>(),
+        })
+    };
+    json!({
+        "inputs": plan.inputs().iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "work_bytes": plan.work_bytes(),
+        "tasks": plan.steps().iter().map(task).collect::<Vec<_>>(),
+    })
+}

@@ -1,0 +1,131 @@
+//! Which operator failed in which task, for exception callbacks to look up.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+use super::monitor::{self, Activity};
+use super::tensor_desc::TensorDesc;
+use super::{Model, registry};
+use compiler::signature::Format;
+use error::{ACL_ERROR_GE_FAILURE, ACL_ERROR_RT_AICORE_EXCEPTION, Error, Result};
+use plan::{Observer, StepView};
+use runtime::exception::{self, TaskId};
+use runtime::{memory, stream};
+use tensor::{Tensor, View};
+
+/// How many of a model's latest failures can be looked up.
+const REMEMBERED: usize = 64;
+
+pub struct FailedOperator {
+    pub name: String,
+    pub inputs: Vec<TensorDesc>,
+    pub outputs: Vec<TensorDesc>,
+    /// Copies of the tensors that a range model frees when its run ends.
+    _copies: Vec<Tensor>,
+}
+
+/// Watches one run for a failing step, and tells the hang monitor which step is running.
+pub(super) struct Witness<'a> {
+    model: &'a Model,
+    stream: Option<u32>,
+    is_monitored: bool,
+    failure: Mutex<Option<FailedOperator>>,
+}
+
+impl<'a> Witness<'a> {
+    pub fn new(model: &'a Model, stream: Option<u32>) -> Self {
+        Self { model, stream, is_monitored: monitor::is_on(), failure: Mutex::default() }
+    }
+
+    pub fn into_failure(self) -> Option<FailedOperator> {
+        self.failure.into_inner()
+    }
+}
+
+impl Observer for Witness<'_> {
+    fn before(&self, view: &StepView<'_>) {
+        if self.is_monitored {
+            let operator = view.step.label.name.clone();
+            *self.model.activity.lock() = Some(Activity { operator, stream: self.stream, since: Instant::now() });
+        }
+    }
+
+    fn after(&self, _: &StepView<'_>) {
+        if self.is_monitored {
+            *self.model.activity.lock() = None;
+        }
+    }
+
+    fn failed(&self, view: &StepView<'_>, _: &tensor::Error) {
+        self.after(view);
+        let mut copies = Vec::new();
+        let mut desc = |tensor: View<'_>| {
+            let mut address = tensor.bytes.as_ptr().addr();
+            if self.model.engine.program.is_some() && memory::find(address).is_none() {
+                let copy = Tensor::copy_of(tensor).ok();
+                address = copy.as_ref().map_or(0, |copy| copy.bytes().as_ptr().addr());
+                copies.extend(copy);
+            }
+            TensorDesc { address, ..TensorDesc::of(tensor.ty, Format::Nd) }
+        };
+        let [inputs, outputs] =
+            [view.input_views(), view.output_views()].map(|all| all.into_iter().map(&mut desc).collect());
+        let name = view.step.label.name.clone();
+        *self.failure.lock() = Some(FailedOperator { name, inputs, outputs, _copies: copies });
+    }
+}
+
+pub(super) struct Failures {
+    are_kept: bool,
+    latest: Mutex<VecDeque<(TaskId, Arc<FailedOperator>)>>,
+}
+
+impl Failures {
+    pub fn new(are_kept: bool) -> Self {
+        Self { are_kept, latest: Mutex::default() }
+    }
+
+    pub fn record(&self, id: TaskId, operator: Option<FailedOperator>) {
+        if let Some(operator) = operator.filter(|_| self.are_kept) {
+            let mut latest = self.latest.lock();
+            latest.truncate(REMEMBERED - 1);
+            latest.push_front((id, Arc::new(operator)));
+        }
+    }
+
+    fn find(&self, id: TaskId) -> Option<Arc<FailedOperator>> {
+        self.latest.lock().iter().find(|(task, _)| *task == id).map(|(_, operator)| operator.clone())
+    }
+}
+
+pub fn look_up(id: TaskId) -> Result<Arc<FailedOperator>> {
+    registry::all().iter().find_map(|model| model.failures.find(id)).ok_or_else(|| {
+        let TaskId { device, stream, task } = id;
+        let message = format!("no operator is known to have failed in task {task} of stream {stream}, device {device}");
+        Error::new(ACL_ERROR_GE_FAILURE, message)
+            .with_solution("A model that was loaded with ACL_MDL_WITHOUT_GRAPH_INT32 keeps no such record.")
+    })
+}
+
+/// A failure of the engine, as a stream reports it.
+pub(super) fn as_task_failure(error: Error) -> Error {
+    if error.code == ACL_ERROR_GE_FAILURE { error.with_code(ACL_ERROR_RT_AICORE_EXCEPTION) } else { error }
+}
+
+impl Model {
+    /// Tells the log and the exception callbacks of a run that was on no stream, as a task of the default one.
+    pub(super) fn report_failure(&self, operator: Option<FailedOperator>, error: &Error) {
+        /// Counts down, away from the ids of real tasks.
+        static TASKS: AtomicU32 = AtomicU32::new(u32::MAX - 1);
+        let stream = stream::get(self.home.lock().context.default_stream()).map_or(0, |stream| stream.id);
+        let id = TaskId { device: self.device.id, stream, task: TASKS.fetch_sub(1, Relaxed) };
+        self.failures.record(id, operator);
+        let error = as_task_failure(error.clone()).within(format_args!("model {}", self.id));
+        exception::report(id, sys::thread::kernel_id(), &error);
+    }
+}

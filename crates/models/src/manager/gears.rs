@@ -1,0 +1,84 @@
+//! Listing a model's gears, and choosing one.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Model;
+use super::described::{Described, Side};
+use super::memory::reach;
+use compiler::signature::{GearKind, Gears};
+use error::require;
+use error::*;
+use runtime::memory::Range;
+use tensor::Dims;
+
+/// What a caller gives to one of the three setters.
+pub enum GearChoice<'a> {
+    Batch(u64),
+    ImageSize([u64; 2]),
+    /// All dims of the inputs that `--input_shape` names, end to end.
+    Dims(&'a [i64]),
+}
+
+impl Described {
+    /// The values of each gear, if the model's gears are of this kind.
+    pub fn gear_values(&self, kind: GearKind) -> impl Iterator<Item = &[usize]> {
+        let gears = self.signature.gears.iter().filter(move |gears| gears.kind == kind);
+        gears.flat_map(|gears| &gears.list).map(|gear| &gear.values[..])
+    }
+
+    /// For each `--dynamic_dims` gear, the list that its setter expects.
+    pub fn gear_dims(&self) -> Vec<Vec<i64>> {
+        let Some(gears) = &self.signature.gears else { return Vec::new() };
+        self.gear_values(GearKind::Dims).map(|values| gears.all_dims(&self.signature, values).collect()).collect()
+    }
+
+    /// An output's dims under the gear that was set last.
+    pub fn current_output_dims(&self, index: usize) -> Result<Vec<i64>> {
+        let port = &self.port(Side::Output, index)?.port;
+        self.require_loaded()?;
+        let of_gear = |gears: &Gears| gears.list[self.current_gear.load(Relaxed)].outputs[index].clone();
+        match self.signature.gears.as_ref().and_then(of_gear) {
+            Some(dims) => Ok(dims.into_iter().map(|dim| dim as i64).collect()),
+            None if !self.signature.ranged => Ok(port.dims()),
+            None => Err(Error::new(ACL_ERROR_API_NOT_SUPPORT, "a range model's dims are known only from a run")
+                .with_solution("Read them with aclmdlGetDatasetTensorDesc.")),
+        }
+    }
+}
+
+impl Model {
+    /// The values of the gear that was set last, or of the largest; none for a model without gears.
+    pub fn current_gear(&self) -> &[usize] {
+        self.signature()
+            .gears
+            .as_ref()
+            .map_or(&[], |gears| &gears.list[self.described.current_gear.load(Relaxed)].values)
+    }
+
+    /// Makes the gear the current one, writes its values into the selector's buffer, and returns them.
+    pub fn select_gear(&self, choice: &GearChoice<'_>, selector: Range) -> Result<Dims> {
+        let signature = self.signature();
+        let no_gears = || Error::new(ACL_ERROR_GE_DYNAMIC_BATCH_SIZE_INVALID, "the model was compiled without gears");
+        let gears = signature.gears.as_ref().ok_or_else(no_gears)?;
+        let position = match *choice {
+            GearChoice::Batch(batch) => gears.position(&[batch as usize])?,
+            GearChoice::ImageSize(size) => gears.position(&size.map(|side| side as usize))?,
+            GearChoice::Dims(dims) => gears.position_of_dims(signature, dims)?,
+        };
+        let values = &gears.list[position].values;
+        let width = if selector.len >= size_of::<u64>() * values.len() { size_of::<u64>() } else { size_of::<u32>() };
+        let needed = width * values.len();
+        require!(
+            selector.len >= needed,
+            ACL_ERROR_GE_DYNAMIC_INPUT_LENGTH_INVALID,
+            "the gear input's buffer has {} bytes, but needs {needed}",
+            selector.len
+        );
+        let bytes: smallvec::SmallVec<[u8; 128]> =
+            values.iter().flat_map(|&value| (value as u64).to_le_bytes().into_iter().take(width)).collect();
+        let target = reach(Range::new(selector.address, needed));
+        target.map_err(|error| error.with_code(ACL_ERROR_GE_DYNAMIC_INPUT_ADDR_INVALID))?.write(&bytes);
+        self.described.current_gear.store(position, Relaxed);
+        Ok(Dims::from_slice(values))
+    }
+}

@@ -1,0 +1,38 @@
+//! Loading straight from ONNX, with no .om between.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::Model;
+use super::load::{LoadOptions, Prepared, loading_context};
+use super::source::Source;
+use compiler::compile::{self, Event, Flags, Options, compile};
+use compiler::custom::Libraries;
+use compiler::om::ExternalWeights;
+use error::log::{self, Level};
+use error::*;
+use tensor::Block;
+
+/// `words` are atc's flags. The model is built for the device's own chip.
+pub fn load_onnx(source: Source<'_>, words: Vec<String>, options: &LoadOptions) -> Result<Arc<Model>> {
+    let context = loading_context()?;
+    let flags = Flags::parse(words.into_iter().chain([format!("--soc_version={}", context.device.chip().name)]))?;
+    let onnx = match source {
+        Source::File(path) => compile::Source::open(path)?,
+        Source::Memory(bytes) => compile::Source { bytes: Bytes::from_owner(Block::copy_of(bytes)?), path: None },
+    };
+    let libraries = Libraries::named_in(&flags)?;
+    let mut report = |event| {
+        if let Event::Warning(warning) = event {
+            log::write(Level::Warning, log::ENGINE, warning);
+        }
+    };
+    let mut compiled = compile(&onnx, &Options::from_flags(&flags)?, &libraries.settings(), &mut report)?;
+    compiled.attachments.extend(libraries.attachments());
+    // Its weights may lie in the ONNX file, or in external data.
+    let image = compiled.private_image()?;
+    drop((compiled, onnx));
+    Prepared::new(image.model(&ExternalWeights::default())?, options, context.device, None)?
+        .into_model(options, context)
+}

@@ -1,0 +1,115 @@
+//! Priorities: between its steps, a run gives way to more urgent ones. All devices share the CPU, so they share this.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+use error::{Error, Result};
+
+/// 0 is the most urgent.
+const LEAST_URGENT: u8 = 7;
+/// How long one run waits in all, so that urgent work can delay it but never starve it.
+const PATIENCE: Duration = Duration::from_millis(250);
+
+pub fn checked(priority: i32) -> Result<u8> {
+    let valid = u8::try_from(priority).ok().filter(|&priority| priority <= LEAST_URGENT);
+    valid.ok_or_else(|| Error::param(format!("priority {priority} is outside 0 to {LEAST_URGENT}")))
+}
+
+pub struct Scheduler {
+    running: [AtomicUsize; LEAST_URGENT as usize + 1],
+    waiting: AtomicUsize,
+    room: Mutex<()>,
+    run_ended: Condvar,
+}
+
+pub static SCHEDULER: Scheduler = Scheduler::new();
+
+/// One run's place in the schedule.
+pub struct Turn<'a> {
+    scheduler: &'a Scheduler,
+    priority: usize,
+    patience: Mutex<Duration>,
+}
+
+impl Scheduler {
+    const fn new() -> Self {
+        Self {
+            running: [const { AtomicUsize::new(0) }; _],
+            waiting: AtomicUsize::new(0),
+            room: Mutex::new(()),
+            run_ended: Condvar::new(),
+        }
+    }
+
+    pub fn enter(&self, priority: u8) -> Turn<'_> {
+        self.running[usize::from(priority)].fetch_add(1, SeqCst);
+        Turn { scheduler: self, priority: priority.into(), patience: Mutex::new(PATIENCE) }
+    }
+}
+
+impl Turn<'_> {
+    fn is_outranked(&self) -> bool {
+        self.scheduler.running[..self.priority].iter().any(|count| count.load(SeqCst) > 0)
+    }
+
+    /// Returns whether it waited.
+    pub fn give_way(&self) -> bool {
+        if !self.is_outranked() {
+            return false;
+        }
+        let mut patience = self.patience.lock();
+        if patience.is_zero() {
+            return false;
+        }
+        let deadline = Instant::now() + *patience;
+        let scheduler = self.scheduler;
+        scheduler.waiting.fetch_add(1, SeqCst);
+        scheduler.run_ended.wait_while_until(&mut scheduler.room.lock(), |()| self.is_outranked(), deadline);
+        scheduler.waiting.fetch_sub(1, SeqCst);
+        *patience = deadline.saturating_duration_since(Instant::now());
+        true
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.scheduler.running[self.priority].fetch_sub(1, SeqCst);
+        if self.scheduler.waiting.load(SeqCst) > 0 {
+            let _room = self.scheduler.room.lock();
+            self.scheduler.run_ended.notify_all();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_less_urgent_run_waits_and_only_while_its_patience_lasts() {
+        let scheduler = Scheduler::new();
+        let (urgent, equal, lazy) = (scheduler.enter(2), scheduler.enter(2), scheduler.enter(3));
+        for turn in [&urgent, &equal, &lazy] {
+            turn.give_way();
+        }
+        assert_eq!([&urgent, &equal, &lazy].map(|turn| *turn.patience.lock()), [PATIENCE, PATIENCE, Duration::ZERO]);
+    }
+
+    #[test]
+    fn a_waiting_run_goes_on_when_the_urgent_one_ends() {
+        let scheduler = Scheduler::new();
+        let (urgent, lazy) = (scheduler.enter(0), scheduler.enter(7));
+        *lazy.patience.lock() = Duration::from_secs(3600);
+        std::thread::scope(|scope| {
+            scope.spawn(|| lazy.give_way());
+            while scheduler.waiting.load(SeqCst) == 0 {
+                std::thread::yield_now();
+            }
+            drop(urgent);
+        });
+        assert!(!lazy.patience.lock().is_zero());
+    }
+}

@@ -1,0 +1,112 @@
+//! A started model, whose worker serves submitted requests in order.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, mpsc};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::worker::{Duty, Worker};
+use super::{Model, Request, Results, task};
+use error::require;
+use error::*;
+use runtime::signal::Deadline;
+
+/// Called once for each request that was accepted, on the worker.
+pub type Completion = Box<dyn FnOnce(Result<Results<'_>>) + Send>;
+
+pub(super) struct Inbox {
+    depth: usize,
+    state: Mutex<State>,
+    arrival: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    waiting: VecDeque<(Request<'static>, Completion)>,
+    is_running: bool,
+    is_closed: bool,
+}
+
+impl Inbox {
+    pub fn close(&self) {
+        self.state.lock().is_closed = true;
+        self.arrival.notify_one();
+    }
+
+    fn serve(&self, model: &Arc<Model>) {
+        let mut state = self.state.lock();
+        loop {
+            self.arrival.wait_while(&mut state, |state| state.waiting.is_empty() && !state.is_closed);
+            let Some((request, complete)) = state.waiting.pop_front() else { return };
+            let is_closed = state.is_closed;
+            state.is_running = true;
+            drop(state);
+            complete(catch_panic(|| {
+                require!(!is_closed, ACL_ERROR_GE_FAILURE, "model {} was stopped before the request ran", model.id);
+                let stream = model.home.lock().stream.clone();
+                match stream {
+                    Some(stream) => task::submit_and_wait(model, request, &stream, Deadline::NEVER),
+                    None => model.run(&request),
+                }
+            }));
+            state = self.state.lock();
+            state.is_running = false;
+        }
+    }
+}
+
+impl Model {
+    /// At most `depth` requests wait, besides the one that runs.
+    pub fn start(self: &Arc<Self>, depth: usize) -> Result<()> {
+        require!(depth > 0, ACL_ERROR_INVALID_PARAM, "queueDepth must not be 0");
+        self.require_callable()?;
+        let inbox = Arc::new(Inbox { depth, state: Mutex::default(), arrival: Condvar::new() });
+        self.start_worker(Duty::Requests(inbox.clone()), move |model| inbox.serve(model))
+    }
+
+    /// Lets the running request finish, and fails those that wait.
+    pub fn stop(&self) -> Result<()> {
+        self.require_callable()?;
+        let mut worker = self.worker.lock();
+        let started = matches!(*worker, Worker::Started(..)).then(|| std::mem::take(&mut *worker));
+        drop(worker);
+        started.into_iter().for_each(Worker::stop);
+        Ok(())
+    }
+
+    fn inbox(&self) -> Option<Arc<Inbox>> {
+        match &*self.worker.lock() {
+            Worker::Started(Duty::Requests(inbox), _) => Some(inbox.clone()),
+            _ => None,
+        }
+    }
+
+    pub fn submit(&self, request: Request<'_>, complete: Completion) -> Result<()> {
+        let stopped = || Error::new(ACL_ERROR_GE_FAILURE, format!("model {} is not started", self.id));
+        let inbox = self.inbox().ok_or_else(stopped)?;
+        let mut state = inbox.state.lock();
+        if state.is_closed {
+            return Err(stopped());
+        }
+        require!(state.waiting.len() < inbox.depth, ACL_ERROR_RT_QUEUE_FULL, "{} requests wait already", inbox.depth);
+        state.waiting.push_back((request.into_owned(), complete));
+        inbox.arrival.notify_one();
+        Ok(())
+    }
+
+    pub fn submit_and_wait(&self, request: Request<'_>) -> Result<Results<'static>> {
+        let is_listener = matches!(&*self.worker.lock(), Worker::Started(_, thread) if sys::thread::is_current(thread));
+        require!(!is_listener, ACL_ERROR_GE_FAILURE, "a listener cannot wait for a request that must wait for it");
+        let (sender, receiver) = mpsc::channel();
+        self.submit(request, Box::new(move |outcome| drop(sender.send(outcome.map(Results::into_owned)))))?;
+        receiver.recv().unwrap_or_else(|_| Err(Error::new(ACL_ERROR_GE_FAILURE, "the model's worker has ended")))
+    }
+
+    /// How many requests wait, and whether one is running or being reported.
+    pub fn backlog(&self) -> (usize, bool) {
+        self.inbox().map_or((0, false), |inbox| {
+            let state = inbox.state.lock();
+            (state.waiting.len(), state.is_running)
+        })
+    }
+}

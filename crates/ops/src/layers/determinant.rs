@@ -1,0 +1,45 @@
+//! Det, by Gaussian elimination in float64.
+
+use super::support::{each_row, product};
+use crate::{Call, Kernel};
+use tensor::dispatch;
+use tensor::ensure;
+use tensor::{Element, Result};
+
+pub fn det(call: &Call<'_>) -> Result<Kernel> {
+    let input = call.input(0)?;
+    let square = matches!(input.dims[..], [.., rows, columns] if rows == columns);
+    ensure!(square, "the input must hold square matrices, but is {input}");
+    let (side, output) = (input.dims[input.rank() - 1], input.with_dims(&input.dims[..input.rank() - 2]));
+    dispatch!(floats, input.dtype, T => Ok(Kernel::new([output], move |io| {
+        let matrices = io.input::<T>(0);
+        each_row(io.workers, io.output::<T>(0), 1, product(&[side; 3]), &|index, result| {
+            let matrix = matrices[index * side * side..][..side * side].iter().map(|value| value.as_f64());
+            result[0] = T::of_f64(determinant(&mut matrix.collect::<Vec<_>>(), side));
+            Ok(())
+        })
+    })))
+}
+
+fn determinant(matrix: &mut [f64], side: usize) -> f64 {
+    let mut rows: Vec<&mut [f64]> = matrix.chunks_mut(side.max(1)).collect();
+    let mut determinant = 1.0;
+    for column in 0..side {
+        let largest = (column..side).max_by(|&a, &b| rows[a][column].abs().total_cmp(&rows[b][column].abs()));
+        if let Some(largest) = largest.filter(|&row| row != column) {
+            rows.swap(column, largest);
+            determinant = -determinant;
+        }
+        let (done, below) = rows.split_at_mut(column + 1);
+        let pivot_row = &done[column][column..];
+        if pivot_row[0] == 0.0 {
+            return 0.0;
+        }
+        determinant *= pivot_row[0];
+        for row in below {
+            let factor = row[column] / pivot_row[0];
+            row[column..].iter_mut().zip(pivot_row).for_each(|(value, pivot)| *value -= factor * pivot);
+        }
+    }
+    determinant
+}

@@ -1,0 +1,210 @@
+//! Matrix products: MatMul, Gemm and GroupedMatMul.
+
+use super::support::{checked_index, each_row, expect_dims, product, scaled};
+use crate::arguments::dims_of;
+use crate::arithmetic::number::Number;
+use crate::{Call, Expansion, Kernel, Term};
+use sys::pool::Workers;
+use tensor::dispatch;
+use tensor::ensure;
+use tensor::{DType, Dims, Result, TensorType, broadcast_dims, broadcast_strides};
+
+/// A block of the right operand this large stays in the second-level cache while every row passes over it.
+const BLOCK_DEPTH: usize = 128;
+const BLOCK_COLUMNS: usize = 256;
+
+/// `sums += left x right`, where `left` is `[rows, depth]` and `right` is `[depth, columns]`, both dense.
+pub(super) struct Product<'a, T> {
+    pub left: &'a [T],
+    pub right: &'a [T],
+    pub depth: usize,
+    pub columns: usize,
+}
+
+impl<T: Number> Product<'_, T> {
+    /// The rows of `sums` start `row_step` apart.
+    pub fn add_to(&self, workers: Workers, sums: &mut [T], row_step: usize) {
+        let cost = (self.depth * self.columns).div_ceil(row_step.max(1));
+        workers.rows(sums, row_step, cost, &|first_row, sums| {
+            for column in (0..self.columns).step_by(BLOCK_COLUMNS) {
+                let width = BLOCK_COLUMNS.min(self.columns - column);
+                for level in (0..self.depth).step_by(BLOCK_DEPTH) {
+                    let right = &self.right[level * self.columns + column..];
+                    for (row, sums) in (first_row..).zip(sums.chunks_mut(row_step)) {
+                        let factors = &self.left[row * self.depth + level..][..BLOCK_DEPTH.min(self.depth - level)];
+                        // Each block is summed from zero, so that rounding errors grow slowly with the depth.
+                        let block = &mut [T::ZERO; BLOCK_COLUMNS][..width];
+                        add_scaled_rows(block, factors, right, self.columns);
+                        sums[column..].iter_mut().zip(block).for_each(|(sum, part)| *sum = sum.plus(*part));
+                    }
+                }
+            }
+        });
+    }
+}
+
+/// Takes four rows at a time, so that a sum is loaded and stored once for four products.
+fn add_scaled_rows<T: Number>(sums: &mut [T], factors: &[T], rows: &[T], row_step: usize) {
+    let width = sums.len();
+    let row = |index: usize| &rows[index * row_step..][..width];
+    let (fours, rest) = factors.as_chunks::<4>();
+    for (first, four) in (0..).step_by(4).zip(fours) {
+        let rows = [row(first), row(first + 1), row(first + 2), row(first + 3)];
+        for (column, sum) in sums.iter_mut().enumerate() {
+            let term = |index: usize| four[index].times(rows[index][column]);
+            *sum = sum.plus(term(0).plus(term(1)).plus(term(2).plus(term(3))));
+        }
+    }
+    for (index, factor) in (4 * fours.len()..).zip(rest) {
+        sums.iter_mut().zip(row(index)).for_each(|(sum, &value)| *sum = sum.plus(factor.times(value)));
+    }
+}
+
+/// Keeps several partial sums, so that the loop can be vectorised.
+pub(super) fn dot<T: Number>(left: &[T], right: &[T]) -> T {
+    let ((left_blocks, left_rest), (right_blocks, right_rest)) = (left.as_chunks::<16>(), right.as_chunks::<16>());
+    let mut sums = [T::default(); 16];
+    for (left, right) in left_blocks.iter().zip(right_blocks) {
+        for lane in 0..16 {
+            sums[lane] = sums[lane].plus(left[lane].times(right[lane]));
+        }
+    }
+    let rest = left_rest.iter().zip(right_rest).map(|(&left, &right)| left.times(right));
+    rest.chain(sums).fold(T::default(), T::plus)
+}
+
+/// NumPy's rule for `matmul`: a vector counts as a matrix of one row or column, and the leading dims broadcast.
+struct Batches {
+    dims: Dims,
+    left_strides: Dims,
+    right_strides: Dims,
+    rows: usize,
+    depth: usize,
+    columns: usize,
+}
+
+impl Batches {
+    fn of(left: &TensorType, right: &TensorType) -> Result<Self> {
+        ensure!(left.rank() > 0 && right.rank() > 0, "cannot multiply {left} by {right}: one is a scalar");
+        let (left_batch, rows, depth) = match &left.dims[..] {
+            [batch @ .., rows, depth] => (batch, *rows, *depth),
+            vector => (&[][..], 1, vector[0]),
+        };
+        let (right_batch, right_depth, columns) = match &right.dims[..] {
+            [batch @ .., depth, columns] => (batch, *depth, *columns),
+            vector => (&[][..], vector[0], 1),
+        };
+        ensure!(depth == right_depth, "cannot multiply {left} by {right}: the inner dims differ");
+        let dims = broadcast_dims(left_batch, right_batch)?;
+        let left_strides = broadcast_strides(left_batch, dims.len());
+        let right_strides = broadcast_strides(right_batch, dims.len());
+        Ok(Self { dims, left_strides, right_strides, rows, depth, columns })
+    }
+
+    /// The number of an operand's matrix that takes part in one of the result's.
+    fn matrix(&self, mut batch: usize, strides: &[usize]) -> usize {
+        let mut matrix = 0;
+        for (dim, stride) in self.dims.iter().zip(strides).rev() {
+            matrix += batch % dim * stride;
+            batch /= dim;
+        }
+        matrix
+    }
+
+    fn multiply<T: Number>(&self, workers: Workers, left: &[T], right: &[T], result: &mut [T]) -> Result<()> {
+        let Self { rows, depth, columns, .. } = *self;
+        each_row(workers, result, rows * columns, depth, &|batch, sums| {
+            let left = &left[self.matrix(batch, &self.left_strides) * rows * depth..];
+            let right = &right[self.matrix(batch, &self.right_strides) * depth * columns..];
+            sums.fill(T::default());
+            Product { left, right, depth, columns }.add_to(workers, sums, columns);
+            Ok(())
+        })
+    }
+}
+
+pub fn mat_mul(call: &Call<'_>) -> Result<Kernel> {
+    let (left, right) = (call.input(0)?, call.input(1)?);
+    let batches = Batches::of(left, right)?;
+    let mut dims = batches.dims.clone();
+    dims.extend((left.rank() > 1).then_some(batches.rows));
+    dims.extend((right.rank() > 1).then_some(batches.columns));
+    let output = left.with_dims(&dims);
+    let flops = product(&[2, output.count(), batches.depth]);
+    // Wrapping sums and products have the same bits whether signed or not.
+    dispatch!([F32 => f32, F64 => f64, I32 | U32 => u32, I64 | U64 => u64], call.shared_dtype(0..2)?, T => {
+        let kernel = Kernel::new([output], move |io| {
+            batches.multiply::<T>(io.workers, io.input(0), io.input(1), io.output(0))
+        });
+        Ok(kernel.with_flops(flops))
+    })
+}
+
+pub fn gemm(call: &Call<'_>) -> Result<Kernel> {
+    let mut graph = Expansion::new(call);
+    let result = expand_gemm(call, &mut graph)?;
+    graph.finish(&[result])
+}
+
+pub(super) fn expand_gemm(call: &Call<'_>, graph: &mut Expansion) -> Result<Term> {
+    let (left, right, dtype) = (call.input(0)?, call.input(1)?, call.shared_dtype(0..3)?);
+    ensure!(right.rank() == 2 && (left.rank() == 2 || call.opset >= 29), "{left} and {right} must be matrices");
+    let (alpha, beta) = (call.attributes.float_or("alpha", 1.0)?, call.attributes.float_or("beta", 1.0)?);
+    let left = transposed_if(graph, Term(0), call.attributes.flag_or("transA", false)?)?;
+    let right = transposed_if(graph, Term(1), call.attributes.flag_or("transB", false)?)?;
+    let product = graph.apply("MatMul", &[left, right])?;
+    let fractional = dtype.is_integer() && (alpha.fract() != 0.0 || beta.fract() != 0.0);
+    let working = if fractional { DType::F64 } else { dtype };
+    let product = graph.cast(product, working)?;
+    let mut result = scaled(graph, product, alpha.into())?;
+    if let Some(addend) = call.optional(2).filter(|_| beta != 0.0) {
+        let output = graph.ty(result);
+        let fits = broadcast_dims(&output.dims, &addend.dims).is_ok_and(|dims| dims == output.dims);
+        ensure!(fits, "C, which is {addend}, does not broadcast to the product {output}");
+        let addend = graph.cast(Term(2), working)?;
+        let addend = scaled(graph, addend, beta.into())?;
+        result = graph.apply("Add", &[result, addend])?;
+    }
+    graph.cast(result, dtype)
+}
+
+/// Swaps the last two axes. A vector stays as it is.
+pub(super) fn transposed_if(graph: &mut Expansion, term: Term, wanted: bool) -> Result<Term> {
+    let rank = graph.ty(term).rank();
+    if !wanted || rank < 2 {
+        return Ok(term);
+    }
+    let order: Dims = (0..rank - 2).chain([rank - 1, rank - 2]).collect();
+    graph.transpose(term, &order)
+}
+
+pub fn grouped_mat_mul(call: &Call<'_>) -> Result<Kernel> {
+    let (input, weights, choices) = (call.input(0)?, call.input(1)?, call.input(2)?);
+    let ([rows, depth], [_, selections]) = (dims_of(input, "the input")?, dims_of(choices, "the group indices")?);
+    let transposed = call.attributes.flag_or("transB", false)?;
+    let [groups, down, across] = dims_of(weights, "the weights")?;
+    let (inner, columns) = if transposed { (across, down) } else { (down, across) };
+    ensure!(inner == depth, "cannot multiply {input} by {weights}: the inner dims differ");
+    ensure!(choices.dtype.is_integer(), "the group indices must be integers, but are {choices}");
+    expect_dims(call, 2, "the group indices", &[rows, selections])?;
+    expect_dims(call, 3, "the bias", &[groups, columns])?;
+    let output = input.with_dims(&[rows, selections, columns]);
+    dispatch!(floats, call.shared_dtype([0, 1, 3])?, T => Ok(Kernel::new([output], move |io| {
+        let (input, weights, bias, workers) = (io.input::<T>(0), io.input::<T>(1), io.optional::<T>(3), io.workers);
+        let choices = io.view(2).to_i64s()?;
+        each_row(workers, io.output::<T>(0), columns, depth, &|index, sums| {
+            let group = checked_index("group", choices[index], groups)?;
+            let (left, right) = (&input[index / selections * depth..][..depth], &weights[group * depth * columns..]);
+            match bias {
+                Some(bias) => sums.copy_from_slice(&bias[group * columns..][..columns]),
+                None => sums.fill(0.0),
+            }
+            if transposed {
+                (0..).zip(sums).for_each(|(column, sum)| *sum += dot(left, &right[column * depth..][..depth]));
+            } else {
+                Product { left, right, depth, columns }.add_to(workers, sums, columns);
+            }
+            Ok(())
+        })
+    })))
+}

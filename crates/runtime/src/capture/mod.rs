@@ -1,0 +1,205 @@
+//! Graphs of stored tasks, which the C interface calls models (`aclmdlRI`): captured from streams, or built on them.
+
+pub mod built;
+pub mod conditions;
+pub mod debug;
+pub mod events;
+pub mod groups;
+pub mod modes;
+pub mod recording;
+mod replay;
+mod script;
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use once_cell::sync::OnceCell;
+use parking_lot::Mutex;
+pub use recording::Role;
+use script::Script;
+
+use super::context::{Context, Patience};
+use super::signal::{Deadline, Signal};
+use super::stream::{self, Stream};
+use super::table::Table;
+use super::watchers::Watchers;
+use error::require;
+use error::*;
+
+const DESTROY_PATIENCE: Duration = Duration::from_secs(10);
+const MAX_NAME_BYTES: usize = 512;
+
+pub static GRAPHS: Table<Graph> = Table::new("modelRI", ACL_ERROR_RT_INVALID_HANDLE);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Captured,
+    Built,
+    /// A branch of a conditional task, which the graph around it owns.
+    Body {
+        depth: usize,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    /// A body that nothing has been captured into.
+    Empty,
+    Capturing,
+    Invalidated,
+    Building,
+    Ready,
+    /// A built graph that has lost a stream, or any graph that has been destroyed.
+    Dismantled,
+}
+
+pub struct Graph {
+    pub handle: usize,
+    pub id: u32,
+    /// Keyed by the function's address.
+    pub on_destroy: Watchers<usize, ()>,
+    context: Arc<Context>,
+    kind: Kind,
+    name: Mutex<Vec<u8>>,
+    state: Mutex<State>,
+    /// Queued and running ones.
+    replays: AtomicUsize,
+    is_running: AtomicBool,
+    current_run: Mutex<Weak<replay::Run>>,
+    changed: Arc<Signal>,
+    /// For replays that the caller waits for.
+    own_stream: OnceCell<Arc<Stream>>,
+}
+
+struct State {
+    phase: Phase,
+    open_group: Option<groups::OpenGroup>,
+    script: Arc<Script>,
+}
+
+impl State {
+    fn is_capturing(&self) -> bool {
+        matches!(self.phase, Phase::Capturing | Phase::Invalidated)
+    }
+
+    fn edit(&mut self) -> &mut Script {
+        Arc::make_mut(&mut self.script)
+    }
+}
+
+pub(super) fn release_context(context: &Context) {
+    GRAPHS.select(|graph| graph.context.handle == context.handle).iter().for_each(|graph| graph.discard());
+    built::release_context(context);
+}
+
+impl Graph {
+    fn create(context: &Arc<Context>, kind: Kind, phase: Phase) -> Arc<Self> {
+        static IDS: AtomicU32 = AtomicU32::new(0);
+        let make = |handle| Self {
+            handle,
+            id: IDS.fetch_add(1, Relaxed),
+            on_destroy: Watchers::new(),
+            context: context.clone(),
+            kind,
+            name: Mutex::default(),
+            state: Mutex::new(State { phase, open_group: None, script: Arc::default() }),
+            replays: AtomicUsize::new(0),
+            is_running: AtomicBool::new(false),
+            current_run: Mutex::default(),
+            changed: Arc::default(),
+            own_stream: OnceCell::new(),
+        };
+        GRAPHS.insert_with(make).1
+    }
+
+    pub fn name(&self) -> Vec<u8> {
+        self.name.lock().clone()
+    }
+
+    pub fn set_name(&self, name: &[u8]) {
+        *self.name.lock() = name[..name.len().min(MAX_NAME_BYTES)].into();
+    }
+
+    /// Waits for its replays first, though not for ever.
+    pub fn destroy(&self) -> Result<()> {
+        self.require_whole()?;
+        let is_idle = || (self.replays.load(SeqCst) == 0).then_some(());
+        require!(
+            self.changed.wait(Deadline::after(DESTROY_PATIENCE), is_idle).is_some(),
+            ACL_ERROR_RT_MODEL_RUNNING,
+            "model {} is still running after {DESTROY_PATIENCE:?}",
+            self.id
+        );
+        self.discard();
+        Ok(())
+    }
+
+    fn script(&self) -> Arc<Script> {
+        self.state.lock().script.clone()
+    }
+
+    fn is_body(&self) -> bool {
+        matches!(self.kind, Kind::Body { .. })
+    }
+
+    fn is_capturing(&self) -> bool {
+        self.state.lock().is_capturing()
+    }
+
+    /// Refuses a body, and a graph into which streams are still capturing.
+    fn require_whole(&self) -> Result<()> {
+        let id = self.id;
+        require!(!self.is_capturing(), ACL_ERROR_RT_MODEL_CAPTURED, "model {id} is still being captured");
+        require!(!self.is_body(), ACL_ERROR_RT_PARAM_INVALID, "model {id} is a part of a conditional task");
+        self.refuse_open_bodies()
+    }
+
+    fn refuse_open_bodies(&self) -> Result<()> {
+        self.script().bodies.iter().try_for_each(|body| {
+            let id = body.id;
+            require!(!body.is_capturing(), ACL_ERROR_RT_SUB_ACLGRAPH_IS_CAPTURING, "body {id} is still being captured");
+            body.refuse_open_bodies()
+        })
+    }
+
+    fn check_context(&self, stream: &Stream) -> Result<()> {
+        require!(
+            self.context.handle == stream.context.handle,
+            ACL_ERROR_RT_MODEL_CONTEXT,
+            "model {} and stream {} are of different contexts",
+            self.id,
+            stream.id
+        );
+        Ok(())
+    }
+
+    /// Lets the program's streams run their tasks again.
+    fn release_streams(&self, script: &Script) {
+        modes::close(self);
+        for stream in script.lanes.iter().filter_map(|lane| stream::get(lane.source).ok()) {
+            stream.role.lock().take_if(|role| role.graph().is_some_and(|graph| graph.handle == self.handle));
+        }
+    }
+
+    /// Drops everything that it stores and owns.
+    fn clear(&self, phase: Phase) {
+        let script = {
+            let mut state = self.state.lock();
+            (state.phase, state.open_group) = (phase, None);
+            std::mem::take(&mut state.script)
+        };
+        self.release_streams(&script);
+        script.release();
+    }
+
+    fn discard(&self) {
+        if GRAPHS.remove(self.handle).is_ok() {
+            self.clear(Phase::Dismantled);
+            // It fails only if the context's teardown has closed the stream.
+            let _ = self.own_stream.get().map(|stream| stream.close(Patience::WhileRunning));
+            self.on_destroy.announce(());
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Capture modes: which threads may make calls that act at once while a capture is open.
+
+use std::cell::Cell;
+
+use parking_lot::RwLock;
+
+use super::Graph;
+use crate::context::Context;
+use error::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Global,
+    ThreadLocal,
+    Relaxed,
+}
+
+struct Opening {
+    graph: usize,
+    context: usize,
+    thread: u64,
+    mode: Mode,
+}
+
+static OPEN: RwLock<Vec<Opening>> = RwLock::new(Vec::new());
+
+thread_local! {
+    static MODE: Cell<Mode> = const { Cell::new(Mode::Global) };
+}
+
+/// Sets the caller's mode, and returns the one before.
+pub fn exchange(mode: Mode) -> Mode {
+    MODE.replace(mode)
+}
+
+/// Refuses a call that acts at once with `code`, if the caller's mode and the context's captures forbid it.
+pub fn check_immediate(context: &Context, code: i32) -> Result<()> {
+    let forbids = |opening: &Opening| match (MODE.get(), opening.mode) {
+        (Mode::Relaxed, _) | (_, Mode::Relaxed) => false,
+        (Mode::Global, Mode::Global) => true,
+        _ => opening.thread == sys::thread::posix_id(),
+    };
+    if !OPEN.read().iter().any(|opening| opening.context == context.handle && forbids(opening)) {
+        return Ok(());
+    }
+    Err(Error::new(code, "a capture is open, and this call would run now instead of being stored").with_solution(
+        "Use an asynchronous call with pinned memory, or make the thread RELAXED with \
+         aclmdlRICaptureThreadExchangeMode.",
+    ))
+}
+
+pub(super) fn open(graph: &Graph, mode: Mode) {
+    let thread = sys::thread::posix_id();
+    OPEN.write().push(Opening { graph: graph.handle, context: graph.context.handle, thread, mode });
+}
+
+pub(super) fn caller_may_end(graph: &Graph) -> bool {
+    let is_allowed = |opening: &Opening| opening.mode == Mode::Relaxed || opening.thread == sys::thread::posix_id();
+    OPEN.read().iter().filter(|opening| opening.graph == graph.handle).all(is_allowed)
+}
+
+pub(super) fn close(graph: &Graph) {
+    OPEN.write().retain(|opening| opening.graph != graph.handle);
+}

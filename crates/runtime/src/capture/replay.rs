@@ -1,0 +1,334 @@
+//! Running a graph. One captured lane runs on the stream that was given the replay; otherwise each lane runs on a
+//! stream of its own while that one waits, since a lane may wait for what another does.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::conditions::{Branch, Form};
+use super::script::{Action, Script, Start, Step};
+use super::{Graph, Kind, Phase};
+use crate::signal::{Deadline, Signal};
+use crate::stream::{Effect, Execution, Stream, Submission, Task, flags};
+use error::require;
+use error::*;
+
+/// After the end marker, how long another lane may wait before it is stopped.
+const STUCK_AFTER: Duration = Duration::from_millis(100);
+
+/// One replay's operations on external events, each taken when it runs.
+type Externals = Arc<Mutex<Vec<Option<Arc<dyn Task>>>>>;
+
+impl Graph {
+    pub fn submit(self: &Arc<Self>, stream: &Arc<Stream>) -> Result<()> {
+        self.require_whole()?;
+        self.check_context(stream)?;
+        let stores = stream.flags & flags::PERSISTENT != 0;
+        require!(!stores, ACL_ERROR_RT_PARAM_INVALID, "stream {} is persistent, and cannot run a model", stream.id);
+        stream.refuse_any_role()?;
+        self.require_runnable()?;
+        let externals = self.script().externals.iter().map(|external| external.task(stream)).collect();
+        self.replays.fetch_add(1, SeqCst);
+        stream.submit(Arc::new(Replay { graph: self.clone(), externals: Arc::new(Mutex::new(externals)) })).map(drop)
+    }
+
+    /// After a timeout the run goes on.
+    pub fn submit_and_wait(self: &Arc<Self>, deadline: Deadline) -> Result<()> {
+        let stream = self.own_stream.get_or_try_init(|| Stream::internal(&self.context))?;
+        self.submit(stream)?;
+        stream.synchronize(deadline)
+    }
+
+    /// Stops the run that is under way, if there is one.
+    pub fn abort(&self) -> Result<()> {
+        self.require_built()?;
+        if let Some(run) = self.current_run.lock().upgrade() {
+            run.fail(Error::new(ACL_ERROR_RT_MODEL_ABORT_NORMAL, format!("model {} was aborted", self.id)));
+        }
+        Ok(())
+    }
+
+    pub(super) fn require_idle(&self) -> Result<()> {
+        require!(self.replays.load(SeqCst) == 0, ACL_ERROR_RT_MODEL_RUNNING, "model {} is running", self.id);
+        Ok(())
+    }
+
+    fn require_runnable(&self) -> Result<()> {
+        let (state, id) = (self.state.lock(), self.id);
+        require!(state.phase != Phase::Building, ACL_ERROR_RT_MODEL_EXECUTE, "model {id} lacks aclmdlRIBuildEnd");
+        require!(state.phase == Phase::Ready, ACL_ERROR_RT_MODEL_EXECUTE, "a stream of model {id} has been unbound");
+        let mut steps = state.script.lanes.iter().flat_map(|lane| lane.steps.iter().rev());
+        let ends = self.kind != Kind::Built || steps.any(|step| matches!(step.action, Action::End));
+        require!(ends, ACL_ERROR_RT_MODEL_EXECUTE, "model {id} lacks aclmdlRIEndTask");
+        Ok(())
+    }
+
+    /// Its errors have been given to the exception callbacks, where they are a task's.
+    fn play(&self, execution: &Execution<'_>, externals: &Externals) -> Result<()> {
+        let run = Arc::new(Run::new(self, externals));
+        run.script.conditions.iter().try_for_each(|condition| condition.assign_default(execution))?;
+        if self.kind != Kind::Built {
+            return match run.script.lanes.len() {
+                0 => Ok(()),
+                1 => run.follow(0, execution),
+                _ => run.fork_and_join(execution),
+            };
+        }
+        *self.current_run.lock() = Arc::downgrade(&run);
+        run.fork_and_join(execution)?;
+        require!(
+            run.has_ended.load(SeqCst),
+            ACL_ERROR_RT_MODEL_EXECUTE,
+            "all its streams stopped short of the end task"
+        );
+        Ok(())
+    }
+}
+
+struct Replay {
+    graph: Arc<Graph>,
+    externals: Externals,
+}
+
+impl Task for Replay {
+    fn name(&self) -> &str {
+        "model replay"
+    }
+
+    fn effects(&self, _: &mut dyn FnMut(Effect)) {}
+
+    fn run(&self, execution: &Execution<'_>) -> Result<()> {
+        let graph = &self.graph;
+        execution.wait(&graph.changed, None, || !graph.is_running.swap(true, SeqCst))?;
+        execution.declare(Effect::Awaits(graph.handle));
+        let outcome = catch_panic(|| graph.play(execution, &self.externals));
+        execution.declare(Effect::Releases(graph.handle));
+        graph.is_running.store(false, SeqCst);
+        if let Err(error) = outcome {
+            self.abandon(&error);
+            execution.check()?;
+            // Returning it would call the exception callbacks again.
+            execution.stream.keep_failure(error.within(format_args!("model {}", graph.id)));
+        }
+        Ok(())
+    }
+
+    fn abandon(&self, cause: &Error) {
+        let unfinished = std::mem::take(&mut *self.externals.lock());
+        unfinished.iter().flatten().for_each(|task| task.abandon(cause));
+    }
+}
+
+impl Drop for Replay {
+    fn drop(&mut self) {
+        // In case the stream refused it.
+        self.abandon(&Error::new(ACL_ERROR_RT_MODEL_EXECUTE, "the model did not run"));
+        self.graph.replays.fetch_sub(1, SeqCst);
+        self.graph.changed.notify();
+    }
+}
+
+/// One run of a graph or of a body.
+pub(super) struct Run {
+    graph: usize,
+    script: Arc<Script>,
+    externals: Externals,
+    /// The numbers of the records that have executed.
+    recorded: Mutex<HashSet<usize>>,
+    /// Lanes that are queued or running.
+    active: AtomicUsize,
+    has_ended: AtomicBool,
+    failure: Mutex<Option<Error>>,
+    changed: Arc<Signal>,
+}
+
+/// Where a lane goes on after a step.
+enum Next {
+    Step,
+    Label(usize),
+    Stop,
+}
+
+impl Run {
+    fn new(graph: &Graph, externals: &Externals) -> Self {
+        Self {
+            graph: graph.handle,
+            script: graph.script(),
+            externals: externals.clone(),
+            recorded: Mutex::default(),
+            active: AtomicUsize::new(0),
+            has_ended: AtomicBool::new(false),
+            failure: Mutex::new(None),
+            changed: Arc::default(),
+        }
+    }
+
+    fn fork_and_join(self: &Arc<Self>, execution: &Execution<'_>) -> Result<()> {
+        let lanes = &self.script.lanes;
+        let attributes = execution.stream.attributes.lock().clone();
+        lanes.iter().for_each(|lane| *lane.runner.attributes.lock() = attributes.clone());
+        for lane in (0..lanes.len()).filter(|&lane| lanes[lane].start != Start::OnActivation) {
+            self.activate(lane, execution);
+        }
+        let is_settled = || self.active.load(SeqCst) == 0 || self.failure.lock().is_some();
+        let waited = execution.wait(&self.changed, None, || is_settled() || self.has_ended.load(SeqCst));
+        while waited.is_ok()
+            && self.changed.wait(Deadline::after(STUCK_AFTER), || is_settled().then_some(())).is_none()
+            && execution.check().is_ok()
+            && lanes.iter().any(|lane| lane.runner.is_running())
+        {}
+        let outcome = self.failure.lock().clone().map_or(waited, Err);
+        self.stop_lanes(outcome.as_ref().err());
+        execution.declare(Effect::Awaits(self.graph));
+        outcome
+    }
+
+    fn stop_lanes(&self, cause: Option<&Error>) {
+        while self.active.load(SeqCst) > 0 {
+            let ended = || Error::new(ACL_ERROR_RT_TASK_ABORT_STOP, "the model has reached its end task");
+            self.script.lanes.iter().for_each(|lane| lane.runner.abort(cause.cloned().unwrap_or_else(ended)));
+            self.changed.wait(Deadline::after(STUCK_AFTER), || (self.active.load(SeqCst) == 0).then_some(()));
+        }
+    }
+
+    fn fail(&self, error: Error) {
+        self.failure.lock().get_or_insert(error);
+        self.changed.notify();
+    }
+
+    fn activate(self: &Arc<Self>, lane: usize, execution: &Execution<'_>) {
+        let runner = &self.script.lanes[lane].runner;
+        self.active.fetch_add(1, SeqCst);
+        execution.declare(Effect::Releases(runner.handle));
+        let task = Arc::new(LaneRun { run: self.clone(), lane });
+        if let Err(error) = runner.submit(task.clone()) {
+            task.abandon(&error);
+        }
+    }
+
+    /// Performs steps from the start of a lane, until one fails or there is no next.
+    fn follow(self: &Arc<Self>, lane: usize, execution: &Execution<'_>) -> Result<()> {
+        let mut steps = &self.script.lanes[lane].steps[..];
+        while let Some((step, rest)) = steps.split_first() {
+            let done = if step.submission.task.is_copy() { execution.run_burst(plain_tasks(steps)) } else { 0 };
+            if done > 0 {
+                steps = &steps[done..];
+                continue;
+            }
+            steps = match self.perform(step, execution).inspect_err(|error| abandon(rest, error))? {
+                Next::Step => rest,
+                Next::Label(label) if !self.has_ended.load(SeqCst) => {
+                    let (lane, step) = self.script.labels[&label];
+                    &self.script.lanes[lane].steps[step..]
+                }
+                Next::Label(_) | Next::Stop => &[],
+            };
+        }
+        Ok(())
+    }
+
+    fn perform(self: &Arc<Self>, step: &Step, execution: &Execution<'_>) -> Result<Next> {
+        match &step.action {
+            Action::Run | Action::Label(_) => execution.run_stored(&step.submission)?,
+            Action::Updatable(_) => execution.run_stored(&step.current())?,
+            Action::Record(record) => {
+                execution.declare(Effect::Releases(*record));
+                self.recorded.lock().insert(*record);
+                self.changed.notify();
+            }
+            Action::Wait(record) => {
+                execution.wait(&self.changed, None, || self.recorded.lock().contains(record))?;
+                execution.declare(Effect::Awaits(*record));
+            }
+            Action::External(index) => {
+                let task = self.externals.lock()[*index].take();
+                task.map_or(Ok(()), |task| execution.run_stored(&Submission { task, ..step.current() }))?;
+            }
+            Action::Branch(branch) => self.branch(branch, execution)?,
+            Action::Jump(jump) => return jump.choose(execution).map(Next::Label),
+            Action::Activate(target) => self.start(*target, execution),
+            Action::Switch(comparison, target) => {
+                if comparison.evaluate(execution)? {
+                    self.start(*target, execution);
+                    return Ok(Next::Stop);
+                }
+            }
+            Action::End => {
+                self.has_ended.store(true, SeqCst);
+                self.changed.notify();
+                return Ok(Next::Stop);
+            }
+        }
+        Ok(Next::Step)
+    }
+
+    fn start(self: &Arc<Self>, stream: usize, execution: &Execution<'_>) {
+        if let Some(lane) = self.script.lane_of(stream).filter(|_| !self.has_ended.load(SeqCst)) {
+            self.activate(lane, execution);
+        }
+    }
+
+    fn branch(&self, branch: &Branch, execution: &Execution<'_>) -> Result<()> {
+        while let Some(body) = branch.choose(execution)? {
+            execution.check()?;
+            require!(
+                !body.is_capturing(),
+                ACL_ERROR_RT_SUB_ACLGRAPH_IS_CAPTURING,
+                "body {} is being captured",
+                body.id
+            );
+            body.play(execution, &self.externals)?;
+            if branch.form != Form::While {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Up to the first step that does more than run its task.
+fn plain_tasks(steps: &[Step]) -> impl Iterator<Item = &Submission> {
+    steps.iter().map_while(|step| matches!(step.action, Action::Run).then_some(&step.submission))
+}
+
+fn abandon(steps: &[Step], cause: &Error) {
+    steps.iter().for_each(|step| step.submission.task.abandon(cause));
+}
+
+struct LaneRun {
+    run: Arc<Run>,
+    lane: usize,
+}
+
+impl Task for LaneRun {
+    fn name(&self) -> &str {
+        "model stream"
+    }
+
+    fn effects(&self, _: &mut dyn FnMut(Effect)) {}
+
+    fn run(&self, execution: &Execution<'_>) -> Result<()> {
+        execution.declare(Effect::Awaits(execution.stream.handle));
+        if let Err(error) = catch_panic(|| self.run.follow(self.lane, execution)) {
+            self.run.fail(error);
+        }
+        execution.declare(Effect::Releases(self.run.graph));
+        Ok(())
+    }
+
+    fn abandon(&self, cause: &Error) {
+        self.run.fail(cause.clone());
+        abandon(&self.run.script.lanes[self.lane].steps, cause);
+    }
+}
+
+impl Drop for LaneRun {
+    fn drop(&mut self) {
+        self.run.active.fetch_sub(1, SeqCst);
+        self.run.changed.notify();
+    }
+}

@@ -1,0 +1,152 @@
+//! What a graph stores: a lane of steps for each stream that took part.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::Graph;
+use super::built::{Comparison, Jump};
+use super::conditions::{Branch, CONDITIONS, Condition};
+use super::events::External;
+use super::groups::GROUPS;
+use crate::context::Patience;
+use crate::exception::TaskId;
+use crate::stream::{Effect, Execution, Stream, Submission, Task};
+use error::Result;
+
+#[derive(Clone, Default)]
+pub struct Script {
+    /// In a captured graph the first is the origin's.
+    pub lanes: Vec<Lane>,
+    pub externals: Vec<External>,
+    /// Each label's lane and step, once a built graph is complete.
+    pub labels: HashMap<usize, (usize, usize)>,
+    pub groups: Vec<usize>,
+    pub conditions: Vec<Arc<Condition>>,
+    pub bodies: Vec<Arc<Graph>>,
+}
+
+#[derive(Clone)]
+pub struct Lane {
+    /// The handle of the stream that the steps were given to.
+    pub source: usize,
+    pub source_id: u32,
+    /// Runs the steps, when there are other lanes to run beside.
+    pub runner: Arc<Stream>,
+    pub start: Start,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    WithGraph,
+    /// With the graph too, but it came in by an event and must lead back to the origin by one.
+    Forked,
+    OnActivation,
+}
+
+#[derive(Clone)]
+pub struct Step {
+    /// For any action but `Run`, it only gives the step its name and id.
+    pub submission: Submission,
+    pub action: Action,
+}
+
+#[derive(Clone)]
+pub enum Action {
+    Run,
+    /// Runs a task of a group, which an update may have replaced.
+    Updatable(Arc<Mutex<Submission>>),
+    /// With a number that names the record in the process.
+    Record(usize),
+    Wait(usize),
+    /// With an index into `Script::externals`.
+    External(usize),
+    Branch(Arc<Branch>),
+    Label(usize),
+    Jump(Arc<Jump>),
+    /// Starts the lane of the stream with this handle.
+    Activate(usize),
+    /// The same if the comparison holds, and then this lane stops.
+    Switch(Arc<Comparison>, usize),
+    End,
+}
+
+/// The task of a step that the replay itself carries out.
+pub struct Marker(pub &'static str);
+
+impl Task for Marker {
+    fn name(&self) -> &str {
+        self.0
+    }
+
+    fn effects(&self, _: &mut dyn FnMut(Effect)) {}
+
+    fn run(&self, _: &Execution<'_>) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Script {
+    pub fn lane_of(&self, stream: usize) -> Option<usize> {
+        self.lanes.iter().position(|lane| lane.source == stream)
+    }
+
+    pub fn add_lane(&mut self, stream: &Stream, start: Start) -> Result<&mut Lane> {
+        let runner = Stream::internal(&stream.context)?;
+        let index = self.lanes.len();
+        self.lanes.push(Lane { source: stream.handle, source_id: stream.id, runner, start, steps: Vec::new() });
+        Ok(&mut self.lanes[index])
+    }
+
+    /// The first forked lane whose last step does not lead to the origin.
+    pub fn unjoined_lane(&self) -> Option<&Lane> {
+        let (mut joined, mut forked): (Vec<_>, Vec<_>) =
+            self.lanes.iter().partition(|lane| lane.start != Start::Forked);
+        while let Some(lane) = joined.pop() {
+            for step in &lane.steps {
+                if let Action::Wait(record) = step.action {
+                    joined.extend(forked.extract_if(.., |lane| lane.ends_with(record)));
+                }
+            }
+        }
+        forked.first().copied()
+    }
+
+    /// Ends the life of the handles and streams that it owns.
+    pub fn release(&self) {
+        self.lanes.iter().for_each(Lane::release);
+        self.groups.iter().for_each(|&group| drop(GROUPS.remove(group)));
+        self.conditions.iter().for_each(|condition| drop(CONDITIONS.remove(condition.handle)));
+        self.bodies.iter().for_each(|body| body.discard());
+    }
+}
+
+impl Lane {
+    pub fn push(&mut self, mut submission: Submission, action: Action) -> TaskId {
+        submission.id.task = self.steps.len() as u32 + 1;
+        let id = submission.id;
+        self.steps.push(Step { submission, action });
+        id
+    }
+
+    pub fn release(&self) {
+        // It fails only if the context's teardown has closed the stream.
+        let _ = self.runner.close(Patience::WhileRunning);
+    }
+
+    fn ends_with(&self, record: usize) -> bool {
+        matches!(self.steps.last(), Some(Step { action: Action::Record(last), .. }) if *last == record)
+    }
+}
+
+impl Step {
+    /// What it would run now.
+    pub fn current(&self) -> Submission {
+        match &self.action {
+            Action::Updatable(slot) => slot.lock().clone(),
+            _ => self.submission.clone(),
+        }
+    }
+}

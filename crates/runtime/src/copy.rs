@@ -1,0 +1,273 @@
+//! Copies and fills, at once or on a stream.
+
+use std::sync::Arc;
+
+use super::capture::modes;
+use super::chip::Family;
+use super::device::Device;
+use super::machine::{RunMode, machine};
+use super::memory::{self, Range, Span};
+use super::observer::{self, Mistake, Work};
+use super::signal::Deadline;
+use super::stream::{Burst, Effect, Execution, Stream, Task};
+use error::require;
+use error::*;
+
+/// What the caller says that a copy is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    HostToHost,
+    HostToDevice,
+    DeviceToHost,
+    DeviceToDevice,
+    Unstated,
+}
+
+impl Direction {
+    pub fn between(source_is_device: bool, target_is_device: bool) -> Self {
+        match (source_is_device, target_is_device) {
+            (false, false) => Self::HostToHost,
+            (false, true) => Self::HostToDevice,
+            (true, false) => Self::DeviceToHost,
+            (true, true) => Self::DeviceToDevice,
+        }
+    }
+}
+
+/// What an address really is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Pageable,
+    Pinned,
+    Device(&'static Device),
+}
+
+impl Place {
+    pub fn of(address: usize) -> Self {
+        memory::find(address).map_or(Self::Pageable, |block| block.device.map_or(Self::Pinned, Self::Device))
+    }
+
+    pub fn is_device(self) -> bool {
+        matches!(self, Self::Device(_))
+    }
+}
+
+/// Where one side of a copy starts, and how far apart its rows are.
+#[derive(Clone, Copy)]
+pub struct Rows {
+    pub address: usize,
+    pub pitch: usize,
+}
+
+/// A copy of `height` rows of `width` bytes. Neither is zero.
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    pub target: Rows,
+    pub source: Rows,
+    pub width: usize,
+    pub height: usize,
+}
+
+impl Transfer {
+    pub fn linear(target: usize, source: usize, len: usize) -> Self {
+        Self {
+            target: Rows { address: target, pitch: len },
+            source: Rows { address: source, pitch: len },
+            width: len,
+            height: 1,
+        }
+    }
+
+    /// The addresses decide, whatever the caller says.
+    pub fn direction(&self) -> Direction {
+        Direction::between(Place::of(self.source.address).is_device(), Place::of(self.target.address).is_device())
+    }
+
+    /// For a copy that goes ahead whatever its kind.
+    pub fn overlook_kind(&self, stated: Direction) {
+        observer::tell(|observer| {
+            let actual = self.direction();
+            if stated != actual && stated != Direction::Unstated {
+                observer.corrected(stated, actual);
+            }
+        });
+    }
+
+    /// Waits for no stream.
+    ///
+    /// # Safety
+    /// A side in ordinary host memory must be valid for all its rows.
+    pub unsafe fn run_now(&self) -> Result<()> {
+        if self.is_onto_itself() {
+            return Ok(());
+        }
+        observer::tell(|observer| observer.performing(&Work::of(self)));
+        // SAFETY: the caller's contract.
+        let (target, source) =
+            unsafe { (self.extent(self.target).resolve_or_host()?, self.extent(self.source).resolve_or_host()?) };
+        if let Some((from, to)) =
+            source.device().zip(target.device()).filter(|(from, _)| from.chip().family != Family::A3)
+        {
+            check_peers(from, to)?;
+        }
+        self.copy_rows(&target, &source);
+        memory::announce_write();
+        Ok(())
+    }
+
+    /// Queues the copy, unless it involves pageable memory: then it waits for the stream and copies before it returns.
+    ///
+    /// # Safety
+    /// As for `run_now`.
+    pub unsafe fn submit(self, stream: &Arc<Stream>, stated: Direction) -> Result<()> {
+        let is_queued = self.can_be_queued(stated)?;
+        if self.is_onto_itself() {
+            Ok(())
+        } else if is_queued {
+            self.overlook_kind(stated);
+            stream.submit(Arc::new(self)).map(drop)
+        } else {
+            await_pageable_access(stream)?;
+            // SAFETY: the caller's contract.
+            unsafe { self.run_now() }
+        }
+    }
+
+    fn can_be_queued(&self, stated: Direction) -> Result<bool> {
+        let (source, target) = (Place::of(self.source.address), Place::of(self.target.address));
+        if let (Place::Device(from), Place::Device(to)) = (source, target) {
+            return check_peers(from, to).map(|()| true);
+        }
+        let is_pageable = source == Place::Pageable || target == Place::Pageable;
+        if is_pageable {
+            let refuse = |address| {
+                memory::refuse_freed(address).map_err(|error| observer::blame(Mistake::UseOfFreed(address), error))
+            };
+            refuse(self.source.address)?;
+            refuse(self.target.address)?;
+        }
+        if machine()?.run_mode == RunMode::Device {
+            return Ok(!is_pageable);
+        }
+        let actual = Direction::between(source.is_device(), target.is_device());
+        let is_as_stated = stated == actual || stated == Direction::Unstated;
+        require!(
+            !(is_as_stated && actual == Direction::HostToHost),
+            ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
+            "a stream cannot copy from host to host; use aclrtMemcpy"
+        );
+        // A card takes the caller's word that both sides are its own, and the task faults.
+        let is_queued = !is_pageable || stated == Direction::DeviceToDevice;
+        if !is_queued && !is_as_stated {
+            let cause = format!("kind says {stated:?}, but the copy is {actual:?}");
+            return Err(observer::blame(Mistake::WrongDirection, Error::value(cause)));
+        }
+        Ok(is_queued)
+    }
+
+    fn is_onto_itself(&self) -> bool {
+        self.target.address == self.source.address && self.target.pitch == self.source.pitch
+    }
+
+    fn extent(&self, rows: Rows) -> Range {
+        Range::new(rows.address, rows.pitch.saturating_mul(self.height - 1).saturating_add(self.width))
+    }
+
+    fn copy_rows(&self, target: &Span, source: &Span) {
+        for row in 0..self.height {
+            target.copy_part(row * self.target.pitch, source, row * self.source.pitch, self.width);
+        }
+    }
+}
+
+/// Pageable memory is only touched at once, after the stream's earlier work, and so never in a capture.
+pub fn await_pageable_access(stream: &Stream) -> Result<()> {
+    if stream.role().is_some() {
+        let error = Error::value(format!("stream {} stores its tasks, and cannot use pageable memory", stream.id))
+            .with_solution("Allocate the host side with aclrtMallocHost.");
+        return Err(observer::blame(Mistake::PageableInCapture, error));
+    }
+    modes::check_immediate(&stream.context, ACL_ERROR_RT_CAPTURE_MODE_BLOCK_ASYNC)?;
+    stream.synchronize(Deadline::NEVER)
+}
+
+fn check_peers(from: &Device, to: &Device) -> Result<()> {
+    if from.reaches(to) && to.reaches(from) {
+        return Ok(());
+    }
+    let error = Error::value(format!("devices {} and {} lack peer access to each other", from.id, to.id))
+        .with_solution("Call aclrtDeviceEnablePeerAccess on each of them, for the other.");
+    Err(observer::blame(Mistake::OtherDevice, error))
+}
+
+/// As the copy engine sees a range when the task runs.
+fn resolve_for_dma(range: Range) -> Result<Span> {
+    range.resolve().map_err(|error| error.with_code(ACL_ERROR_RT_SYS_DMA))
+}
+
+impl Task for Transfer {
+    fn name(&self) -> &str {
+        "copy"
+    }
+
+    fn is_copy(&self) -> bool {
+        true
+    }
+
+    fn effects(&self, declare: &mut dyn FnMut(Effect)) {
+        for row in 0..self.height {
+            let part = |rows: Rows| Range::new(rows.address.saturating_add(row.saturating_mul(rows.pitch)), self.width);
+            declare(Effect::Reads(part(self.source)));
+            declare(Effect::Writes(part(self.target)));
+        }
+    }
+
+    fn run(&self, _: &Execution<'_>) -> Result<()> {
+        self.copy_rows(&resolve_for_dma(self.extent(self.target))?, &resolve_for_dma(self.extent(self.source))?);
+        Ok(())
+    }
+
+    fn run_in_burst(&self, burst: &mut Burst) -> Option<()> {
+        let target = burst.targets.resolve(self.extent(self.target))?;
+        burst.sources.resolve(self.extent(self.source)).map(|source| self.copy_rows(target, source))
+    }
+}
+
+pub struct Fill {
+    pub range: Range,
+    pub pattern: [u8; 4],
+}
+
+impl Fill {
+    /// # Safety
+    /// A range in ordinary host memory must be writable.
+    pub unsafe fn run_now(&self) -> Result<()> {
+        observer::tell(|observer| observer.performing(&Work::of(self)));
+        // SAFETY: the caller's contract.
+        unsafe { self.range.resolve_or_host() }?.fill(self.pattern);
+        memory::announce_write();
+        Ok(())
+    }
+}
+
+impl Task for Fill {
+    fn name(&self) -> &str {
+        "memset"
+    }
+
+    fn is_copy(&self) -> bool {
+        true
+    }
+
+    fn effects(&self, declare: &mut dyn FnMut(Effect)) {
+        declare(Effect::Writes(self.range));
+    }
+
+    fn run(&self, _: &Execution<'_>) -> Result<()> {
+        resolve_for_dma(self.range).map(|span| span.fill(self.pattern))
+    }
+
+    fn run_in_burst(&self, burst: &mut Burst) -> Option<()> {
+        burst.targets.resolve(self.range).map(|span| span.fill(self.pattern))
+    }
+}

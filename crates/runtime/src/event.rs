@@ -1,0 +1,387 @@
+//! Events: marks in a stream that the host and other streams can wait for.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::capture::events::{self as captured, Usage};
+use super::context::Context;
+use super::device::Device;
+use super::observer::{self, Mistake};
+use super::quota::Claim;
+use super::signal::{Deadline, Signal};
+use super::stream::{Effect, Execution, Stream, Task};
+use super::table::Table;
+use error::require;
+use error::*;
+
+pub mod flags {
+    pub const SYNC: u32 = 0x1;
+    pub const STREAM_PROGRESS: u32 = 0x2;
+    pub const TIME_LINE: u32 = 0x8;
+    pub const DEVICE_USE_ONLY: u32 = 0x10;
+    pub const EXTERNAL: u32 = 0x20;
+    pub const IPC: u32 = 0x40;
+}
+
+pub static EVENTS: Table<Event> = Table::new("event", ACL_ERROR_RT_INVALID_HANDLE);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// A wait is for the latest record, and there must be one.
+    Plain,
+    /// A latch that a record sets and a reset clears.
+    Flagged,
+    /// A wait is for the latest record, if there is one.
+    Ex,
+}
+
+pub struct Event {
+    pub handle: usize,
+    pub id: u32,
+    pub kind: Kind,
+    pub flags: u32,
+    pub(super) usage: Mutex<Usage>,
+    context: Arc<Context>,
+    changed: Arc<Signal>,
+    latest: Mutex<Option<Arc<Record>>>,
+    latch: AtomicBool,
+    queued_waits: AtomicUsize,
+    _slot: Option<Claim>,
+}
+
+/// One call of `record`.
+struct Record {
+    stream: usize,
+    progress: Mutex<Progress>,
+}
+
+enum Progress {
+    Queued {
+        _slot: Option<Claim>,
+    },
+    /// With the time since boot.
+    Executed(Duration),
+    Dropped(Error),
+}
+
+impl Record {
+    /// What its task releases, and the waits that are tied to it await.
+    fn key(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    /// `outcome`, for the host.
+    fn seen_outcome(&self) -> Option<Result<Duration>> {
+        self.outcome().inspect(|_| _ = observer::tell(|observer| observer.saw_release(self.key())))
+    }
+
+    /// `None` while it is queued.
+    fn outcome(&self) -> Option<Result<Duration>> {
+        match &*self.progress.lock() {
+            Progress::Queued { .. } => None,
+            Progress::Executed(time) => Some(Ok(*time)),
+            Progress::Dropped(cause) => Some(Err(cause.clone())),
+        }
+    }
+}
+
+impl Drop for Record {
+    fn drop(&mut self) {
+        observer::tell(|observer| observer.retired(self.key()));
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        observer::tell(|observer| [self.handle, self.waits_key()].map(|key| observer.retired(key)));
+    }
+}
+
+pub(super) fn release_context(context: &Context) {
+    EVENTS.remove_all(|event| event.context.handle == context.handle);
+}
+
+/// Events and notifies work within one device.
+pub(super) fn check_device(kind: &str, device: &Device, stream: &Stream) -> Result<()> {
+    let (own, other) = (device.id, stream.context.device.id);
+    if own != other {
+        let cause = format!("the {kind} is on device {own}, and the stream on device {other}");
+        return Err(observer::blame(Mistake::OtherDevice, Error::value(cause)));
+    }
+    Ok(())
+}
+
+impl Event {
+    pub fn create(context: Arc<Context>, kind: Kind, flags: u32) -> Result<usize> {
+        static IDS: AtomicU32 = AtomicU32::new(0);
+        let combinable = flags::SYNC | flags::STREAM_PROGRESS | flags::TIME_LINE;
+        let is_valid = match flags {
+            flags::EXTERNAL | flags::DEVICE_USE_ONLY => kind == Kind::Flagged,
+            flags::IPC => kind == Kind::Ex,
+            _ => flags != 0 && flags & !combinable == 0,
+        };
+        require!(is_valid, ACL_ERROR_RT_PARAM_INVALID, "flag {flags:#x} is empty, unknown or a forbidden mix");
+        let slot = (kind == Kind::Flagged).then(|| context.device.events.claim(1)).transpose()?;
+        let make = |handle| Self {
+            handle,
+            id: IDS.fetch_add(1, SeqCst),
+            kind,
+            flags,
+            context: context.clone(),
+            usage: Mutex::default(),
+            changed: Arc::default(),
+            latest: Mutex::new(None),
+            latch: AtomicBool::new(false),
+            queued_waits: AtomicUsize::new(0),
+            _slot: slot,
+        };
+        context.own(&EVENTS, make)
+    }
+
+    pub fn record(self: &Arc<Self>, stream: &Arc<Stream>) -> Result<()> {
+        self.check_stream(stream)?;
+        if captured::record(self, stream)? {
+            return Ok(());
+        }
+        let slot = (self.kind != Kind::Flagged).then(|| self.await_slot());
+        let record = Arc::new(Record { stream: stream.handle, progress: Mutex::new(Progress::Queued { _slot: slot }) });
+        stream.submit(Arc::new(RecordTask { event: self.clone(), record: record.clone() }))?;
+        *self.latest.lock() = Some(record);
+        Ok(())
+    }
+
+    /// A record that counts from now on, for a replay that is about to be queued on the stream.
+    pub(super) fn deferred_record(self: &Arc<Self>, stream: &Stream) -> Arc<dyn Task> {
+        let record = Arc::new(Record { stream: stream.handle, progress: Mutex::new(Progress::Queued { _slot: None }) });
+        *self.latest.lock() = Some(record.clone());
+        Arc::new(RecordTask { event: self.clone(), record })
+    }
+
+    /// A wait for the latest record, if there is one.
+    pub(super) fn deferred_wait(self: &Arc<Self>) -> Option<Arc<dyn Task>> {
+        let record = Some(self.latest()?);
+        self.queued_waits.fetch_add(1, SeqCst);
+        Some(Arc::new(WaitTask { event: self.clone(), record, timeout: None }))
+    }
+
+    pub(super) fn is_recorded(&self) -> bool {
+        self.latest().is_some()
+    }
+
+    /// Queued records give their slots back as they execute.
+    fn await_slot(&self) -> Claim {
+        loop {
+            match self.context.device.events.claim(1) {
+                Ok(slot) => return slot,
+                Err(_) => std::thread::sleep(Duration::from_millis(1)),
+            }
+        }
+    }
+
+    pub fn hold(self: &Arc<Self>, stream: &Arc<Stream>, timeout: Option<Duration>) -> Result<()> {
+        self.check_stream(stream)?;
+        self.require_sync()?;
+        if captured::wait(self, stream)? {
+            return Ok(());
+        }
+        let record = match (self.kind, self.latest()) {
+            (Kind::Flagged, _) => None,
+            (_, Some(record)) => Some(record),
+            (Kind::Ex, None) => return Ok(()),
+            (Kind::Plain, None) => return Err(Error::value("the event has never been recorded")),
+        };
+        self.queued_waits.fetch_add(1, SeqCst);
+        stream.submit(Arc::new(WaitTask { event: self.clone(), record, timeout })).map(drop)
+    }
+
+    pub fn reset(self: &Arc<Self>, stream: &Arc<Stream>) -> Result<()> {
+        self.check_stream(stream)?;
+        self.require_sync()?;
+        require!(self.kind != Kind::Ex, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "an Ex event needs no reset, and takes none");
+        captured::admit(self, stream)?;
+        stream.submit(Arc::new(ResetTask(self.clone()))).map(drop)
+    }
+
+    pub fn synchronize(&self, deadline: Deadline) -> Result<()> {
+        self.require_host_view()?;
+        let Some(record) = self.latest() else { return Ok(()) };
+        if record.outcome().is_none() {
+            super::stream::get(record.stream).map_or(Ok(()), |stream| stream.refuse_if_held_by_caller())?;
+        }
+        let timeout =
+            || Error::new(ACL_ERROR_RT_EVENT_SYNC_TIMEOUT, "the event's record has not executed at the timeout");
+        self.changed.wait(deadline, || record.seen_outcome()).ok_or_else(timeout)?.map(drop)
+    }
+
+    /// Whether the latest record has left its stream.
+    pub fn is_complete(&self) -> Result<bool> {
+        self.require_host_view()?;
+        self.context.check_fault()?;
+        Ok(self.latest().map_or(self.kind == Kind::Ex, |record| record.seen_outcome().is_some()))
+    }
+
+    pub fn has_queued_waits(&self) -> bool {
+        let has_waits = self.queued_waits.load(SeqCst) > 0;
+        if !has_waits {
+            observer::tell(|observer| observer.saw_release(self.waits_key()));
+        }
+        has_waits
+    }
+
+    /// What its waits release: the host can ask whether their streams have come so far.
+    fn waits_key(&self) -> usize {
+        self.handle + 1
+    }
+
+    /// For the queries that are older than Ex events.
+    pub fn refuse_ex(&self) -> Result<()> {
+        require!(self.kind != Kind::Ex, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "use aclrtQueryEventStatus on an Ex event");
+        Ok(())
+    }
+
+    /// When the latest record executed, since boot.
+    pub fn time(&self) -> Result<Duration> {
+        self.require_recorded()?;
+        require!(
+            self.flags & flags::TIME_LINE != 0,
+            ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID,
+            "the event lacks ACL_EVENT_TIME_LINE"
+        );
+        self.latest().and_then(|record| record.seen_outcome()?.ok()).ok_or_else(|| {
+            Error::new(ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID, "the event's record has not executed")
+                .with_solution("Synchronise the event or its stream first.")
+        })
+    }
+
+    /// Negative if `start` came later.
+    pub fn millis_since(&self, start: &Self) -> Result<f32> {
+        start.require_recorded()?;
+        self.require_recorded()?;
+        Ok(((self.time()?.as_secs_f64() - start.time()?.as_secs_f64()) * 1e3) as f32)
+    }
+
+    fn latest(&self) -> Option<Arc<Record>> {
+        self.latest.lock().clone()
+    }
+
+    fn require_recorded(&self) -> Result<()> {
+        self.require_host_view()?;
+        require!(self.flags != flags::IPC, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "an IPC event has no time");
+        require!(self.latest().is_some(), ACL_ERROR_RT_INTERNAL_ERROR, "the event has never been recorded");
+        Ok(())
+    }
+
+    fn require_host_view(&self) -> Result<()> {
+        captured::refuse_captured(self)?;
+        require!(
+            self.flags != flags::EXTERNAL,
+            ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
+            "the host cannot see an external event"
+        );
+        Ok(())
+    }
+
+    fn require_sync(&self) -> Result<()> {
+        let syncs = self.flags & (flags::SYNC | flags::EXTERNAL | flags::IPC) != 0;
+        require!(syncs, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "the event lacks ACL_EVENT_SYNC");
+        Ok(())
+    }
+
+    pub(super) fn check_stream(&self, stream: &Stream) -> Result<()> {
+        require!(
+            self.flags != flags::DEVICE_USE_ONLY,
+            ACL_ERROR_RT_PARAM_INVALID,
+            "the event is for the device's use only"
+        );
+        check_device("event", self.context.device, stream)
+    }
+}
+
+struct RecordTask {
+    event: Arc<Event>,
+    record: Arc<Record>,
+}
+
+impl Task for RecordTask {
+    fn name(&self) -> &str {
+        "event record"
+    }
+
+    fn effects(&self, declare: &mut dyn FnMut(Effect)) {
+        declare(Effect::Releases(self.event.handle));
+        declare(Effect::Releases(self.record.key()));
+    }
+
+    fn run(&self, _: &Execution<'_>) -> Result<()> {
+        // Whoever sees the latch must also see the record, and the other way round.
+        let mut progress = self.record.progress.lock();
+        *progress = Progress::Executed(sys::clock::since_boot());
+        self.event.latch.store(true, SeqCst);
+        drop(progress);
+        self.event.changed.notify();
+        Ok(())
+    }
+
+    fn abandon(&self, cause: &Error) {
+        *self.record.progress.lock() = Progress::Dropped(cause.clone());
+        self.event.changed.notify();
+    }
+}
+
+struct WaitTask {
+    event: Arc<Event>,
+    /// `None` waits for the latch.
+    record: Option<Arc<Record>>,
+    timeout: Option<Duration>,
+}
+
+impl Task for WaitTask {
+    fn name(&self) -> &str {
+        "event wait"
+    }
+
+    fn effects(&self, declare: &mut dyn FnMut(Effect)) {
+        declare(Effect::Awaits(self.record.as_deref().map_or(self.event.handle, Record::key)));
+        declare(Effect::Releases(self.event.waits_key()));
+    }
+
+    fn is_open_wait(&self) -> bool {
+        self.record.is_none()
+    }
+
+    fn run(&self, execution: &Execution<'_>) -> Result<()> {
+        let Some(record) = &self.record else {
+            return execution.wait(&self.event.changed, self.timeout, || self.event.latch.load(SeqCst));
+        };
+        // After an abort the program is expected to abort the waiting streams too; after a destroy it cannot be.
+        let is_aborted = |cause: &Error| cause.code == ACL_ERROR_RT_STREAM_ABORT;
+        let has_ended = || record.outcome().is_some_and(|outcome| !outcome.is_err_and(|cause| is_aborted(&cause)));
+        execution.wait(&self.event.changed, self.timeout, has_ended)?;
+        record.outcome().transpose().map(drop)
+    }
+}
+
+impl Drop for WaitTask {
+    fn drop(&mut self) {
+        self.event.queued_waits.fetch_sub(1, SeqCst);
+    }
+}
+
+struct ResetTask(Arc<Event>);
+
+impl Task for ResetTask {
+    fn name(&self) -> &str {
+        "event reset"
+    }
+
+    fn effects(&self, _: &mut dyn FnMut(Effect)) {}
+
+    fn run(&self, _: &Execution<'_>) -> Result<()> {
+        self.0.latch.store(false, SeqCst);
+        Ok(())
+    }
+}

@@ -1,0 +1,47 @@
+//! Where the blocks of one launch wait for each other.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::time::Duration;
+
+use crate::signal::{Deadline, Signal};
+use error::{Error, Result};
+
+const CHECK_EVERY: Duration = Duration::from_millis(10);
+
+pub struct Barrier {
+    blocks: usize,
+    /// Over all rounds.
+    arrivals: AtomicUsize,
+    has_lost_a_block: AtomicBool,
+    changed: Signal,
+}
+
+impl Barrier {
+    pub(super) fn new(blocks: usize) -> Self {
+        Self { blocks, arrivals: 0.into(), has_lost_a_block: false.into(), changed: Signal::default() }
+    }
+
+    /// Fails when `check` does, and with `code` once a block that has not come never will.
+    pub(super) fn wait(&self, check: impl Fn() -> Result<()>, code: i32) -> Result<()> {
+        let round_end = (self.arrivals.fetch_add(1, SeqCst) + 1).next_multiple_of(self.blocks);
+        self.changed.notify();
+        let poll = || {
+            let is_short = self.has_lost_a_block.load(SeqCst);
+            let is_complete = self.arrivals.load(SeqCst) >= round_end;
+            (is_short || is_complete).then_some(is_complete)
+        };
+        loop {
+            match self.changed.wait(Deadline::after(CHECK_EVERY), poll) {
+                Some(true) => return Ok(()),
+                Some(false) => return Err(Error::new(code, "another block returned without reaching softaclSyncAll")),
+                None => check()?,
+            }
+        }
+    }
+
+    pub(super) fn leave(&self) {
+        self.has_lost_a_block.store(true, SeqCst);
+        self.changed.notify();
+    }
+}

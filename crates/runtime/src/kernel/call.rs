@@ -1,0 +1,168 @@
+//! One call of a kernel: the memory that it is given, and how it fails.
+
+use std::cell::RefCell;
+use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
+
+use smallvec::SmallVec;
+
+use super::barrier::Barrier;
+use crate::memory::{Range, Span};
+use crate::stream::{Effect, Execution};
+use error::*;
+use sys::kernel::abi::{SOFTACL_ACCESS_READ, SOFTACL_ACCESS_WRITE};
+use sys::kernel::{self, Function, Inputs, Service};
+
+/// A kernel notices an abort or a timeout at one in this many of its accesses.
+const CHECK_EVERY: usize = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Engine {
+    Cube,
+    Vector,
+    Cpu,
+}
+
+#[derive(Clone)]
+pub struct Kernel {
+    pub name: String,
+    pub engine: Engine,
+    /// `None` if the binary does not record them.
+    pub parameter_sizes: Option<Vec<usize>>,
+    pub function: Function,
+}
+
+/// What one call of a kernel is given.
+pub struct Invocation<'a> {
+    pub execution: &'a Execution<'a>,
+    pub inputs: Inputs<'a>,
+    pub barrier: Option<&'a Barrier>,
+    /// Receives the ranges that the kernel asks to write.
+    pub written: Option<&'a RefCell<Vec<Range>>>,
+}
+
+/// A call that is under way.
+struct Session<'a> {
+    invocation: &'a Invocation<'a>,
+    engine: Engine,
+    accesses: usize,
+    /// One for each block of memory that the kernel has pointers into.
+    held: SmallVec<[Span; 4]>,
+    failure: Option<Error>,
+}
+
+impl Engine {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cube => "cube core",
+            Self::Vector => "vector core",
+            Self::Cpu => "AI CPU",
+        }
+    }
+
+    pub(super) fn exception(self) -> i32 {
+        match self {
+            Self::Cube => ACL_ERROR_RT_AICORE_EXCEPTION,
+            Self::Vector => ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
+            Self::Cpu => ACL_ERROR_RT_AICPU_EXCEPTION,
+        }
+    }
+
+    /// The error for a result of the program's code that is not zero.
+    pub fn failure(self, result: i32, what: &str) -> Error {
+        let code =
+            if result >= ACL_ERROR_RT_PARAM_INVALID && is_runtime_code(result) { result } else { self.exception() };
+        Error::new(code, format!("{what} (code {result})"))
+    }
+
+    /// `Execution::check`, with this engine's code for a timeout.
+    pub fn check(self, execution: &Execution<'_>) -> Result<()> {
+        execution.check().map_err(|error| match (error.code, self) {
+            (ACL_ERROR_RT_AICORE_TIMEOUT, Self::Vector) => error.with_code(ACL_ERROR_RT_VECTOR_CORE_TIMEOUT),
+            (ACL_ERROR_RT_AICORE_TIMEOUT, Self::Cpu) => error.with_code(ACL_ERROR_RT_AICPU_TIMEOUT),
+            _ => error,
+        })
+    }
+}
+
+impl Kernel {
+    pub fn call(&self, invocation: &Invocation<'_>) -> Result<()> {
+        let mut session =
+            Session { invocation, engine: self.engine, accesses: 0, held: SmallVec::new(), failure: None };
+        let result = kernel::call(self.function, &invocation.inputs, &mut session);
+        match session.failure {
+            Some(failure) => Err(failure),
+            None if result == 0 => Ok(()),
+            None => Err(self.engine.failure(result, "the kernel returned a failure")),
+        }
+    }
+}
+
+impl Session<'_> {
+    /// Keeps the kernel's first failure. After that it answers nothing.
+    fn answer<T>(&mut self, request: impl FnOnce(&mut Self) -> Result<T>) -> Option<T> {
+        if self.failure.is_some() {
+            return None;
+        }
+        catch_panic(|| request(self)).map_err(|error| self.failure = Some(error)).ok()
+    }
+
+    fn reach(&mut self, range: Range, how: u32) -> Result<*mut c_void> {
+        let execution = self.invocation.execution;
+        self.accesses += 1;
+        if self.accesses.is_multiple_of(CHECK_EVERY) {
+            self.engine.check(execution)?;
+        }
+        let writes = how & SOFTACL_ACCESS_WRITE != 0;
+        if how & SOFTACL_ACCESS_READ != 0 {
+            execution.declare(Effect::Reads(range));
+        }
+        if writes {
+            execution.declare(Effect::Writes(range));
+        }
+        let place = if writes { "a write" } else { "a read" };
+        let pointer = self.hold(range).map_err(|error| error.with_code(self.engine.exception()).within(place))?;
+        if let Some(written) = self.invocation.written.filter(|_| writes) {
+            written.borrow_mut().push(range);
+        }
+        Ok(pointer.cast())
+    }
+
+    /// A block that it holds needs no search, for which the cores would share a lock.
+    fn hold(&mut self, range: Range) -> Result<*mut u8> {
+        if let Some(pointer) = self.held.iter_mut().rev().find_map(|span| span.move_to(range).then(|| span.as_ptr())) {
+            return Ok(pointer);
+        }
+        let (span, own) = (range.resolve()?, self.invocation.execution.stream.context.device);
+        if let Some(other) = span.device().filter(|device| !own.reaches(device)) {
+            return Err(Error::value(format!("{:#x} is on device {}, with no peer access", range.address, other.id)));
+        }
+        let pointer = span.as_ptr();
+        if span.block().is_some() {
+            self.held.push(span);
+        }
+        Ok(pointer)
+    }
+
+    fn await_all(&self) -> Result<()> {
+        match self.invocation.barrier {
+            Some(barrier) => barrier.wait(|| self.engine.check(self.invocation.execution), self.engine.exception()),
+            None => Err(Error::new(self.engine.exception(), "softaclSyncAll needs blocks that start together")
+                .with_solution("Launch the kernel with ACL_RT_LAUNCH_KERNEL_ATTR_SCHEM_MODE set to 1.")),
+        }
+    }
+}
+
+impl Service for Session<'_> {
+    fn access(&mut self, address: usize, size: usize, how: u32) -> *mut c_void {
+        self.answer(|session| session.reach(Range::new(address, size), how)).unwrap_or(null_mut())
+    }
+
+    fn sync_all(&mut self) -> bool {
+        self.answer(|session| session.await_all()).is_some()
+    }
+
+    fn fail(&mut self, code: c_int, message: &str) {
+        self.answer::<()>(|session| Err(session.engine.failure(code, message)));
+    }
+}

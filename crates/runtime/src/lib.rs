@@ -1,0 +1,32 @@
+//! The emulated card: devices, contexts, streams, events, memory and queues. It knows nothing of models.
+//!
+//! All state is in statics that are never dropped, so calls from static destructors and `atexit` still work.
+
+pub mod allocator;
+pub mod callback;
+pub mod capture;
+pub mod channel;
+pub mod chip;
+pub mod config;
+pub mod context;
+pub mod copy;
+pub mod device;
+pub mod event;
+pub mod exception;
+pub mod kernel;
+pub mod lifecycle;
+pub mod machine;
+pub mod memory;
+pub mod messages;
+pub mod notify;
+pub mod observer;
+pub mod queue;
+pub mod quota;
+pub mod settings;
+pub mod signal;
+pub mod stream;
+pub mod table;
+pub mod tile;
+pub mod value;
+pub mod version;
+pub mod watchers;

@@ -1,0 +1,31 @@
+//! Fresh memory holds a pattern, since on a card it holds leftovers and not zeros.
+
+use super::{Block, Range};
+use crate::observer::OBSERVER;
+
+/// Repeated, it is a finite number far from zero in every element type.
+const PATTERN: u8 = 0xcd;
+/// 1 MiB, and the padding of such a block.
+const ALWAYS_FILLED: usize = (1 << 20) + 64;
+/// Host code's first use of a page cannot be seen, so a block that it can reach is filled at once: this much at each end.
+const FILLED_AT_EACH_END: usize = 64 << 20;
+
+/// Call it once the observer knows the block, and before anyone uses it.
+pub fn fill(block: &Block) {
+    let Range { address, len } = block.range;
+    if len > ALWAYS_FILLED && OBSERVER.get().is_none() {
+        return;
+    }
+    match block.twin() {
+        Some(twin) if twin.is_sealed() && len > ALWAYS_FILLED => twin.fill_on_first_use(PATTERN),
+        twin => {
+            let start = twin.map_or(address, |twin| twin.behind(address));
+            let head = len.min(FILLED_AT_EACH_END);
+            let tail = (len - head).min(FILLED_AT_EACH_END);
+            for (offset, count) in [(0, head), (len - tail, tail)] {
+                // SAFETY: the part lies in the block, whose address nobody has been given yet.
+                unsafe { ((start + offset) as *mut u8).write_bytes(PATTERN, count) };
+            }
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! The addresses of lately freed blocks stay reserved, so that a stale pointer is refused instead of being taken for
+//! host memory or for a newer block.
+
+use std::collections::VecDeque;
+
+use parking_lot::Mutex;
+
+use super::Range;
+use sys::pages::Pages;
+
+const BLOCKS: usize = 64;
+
+static FREED: Mutex<VecDeque<(Range, Pages)>> = Mutex::new(VecDeque::new());
+
+pub fn admit(range: Range, mut pages: Pages) {
+    pages.discard();
+    let mut freed = FREED.lock();
+    if freed.len() == BLOCKS {
+        freed.pop_front();
+    }
+    freed.push_back((range, pages));
+}
+
+pub fn holds(address: usize) -> bool {
+    FREED.lock().iter().any(|(range, _)| (range.address..range.end()).contains(&address))
+}
+
+/// For a process that has run out of address space.
+pub fn clear() {
+    FREED.lock().clear();
+}

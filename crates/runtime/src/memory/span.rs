@@ -1,0 +1,192 @@
+//! From addresses to bytes.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use super::Block;
+use crate::device::Device;
+use crate::observer;
+use error::require;
+use error::{Error, Result};
+
+/// Addresses as the program knows them. Nothing says that they are allocated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Range {
+    pub address: usize,
+    pub len: usize,
+}
+
+impl Range {
+    pub fn new(address: usize, len: usize) -> Self {
+        Self { address, len }
+    }
+
+    pub fn end(self) -> usize {
+        self.address.saturating_add(self.len)
+    }
+
+    pub fn addresses(self) -> std::ops::Range<usize> {
+        self.address..self.end()
+    }
+
+    /// The bytes, which must lie in one block that the device knows: device, pinned or registered memory.
+    pub fn resolve(self) -> Result<Span> {
+        match super::find(self.address) {
+            Some(block) => Span::within(block, self),
+            None if self.len == 0 => Ok(Span::empty()),
+            None => Err(Error::value(format!(
+                "{:#x} is not device or pinned memory: it is an ordinary host address, or has been freed",
+                self.address
+            ))),
+        }
+    }
+
+    /// `resolve`, except that an unknown address is taken for ordinary host memory.
+    ///
+    /// # Safety
+    /// Such memory must be valid for the accesses made through the span.
+    pub unsafe fn resolve_or_host(self) -> Result<Span> {
+        match super::find(self.address) {
+            Some(block) => Span::within(block, self),
+            None => {
+                super::refuse_freed(self.address)?;
+                Ok(Span { host_address: self.address, len: self.len, block: None })
+            }
+        }
+    }
+}
+
+/// Bytes that stay mapped for as long as this lives, even if the program frees them.
+///
+/// The program may touch them at any time, as it may on a card, so they are reached by pointer.
+pub struct Span {
+    host_address: usize,
+    len: usize,
+    block: Option<Arc<Block>>,
+}
+
+impl Span {
+    pub(super) fn within(block: Arc<Block>, range: Range) -> Result<Self> {
+        require!(
+            range.end() <= block.range.end(),
+            ACL_ERROR_RT_PARAM_INVALID,
+            "{} bytes at {:#x} overrun the block of {} bytes at {:#x}",
+            range.len,
+            range.address,
+            block.range.len,
+            block.range.address
+        );
+        Ok(Self { host_address: Self::translate(&block, range), len: range.len, block: Some(block) })
+    }
+
+    #[inline]
+    fn translate(block: &Block, range: Range) -> usize {
+        observer::tell(|observer| observer.resolved(range));
+        block.prepare(range)
+    }
+
+    /// Becomes the span of `range` if that lies in its own block, which may have been freed since.
+    #[inline]
+    pub fn move_to(&mut self, range: Range) -> bool {
+        let holds =
+            |block: &&Block| block.range.addresses().contains(&range.address) && range.end() <= block.range.end();
+        let Some(block) = self.block().filter(holds) else { return false };
+        (self.host_address, self.len) = (Self::translate(block, range), range.len);
+        true
+    }
+
+    fn empty() -> Self {
+        Self { host_address: std::ptr::dangling::<u64>().addr(), len: 0, block: None }
+    }
+
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.host_address as *mut u8
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// `None` for ordinary host memory.
+    pub fn block(&self) -> Option<&Block> {
+        self.block.as_deref()
+    }
+
+    /// `None` for host memory of any kind.
+    pub fn device(&self) -> Option<&'static Device> {
+        self.block()?.device
+    }
+
+    /// Copies as many bytes as both have. They may overlap.
+    pub fn copy_from(&self, source: &Self) {
+        self.copy_part(0, source, 0, self.len.min(source.len));
+    }
+
+    /// Panics if the part leaves either span.
+    pub fn copy_part(&self, offset: usize, source: &Self, source_offset: usize, len: usize) {
+        assert!(Range::new(offset, len).end() <= self.len && Range::new(source_offset, len).end() <= source.len);
+        // SAFETY: both parts lie in their spans.
+        unsafe { self.as_ptr().add(offset).copy_from(source.as_ptr().add(source_offset), len) };
+    }
+
+    /// Overwrites its start with as many of `bytes` as fit.
+    pub fn write(&self, bytes: &[u8]) {
+        // SAFETY: the count is within both.
+        unsafe { self.as_ptr().copy_from(bytes.as_ptr(), self.len.min(bytes.len())) };
+    }
+
+    /// Fills as much of `bytes` as it can from its start.
+    pub fn read(&self, bytes: &mut [u8]) {
+        // SAFETY: the count is within both.
+        unsafe { self.as_ptr().copy_to(bytes.as_mut_ptr(), self.len.min(bytes.len())) };
+    }
+
+    /// Panics if the part leaves the span.
+    pub fn write_at(&self, offset: usize, bytes: &[u8]) {
+        assert!(Range::new(offset, bytes.len()).end() <= self.len);
+        // SAFETY: the part lies in the span.
+        unsafe { self.as_ptr().add(offset).copy_from(bytes.as_ptr(), bytes.len()) };
+    }
+
+    /// Panics if the part leaves the span.
+    pub fn read_at(&self, offset: usize, bytes: &mut [u8]) {
+        assert!(Range::new(offset, bytes.len()).end() <= self.len);
+        // SAFETY: the part lies in the span.
+        unsafe { self.as_ptr().add(offset).copy_to(bytes.as_mut_ptr(), bytes.len()) };
+    }
+
+    /// Repeats four bytes over the whole span.
+    pub fn fill(&self, pattern: [u8; 4]) {
+        if pattern == [pattern[0]; 4] {
+            // SAFETY: the span is valid for its length.
+            return unsafe { self.as_ptr().write_bytes(pattern[0], self.len) };
+        }
+        self.write(&pattern);
+        let mut filled = pattern.len();
+        while filled < self.len {
+            self.copy_part(filled, self, 0, filled.min(self.len - filled));
+            filled *= 2;
+        }
+    }
+
+    /// Its first eight bytes, if it has them and they are aligned.
+    pub fn word(&self) -> Option<&AtomicU64> {
+        let word = self.as_ptr().cast::<u64>();
+        // SAFETY: aligned, in bounds, and mapped for as long as the span is borrowed.
+        (self.len >= size_of::<u64>() && word.is_aligned()).then(|| unsafe { AtomicU64::from_ptr(word) })
+    }
+}
+
+/// Bytes that the program has put in memory itself, such as a weight file's contents or an image.
+pub struct SuppliedBytes(pub Span);
+
+impl AsRef<[u8]> for SuppliedBytes {
+    fn as_ref(&self) -> &[u8] {
+        // SAFETY: the span keeps the bytes mapped, and the program must leave alone what the library is reading.
+        unsafe { std::slice::from_raw_parts(self.0.as_ptr(), self.0.len()) }
+    }
+}

@@ -1,0 +1,142 @@
+//! What the runtime tells whoever judges the program or makes it fail. With nobody there, each hook is one load.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::sync::Arc;
+
+use once_cell::sync::OnceCell;
+
+use super::copy::Direction;
+use super::device::Device;
+use super::exception::TaskId;
+use super::memory::{Block, Range};
+use super::stream::{Effect, Execution, Stream, Task};
+use error::{Error, Result};
+
+/// What a task releases when it calls into the program, and awaits if it waits for the call to return.
+pub const HOST: usize = 1;
+
+pub static OBSERVER: OnceCell<&'static dyn Observer> = OnceCell::new();
+pub static SABOTEUR: OnceCell<&'static dyn Saboteur> = OnceCell::new();
+
+thread_local! {
+    static BLAMED: Cell<Option<Mistake>> = const { Cell::new(None) };
+}
+
+/// What the observer keeps with a submitted task.
+pub type Note = Arc<dyn Any + Send + Sync>;
+
+/// A task, or the like work of a blocking call.
+pub struct Work<'a> {
+    pub name: &'a str,
+    /// Whether it makes results, rather than copying, signalling or waiting.
+    pub computes: bool,
+    pub model: Option<u32>,
+    pub effects: Vec<Effect>,
+}
+
+impl<'a> Work<'a> {
+    pub fn of(task: &'a dyn Task) -> Self {
+        let mut effects = Vec::new();
+        task.effects(&mut |effect| effects.push(effect));
+        let writes = effects.iter().any(|effect| matches!(effect, Effect::Writes(_)));
+        let signals = effects.iter().any(|effect| matches!(effect, Effect::Releases(_)));
+        let computes = task.computes() || writes && !signals && !task.is_copy();
+        Self { name: task.name(), computes, model: task.model(), effects }
+    }
+}
+
+/// Whose work is watched, and where it runs.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub name: &'a str,
+    pub id: u32,
+    pub device: &'static Device,
+    /// `None` for work on the caller's thread.
+    pub task: Option<TaskId>,
+}
+
+/// Why a call is refused, where its code does not say.
+#[derive(Clone, Copy)]
+pub enum Mistake {
+    Overrun,
+    WrongDirection,
+    OtherDevice,
+    BadFree(usize),
+    UseOfFreed(usize),
+    WaitInCallback,
+    PageableInCapture,
+}
+
+pub trait Observer: Sync {
+    fn mapped(&self, block: &Block);
+
+    fn unmapped(&self, block: &Block, by_reset: bool);
+
+    /// The library has taken hold of these bytes, and may write them.
+    fn resolved(&self, range: Range);
+
+    /// Whether the observer keeps this address reserved, as part of a freed block.
+    fn holds_freed(&self, address: usize) -> bool;
+
+    fn created(&self, kind: &'static str, handle: usize);
+
+    fn destroyed(&self, handle: usize);
+
+    /// The calling thread is about to do this itself.
+    fn performing(&self, work: &Work<'_>);
+
+    /// A copy goes ahead although its kind is wrong.
+    fn corrected(&self, stated: Direction, actual: Direction);
+
+    /// A model's output is written whole, although its data buffer declares fewer bytes.
+    fn outgrew(&self, output: &str, declared: usize, written: usize);
+
+    /// A stored task runs whenever its graph does.
+    fn submitted(&self, stream: &Stream, task: &dyn Task, is_stored: bool) -> Note;
+
+    /// The stream's thread can now take the task that was submitted last. The observer may wait for it to.
+    fn handed_over(&self, stream: &Stream);
+
+    /// A task that is not wanted any more is dropped instead of run.
+    fn starting(&self, execution: &Execution<'_>, is_wanted: bool);
+
+    fn declared(&self, execution: &Execution<'_>, effect: Effect);
+
+    fn finished(&self, execution: &Execution<'_>, outcome: &Result<()>);
+
+    /// The host has seen that the stream's work so far has ended.
+    fn saw_stream(&self, stream: &Stream);
+
+    /// The host has seen what tasks release under this key.
+    fn saw_release(&self, key: usize);
+
+    /// Nothing can await this key any more.
+    fn retired(&self, key: usize);
+
+    fn closed(&self, stream: &Stream);
+}
+
+pub trait Saboteur: Sync {
+    /// The error with which the task is to fail instead of running.
+    fn doom(&self, task: &dyn Task) -> Option<Error>;
+}
+
+#[inline]
+pub fn tell<T>(news: impl FnOnce(&dyn Observer) -> T) -> Option<T> {
+    OBSERVER.get().map(|observer| news(*observer))
+}
+
+pub(super) fn doom(task: &dyn Task) -> Option<Box<Error>> {
+    SABOTEUR.get()?.doom(task).map(Box::new)
+}
+
+/// Passes the error on, and remembers its reason in case the current call fails.
+pub fn blame(mistake: Mistake, error: Error) -> Error {
+    BLAMED.set(Some(mistake));
+    error
+}
+
+pub fn take_blame() -> Option<Mistake> {
+    BLAMED.take()
+}

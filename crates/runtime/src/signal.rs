@@ -1,0 +1,93 @@
+//! Waiting for a condition that another thread makes true.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicUsize, fence};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+use error::Result;
+use error::require;
+
+/// About what a sleep and a wake-up cost, so that a waiter never wastes more than it may save.
+const SPIN: Duration = Duration::from_micros(30);
+
+/// When a wait gives up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Deadline(Option<Instant>);
+
+impl Deadline {
+    pub const NEVER: Self = Self(None);
+
+    pub fn after(time: Duration) -> Self {
+        Self(Instant::now().checked_add(time))
+    }
+
+    /// Any negative time means never.
+    pub fn after_millis(millis: i32) -> Self {
+        u64::try_from(millis).map_or(Self::NEVER, |millis| Self::after(Duration::from_millis(millis)))
+    }
+
+    /// The timeout of a synchronise call.
+    pub fn for_synchronize(millis: i32) -> Result<Self> {
+        require!(millis == -1 || millis > 0, ACL_ERROR_RT_PARAM_INVALID, "timeout {millis} is neither -1 nor positive");
+        Ok(Self::after_millis(millis))
+    }
+
+    pub fn has_passed(self) -> bool {
+        self.0.is_some_and(|end| Instant::now() >= end)
+    }
+
+    /// Sleeps until `alarm` rings or the deadline comes.
+    pub fn sleep<T>(self, alarm: &Condvar, guard: &mut parking_lot::MutexGuard<'_, T>) {
+        match self.0 {
+            Some(end) => drop(alarm.wait_until(guard, end)),
+            None => alarm.wait(guard),
+        }
+    }
+}
+
+/// Wakes waiters so that they test their condition again. Notifying costs no lock while nobody sleeps.
+#[derive(Default)]
+pub struct Signal {
+    sleepers: AtomicUsize,
+    bed: Mutex<()>,
+    alarm: Condvar,
+}
+
+impl Signal {
+    /// Call it after the change, holding no lock that a waiter's condition takes.
+    pub fn notify(&self) {
+        fence(SeqCst);
+        if self.sleepers.load(Relaxed) > 0 {
+            drop(self.bed.lock());
+            self.alarm.notify_all();
+        }
+    }
+
+    /// The first value that `poll` gives, or `None` at the deadline.
+    pub fn wait<T>(&self, deadline: Deadline, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
+        if let Some(value) = poll() {
+            return Some(value);
+        }
+        let spin = Deadline::after(SPIN);
+        while !spin.has_passed() {
+            std::thread::yield_now();
+            if let Some(value) = poll() {
+                return Some(value);
+            }
+        }
+        let mut bed = self.bed.lock();
+        self.sleepers.fetch_add(1, Relaxed);
+        let value = loop {
+            fence(SeqCst);
+            let value = poll();
+            if value.is_some() || deadline.has_passed() {
+                break value;
+            }
+            deadline.sleep(&self.alarm, &mut bed);
+        };
+        self.sleepers.fetch_sub(1, Relaxed);
+        value
+    }
+}

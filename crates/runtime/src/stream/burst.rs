@@ -1,0 +1,61 @@
+//! Replaying a row of small copies and fills. Each takes less time than the checks around a task, so they share those.
+
+use super::{Execution, Submission, TASK_TIMER};
+use crate::memory::{self, Range, Span};
+use crate::observer::{OBSERVER, SABOTEUR};
+
+/// These keep a burst to some microseconds, so aborts, frees and value waits are not noticeably late.
+const MAX_TASKS: usize = 256;
+const MAX_TASK_BYTES: usize = 4 << 10;
+const KEPT_BLOCKS: usize = 8;
+
+/// The memory of one burst.
+#[derive(Default)]
+pub struct Burst {
+    pub sources: Recent,
+    pub targets: Recent,
+}
+
+/// The blocks that were used last, which need no second search.
+#[derive(Default)]
+pub struct Recent {
+    spans: [Option<Span>; KEPT_BLOCKS],
+    searches: usize,
+}
+
+impl Recent {
+    /// `None` for a range that is too large for a burst, or does not resolve.
+    #[inline]
+    pub fn resolve(&mut self, range: Range) -> Option<&Span> {
+        if range.len > MAX_TASK_BYTES {
+            return None;
+        }
+        let kept = self.spans.iter_mut().position(|span| span.as_mut().is_some_and(|span| span.move_to(range)));
+        let index = kept.unwrap_or_else(|| self.search(range));
+        self.spans[index].as_ref()
+    }
+
+    fn search(&mut self, range: Range) -> usize {
+        let index = self.searches % KEPT_BLOCKS;
+        self.searches += 1;
+        self.spans[index] = range.resolve().ok();
+        index
+    }
+}
+
+impl Execution<'_> {
+    /// Runs as many of the first stored tasks as make a burst, and returns their number. A task that somebody watches,
+    /// or that would fail, is left to `run_stored`.
+    pub fn run_burst<'a>(&self, stored: impl Iterator<Item = &'a Submission>) -> usize {
+        let is_watched = OBSERVER.get().is_some() || SABOTEUR.get().is_some() || TASK_TIMER.get().is_some();
+        if is_watched || self.stream.check_wanted(self.position).is_err() {
+            return 0;
+        }
+        let mut burst = Burst::default();
+        let count = stored.take(MAX_TASKS).map_while(|submission| submission.task.run_in_burst(&mut burst)).count();
+        if count > 0 {
+            memory::announce_write();
+        }
+        count
+    }
+}

@@ -1,0 +1,165 @@
+//! Waiting for a stream, aborting it and closing it.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use super::{STREAMS, Stream, Transition, WATCHERS, flags};
+use crate::callback;
+use crate::context::Patience;
+use crate::observer;
+use crate::signal::Deadline;
+use error::require;
+use error::*;
+
+/// How long a forced reset lets a stream wait before it counts as stuck.
+const STUCK_AFTER: Duration = Duration::from_millis(500);
+
+impl Stream {
+    /// Waits for all earlier tasks, and returns their first error once.
+    pub fn synchronize(&self, deadline: Deadline) -> Result<()> {
+        self.wait(deadline)?;
+        self.take_error()
+    }
+
+    /// Whether all work has ended.
+    pub fn query(&self) -> Result<bool> {
+        self.refuse_if_capturing()?;
+        self.context.check_fault()?;
+        Ok(self.is_hidden_from_host() || self.seen_if(self.is_idle()))
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.finished.load(SeqCst) >= self.submitted.load(SeqCst)
+    }
+
+    /// Whether a task is at work, rather than waiting or absent.
+    pub fn is_running(&self) -> bool {
+        !self.is_idle() && self.blocked_on.lock().is_none()
+    }
+
+    pub fn is_hidden_from_host(&self) -> bool {
+        self.flags & (flags::PERSISTENT | flags::DEVICE_USE_ONLY | flags::CPU_SCHEDULE) != 0
+    }
+
+    /// Waits for all earlier tasks, and leaves their errors for the next synchronise.
+    pub fn wait(&self, deadline: Deadline) -> Result<()> {
+        self.refuse_if_capturing()?;
+        if self.is_hidden_from_host() {
+            return Ok(());
+        }
+        self.refuse_if_held_by_caller()?;
+        let aborted_before = self.aborted.load(SeqCst);
+        let was_idle = self.is_idle();
+        require!(
+            self.drain(deadline),
+            ACL_ERROR_RT_STREAM_SYNC_TIMEOUT,
+            "stream {} is still busy at the timeout",
+            self.id
+        );
+        match self.aborted.load(SeqCst) {
+            // A replay aborts its own streams when it ends early, and reports that itself.
+            aborted if aborted > aborted_before && !was_idle && !self.is_internal() => self.check_wanted(aborted),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the tasks submitted so far ended before the deadline.
+    pub fn drain(&self, deadline: Deadline) -> bool {
+        self.reach(self.submitted.load(SeqCst), deadline)
+    }
+
+    /// Whether the aborted tasks ended before the deadline. A callback of the stream does not wait for itself.
+    pub fn await_abort(&self, deadline: Deadline) -> bool {
+        self.refuse_if_held_by_caller().is_err() || self.reach(self.aborted.load(SeqCst), deadline)
+    }
+
+    fn reach(&self, last: u64, deadline: Deadline) -> bool {
+        let is_done = || self.finished.load(SeqCst) >= last;
+        let poll = || {
+            if !is_done() && self.wake_at.load(SeqCst) > last {
+                self.wake_at.fetch_min(last, SeqCst);
+            }
+            is_done().then_some(())
+        };
+        self.seen_if(self.progress.wait(deadline, poll).is_some())
+    }
+
+    fn seen_if(&self, has_ended: bool) -> bool {
+        if has_ended {
+            observer::tell(|observer| observer.saw_stream(self));
+        }
+        has_ended
+    }
+
+    /// The failure that the next synchronise would return.
+    pub fn unreported_failure(&self) -> Option<Error> {
+        self.unreported.lock().clone()
+    }
+
+    pub(crate) fn take_error(&self) -> Result<()> {
+        self.context.check_fault()?;
+        self.unreported.lock().take().map_or(Ok(()), Err)
+    }
+
+    /// Tells the running task to stop and drops the queued ones. The stream stays usable.
+    pub fn abort(&self, cause: Error) {
+        *self.abort_cause.lock() = Some(cause);
+        self.aborted.fetch_max(self.submitted.load(SeqCst), SeqCst);
+        self.interrupt();
+    }
+
+    pub(crate) fn interrupt(&self) {
+        let blocked_on = self.blocked_on.lock().clone();
+        if let Some(signal) = blocked_on {
+            signal.notify();
+        }
+    }
+
+    /// Fails if the task at this position is to be dropped.
+    #[inline]
+    pub(super) fn check_wanted(&self, position: u64) -> Result<()> {
+        self.context.check_fault()?;
+        if position > self.aborted.load(SeqCst) {
+            return Ok(());
+        }
+        self.abort_cause.lock().clone().map_or(Ok(()), Err)
+    }
+
+    pub fn destroy(&self, patience: Patience) -> Result<()> {
+        let is_default = self.handle == self.context.default_stream();
+        require!(!is_default, ACL_ERROR_RT_PARAM_INVALID, "the default stream goes with its context only");
+        require!(!self.is_internal(), ACL_ERROR_RT_PARAM_INVALID, "stream {} belongs to the library", self.id);
+        self.refuse_any_role()?;
+        self.refuse_if_held_by_caller()?;
+        self.close(patience)
+    }
+
+    pub(crate) fn close(&self, patience: Patience) -> Result<()> {
+        let (slot, worker) = {
+            let mut inbox = self.inbox.lock();
+            (inbox.slot.take(), inbox.worker.take())
+        };
+        require!(slot.is_some(), ACL_ERROR_RT_INVALID_HANDLE, "stream {} has been destroyed", self.id);
+        if !self.is_internal() {
+            WATCHERS.announce((self.handle, Transition::Destroying));
+        }
+        match patience {
+            Patience::Endless => drop(self.drain(Deadline::NEVER)),
+            Patience::WhileRunning => while !self.drain(Deadline::after(STUCK_AFTER)) && self.is_running() {},
+            Patience::None => {}
+        }
+        let is_drained = self.is_idle();
+        if !is_drained {
+            self.abort(Error::new(ACL_ERROR_RT_TASK_ABORT_STOP, format!("stream {} was destroyed by force", self.id)));
+        }
+        self.closed.store(true, SeqCst);
+        self.arrival.notify();
+        if let Some(worker) = worker.filter(|_| is_drained) {
+            // Tasks cannot panic out of the worker.
+            let _ = worker.join();
+        }
+        callback::forget(self);
+        observer::tell(|observer| observer.closed(self));
+        STREAMS.remove(self.handle).map(drop)
+    }
+}

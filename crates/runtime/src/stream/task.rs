@@ -1,0 +1,194 @@
+//! What a stream runs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use once_cell::sync::Lazy;
+
+use super::timeout::Timeout;
+use super::{Burst, Stream};
+use crate::exception::{KernelFault, TaskId};
+use crate::memory::Range;
+use crate::observer::{self, Note};
+use crate::settings::Core;
+use crate::signal::{Deadline, Signal};
+use error::log::{self, Level};
+use error::{ACL_ERROR_RT_SYS_DMA, ACL_ERROR_RT_WAIT_TIMEOUT, Error, Result};
+
+/// Something that a task does and another task can notice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Reads(Range),
+    Writes(Range),
+    /// Lets the tasks go on that await the object with this handle or address.
+    Releases(usize),
+    Awaits(usize),
+}
+
+/// A unit of work. It holds addresses rather than memory, and may be run any number of times.
+pub trait Task: Send + Sync {
+    fn name(&self) -> &str;
+
+    fn effects(&self, declare: &mut dyn FnMut(Effect));
+
+    /// An error reaches the exception callbacks and the next synchronise.
+    fn run(&self, execution: &Execution<'_>) -> Result<()>;
+
+    /// Does all that `run` would, or else nothing and returns `None`.
+    fn run_in_burst(&self, _burst: &mut Burst) -> Option<()> {
+        None
+    }
+
+    /// Called in place of `run` when the task is dropped, so that nobody waits for it in vain.
+    fn abandon(&self, _cause: &Error) {}
+
+    /// Whether the operator timeout applies.
+    fn computes(&self) -> bool {
+        false
+    }
+
+    /// Whether it waits for something that the program may yet have to do.
+    fn is_open_wait(&self) -> bool {
+        false
+    }
+
+    /// Whether it only copies or fills memory.
+    fn is_copy(&self) -> bool {
+        false
+    }
+
+    /// The id of the model that it runs.
+    fn model(&self) -> Option<u32> {
+        None
+    }
+
+    fn grid(&self) -> Option<Grid> {
+        None
+    }
+
+    fn kernel(&self) -> Option<&dyn KernelTask> {
+        None
+    }
+}
+
+/// Where a card would run a kernel, or a stage of a tile program.
+pub struct Grid {
+    pub blocks: u32,
+    pub engine: &'static str,
+}
+
+/// What only the launch of a kernel has.
+pub trait KernelTask {
+    /// In place of the operator timeout.
+    fn timeout(&self) -> Option<Duration>;
+
+    fn argument_bytes(&self) -> Vec<u8>;
+
+    /// What the exception callbacks may ask for, once it has failed.
+    fn fault(&self) -> KernelFault;
+}
+
+/// A task with what was in force when it was submitted.
+#[derive(Clone)]
+pub struct Submission {
+    pub task: Arc<dyn Task>,
+    pub id: TaskId,
+    pub thread: u32,
+    pub core_limits: [u32; 2],
+    pub timeout: Option<Duration>,
+    pub note: Option<Note>,
+    /// An injected failure, which takes the place of the run.
+    pub doom: Option<Box<Error>>,
+}
+
+/// One run of a task.
+pub struct Execution<'a> {
+    /// Has the context, the device, the priority and the registered allocator.
+    pub stream: &'a Stream,
+    /// Of the task on the stream, or of the replay that it is a part of.
+    pub(super) position: u64,
+    pub(super) submission: &'a Submission,
+    timeout: Option<Timeout>,
+}
+
+impl<'a> Execution<'a> {
+    pub(super) fn new(stream: &'a Stream, position: u64, submission: &'a Submission) -> Self {
+        Self { stream, position, submission, timeout: submission.timeout.map(Timeout::start) }
+    }
+
+    pub fn id(&self) -> TaskId {
+        self.submission.id
+    }
+
+    pub fn task(&self) -> &dyn Task {
+        &*self.submission.task
+    }
+
+    pub fn note(&self) -> Option<&Note> {
+        self.submission.note.as_ref()
+    }
+
+    pub fn core_limit(&self, core: Core) -> u32 {
+        self.submission.core_limits[core as usize]
+    }
+
+    /// Reports an effect that is known only now, just before it happens (an `Awaits`, just after). Any thread that
+    /// works for the task may call it.
+    #[inline]
+    pub fn declare(&self, effect: Effect) {
+        static IS_LOGGED: Lazy<bool> = Lazy::new(|| log::is_enabled(Level::Debug, log::RUNTIME));
+        if *IS_LOGGED {
+            let TaskId { stream, task, .. } = self.id();
+            log::write(Level::Debug, log::RUNTIME, format_args!("stream {stream}, task {task}: {effect:x?}"));
+        }
+        observer::tell(|observer| observer.declared(self, effect));
+    }
+
+    /// Declares the read of a value that decides what runs next, and reads it.
+    pub fn read<T: bytemuck::Pod>(&self, address: usize) -> Result<T> {
+        let (range, mut value) = (Range::new(address, size_of::<T>()), T::zeroed());
+        self.declare(Effect::Reads(range));
+        let span = range.resolve().map_err(|error| error.with_code(ACL_ERROR_RT_SYS_DMA))?;
+        span.read(bytemuck::bytes_of_mut(&mut value));
+        Ok(value)
+    }
+
+    /// Runs a task of a graph as a part of this one, by the path that queued tasks take.
+    pub fn run_stored(&self, submission: &Submission) -> Result<()> {
+        let doomed =
+            observer::doom(&*submission.task).map(|doom| Submission { doom: Some(doom), ..submission.clone() });
+        Execution::new(self.stream, self.position, doomed.as_ref().unwrap_or(submission)).perform()
+    }
+
+    /// Fails once the task has been aborted or has run for too long. Long tasks call it often and return its error.
+    pub fn check(&self) -> Result<()> {
+        self.stream.check_wanted(self.position)?;
+        self.timeout.as_ref().map_or(Ok(()), Timeout::check)
+    }
+
+    /// `check`, for a task of many operators: each gets the whole timeout.
+    pub fn next_operator(&self) -> Result<()> {
+        self.check()?;
+        self.restart_timeout();
+        Ok(())
+    }
+
+    /// For a task that has been waiting rather than computing.
+    pub fn restart_timeout(&self) {
+        self.timeout.iter().for_each(Timeout::restart);
+    }
+
+    /// Holds the stream until `ready`, which is tested again whenever `signal` is notified.
+    pub fn wait(&self, signal: &Arc<Signal>, timeout: Option<Duration>, mut ready: impl FnMut() -> bool) -> Result<()> {
+        let poll = || match self.stream.check_wanted(self.position) {
+            Ok(()) => ready().then_some(Ok(())),
+            Err(error) => Some(Err(error)),
+        };
+        *self.stream.blocked_on.lock() = Some(signal.clone());
+        let outcome = signal.wait(timeout.map_or(Deadline::NEVER, Deadline::after), poll);
+        *self.stream.blocked_on.lock() = None;
+        outcome.unwrap_or_else(|| {
+            Err(Error::new(ACL_ERROR_RT_WAIT_TIMEOUT, format!("still waiting after {:?}", timeout.unwrap_or_default())))
+        })
+    }
+}

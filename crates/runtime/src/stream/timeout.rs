@@ -1,0 +1,45 @@
+//! How long an operator may run.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use error::Result;
+use error::require;
+use sys::clock;
+
+/// From this limit on the rough clock will do. Reading the exact one would be a large part of a small kernel.
+const LONG: Duration = Duration::from_secs(1);
+
+pub struct Timeout {
+    limit: Duration,
+    /// In nanoseconds.
+    started: AtomicU64,
+}
+
+impl Timeout {
+    pub fn start(limit: Duration) -> Self {
+        Self { limit, started: now(limit).into() }
+    }
+
+    pub fn restart(&self) {
+        self.started.store(now(self.limit), Relaxed);
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let limit = self.limit;
+        let doubt = if limit < LONG { Duration::ZERO } else { clock::ROUGHNESS };
+        let elapsed = Duration::from_nanos(now(limit).saturating_sub(self.started.load(Relaxed)));
+        require!(
+            elapsed.saturating_sub(doubt) <= limit,
+            ACL_ERROR_RT_AICORE_TIMEOUT,
+            "an operator ran for over {limit:?}"
+        );
+        Ok(())
+    }
+}
+
+fn now(limit: Duration) -> u64 {
+    let time = if limit < LONG { clock::since_boot() } else { clock::roughly_since_boot() };
+    time.as_nanos() as u64
+}

@@ -1,0 +1,119 @@
+//! Checked handles. A handle is a number that is never dereferenced and never issued twice.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use once_cell::sync::OnceCell;
+use parking_lot::RwLock;
+
+use super::observer;
+use error::{Error, Result};
+
+/// Above these bits a handle holds its table's tag, which no real address has.
+const SERIAL_BITS: u32 = 48;
+/// Handles look like aligned pointers, for programs that keep flags in the low bits.
+const STEP: usize = 16;
+
+/// A handle in any of its C spellings.
+pub trait Handle: Copy {
+    fn number(self) -> usize;
+}
+
+impl Handle for usize {
+    fn number(self) -> usize {
+        self
+    }
+}
+
+impl<T> Handle for *mut T {
+    fn number(self) -> usize {
+        self.addr()
+    }
+}
+
+impl<T> Handle for *const T {
+    fn number(self) -> usize {
+        self.addr()
+    }
+}
+
+pub struct Table<T> {
+    kind: &'static str,
+    stale_code: i32,
+    tag: OnceCell<usize>,
+    issued: AtomicUsize,
+    live: RwLock<BTreeMap<usize, Arc<T>>>,
+}
+
+impl<T> Table<T> {
+    /// A destroyed or foreign handle is refused with `stale_code`; a null one with `ACL_ERROR_INVALID_PARAM`.
+    pub const fn new(kind: &'static str, stale_code: i32) -> Self {
+        Self { kind, stale_code, tag: OnceCell::new(), issued: AtomicUsize::new(0), live: RwLock::new(BTreeMap::new()) }
+    }
+
+    pub fn insert(&self, object: T) -> usize {
+        self.insert_with(|_| object).0
+    }
+
+    /// Inserts, and spells the handle as a pointer to an opaque C type.
+    pub fn create<Opaque>(&self, object: T) -> *mut Opaque {
+        std::ptr::without_provenance_mut(self.insert(object))
+    }
+
+    /// For an object that knows its own handle.
+    pub fn insert_with(&self, make: impl FnOnce(usize) -> T) -> (usize, Arc<T>) {
+        let handle = self.tag() + self.issued.fetch_add(STEP, Relaxed);
+        let object = Arc::new(make(handle));
+        self.live.write().insert(handle, object.clone());
+        observer::tell(|observer| observer.created(self.kind, handle));
+        (handle, object)
+    }
+
+    pub fn find(&self, handle: impl Handle) -> Option<Arc<T>> {
+        self.live.read().get(&handle.number()).cloned()
+    }
+
+    pub fn get(&self, handle: impl Handle) -> Result<Arc<T>> {
+        self.find(handle).ok_or_else(|| self.explain(handle.number()))
+    }
+
+    /// Hands the object back so that its `Drop`, which may block, runs outside the lock.
+    pub fn remove(&self, handle: impl Handle) -> Result<Arc<T>> {
+        let removed = self.live.write().remove(&handle.number());
+        observer::tell(|observer| observer.destroyed(handle.number()));
+        removed.ok_or_else(|| self.explain(handle.number()))
+    }
+
+    /// The live objects that match, oldest first.
+    pub fn select(&self, matches: impl Fn(&T) -> bool) -> Vec<Arc<T>> {
+        self.live.read().values().filter(|object| matches(object)).cloned().collect()
+    }
+
+    pub fn remove_all(&self, matches: impl Fn(&T) -> bool) -> Vec<Arc<T>> {
+        let mut removed = Vec::new();
+        self.live.write().retain(|_, object| {
+            let goes = matches(object);
+            removed.extend(goes.then(|| object.clone()));
+            !goes
+        });
+        removed
+    }
+
+    fn tag(&self) -> usize {
+        static TABLES: AtomicUsize = AtomicUsize::new(1);
+        *self.tag.get_or_init(|| TABLES.fetch_add(1, Relaxed) << SERIAL_BITS)
+    }
+
+    fn explain(&self, handle: usize) -> Error {
+        let kind = self.kind;
+        if handle == 0 {
+            Error::null(kind)
+        } else if handle.wrapping_sub(self.tag()) < self.issued.load(Relaxed) {
+            Error::new(self.stale_code, format!("{kind} {handle:#x} has been destroyed"))
+        } else {
+            Error::new(self.stale_code, format!("{handle:#x} is no {kind} handle"))
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! What the three stages of one run share, and how each waits for the others.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::batch::Batch;
+use super::board::{Assignment, Board};
+use super::hand::Hand;
+use crate::signal::{Deadline, Signal};
+use crate::stream::Execution;
+use error::*;
+
+/// Control pauses at this many batches, and schedule at this many unfinished tasks, so memory does not grow with a run.
+/// Each goes on only when half are gone, since waking it takes a core from the tasks.
+const MAX_BATCHES: usize = 8;
+const WINDOW: usize = 16 << 10;
+const CHECK_EVERY: Duration = Duration::from_millis(10);
+
+#[derive(Default)]
+pub struct Run {
+    state: Mutex<State>,
+    wake_control: Arc<Signal>,
+    wake_schedule: Arc<Signal>,
+    wake_compute: Arc<Signal>,
+}
+
+#[derive(Default)]
+struct State {
+    compute_has_started: bool,
+    /// The program's code may be running.
+    is_in_control: bool,
+    control_has_ended: bool,
+    batches: VecDeque<Batch>,
+    board: Board,
+    /// Schedule has paused.
+    is_full: bool,
+    failure: Option<Error>,
+}
+
+impl State {
+    fn has_all_tasks(&self) -> bool {
+        self.control_has_ended && self.batches.is_empty()
+    }
+
+    fn check(&self) -> Result<()> {
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// `Some(false)` when there will be no more work.
+    fn deal(&mut self, hand: &mut Hand) -> Option<bool> {
+        if self.failure.is_some() || (self.has_all_tasks() && self.board.is_starved()) {
+            return Some(false);
+        }
+        hand.fill(&mut self.board).then_some(true)
+    }
+}
+
+impl Run {
+    /// Stops all three stages. The compute stage reports the first failure.
+    pub fn fail(&self, error: Error) {
+        self.state.lock().failure.get_or_insert(error);
+        self.wake_all();
+    }
+
+    fn wake_all(&self) {
+        [&self.wake_control, &self.wake_schedule, &self.wake_compute].iter().for_each(|signal| signal.notify());
+    }
+
+    fn wait(&self, execution: &Execution<'_>, signal: &Arc<Signal>, ready: impl Fn(&State) -> bool) -> Result<()> {
+        execution.wait(signal, None, || {
+            let state = self.state.lock();
+            state.failure.is_some() || ready(&state)
+        })?;
+        self.state.lock().check()
+    }
+
+    /// The control stage. Unless it is early, it first waits for the compute stream's earlier work.
+    pub fn control(
+        &self,
+        execution: &Execution<'_>,
+        is_early: bool,
+        produce: impl FnOnce(&mut dyn FnMut(Batch) -> Result<()>) -> Result<()>,
+    ) -> Result<()> {
+        self.wait(execution, &self.wake_control, |state| is_early || state.compute_has_started)?;
+        {
+            let mut state = self.state.lock();
+            state.check()?;
+            state.is_in_control = true;
+        }
+        let mut deliver = |batch| {
+            if self.state.lock().batches.len() >= MAX_BATCHES {
+                self.wait(execution, &self.wake_control, |state| state.batches.len() <= MAX_BATCHES / 2)?;
+            }
+            let mut state = self.state.lock();
+            state.check()?;
+            state.batches.push_back(batch);
+            let is_wanted = !state.is_full;
+            drop(state);
+            if is_wanted {
+                self.wake_schedule.notify();
+            }
+            Ok(())
+        };
+        let outcome = catch_panic(|| produce(&mut deliver));
+        let mut state = self.state.lock();
+        (state.is_in_control, state.control_has_ended) = (false, true);
+        state.failure = state.failure.take().or(outcome.err());
+        drop(state);
+        self.wake_all();
+        Ok(())
+    }
+
+    /// The schedule stage. A core that finishes a task releases its successors itself, which spares a hand-over.
+    pub fn schedule(&self, execution: &Execution<'_>) -> Result<()> {
+        loop {
+            self.wait(execution, &self.wake_schedule, |state| {
+                if state.batches.is_empty() { state.control_has_ended } else { !state.is_full }
+            })?;
+            let mut state = self.state.lock();
+            let Some(batch) = state.batches.pop_front() else { return Ok(()) };
+            state.board.admit(&Arc::new(batch));
+            state.is_full = state.board.unfinished() >= WINDOW && !state.board.is_starved();
+            let has_room = state.batches.len() <= MAX_BATCHES / 2;
+            drop(state);
+            self.wake_compute.notify();
+            if has_room {
+                self.wake_control.notify();
+            }
+        }
+    }
+
+    /// Lets a control stage that is not early begin, and waits for the first task.
+    pub fn begin_compute(&self, execution: &Execution<'_>) -> Result<()> {
+        self.state.lock().compute_has_started = true;
+        self.wake_control.notify();
+        self.wait(execution, &self.wake_compute, |state| state.board.ready() > 0 || state.has_all_tasks())
+    }
+
+    /// Reports a core's finished tasks, and waits for its next. False at the end of the run.
+    pub fn exchange(&self, hand: &mut Hand, execution: &Execution<'_>) -> Result<bool> {
+        let mut state = self.state.lock();
+        hand.empty(&mut state.board);
+        let mut next = state.deal(hand);
+        let (has_more, is_starved) = (state.board.ready() > 0, state.board.is_starved());
+        let needs_tasks = state.is_full && (is_starved || state.board.unfinished() <= WINDOW / 2);
+        state.is_full &= !needs_tasks;
+        drop(state);
+        if has_more || is_starved {
+            self.wake_compute.notify();
+        }
+        if needs_tasks {
+            self.wake_schedule.notify();
+        }
+        while next.is_none() {
+            execution.check()?;
+            next = self.wake_compute.wait(Deadline::after(CHECK_EVERY), || self.state.lock().deal(hand));
+        }
+        Ok(next == Some(true))
+    }
+
+    /// The run's outcome, once the cores have stopped. It waits for the control function, whose code may go afterwards.
+    pub fn end_compute(&self, name: impl Fn(&Assignment) -> String) -> Result<()> {
+        self.wake_compute.wait(Deadline::NEVER, || (!self.state.lock().is_in_control).then_some(()));
+        let mut state = self.state.lock();
+        state.check()?;
+        let stall = std::mem::take(&mut state.board).explain_stall(name);
+        stall.map_or(Ok(()), |cause| Err(Error::new(ACL_ERROR_RT_AICPU_EXCEPTION, cause)))
+    }
+}

@@ -1,0 +1,177 @@
+//! One launch, and the three tasks that carry it out. Under capture they run again at each replay.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::board::Assignment;
+use super::cache::Slot;
+use super::control;
+use super::dump::Dumps;
+use super::hand::Hand;
+use super::pool::Block;
+use super::program::{Program, Tensor};
+use super::run::Run;
+use super::swimlane::Swimlane;
+use crate::kernel::call::{Engine, Invocation};
+use crate::stream::{Effect, Execution, Grid, Task};
+use error::*;
+use sys::kernel::Inputs;
+use sys::kernel::abi::softaclTensor;
+use sys::pool::Workers;
+
+#[derive(Clone, Copy)]
+pub enum Stage {
+    Control,
+    Schedule,
+    Compute,
+}
+
+pub(super) struct Launch {
+    pub program: Arc<Program>,
+    pub tensors: Vec<Tensor>,
+    pub workspace: Option<Arc<Block>>,
+    pub cached: Option<Slot>,
+    /// The most that compute may use.
+    pub cores: u32,
+    pub is_early: bool,
+    pub dumps: Dumps,
+    pub swimlane: Option<Swimlane>,
+    pub meeting: Mutex<Meeting>,
+}
+
+/// Gives the stages of one run the same `Run`. Replays of a graph never overlap, so there is only ever one.
+#[derive(Default)]
+pub struct Meeting {
+    run: Arc<Run>,
+    has_come: [bool; 3],
+}
+
+struct StageTask {
+    launch: Arc<Launch>,
+    stage: Stage,
+    name: String,
+}
+
+impl Launch {
+    pub fn task(self: &Arc<Self>, stage: Stage) -> Arc<dyn Task> {
+        let name = self.program.name.clone() + [" (control)", " (schedule)", ""][stage as usize];
+        Arc::new(StageTask { launch: self.clone(), stage, name })
+    }
+
+    fn join(&self, stage: Stage) -> Arc<Run> {
+        let mut meeting = self.meeting.lock();
+        if meeting.has_come[stage as usize] {
+            *meeting = Meeting::default();
+        }
+        meeting.has_come[stage as usize] = true;
+        meeting.run.clone()
+    }
+
+    fn label(&self, task: &Assignment) -> String {
+        format!("task {} ({})", task.id, self.program.kernels[task.entry().kernel].name)
+    }
+
+    fn compute(&self, run: &Run, execution: &Execution<'_>) -> Result<()> {
+        let work = || {
+            run.begin_compute(execution)?;
+            let serial = self.dumps.before(self, execution)?;
+            let workers = Workers::all().at_most(self.cores as usize);
+            let tensors: Vec<_> = self.tensors.iter().map(|tensor| tensor.described).collect();
+            // One core can finish the whole run, so none needs the others to have started.
+            workers.run(workers.threads(), &|_, index| {
+                let core =
+                    ComputeCore { launch: self, execution, tensors: &tensors, index, count: workers.threads(), serial };
+                catch_panic(|| core.work(run)).unwrap_or_else(|error| run.fail(error));
+            });
+            Ok(serial)
+        };
+        let serial = catch_panic(work).inspect_err(|error| run.fail(error.clone()));
+        run.end_compute(|task| self.label(task))?;
+        self.dumps.after(self, execution, serial?)
+    }
+}
+
+struct ComputeCore<'a> {
+    launch: &'a Launch,
+    execution: &'a Execution<'a>,
+    tensors: &'a [softaclTensor],
+    index: usize,
+    count: usize,
+    /// Numbers the run in the names of dumps.
+    serial: u64,
+}
+
+impl ComputeCore<'_> {
+    fn work(&self, run: &Run) -> Result<()> {
+        let (launch, mut hand) = (self.launch, Hand::new(self.count));
+        let perform = |task: &Assignment| {
+            let perform = || self.perform(task).map_err(|error| error.within(launch.label(task)));
+            launch.swimlane.as_ref().map_or_else(perform, |swimlane| swimlane.time(self.index, task, perform))
+        };
+        while run.exchange(&mut hand, self.execution)? {
+            let last = hand.play(perform)?;
+            let engine = launch.program.kernels[last.entry().kernel].engine;
+            engine.check(self.execution).map_err(|error| error.within(launch.label(last)))?;
+        }
+        Ok(())
+    }
+
+    fn perform(&self, task: &Assignment) -> Result<()> {
+        let (launch, entry) = (self.launch, task.entry());
+        let written = launch.dumps.has_intermediates().then(RefCell::default);
+        launch.program.kernels[entry.kernel].call(&Invocation {
+            execution: self.execution,
+            inputs: Inputs {
+                index: self.index as u32,
+                count: self.count as u32,
+                arguments: entry.arguments,
+                tensors: self.tensors,
+                workspace: launch.workspace.as_ref().map_or(0..0, |block| block.range().addresses()),
+            },
+            barrier: None,
+            written: written.as_ref(),
+        })?;
+        written.map_or(Ok(()), |written| launch.dumps.intermediate(launch, self.serial, task, &written.into_inner()))
+    }
+}
+
+impl Task for StageTask {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The program's tasks declare theirs as they go.
+    fn effects(&self, _: &mut dyn FnMut(Effect)) {}
+
+    fn run(&self, execution: &Execution<'_>) -> Result<()> {
+        let (launch, run) = (&*self.launch, self.launch.join(self.stage));
+        let outcome = match self.stage {
+            Stage::Control => run.control(execution, launch.is_early, |deliver| match &launch.cached {
+                Some(slot) => slot.replay(deliver),
+                None => control::run(&launch.program, &launch.tensors, deliver),
+            }),
+            Stage::Schedule => catch_panic(|| run.schedule(execution)),
+            Stage::Compute => return launch.compute(&run, execution),
+        };
+        // The caller's stream reports every failure, once.
+        outcome.unwrap_or_else(|error| run.fail(error));
+        Ok(())
+    }
+
+    fn abandon(&self, cause: &Error) {
+        self.launch.join(self.stage).fail(cause.clone());
+    }
+
+    fn computes(&self) -> bool {
+        matches!(self.stage, Stage::Compute)
+    }
+
+    fn grid(&self) -> Option<Grid> {
+        Some(match self.stage {
+            Stage::Compute => Grid { blocks: self.launch.cores, engine: "mixed core" },
+            Stage::Control | Stage::Schedule => Grid { blocks: 1, engine: Engine::Cpu.name() },
+        })
+    }
+}

@@ -1,0 +1,69 @@
+//! When each core ran each task, as a trace for Perfetto.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use serde_json::json;
+
+use super::board::Assignment;
+use super::program::Program;
+use error::{ACL_ERROR_RT_FILE_WRITE, Error, Result};
+use sys::file::write_whole;
+
+pub struct Swimlane {
+    origin: Instant,
+    slices: Mutex<Vec<Slice>>,
+}
+
+struct Slice {
+    core: usize,
+    task: u64,
+    kernel: usize,
+    dependencies: Vec<u64>,
+    start: Duration,
+    end: Duration,
+}
+
+impl Swimlane {
+    pub fn start() -> Self {
+        Self { origin: Instant::now(), slices: Mutex::default() }
+    }
+
+    pub fn time<T>(&self, core: usize, task: &Assignment, work: impl FnOnce() -> T) -> T {
+        let (start, outcome, end, entry) = (self.origin.elapsed(), work(), self.origin.elapsed(), task.entry());
+        let dependencies = entry.dependencies.into();
+        self.slices.lock().push(Slice { core, task: task.id, kernel: entry.kernel, dependencies, start, end });
+        outcome
+    }
+
+    pub fn write(&self, program: &Program, path: &Path) -> Result<()> {
+        write_whole(path, |out| self.write_events(program, out))
+            .map_err(|error| Error::new(ACL_ERROR_RT_FILE_WRITE, format!("cannot write {}: {error}", path.display())))
+    }
+
+    fn write_events(&self, program: &Program, out: &mut dyn Write) -> io::Result<()> {
+        let slices = std::mem::take(&mut *self.slices.lock());
+        let micros = |time: Duration| time.as_nanos() as f64 / 1e3;
+        let title =
+            |kind, lane, name| json!({ "ph": "M", "name": kind, "pid": 1, "tid": lane, "args": { "name": name } });
+        write!(out, "{{\"traceEvents\": [\n{}", title("process_name", 0, program.name.clone()))?;
+        for core in 0..slices.iter().map(|slice| slice.core + 1).max().unwrap_or(0) {
+            write!(out, ",\n{}", title("thread_name", core + 1, format!("core {core}")))?;
+        }
+        for slice in slices {
+            let event = json!({
+                "ph": "X",
+                "name": program.kernels[slice.kernel].name,
+                "pid": 1,
+                "tid": slice.core + 1,
+                "ts": micros(slice.start),
+                "dur": micros(slice.end - slice.start),
+                "args": { "task": slice.task, "after": slice.dependencies },
+            });
+            write!(out, ",\n{event}")?;
+        }
+        writeln!(out, "\n]}}")
+    }
+}

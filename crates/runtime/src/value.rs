@@ -1,0 +1,68 @@
+//! Streams that write, and wait for, a word of device memory.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use super::memory::{self, Range, Span};
+use super::stream::{Effect, Execution, Task};
+use error::require;
+use error::*;
+
+/// Tasks and copies wake a wait at once. A store by the host's own code is only found by looking.
+const LOOK_EVERY: Duration = Duration::from_millis(10);
+
+/// Given the word in memory and the task's value.
+pub type Condition = fn(u64, u64) -> bool;
+
+pub struct ValueTask {
+    word: Range,
+    value: u64,
+    /// `None` writes the value.
+    condition: Option<Condition>,
+}
+
+impl ValueTask {
+    pub fn new(address: usize, value: u64, condition: Option<Condition>) -> Result<Self> {
+        let word = Range::new(address, size_of::<u64>());
+        let span = word.resolve()?;
+        require!(span.device().is_some(), ACL_ERROR_RT_PARAM_INVALID, "{address:#x} is not device memory");
+        aligned_word(&span)?;
+        Ok(Self { word, value, condition })
+    }
+}
+
+fn aligned_word(span: &Span) -> Result<&AtomicU64> {
+    span.word().ok_or_else(|| Error::new(ACL_ERROR_RT_ADDR_UNALIGNED, "devAddr is not aligned to 8 bytes"))
+}
+
+impl Task for ValueTask {
+    fn name(&self) -> &str {
+        if self.condition.is_some() { "value wait" } else { "value write" }
+    }
+
+    fn effects(&self, declare: &mut dyn FnMut(Effect)) {
+        let address = self.word.address;
+        match self.condition {
+            Some(_) => [Effect::Awaits(address), Effect::Reads(self.word)].map(declare),
+            None => [Effect::Writes(self.word), Effect::Releases(address)].map(declare),
+        };
+    }
+
+    fn is_open_wait(&self) -> bool {
+        self.condition.is_some()
+    }
+
+    fn run(&self, execution: &Execution<'_>) -> Result<()> {
+        let span = self.word.resolve().map_err(|error| error.with_code(ACL_ERROR_RT_SYS_DMA))?;
+        let word = aligned_word(&span)?;
+        let Some(holds) = self.condition else {
+            word.store(self.value, SeqCst);
+            return Ok(());
+        };
+        while execution.wait(&memory::WRITTEN, Some(LOOK_EVERY), || holds(word.load(SeqCst), self.value)).is_err() {
+            execution.check()?;
+        }
+        Ok(())
+    }
+}

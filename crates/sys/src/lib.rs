@@ -1,0 +1,33 @@
+//! Safe wrappers over the system.
+
+pub mod access;
+pub mod borrow;
+pub mod build_id;
+pub mod callback;
+pub mod clock;
+pub mod counters;
+pub mod descriptor;
+mod destination;
+pub mod drafts;
+pub mod encoding;
+pub mod env;
+pub mod file;
+pub mod float_env;
+pub mod fork;
+mod imports;
+pub mod inputs;
+pub mod kernel;
+pub mod library;
+pub mod pages;
+pub mod pool;
+pub mod private_copy;
+pub mod process;
+pub mod python;
+pub mod segv;
+pub mod signals;
+pub mod stack;
+pub mod stall;
+pub mod text;
+pub mod thread;
+pub mod traps;
+pub mod twin;

@@ -1,0 +1,66 @@
+//! Why a graph could not be checked, planned or run.
+
+use std::fmt::Display;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The graph or its data breaks an operator's rules.
+    Invalid,
+    /// Valid ONNX that this engine does not implement.
+    Unsupported,
+    OutOfMemory,
+    /// A shape depends on the contents of this input. The planner answers by running the graph up to it.
+    NeedsValue(usize),
+    /// The caller ended the run.
+    Stopped,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub kind: ErrorKind,
+    pub message: String,
+}
+
+impl Error {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Invalid, message)
+    }
+
+    pub fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Unsupported, message)
+    }
+
+    pub fn out_of_memory(bytes: usize) -> Self {
+        Self::new(ErrorKind::OutOfMemory, format!("cannot allocate {bytes} bytes"))
+    }
+
+    /// Says where the error arose, outermost place first.
+    pub fn within(self, place: impl Display) -> Self {
+        Self::new(self.kind, format!("{place}: {}", self.message))
+    }
+}
+
+impl From<Error> for error::Error {
+    fn from(Error { kind, message }: Error) -> Self {
+        let is_memory = kind == ErrorKind::OutOfMemory;
+        Self::new(if is_memory { error::ACL_ERROR_GE_MEMORY_ALLOCATION } else { error::ACL_ERROR_GE_FAILURE }, message)
+    }
+}
+
+/// Returns an `Invalid` error with a formatted message unless the condition holds.
+#[macro_export]
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::Error::invalid(format!($($message)+)));
+        }
+    };
+}

@@ -1,0 +1,43 @@
+//! Where Rust's errors and panics become C's result codes.
+
+use crate::supervision::supervise;
+use error::log::{self, Level};
+use error::{ACL_ERROR_RT_DEV_SETUP_ERROR, ACL_SUCCESS, Error, Result, catch_panic};
+use inspect::profile::TimedCall;
+use runtime::messages;
+use sys::float_env::isolated;
+
+/// Runs the body of the C function `call`, and returns its result code.
+pub fn boundary(call: &str, body: impl FnOnce() -> Result<()>) -> i32 {
+    isolated(|| enter(call, body)).err().unwrap_or(ACL_SUCCESS)
+}
+
+/// For a function that returns a value, and `on_error` if it fails.
+pub fn boundary_or<T>(call: &str, on_error: T, body: impl FnOnce() -> Result<T>) -> T {
+    isolated(|| enter(call, body)).unwrap_or(on_error)
+}
+
+fn enter<T>(call: &str, body: impl FnOnce() -> Result<T>) -> std::result::Result<T, i32> {
+    let timed = TimedCall::begin();
+    let outcome = catch_panic(|| admit(call).and_then(|()| supervise(call, body)));
+    if let Some(timed) = timed {
+        timed.end(call, outcome.as_ref().err());
+    }
+    outcome.map_err(|error| {
+        let code = error.code;
+        messages::record(call, error);
+        code
+    })
+}
+
+fn admit(call: &str) -> Result<()> {
+    if sys::fork::is_inherited() {
+        return Err(Error::new(
+            ACL_ERROR_RT_DEV_SETUP_ERROR,
+            "this process was forked from one that had used the device",
+        )
+        .with_solution("Fork before the first call, or start the child with exec or spawn."));
+    }
+    log::write(Level::Debug, log::API, call);
+    Ok(())
+}

@@ -1,0 +1,157 @@
+//! What a callback can do with its context and its match.
+//!
+//! Header: softacl/pass.h
+
+use super::data::{softaclGraph, softaclNode, softaclNodeIo};
+use super::handles::*;
+use super::refused;
+use crate::prelude::*;
+use graph::passes::{Comparisons, Pattern, Port};
+
+/// A pattern's constants match only constants of equal value.
+pub const SOFTACL_MATCH_CONST_VALUES: u32 = 1;
+/// A pattern's nodes match only nodes that set the same values for the attributes that they set.
+pub const SOFTACL_MATCH_ATTRS: u32 = 2;
+
+pub struct softaclPassContext;
+pub struct softaclMatch;
+
+/// For a decompose pass: its one node, with that node's inputs and outputs.
+#[repr(C)]
+pub struct softaclMatchInfo {
+    /// It can only be read.
+    pub graph: *const softaclGraph,
+    pub patternName: *const c_char,
+    /// The operators, in the order in which the pattern's were added.
+    pub nodes: *const softaclNode,
+    pub nodeCount: usize,
+    pub inputs: *const softaclNodeIo,
+    pub inputCount: usize,
+    pub outputs: *const softaclNodeIo,
+    pub outputCount: usize,
+    pub captured: *const softaclNodeIo,
+    pub capturedCount: usize,
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn softaclMatchGetInfo(found: *const softaclMatch, info: Out<softaclMatchInfo>) -> aclError {
+    boundary("softaclMatchGetInfo", || {
+        let handle = live(&MATCHES, found)?;
+        let (graph, found) = (std::ptr::without_provenance(handle.graph), &handle.found);
+        reading(graph, |editor, kept| {
+            let tensors = |ports: &[Port]| kept.list(ports.iter().map(|&port| io_of(editor, Some(port))).collect());
+            info.required("info")?.write(softaclMatchInfo {
+                graph,
+                patternName: kept.text(&found.pattern_name),
+                nodes: kept.list(found.nodes.iter().map(|&id| node_handle(editor, id)).collect()),
+                nodeCount: found.nodes.len(),
+                inputs: kept.list(found.inputs.iter().map(|&port| io_of(editor, port)).collect()),
+                inputCount: found.inputs.len(),
+                outputs: tensors(&found.outputs),
+                outputCount: found.outputs.len(),
+                captured: tensors(&found.captured),
+                capturedCount: found.captured.len(),
+            });
+            Ok(())
+        })
+    })
+}
+
+/// For the `patterns` callback. The graph is copied. `flags` combines `SOFTACL_MATCH_` values.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn softaclPassAddPattern(
+    context: *mut softaclPassContext,
+    pattern: *const softaclGraph,
+    captured: In<softaclNodeIo>,
+    capturedCount: usize,
+    flags: u32,
+) -> aclError {
+    boundary("softaclPassAddPattern", || {
+        let known = flags & !(SOFTACL_MATCH_CONST_VALUES | SOFTACL_MATCH_ATTRS) == 0;
+        require!(known, ACL_ERROR_INVALID_PARAM, "flags {flags:#x} has unknown bits");
+        let comparisons = Comparisons {
+            constant_values: flags & SOFTACL_MATCH_CONST_VALUES != 0,
+            attributes: flags & SOFTACL_MATCH_ATTRS != 0,
+        };
+        let graph = copy_of(pattern)?;
+        let captured = each(captured, capturedCount, "captured", |tensor| tensor_of(&graph, tensor))?;
+        let place = format!("pattern '{}'", graph.name);
+        let pattern = Pattern::new(graph, captured, comparisons).map_err(|error| refused(error.within(place)))?;
+        let misplaced = || Error::param("patterns can only be added in the patterns callback");
+        live(&CONTEXTS, context)?.patterns.lock().as_mut().ok_or_else(misplaced)?.push(pattern);
+        Ok(())
+    })
+}
+
+/// For a whole-graph pass: counts one fusion, and records that `after` do the work of `before`, which may be gone.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn softaclPassReportFuse(
+    context: *mut softaclPassContext,
+    graph: *mut softaclGraph,
+    before: In<softaclNode>,
+    beforeCount: usize,
+    after: In<softaclNode>,
+    afterCount: usize,
+) -> aclError {
+    boundary("softaclPassReportFuse", || {
+        let handle = live(&CONTEXTS, context)?;
+        editing(graph, |editor| {
+            let before = each(before, beforeCount, "before", |node| past_node_id(editor, node))?;
+            let after = each(after, afterCount, "after", |node| node_id(editor, node))?;
+            editor.note_fusion(&before, &after).map_err(refused)
+        })?;
+        handle.context.count(1, 1);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn softaclPassGetName(context: *const softaclPassContext, name: Out<*const c_char>) -> aclError {
+    boundary("softaclPassGetName", || {
+        let handle = live(&CONTEXTS, context)?;
+        name.set("name", || Ok(handle.kept.text(&handle.context.name.lock())))
+    })
+}
+
+/// Changes the name in this run's messages and counts.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn softaclPassSetName(context: *mut softaclPassContext, name: In<c_char>) -> aclError {
+    boundary("softaclPassSetName", || {
+        *live(&CONTEXTS, context)?.context.name.lock() = name.text("name")?.into_owned();
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn softaclPassGetErrorMessage(
+    context: *const softaclPassContext,
+    message: Out<*const c_char>,
+) -> aclError {
+    boundary("softaclPassGetErrorMessage", || {
+        let handle = live(&CONTEXTS, context)?;
+        message.set("message", || Ok(handle.kept.text(&handle.context.error.lock())))
+    })
+}
+
+/// Says why the callback is about to fail. Without it, the user is shown the thread's recent error messages.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn softaclPassSetErrorMessage(context: *mut softaclPassContext, message: In<c_char>) -> aclError {
+    boundary("softaclPassSetErrorMessage", || {
+        *live(&CONTEXTS, context)?.context.error.lock() = message.text("message")?.into_owned();
+        Ok(())
+    })
+}
+
+/// The value of one of atc's flags, such as "soc_version"; NULL if it is not set.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn softaclPassGetOption(
+    context: *const softaclPassContext,
+    name: In<c_char>,
+    value: Out<*const c_char>,
+) -> aclError {
+    boundary("softaclPassGetOption", || {
+        let handle = live(&CONTEXTS, context)?;
+        let found = handle.context.environment.options.get(&*name.text("name")?);
+        value.set("value", || Ok(found.map_or(std::ptr::null(), |found| handle.kept.text(found))))
+    })
+}
