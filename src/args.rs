@@ -187,7 +187,7 @@ impl<T: CheckedBitPattern> Enum<T> {
     /// Refuses an unknown value with `ACL_ERROR_INVALID_PARAM`.
     pub fn get(self, name: &str) -> Result<T> {
         let kind = std::any::type_name::<T>().rsplit(':').next().unwrap_or_default();
-        self.known().ok_or_else(|| Error::param(format!("{name} is {}, which is no {kind}", self.0)))
+        self.known().ok_or_else(|| Error::invalid_param(format!("{name} is {}, which is no {kind}", self.0)))
     }
 
     /// Refuses an unknown value with another code.

@@ -7,7 +7,7 @@ use checker::check::{self, Options};
 use checker::fault::{self, Faults};
 use cli::environment;
 use error::{Error, Result};
-use runtime::observer::SABOTEUR;
+use runtime::observer::FAULT_INJECTOR;
 
 struct Supervision {
     checks: bool,
@@ -17,9 +17,9 @@ struct Supervision {
 static SUPERVISION: Lazy<Result<Supervision>> = Lazy::new(|| {
     start().map_err(|cause| {
         // A program that ignores result codes must not seem to have been checked.
-        sys::text::tell(format_args!("softacl: {cause}"));
+        sys::text::print_notice(format_args!("softacl: {cause}"));
         journal::joined().map(|journal| journal.append(&Record::LostCoverage(cause.clone())));
-        Error::value(cause)
+        Error::rt_invalid_param(cause)
     })
 });
 
@@ -31,7 +31,7 @@ fn start() -> std::result::Result<Supervision, String> {
     let faults = list.map(|list| list.parse::<Faults>()).transpose();
     let faults = faults.map_err(|cause| format!("{}: {cause}", fault::VARIABLE))?;
     let faults = faults.map(|faults| &*Box::leak(Box::new(faults)));
-    faults.inspect(|faults| _ = SABOTEUR.set(*faults));
+    faults.inspect(|faults| _ = FAULT_INJECTOR.set(*faults));
     let checks = Options::from_environment(command)?.map(check::start).is_some();
     Ok(Supervision { checks, faults })
 }

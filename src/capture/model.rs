@@ -5,8 +5,8 @@
 use crate::prelude::*;
 use crate::rt::callback::aclrtCallback;
 use runtime::capture::{GRAPHS, debug};
-use runtime::signal::Deadline;
 use runtime::stream;
+use runtime::wait_queue::Deadline;
 
 /// Adds each kernel's arguments.
 pub const ACL_MDLRI_DEBUG_JSON_PRINT_VERBOSE: u32 = 1;

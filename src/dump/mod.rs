@@ -210,7 +210,7 @@ unsafe fn copy_tensor(info: &acldumpTensorInfo) -> Result<Tensor> {
     let is_direct = info.addrType.get("addrType")? != acldumpTensorAddressType::ACL_DUMP_ADDR_PTR_PTR;
     require!(is_direct, ACL_ERROR_FEATURE_UNSUPPORTED, "a list of addresses cannot be dumped");
     let shape = info.shape.get(..info.shapeNum as usize);
-    let shape = shape.ok_or_else(|| Error::param(format!("shapeNum is {}", info.shapeNum)))?;
+    let shape = shape.ok_or_else(|| Error::invalid_param(format!("shapeNum is {}", info.shapeNum)))?;
     let described = DType::from_acl(info.dataType)
         .map(|dtype| TensorType { dtype, dims: shape.iter().map(|&dim| dim as usize).collect() });
     let ty = described.filter(|ty| ty.check_size().is_ok() && ty.bytes() == info.tensorSize);

@@ -121,7 +121,7 @@ pub extern "C" fn acldvppSetChannelDescParam(
         match paramType.get("paramType")? {
             ACL_DVPP_CSC_MATRIX_UINT32 => channel.matrix = Matrix::with_code(value()?)?,
             ACL_DVPP_MODE_UINT32 => channel.set_mode(value()?)?,
-            ACL_DVPP_CHANNEL_ID_UINT64 => return Err(Error::param("a channel's id can only be read")),
+            ACL_DVPP_CHANNEL_ID_UINT64 => return Err(Error::invalid_param("a channel's id can only be read")),
             ACL_DVPP_CHANNEL_HEIGHT_UINT32 => channel.height = value()?,
             ACL_DVPP_CHANNEL_WIDTH_UINT32 => channel.width = value()?,
             ACL_DVPP_JPEGD_PRECISION_MODE_ENUM => {

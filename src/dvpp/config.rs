@@ -162,7 +162,10 @@ pub extern "C" fn acldvppGetBorderConfigBorderType(
 }
 
 fn value_at(border: &mut Border, index: u32) -> Result<&mut f64> {
-    border.values.get_mut(index as usize).ok_or_else(|| Error::param(format!("index {index} is not from 0 to 3")))
+    border
+        .values
+        .get_mut(index as usize)
+        .ok_or_else(|| Error::invalid_param(format!("index {index} is not from 0 to 3")))
 }
 
 /// Indexes 0 to 2 are Y, U and V if both pictures are YUV, else R, G and B. Index 3 is reserved.

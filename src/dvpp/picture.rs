@@ -217,6 +217,8 @@ pub extern "C" fn acldvppGetPicDesc(batchPicDesc: *mut acldvppBatchPicDesc, inde
     boundary_or("acldvppGetPicDesc", 0, || {
         let members = BATCHES.get(batchPicDesc)?;
         let member = members.get(index as usize).copied();
-        member.ok_or_else(|| Error::param(format!("index is {index}, but the batch has {} pictures", members.len())))
+        member.ok_or_else(|| {
+            Error::invalid_param(format!("index is {index}, but the batch has {} pictures", members.len()))
+        })
     }) as *mut acldvppPicDesc
 }

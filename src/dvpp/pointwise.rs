@@ -18,7 +18,8 @@ static LOOK_UPS: Table<LookUp> = Table::new("lutMap", ACL_ERROR_INVALID_PARAM);
 
 /// The table of one component, as a pointer through which C may write.
 fn lend<Atomic, Plain>(tables: &[[Atomic; LEVELS]], dim: u32) -> Result<*mut Plain> {
-    let table = tables.get(dim as usize).ok_or_else(|| Error::param(format!("dim {dim} is not below {COMPONENTS}")))?;
+    let table =
+        tables.get(dim as usize).ok_or_else(|| Error::invalid_param(format!("dim {dim} is not below {COMPONENTS}")))?;
     Ok(table.as_ptr().cast_mut().cast())
 }
 

@@ -74,7 +74,7 @@ fn read_options(given: In<aclrtBinaryLoadOptions>) -> Result<Options> {
             }
             (ACL_RT_BINARY_LOAD_OPT_MAGIC, ACL_RT_BINARY_MAGIC_ELF_CUBE_CORE) => options.engine = Some(Engine::Cube),
             (ACL_RT_BINARY_LOAD_OPT_CPU_KERNEL_MODE, 0..=2) => options.engine = Some(Engine::Cpu),
-            (kind, _) => return Err(Error::value(format!("{kind:?} does not take {value:#x}"))),
+            (kind, _) => return Err(Error::rt_invalid_param(format!("{kind:?} does not take {value:#x}"))),
         }
     }
     Ok(options)
@@ -94,7 +94,7 @@ pub extern "C" fn aclrtBinaryLoadFromFile(
     boundary("aclrtBinaryLoadFromFile", || {
         let path = binPath.path("binPath")?;
         binHandle.set("binHandle", || {
-            let image = map_file(path).map_err(|error| Error::value(format!("it cannot be read: {error}")));
+            let image = map_file(path).map_err(|error| Error::rt_invalid_param(format!("it cannot be read: {error}")));
             image
                 .and_then(|image| load(&image, &read_options(options.as_input())?))
                 .map_err(|error| error.within(path.display()))
@@ -225,8 +225,9 @@ pub extern "C" fn aclrtFunctionGetParamInfo(
 ) -> aclError {
     boundary("aclrtFunctionGetParamInfo", || {
         let parameters = FUNCTIONS.get(func)?.parameters()?;
-        let place =
-            parameters.get(paramIndex).ok_or_else(|| Error::value(format!("there is no parameter {paramIndex}")))?;
+        let place = parameters
+            .get(paramIndex)
+            .ok_or_else(|| Error::rt_invalid_param(format!("there is no parameter {paramIndex}")))?;
         paramOffset.optional().inspect(|offset| offset.write(place.address));
         paramSize.optional().inspect(|size| size.write(place.len));
         Ok(())
@@ -259,7 +260,7 @@ pub extern "C" fn aclrtBinarySetExceptionCallback(
 }
 
 fn fault(info: *const aclrtExceptionInfo) -> Result<KernelFault> {
-    EXCEPTIONS.get(info)?.kernel.ok_or_else(|| Error::value("the task that failed is no kernel"))
+    EXCEPTIONS.get(info)?.kernel.ok_or_else(|| Error::rt_invalid_param("the task that failed is no kernel"))
 }
 
 /// The failed kernel's arguments, in device memory that lasts until the callback returns.

@@ -21,7 +21,7 @@ const MAX_TILE_KERNELS: usize = u16::MAX as usize;
 
 fn refuse_foreign_code(image: &[u8]) -> Result<()> {
     if !image.starts_with(b"\x7fELF") {
-        return Err(Error::value("it is not a shared library").with_solution(REBUILD));
+        return Err(Error::rt_invalid_param("it is not a shared library").with_solution(REBUILD));
     }
     let is_device_object = image.get(MACHINE_FIELD) == Some(&ASCEND_MACHINE.to_le_bytes());
     if is_device_object || image.windows(ASCEND_SECTION.len()).any(|window| window == ASCEND_SECTION) {
@@ -33,13 +33,14 @@ fn refuse_foreign_code(image: &[u8]) -> Result<()> {
 /// Loading a binary is the program's consent to run its code.
 pub fn open_binary(image: &[u8]) -> Result<Code> {
     refuse_foreign_code(image)?;
-    let unloadable = |error| Error::value(format!("it is no kernel binary: {error}")).with_solution(REBUILD);
+    let unloadable = |error| Error::rt_invalid_param(format!("it is no kernel binary: {error}")).with_solution(REBUILD);
     // SAFETY: softacl/kernel.h states the library's side of the interface, and the code is returned with its kernels.
     unsafe {
         let loaded = LoadedImage::load(image).map_err(unloadable)?;
         let entry: unsafe extern "C" fn() -> *const softaclKernelLibrary =
             loaded.symbol("softaclGetKernelLibrary").map_err(unloadable)?;
-        let library = entry().as_ref().ok_or_else(|| Error::value("softaclGetKernelLibrary returned NULL"))?;
+        let library =
+            entry().as_ref().ok_or_else(|| Error::rt_invalid_param("softaclGetKernelLibrary returned NULL"))?;
         let version = library.version;
         require!(version == SOFTACL_KERNEL_VERSION, ACL_ERROR_RT_PARAM_INVALID, "its version {version} is unknown");
         read_kernels(library.kernels, library.kernelCount).map(|kernels| Code { loaded, kernels })
@@ -71,11 +72,11 @@ unsafe fn read_kernel(entry: &softaclKernel) -> Result<Kernel> {
     require!(!entry.name.is_null(), ACL_ERROR_RT_PARAM_INVALID, "a kernel has no name");
     // SAFETY: the contract of `read_kernels`.
     let name = unsafe { CStr::from_ptr(entry.name) }.to_string_lossy().into_owned();
-    let function = entry.function.ok_or_else(|| Error::value(format!("kernel {name} has no function")))?;
+    let function = entry.function.ok_or_else(|| Error::rt_invalid_param(format!("kernel {name} has no function")))?;
     let engine = match entry.core {
         SOFTACL_CORE_CUBE => Engine::Cube,
         SOFTACL_CORE_VECTOR => Engine::Vector,
-        other => return Err(Error::value(format!("the core {other} of kernel {name} is unknown"))),
+        other => return Err(Error::rt_invalid_param(format!("the core {other} of kernel {name} is unknown"))),
     };
     let count = entry.paramCount as usize;
     require!(count <= MAX_PARAMETERS, ACL_ERROR_RT_PARAM_INVALID, "kernel {name} has over {MAX_PARAMETERS} parameters");

@@ -88,7 +88,7 @@ pub struct aclrtRandomNumTaskInfo {
 }
 
 pub(super) fn element_type(number: i32) -> Result<DType> {
-    DType::from_acl(number).ok_or_else(|| Error::value(format!("data type {number} is not supported")))
+    DType::from_acl(number).ok_or_else(|| Error::rt_invalid_param(format!("data type {number} is not supported")))
 }
 
 /// Inferred: combines `count` bytes at `src` into those at `dst`, element by element. EQUAL assigns, and integers wrap.

@@ -56,7 +56,7 @@ fn change_image(
 ) -> aclError {
     change(call, set, |parameters| {
         let batch = parameters.images.len();
-        let missing = || Error::param(format!("batchIndex is {index}, but the batch is {batch}"));
+        let missing = || Error::invalid_param(format!("batchIndex is {index}, but the batch is {batch}"));
         apply(parameters.images.get_mut(index as usize).ok_or_else(missing)?)
     })
 }
@@ -327,7 +327,7 @@ pub extern "C" fn aclmdlSetInputAIPP(
         give(modelId, dataset, aippParmsSet, |model| {
             let position = index.checked_sub(model.signature().inputs.len());
             position.and_then(|position| model.signature().dynamic_image_inputs().nth(position)).ok_or_else(|| {
-                Error::param(format!("input {index} does not hold dynamic AIPP parameters"))
+                Error::invalid_param(format!("input {index} does not hold dynamic AIPP parameters"))
                     .with_solution("Find the index with aclmdlGetInputIndexByName and ACL_DYNAMIC_AIPP_NAME.")
             })
         })

@@ -160,8 +160,8 @@ pub extern "C" fn aclmdlGetAippType(
         let model = registry::get(modelId)?;
         model.described.port(Side::Input, index)?;
         let signature = model.signature();
-        let extras = signature.aipp_data_inputs();
-        let holds_parameters = extras.contains(&index);
+        let extensions = signature.aipp_data_inputs();
+        let holds_parameters = extensions.contains(&index);
         kind.write(match signature.image_input(index) {
             Some(image) if image.is_dynamic() => aclmdlInputAippType::ACL_DATA_WITH_DYNAMIC_AIPP,
             Some(_) => aclmdlInputAippType::ACL_DATA_WITH_STATIC_AIPP,
@@ -169,7 +169,7 @@ pub extern "C" fn aclmdlGetAippType(
             None => aclmdlInputAippType::ACL_DATA_WITHOUT_AIPP,
         });
         let position = signature.aipp_data_position(index);
-        attached.write(position.map_or(ACL_INVALID_NODE_INDEX as usize, |position| extras.start + position));
+        attached.write(position.map_or(ACL_INVALID_NODE_INDEX as usize, |position| extensions.start + position));
         Ok(())
     })
 }

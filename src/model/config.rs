@@ -88,7 +88,10 @@ unsafe impl<T> Send for Array<T> {}
 
 impl<T> Array<T> {
     fn parts(&self, attributes: &str) -> Result<(&In<T>, usize)> {
-        self.start.as_ref().zip(self.len).ok_or_else(|| Error::param(format!("this load type needs {attributes}")))
+        self.start
+            .as_ref()
+            .zip(self.len)
+            .ok_or_else(|| Error::invalid_param(format!("this load type needs {attributes}")))
     }
 }
 
@@ -133,7 +136,7 @@ impl LoadConfig {
             ACL_MDL_WITHOUT_GRAPH_INT32 => {
                 self.options.without_graph = Some(within(value.sized::<i32>(size, "attrValue")?.into(), 0, 1)? == 1);
             }
-            _ => return Err(Error::param("it is for another chip family")),
+            _ => return Err(Error::invalid_param("it is for another chip family")),
         }
         Ok(())
     }
@@ -150,11 +153,15 @@ impl LoadConfig {
         }
         let has_folder = self.options.weight_folder.is_some();
         require!(!has_folder, ACL_ERROR_INVALID_PARAM, "ACL_MDL_WEIGHT_PATH_PTR is only for loading from memory");
-        self.path.as_deref().map(Source::File).ok_or_else(|| Error::param("this load type needs ACL_MDL_PATH_PTR"))
+        self.path
+            .as_deref()
+            .map(Source::File)
+            .ok_or_else(|| Error::invalid_param("this load type needs ACL_MDL_PATH_PTR"))
     }
 
     fn load(&self) -> Result<u32> {
-        let load_type = self.load_type.ok_or_else(|| Error::param("ACL_MDL_LOAD_TYPE_SIZET has not been set"))?;
+        let load_type =
+            self.load_type.ok_or_else(|| Error::invalid_param("ACL_MDL_LOAD_TYPE_SIZET has not been set"))?;
         let source = self.source(load_type)?;
         match load_type {
             ACL_MDL_LOAD_FROM_FILE | ACL_MDL_LOAD_FROM_MEM => load(source, &self.options).map(registry::insert),

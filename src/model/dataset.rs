@@ -41,7 +41,7 @@ impl Dataset {
         let count = self.slots.len();
         self.slots
             .get_mut(index)
-            .ok_or_else(|| Error::param(format!("there is no buffer {index}; the count is {count}")))
+            .ok_or_else(|| Error::invalid_param(format!("there is no buffer {index}; the count is {count}")))
     }
 
     pub(super) fn range(&mut self, index: usize) -> Result<Range> {

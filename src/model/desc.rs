@@ -257,7 +257,7 @@ pub extern "C" fn aclmdlGetTensorRealName(modelDesc: *const aclmdlDesc, name: In
     boundary_or("aclmdlGetTensorRealName", std::ptr::null(), || {
         let name = name.text("name")?;
         let real = described(modelDesc)?.real_name(&name).map(CStr::as_ptr);
-        real.ok_or_else(|| Error::param(format!("no tensor is named '{name}'")))
+        real.ok_or_else(|| Error::invalid_param(format!("no tensor is named '{name}'")))
     })
 }
 

@@ -13,8 +13,8 @@ use super::tensor_desc::{aclTensorDesc, create_array};
 use crate::prelude::*;
 use models::manager::{Model, Request, Results, failure, registry, task};
 use runtime::exception::TaskId;
-use runtime::signal::Deadline;
 use runtime::table::Table;
+use runtime::wait_queue::Deadline;
 use runtime::{context, stream};
 use sys::text::c_text;
 
@@ -168,12 +168,12 @@ pub extern "C" fn aclmdlSetExecConfigOpt(
         let stream_timeout = EXEC_CONFIGS.get(handle)?;
         let timeout = || match attrValue.sized::<i32>(valueSize, "attrValue")? {
             millis @ -1.. => Ok(millis),
-            millis => Err(Error::param(format!("the timeout {millis} is below -1"))),
+            millis => Err(Error::invalid_param(format!("the timeout {millis} is below -1"))),
         };
         match attr.get("attr")? {
             aclmdlExecConfigAttr::ACL_MDL_STREAM_SYNC_TIMEOUT => timeout().map(|ms| stream_timeout.store(ms, Relaxed)),
             aclmdlExecConfigAttr::ACL_MDL_EVENT_SYNC_TIMEOUT => timeout().map(drop),
-            other => Err(Error::param(format!("{other:?} is for another chip family"))),
+            other => Err(Error::invalid_param(format!("{other:?} is for another chip family"))),
         }
     })
 }

@@ -9,7 +9,7 @@ pub mod dataset;
 pub mod decoder;
 pub mod desc;
 pub mod execute;
-pub mod extras;
+pub mod extensions;
 pub mod gears;
 pub mod load;
 pub mod recovery;

@@ -3,7 +3,7 @@
 //! Header: acl/acl_mdl.h
 
 use crate::prelude::*;
-use models::manager::upkeep::recover_all;
+use models::manager::recovery::recover_all;
 use runtime::device::device;
 
 /// Moves the current device's models into the current context, under their old ids. It fails on the first whose lent

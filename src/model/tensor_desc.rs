@@ -104,13 +104,13 @@ pub(super) fn with_desc<T>(desc: *const aclTensorDesc, access: impl FnOnce(&mut 
 }
 
 fn read_dims(numDims: c_int, dims: In<i64>) -> Result<Vec<i64>> {
-    let count = usize::try_from(numDims).map_err(|_| Error::param(format!("numDims is {numDims}")))?;
+    let count = usize::try_from(numDims).map_err(|_| Error::invalid_param(format!("numDims is {numDims}")))?;
     Ok(dims.slice(count, "dims")?.to_vec())
 }
 
 fn dim(desc: *const aclTensorDesc, index: usize) -> Result<i64> {
     with_desc(desc, |desc| {
-        desc.dims.get(index).copied().ok_or_else(|| Error::param(format!("{:?} has no dim {index}", desc.dims)))
+        desc.dims.get(index).copied().ok_or_else(|| Error::invalid_param(format!("{:?} has no dim {index}", desc.dims)))
     })?
 }
 
@@ -201,7 +201,9 @@ pub extern "C" fn aclGetTensorDescDimRange(
     boundary("aclGetTensorDescDimRange", || {
         require!(dimRangeNum >= 2, ACL_ERROR_INVALID_PARAM, "dimRangeNum is {dimRangeNum}, but a range has 2 values");
         let range = with_desc(desc, |desc| desc.shape_range.get(index).copied())?;
-        dimRange.cast().set("dimRange", || range.ok_or_else(|| Error::param(format!("dim {index} has no range"))))
+        dimRange
+            .cast()
+            .set("dimRange", || range.ok_or_else(|| Error::invalid_param(format!("dim {index} has no range"))))
     })
 }
 

@@ -77,7 +77,7 @@ pub unsafe extern "C" fn softaclPassAddPattern(
         let captured = each(captured, capturedCount, "captured", |tensor| tensor_of(&graph, tensor))?;
         let place = format!("pattern '{}'", graph.name);
         let pattern = Pattern::new(graph, captured, comparisons).map_err(|error| refused(error.within(place)))?;
-        let misplaced = || Error::param("patterns can only be added in the patterns callback");
+        let misplaced = || Error::invalid_param("patterns can only be added in the patterns callback");
         live(&CONTEXTS, context)?.patterns.lock().as_mut().ok_or_else(misplaced)?.push(pattern);
         Ok(())
     })

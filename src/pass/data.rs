@@ -102,7 +102,7 @@ impl softaclGraphTensor {
         if self.dataType == UNKNOWN {
             return Ok(None);
         }
-        let unknown = || Error::param(format!("graphs cannot hold data type {}", self.dataType));
+        let unknown = || Error::invalid_param(format!("graphs cannot hold data type {}", self.dataType));
         let dim = |size: i64| Ok(usize::try_from(size).map_or(Dim::Open(String::new()), Dim::Fixed));
         let dims = usize::try_from(self.rank).ok().map(|rank| each(from_caller(self.dims), rank, "dims", dim));
         let declared = Declared { dtype: DType::from_acl(self.dataType).ok_or_else(unknown)?, dims: dims.transpose()? };
@@ -113,7 +113,7 @@ impl softaclGraphTensor {
     /// Copies one that the caller filled in.
     pub(super) fn constant(&self) -> Result<Tensor> {
         let ty = self.declared()?.and_then(|declared| declared.fixed());
-        let ty = ty.ok_or_else(|| Error::param("a constant needs a data type and fixed dims"))?;
+        let ty = ty.ok_or_else(|| Error::invalid_param("a constant needs a data type and fixed dims"))?;
         require!(self.size == ty.bytes(), ACL_ERROR_INVALID_PARAM, "{ty} has {} bytes, not {}", ty.bytes(), self.size);
         let data = from_caller(self.data.cast::<u8>());
         let mut block = Block::copy_of(data.slice(self.size, "data")?).map_err(refused)?;

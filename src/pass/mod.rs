@@ -12,7 +12,7 @@ use super::prelude::*;
 
 /// The graph code refuses only what the caller asked for.
 fn refused(error: tensor::Error) -> Error {
-    Error::param(error.message)
+    Error::invalid_param(error.message)
 }
 
 /// NULL is the empty string.

@@ -154,7 +154,7 @@ pub extern "C" fn aclrtAllocatorGetByStream(
         let registered = stream::get(stream)?.allocator();
         let descriptor =
             registered.and_then(|Allocator(source)| (&*source as &dyn Any).downcast_ref::<Descriptor>().copied());
-        let descriptor = descriptor.ok_or_else(|| Error::param("the stream has no allocator"))?;
+        let descriptor = descriptor.ok_or_else(|| Error::invalid_param("the stream has no allocator"))?;
         handle.write(descriptor.handle as aclrtAllocatorDesc);
         allocator.optional().inspect(|target| target.write(descriptor.object as aclrtAllocator));
         allocFunc.optional().inspect(|target| target.write(descriptor.allocate));

@@ -72,7 +72,9 @@ impl Batch {
             {
                 fail_index.write(index);
                 let cause = format!("item {index} is {actual:?}, and its attribute says {stated:?}");
-                return Err(Error::value(cause).with_solution("A batch goes all to the device, or all to the host."));
+                return Err(
+                    Error::rt_invalid_param(cause).with_solution("A batch goes all to the device, or all to the host.")
+                );
             }
         }
         // SAFETY: the caller's contract.

@@ -52,7 +52,7 @@ pub extern "C" fn aclrtLaunchCallback(
 ) -> aclError {
     boundary("aclrtLaunchCallback", || {
         let blocks = blockType.get("blockType")? == aclrtCallbackBlockType::ACL_CALLBACK_BLOCK;
-        let function = function.ok_or_else(|| Error::value("the callback must not be NULL"))?;
+        let function = function.ok_or_else(|| Error::rt_invalid_param("the callback must not be NULL"))?;
         callback::launch_callback(&stream::for_submission(stream)?, bind(function, userData), blocks)
     })
 }

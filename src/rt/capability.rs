@@ -48,7 +48,7 @@ pub extern "C" fn aclGetDeviceCapability(deviceId: u32, deviceInfo: Enum<aclDevi
                 aclDeviceInfo::ACL_DEVICE_INFO_AI_CORE_NUM => Ok(chip.cube_cores.into()),
                 aclDeviceInfo::ACL_DEVICE_INFO_VECTOR_CORE_NUM => Ok(chip.vector_cores.into()),
                 aclDeviceInfo::ACL_DEVICE_INFO_L2_SIZE => Ok(chip.l2_bytes as i64),
-                aclDeviceInfo::ACL_DEVICE_INFO_UNDEFINED => Err(Error::param("deviceInfo is undefined")),
+                aclDeviceInfo::ACL_DEVICE_INFO_UNDEFINED => Err(Error::invalid_param("deviceInfo is undefined")),
             }
         })
     })
@@ -74,7 +74,7 @@ pub extern "C" fn aclGetCannAttribute(cannAttr: Enum<aclCannAttr>, value: Out<i3
             match cannAttr.get("cannAttr")? {
                 aclCannAttr::ACL_CANN_ATTR_INF_NAN | aclCannAttr::ACL_CANN_ATTR_BF16 => Ok(is_recent.into()),
                 aclCannAttr::ACL_CANN_ATTR_JIT_COMPILE => Ok((!is_recent).into()),
-                aclCannAttr::ACL_CANN_ATTR_UNDEFINED => Err(Error::param("cannAttr is undefined")),
+                aclCannAttr::ACL_CANN_ATTR_UNDEFINED => Err(Error::invalid_param("cannAttr is undefined")),
             }
         })
     })

@@ -39,7 +39,7 @@ fn direction(kind: Enum<aclrtMemcpyKind>) -> Result<Direction> {
         ACL_MEMCPY_DEVICE_TO_HOST => Ok(Direction::DeviceToHost),
         ACL_MEMCPY_DEVICE_TO_DEVICE => Ok(Direction::DeviceToDevice),
         ACL_MEMCPY_DEFAULT => Ok(Direction::Unstated),
-        other => Err(Error::param(format!("this call does not take {other:?}"))),
+        other => Err(Error::invalid_param(format!("this call does not take {other:?}"))),
     }
 }
 
@@ -65,7 +65,10 @@ fn check_immediate() -> Result<()> {
 
 fn check_room(count: usize, room: usize, name: &str) -> Result<()> {
     if count > room {
-        return Err(observer::blame(Mistake::Overrun, Error::value(format!("count {count} exceeds {name} {room}"))));
+        return Err(observer::blame(
+            Mistake::Overrun,
+            Error::rt_invalid_param(format!("count {count} exceeds {name} {room}")),
+        ));
     }
     Ok(())
 }

@@ -5,7 +5,7 @@
 use crate::prelude::*;
 use runtime::device::{self, Transition, device};
 use runtime::machine::{RunMode, machine};
-use runtime::signal::Deadline;
+use runtime::wait_queue::Deadline;
 use runtime::{context, lifecycle};
 
 #[repr(i32)]

@@ -171,7 +171,8 @@ pub extern "C" fn aclrtCheckArchCompatibility(socVersion: In<c_char>, canCompati
     boundary("aclrtCheckArchCompatibility", || {
         canCompatible.set("canCompatible", || {
             let name = socVersion.text("socVersion")?;
-            let other = Chip::named(&name).ok_or_else(|| Error::value(format!("{name:?} is not a known chip")))?;
+            let other =
+                Chip::named(&name).ok_or_else(|| Error::rt_invalid_param(format!("{name:?} is not a known chip")))?;
             Ok((other.family.architecture() == machine()?.chip().family.architecture()).into())
         })
     })

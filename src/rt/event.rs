@@ -8,7 +8,7 @@ use crate::prelude::*;
 use runtime::capture::events::{Operation, cross_boundary};
 use runtime::event::{EVENTS, Event, Kind};
 use runtime::settings::WAIT_TIMEOUT;
-use runtime::signal::Deadline;
+use runtime::wait_queue::Deadline;
 use runtime::{context, stream};
 
 pub const ACL_EVENT_SYNC: u32 = 1;

@@ -28,7 +28,7 @@ fn watch(slot: Slot, callback: aclrtExceptionInfoCallback) -> Result<()> {
 fn own_slot(callback: aclrtExceptionInfoCallback) -> Result<Slot> {
     callback
         .map(|callback| Slot::Registered(callback as usize))
-        .ok_or_else(|| Error::value("callback must not be NULL"))
+        .ok_or_else(|| Error::rt_invalid_param("callback must not be NULL"))
 }
 
 /// Fills the process's one slot. NULL clears it.

@@ -6,7 +6,7 @@ use super::memory::{aclrtMallocConfig, allocate, check_config};
 use crate::prelude::*;
 use runtime::context;
 use runtime::memory::{self, Allocation, Origin, Range};
-use runtime::signal::Deadline;
+use runtime::wait_queue::Deadline;
 
 pub const ACL_HOST_REG_MAPPED: u32 = 2;
 pub const ACL_HOST_REG_IOMEMORY: u32 = 4;

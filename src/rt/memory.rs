@@ -7,7 +7,7 @@ use crate::prelude::*;
 use runtime::context;
 use runtime::device::device;
 use runtime::memory::{self, Allocation, Origin, PAGE, Padding, Policy};
-use runtime::signal::Deadline;
+use runtime::wait_queue::Deadline;
 
 pub const ACL_RT_MEM_ATTACH_GLOBAL: u32 = 1;
 /// Of a policy with hints ORed in, the part that picks the page size.

@@ -72,7 +72,7 @@ pub extern "C" fn aclrtValueWait(devAddr: *mut c_void, value: u64, flag: u32, st
             ACL_STREAM_WAIT_VALUE_EQ => |word, value| word == value,
             ACL_STREAM_WAIT_VALUE_AND => |word, value| word & value != 0,
             ACL_STREAM_WAIT_VALUE_NOR => |word, value| !(word | value) != 0,
-            _ => return Err(Error::value(format!("flag {flag} is unknown"))),
+            _ => return Err(Error::rt_invalid_param(format!("flag {flag} is unknown"))),
         };
         stream::for_submission(stream)?.submit(Arc::new(ValueTask::new(address, value, Some(condition))?)).map(drop)
     })

@@ -68,7 +68,9 @@ pub extern "C" fn aclrtSetDeviceSatMode(mode: Enum<aclrtFloatOverflowMode>) -> a
         let saturates = match mode.get_or("mode", ACL_ERROR_RT_PARAM_INVALID)? {
             aclrtFloatOverflowMode::ACL_RT_OVERFLOW_MODE_SATURATION => true,
             aclrtFloatOverflowMode::ACL_RT_OVERFLOW_MODE_INFNAN => false,
-            aclrtFloatOverflowMode::ACL_RT_OVERFLOW_MODE_UNDEF => return Err(Error::value("mode is undefined")),
+            aclrtFloatOverflowMode::ACL_RT_OVERFLOW_MODE_UNDEF => {
+                return Err(Error::rt_invalid_param("mode is undefined"));
+            }
         };
         context::current().map(|context| *context.device.saturation.lock() = Some(saturates))
     })

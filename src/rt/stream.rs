@@ -5,9 +5,9 @@
 use parking_lot::Mutex;
 
 use crate::prelude::*;
-use runtime::context::{self, Patience};
-use runtime::signal::Deadline;
+use runtime::context::{self, DrainPolicy};
 use runtime::stream::{self, Stream, Transition};
+use runtime::wait_queue::Deadline;
 
 pub const ACL_STREAM_FAST_LAUNCH: u32 = 1;
 pub const ACL_STREAM_FAST_SYNC: u32 = 2;
@@ -97,7 +97,7 @@ pub unsafe extern "C" fn aclrtDestroyStreamConfigHandle(handle: *mut aclrtStream
         let (address, mut configs) = (address_of(handle, "handle")?, CONFIGS.lock());
         let index = configs.iter().position(|&live| live == address);
         configs.swap_remove(
-            index.ok_or_else(|| Error::param(format!("{address:#x} is not a live stream configuration")))?,
+            index.ok_or_else(|| Error::invalid_param(format!("{address:#x} is not a live stream configuration")))?,
         );
         // SAFETY: it came from `Box::into_raw`, and has just left the list of live ones.
         drop(unsafe { Box::from_raw(handle) });
@@ -126,20 +126,20 @@ pub extern "C" fn aclrtSetStreamConfigOpt(
     })
 }
 
-fn destroy(stream: aclrtStream, patience: Patience) -> Result<()> {
-    stream::for_submission(address_of(stream, "stream")?)?.destroy(patience)
+fn destroy(stream: aclrtStream, policy: DrainPolicy) -> Result<()> {
+    stream::for_submission(address_of(stream, "stream")?)?.destroy(policy)
 }
 
 /// Waits for its work first. Its context must be current, and NULL is refused.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtDestroyStream(stream: aclrtStream) -> aclError {
-    boundary("aclrtDestroyStream", || destroy(stream, Patience::Endless))
+    boundary("aclrtDestroyStream", || destroy(stream, DrainPolicy::Endless))
 }
 
 /// Abandons its work. Its context must be current, and NULL is refused.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtDestroyStreamForce(stream: aclrtStream) -> aclError {
-    boundary("aclrtDestroyStreamForce", || destroy(stream, Patience::None))
+    boundary("aclrtDestroyStreamForce", || destroy(stream, DrainPolicy::None))
 }
 
 /// Waits for all earlier tasks, and returns the first of their errors, once.

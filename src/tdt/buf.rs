@@ -212,7 +212,7 @@ pub extern "C" fn acltdtGetBufChainNum(headBuf: acltdtBuf, num: Out<u32>) -> acl
 pub extern "C" fn acltdtGetBufFromChain(headBuf: acltdtBuf, index: u32, buf: Out<acltdtBuf>) -> aclError {
     boundary("acltdtGetBufFromChain", || {
         let chain = [vec![headBuf.addr()], head(headBuf)?.1].concat();
-        let missing = || Error::value(format!("index {index} is outside the chain of {}", chain.len()));
+        let missing = || Error::rt_invalid_param(format!("index {index} is outside the chain of {}", chain.len()));
         buf.set("buf", || chain.get(index as usize).map(|&handle| handle as acltdtBuf).ok_or_else(missing))
     })
 }

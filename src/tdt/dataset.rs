@@ -181,7 +181,7 @@ pub extern "C" fn acltdtAddDataItem(dataset: *mut acltdtDataset, dataItem: *mut 
 /// Borrowed, or NULL past the end.
 #[unsafe(no_mangle)]
 pub extern "C" fn acltdtGetDataItem(dataset: *const acltdtDataset, index: usize) -> *mut acltdtDataItem {
-    let missing = || Error::param(format!("index {index} is past the end of the dataset"));
+    let missing = || Error::invalid_param(format!("index {index} is past the end of the dataset"));
     boundary_or("acltdtGetDataItem", 0, || DATASETS.get(dataset)?.lock().items.get(index).copied().ok_or_else(missing))
         as *mut acltdtDataItem
 }

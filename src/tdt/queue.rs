@@ -9,8 +9,8 @@ use crate::args::write_field;
 use crate::prelude::*;
 use runtime::memory::{self, Range};
 use runtime::queue::{self, Buf, USER_DATA_BYTES, Until};
-use runtime::signal::Deadline;
 use runtime::table::Table;
+use runtime::wait_queue::Deadline;
 
 pub const ACL_TDT_QUEUE_PERMISSION_MANAGE: u32 = 1;
 pub const ACL_TDT_QUEUE_PERMISSION_DEQUEUE: u32 = 2;

@@ -125,7 +125,7 @@ pub extern "C" fn acltdtGetQueueRoute(
     boundary("acltdtGetQueueRoute", || {
         let entry = LISTS.get(routeList)?.lock().get(index).copied();
         *ROUTES.get(route)?.lock() =
-            entry.ok_or_else(|| Error::param(format!("index {index} is past the end of the list")))?;
+            entry.ok_or_else(|| Error::invalid_param(format!("index {index} is past the end of the list")))?;
         Ok(())
     })
 }
@@ -205,7 +205,7 @@ pub extern "C" fn acltdtQueryQueueRoutes(
 impl Query {
     fn run(self) -> Result<Vec<Route>> {
         use acltdtQueueRouteQueryMode::*;
-        let unset = |what| Error::param(format!("the query's {what} has not been set"));
+        let unset = |what| Error::invalid_param(format!("the query's {what} has not been set"));
         let source = || self.source.ok_or_else(|| unset("source id")).map(Some);
         let destination = || self.destination.ok_or_else(|| unset("destination id")).map(Some);
         let (source, destination) = match self.mode.ok_or_else(|| unset("mode"))?.get("the query's mode")? {

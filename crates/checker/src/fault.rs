@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::check::journal::{self, Counter};
 use error::*;
-use runtime::observer::{Saboteur, Work};
+use runtime::observer::{FaultInjector, Work};
 use runtime::stream::Task;
 
 pub const VARIABLE: &str = "SOFTACL_FAULT";
@@ -96,7 +96,7 @@ impl Faults {
         for fault in self.0.iter().filter(|fault| matches(&fault.target)) {
             let count = fault.seen.fetch_add(1, Relaxed) + 1;
             if count == fault.nth {
-                sys::text::tell(format_args!("softacl: injecting error {} into {victim:?}", fault.code));
+                sys::text::print_notice(format_args!("softacl: injecting error {} into {victim:?}", fault.code));
                 let awaited = journal::joined().map_or(&[][..], |journal| &journal.settings.faults);
                 for (index, _) in awaited.iter().enumerate().filter(|(_, text)| **text == fault.text) {
                     journal::count(Counter::Fault(index), 1);
@@ -110,8 +110,8 @@ impl Faults {
     }
 }
 
-impl Saboteur for Faults {
-    fn doom(&self, task: &dyn Task) -> Option<Error> {
+impl FaultInjector for Faults {
+    fn injected_error(&self, task: &dyn Task) -> Option<Error> {
         let work = Work::of(task);
         self.strike(work.name, |target| match target {
             Target::Call(_) => false,

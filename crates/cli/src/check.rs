@@ -15,7 +15,7 @@ use checker::fault::{self, Faults};
 use sys::env;
 use sys::file;
 use sys::inputs::{note_input, refuse_input};
-use sys::text::{counted, one_line, tell};
+use sys::text::{counted, one_line, print_notice};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -70,14 +70,14 @@ pub fn run(arguments: Arguments) -> Outcome {
     });
     let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count() as u64;
     let warnings = findings.len() as u64 - errors;
-    incomplete.iter().for_each(|cause| tell(format_args!("softacl check: incomplete: {}", one_line(cause))));
+    incomplete.iter().for_each(|cause| print_notice(format_args!("softacl check: incomplete: {}", one_line(cause))));
     let killed = ending.signal().map(|signal| format!("; signal {signal} ended the program")).unwrap_or_default();
     let (found, scope) = (
         format!("{}, {}", counted(errors, "error"), counted(warnings, "warning")),
         format!("{} of {}", counted(calls, "call"), counted(processes, "process")),
     );
     let caveat = if incomplete.is_empty() { "" } else { "; the check is incomplete" };
-    tell(format_args!("softacl check: {found} in {scope}{killed}{caveat}"));
+    print_notice(format_args!("softacl check: {found} in {scope}{killed}{caveat}"));
     if let Some(path) = json {
         let report = json!({
             "errors": errors, "warnings": warnings, "program_status": status, "findings": findings,

@@ -2,7 +2,7 @@
 
 use plan::Settings;
 use sys::env;
-use sys::text::tell;
+use sys::text::print_notice;
 
 const SWITCHES: [&str; 2] = ["SOFTACL_ALLOW_EMBEDDED_CODE", "SOFTACL_LAUNCH_DEBUG"];
 /// No CPU offers `zen4` any more, but a program that sets it must still run.
@@ -21,7 +21,7 @@ pub fn validate() -> Result<(), String> {
     let asked = env::text("SOFTACL_ISA");
     let used = (!asked.is_empty()).then(|| Settings::default().cpu.name());
     if let Some(used) = used.filter(|used| *used != asked) {
-        tell(format_args!("softacl: SOFTACL_ISA is {asked}, which is not available here; using {used}"));
+        print_notice(format_args!("softacl: SOFTACL_ISA is {asked}, which is not available here; using {used}"));
     }
     Ok(())
 }

@@ -20,7 +20,7 @@ use std::path::PathBuf;
 use clap::Parser;
 
 use sys::inputs::protecting_inputs;
-use sys::text::{say, tell};
+use sys::text::{print_notice, say};
 
 /// The exit status, or what went wrong.
 type Outcome = Result<i32, Box<dyn Error>>;
@@ -86,5 +86,5 @@ pub fn main(words: Vec<OsString>) -> i32 {
 }
 
 fn complain(text: &str) {
-    tell(format_args!("softacl: {text}"));
+    print_notice(format_args!("softacl: {text}"));
 }

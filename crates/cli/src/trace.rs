@@ -9,7 +9,7 @@ use std::process::Command;
 
 use super::{Outcome, child};
 use inspect::profile::{self, summary};
-use sys::text::{one_line, tell};
+use sys::text::{one_line, print_notice};
 
 const SHOWN_TYPES: usize = 10;
 
@@ -33,11 +33,12 @@ pub fn run(arguments: &Arguments) -> Outcome {
 
     let present = profiles(root).unwrap_or_default();
     if present.is_subset(&earlier) {
-        tell("softacl trace: the program made no call to softacl's library; is set_env.sh sourced?");
+        print_notice("softacl trace: the program made no call to softacl's library; is set_env.sh sourced?");
     }
     for folder in present.difference(&earlier) {
         // The program's status matters more than ours.
-        summarise(folder).unwrap_or_else(|error| tell(format_args!("softacl trace: {}: {error}", folder.display())));
+        summarise(folder)
+            .unwrap_or_else(|error| print_notice(format_args!("softacl trace: {}: {error}", folder.display())));
     }
     Ok(status)
 }
@@ -50,15 +51,19 @@ fn profiles(root: &Path) -> io::Result<BTreeSet<PathBuf>> {
 /// The totals are written here, since the program may have ended without `aclFinalize`.
 fn summarise(folder: &Path) -> io::Result<()> {
     let totals = summary::write_totals(folder)?;
-    tell(format_args!("softacl trace: {}", folder.display()));
-    tell(format_args!("  {:<18}the timeline, for Perfetto", summary::TRACE));
-    tell(format_args!("  {:<18}every call, with its time and result", summary::CALLS));
-    tell(format_args!("  {:<18}every operator that ran; {} has the totals", summary::OPERATORS, summary::TOTALS));
+    print_notice(format_args!("softacl trace: {}", folder.display()));
+    print_notice(format_args!("  {:<18}the timeline, for Perfetto", summary::TRACE));
+    print_notice(format_args!("  {:<18}every call, with its time and result", summary::CALLS));
+    print_notice(format_args!(
+        "  {:<18}every operator that ran; {} has the totals",
+        summary::OPERATORS,
+        summary::TOTALS
+    ));
     if !totals.is_empty() {
-        tell(format_args!("  {:>8} {:>11} {:>6}  operator", "runs", "ms", "share"));
+        print_notice(format_args!("  {:>8} {:>11} {:>6}  operator", "runs", "ms", "share"));
     }
     for summary::Total { model, op_type, count, time, percent, .. } in totals.iter().take(SHOWN_TYPES) {
-        tell(format_args!(
+        print_notice(format_args!(
             "  {count:>8} {:>11.3} {percent:>5.1}%  {} in {}",
             time / 1e3,
             one_line(op_type),

@@ -38,12 +38,12 @@ impl Error {
     }
 
     /// `ACL_ERROR_INVALID_PARAM`: what the API layer refuses.
-    pub fn param(message: impl Into<String>) -> Self {
+    pub fn invalid_param(message: impl Into<String>) -> Self {
         Self::new(ACL_ERROR_INVALID_PARAM, message)
     }
 
     /// `ACL_ERROR_RT_PARAM_INVALID`: what the runtime refuses.
-    pub fn value(message: impl Into<String>) -> Self {
+    pub fn rt_invalid_param(message: impl Into<String>) -> Self {
         Self::new(ACL_ERROR_RT_PARAM_INVALID, message)
     }
 
@@ -53,7 +53,7 @@ impl Error {
     }
 
     pub fn null(parameter: &str) -> Self {
-        Self::param(format!("{parameter} must not be NULL")).labelled("EH0008", "Invalid_Argument_Null_Pointer")
+        Self::invalid_param(format!("{parameter} must not be NULL")).labelled("EH0008", "Invalid_Argument_Null_Pointer")
     }
 
     pub fn labelled(self, id: &'static str, title: &'static str) -> Self {

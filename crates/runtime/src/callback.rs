@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 
 use super::context::Context;
 use super::observer::HOST;
-use super::signal::{Deadline, Signal};
 use super::stream::{self, Effect, Execution, Stream, Task};
+use super::wait_queue::{Deadline, WaitQueue};
 use error::require;
 use error::*;
 
@@ -51,8 +51,8 @@ pub enum Calls {
 pub(super) struct Mailbox {
     due: Mutex<VecDeque<Call>>,
     closed: AtomicBool,
-    arrival: Signal,
-    returned: Arc<Signal>,
+    arrival: WaitQueue,
+    returned: Arc<WaitQueue>,
     /// Calls that have been posted and have not returned.
     open: AtomicUsize,
 }

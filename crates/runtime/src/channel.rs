@@ -7,7 +7,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use super::chip::Family;
 use super::device::Device;
 use super::queue::DEPTHS;
-use super::signal::Deadline;
+use super::wait_queue::Deadline;
 use error::require;
 use error::*;
 

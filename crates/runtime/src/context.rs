@@ -11,9 +11,9 @@ use parking_lot::Mutex;
 
 use super::callback::HostFunctionThread;
 use super::device::{self, Device};
-use super::signal::Deadline;
 use super::stream::{self, Stream};
 use super::table::{Handle, Table};
+use super::wait_queue::Deadline;
 use super::{capture, event, kernel, lifecycle, notify};
 use error::require;
 use error::{ACL_ERROR_RT_CONTEXT_NULL, Error, Result};
@@ -26,7 +26,7 @@ thread_local! {
 
 /// How long a teardown waits for queued work.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Patience {
+pub enum DrainPolicy {
     Endless,
     /// Gives up on a stream that is stuck in a wait.
     WhileRunning,
@@ -81,7 +81,7 @@ pub fn destroy(handle: impl Handle) -> Result<()> {
     require!(!context.is_default, ACL_ERROR_RT_CONTEXT_NULL, "a default context is released by aclrtResetDevice only");
     context.streams().iter().try_for_each(|stream| stream.refuse_if_held_by_caller())?;
     require!(!context.closing.swap(true, SeqCst), ACL_ERROR_RT_CONTEXT_NULL, "the context is already being destroyed");
-    context.device.release(&context, Patience::Endless);
+    context.device.release(&context, DrainPolicy::Endless);
     Ok(())
 }
 
@@ -167,14 +167,14 @@ impl Context {
         }
     }
 
-    pub(super) fn tear_down(&self, patience: Patience) {
+    pub(super) fn tear_down(&self, policy: DrainPolicy) {
         self.closing.store(true, SeqCst);
         let mut streams = self.streams();
         // The library's streams work for the program's, so they go last.
         streams.sort_by_key(|stream| stream.is_internal());
         for stream in streams {
             // It fails only if another thread has just destroyed the stream.
-            let _ = stream.close(patience);
+            let _ = stream.close(policy);
         }
         self.host_functions.stop();
         capture::release_context(self);

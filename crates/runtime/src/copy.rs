@@ -8,8 +8,8 @@ use super::device::Device;
 use super::machine::{RunMode, machine};
 use super::memory::{self, Range, Span};
 use super::observer::{self, Mistake, Work};
-use super::signal::Deadline;
-use super::stream::{Burst, Effect, Execution, Stream, Task};
+use super::stream::{CopyBatch, Effect, Execution, Stream, Task};
+use super::wait_queue::Deadline;
 use error::require;
 use error::*;
 
@@ -85,7 +85,7 @@ impl Transfer {
 
     /// For a copy that goes ahead whatever its kind.
     pub fn overlook_kind(&self, stated: Direction) {
-        observer::tell(|observer| {
+        observer::notify(|observer| {
             let actual = self.direction();
             if stated != actual && stated != Direction::Unstated {
                 observer.corrected(stated, actual);
@@ -101,7 +101,7 @@ impl Transfer {
         if self.is_onto_itself() {
             return Ok(());
         }
-        observer::tell(|observer| observer.performing(&Work::of(self)));
+        observer::notify(|observer| observer.performing(&Work::of(self)));
         // SAFETY: the caller's contract.
         let (target, source) =
             unsafe { (self.extent(self.target).resolve_or_host()?, self.extent(self.source).resolve_or_host()?) };
@@ -160,7 +160,7 @@ impl Transfer {
         let is_queued = !is_pageable || stated == Direction::DeviceToDevice;
         if !is_queued && !is_as_stated {
             let cause = format!("kind says {stated:?}, but the copy is {actual:?}");
-            return Err(observer::blame(Mistake::WrongDirection, Error::value(cause)));
+            return Err(observer::blame(Mistake::WrongDirection, Error::rt_invalid_param(cause)));
         }
         Ok(is_queued)
     }
@@ -183,8 +183,9 @@ impl Transfer {
 /// Pageable memory is only touched at once, after the stream's earlier work, and so never in a capture.
 pub fn await_pageable_access(stream: &Stream) -> Result<()> {
     if stream.role().is_some() {
-        let error = Error::value(format!("stream {} stores its tasks, and cannot use pageable memory", stream.id))
-            .with_solution("Allocate the host side with aclrtMallocHost.");
+        let error =
+            Error::rt_invalid_param(format!("stream {} stores its tasks, and cannot use pageable memory", stream.id))
+                .with_solution("Allocate the host side with aclrtMallocHost.");
         return Err(observer::blame(Mistake::PageableInCapture, error));
     }
     modes::check_immediate(&stream.context, ACL_ERROR_RT_CAPTURE_MODE_BLOCK_ASYNC)?;
@@ -195,7 +196,7 @@ fn check_peers(from: &Device, to: &Device) -> Result<()> {
     if from.reaches(to) && to.reaches(from) {
         return Ok(());
     }
-    let error = Error::value(format!("devices {} and {} lack peer access to each other", from.id, to.id))
+    let error = Error::rt_invalid_param(format!("devices {} and {} lack peer access to each other", from.id, to.id))
         .with_solution("Call aclrtDeviceEnablePeerAccess on each of them, for the other.");
     Err(observer::blame(Mistake::OtherDevice, error))
 }
@@ -227,9 +228,9 @@ impl Task for Transfer {
         Ok(())
     }
 
-    fn run_in_burst(&self, burst: &mut Burst) -> Option<()> {
-        let target = burst.targets.resolve(self.extent(self.target))?;
-        burst.sources.resolve(self.extent(self.source)).map(|source| self.copy_rows(target, source))
+    fn run_in_batch(&self, batch: &mut CopyBatch) -> Option<()> {
+        let target = batch.targets.resolve(self.extent(self.target))?;
+        batch.sources.resolve(self.extent(self.source)).map(|source| self.copy_rows(target, source))
     }
 }
 
@@ -242,7 +243,7 @@ impl Fill {
     /// # Safety
     /// A range in ordinary host memory must be writable.
     pub unsafe fn run_now(&self) -> Result<()> {
-        observer::tell(|observer| observer.performing(&Work::of(self)));
+        observer::notify(|observer| observer.performing(&Work::of(self)));
         // SAFETY: the caller's contract.
         unsafe { self.range.resolve_or_host() }?.fill(self.pattern);
         memory::announce_write();
@@ -267,7 +268,7 @@ impl Task for Fill {
         resolve_for_dma(self.range).map(|span| span.fill(self.pattern))
     }
 
-    fn run_in_burst(&self, burst: &mut Burst) -> Option<()> {
-        burst.targets.resolve(self.range).map(|span| span.fill(self.pattern))
+    fn run_in_batch(&self, batch: &mut CopyBatch) -> Option<()> {
+        batch.targets.resolve(self.range).map(|span| span.fill(self.pattern))
     }
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 
 use super::chip::Chip;
-use super::context::{self, Context, Patience};
+use super::context::{self, Context, DrainPolicy};
 use super::machine::{self, machine};
 use super::quota::Quota;
 use super::settings::{Core, CoreLimits};
@@ -144,7 +144,7 @@ impl Device {
         drop(holders);
         WATCHERS.announce((self.id, Transition::BeforeReset));
         if let Some(context) = last {
-            self.release(&context, if force { Patience::WhileRunning } else { Patience::Endless });
+            self.release(&context, if force { DrainPolicy::WhileRunning } else { DrainPolicy::Endless });
         }
         WATCHERS.announce((self.id, Transition::AfterReset));
         Ok(())
@@ -159,8 +159,8 @@ impl Device {
         Ok(context)
     }
 
-    pub(super) fn release(&self, context: &Context, patience: Patience) {
-        context.tear_down(patience);
+    pub(super) fn release(&self, context: &Context, policy: DrainPolicy) {
+        context.tear_down(policy);
         let mut holders = self.holders.lock();
         holders.contexts -= 1;
         if holders.contexts == 0 {

@@ -12,9 +12,9 @@ use super::context::Context;
 use super::device::Device;
 use super::observer::{self, Mistake};
 use super::quota::Claim;
-use super::signal::{Deadline, Signal};
 use super::stream::{Effect, Execution, Stream, Task};
 use super::table::Table;
+use super::wait_queue::{Deadline, WaitQueue};
 use error::require;
 use error::*;
 
@@ -46,7 +46,7 @@ pub struct Event {
     pub flags: u32,
     pub(super) usage: Mutex<Usage>,
     context: Arc<Context>,
-    changed: Arc<Signal>,
+    changed: Arc<WaitQueue>,
     latest: Mutex<Option<Arc<Record>>>,
     latch: AtomicBool,
     queued_waits: AtomicUsize,
@@ -76,7 +76,7 @@ impl Record {
 
     /// `outcome`, for the host.
     fn seen_outcome(&self) -> Option<Result<Duration>> {
-        self.outcome().inspect(|_| _ = observer::tell(|observer| observer.saw_release(self.key())))
+        self.outcome().inspect(|_| _ = observer::notify(|observer| observer.saw_release(self.key())))
     }
 
     /// `None` while it is queued.
@@ -91,13 +91,13 @@ impl Record {
 
 impl Drop for Record {
     fn drop(&mut self) {
-        observer::tell(|observer| observer.retired(self.key()));
+        observer::notify(|observer| observer.retired(self.key()));
     }
 }
 
 impl Drop for Event {
     fn drop(&mut self) {
-        observer::tell(|observer| [self.handle, self.waits_key()].map(|key| observer.retired(key)));
+        observer::notify(|observer| [self.handle, self.waits_key()].map(|key| observer.retired(key)));
     }
 }
 
@@ -110,7 +110,7 @@ pub(super) fn check_device(kind: &str, device: &Device, stream: &Stream) -> Resu
     let (own, other) = (device.id, stream.context.device.id);
     if own != other {
         let cause = format!("the {kind} is on device {own}, and the stream on device {other}");
-        return Err(observer::blame(Mistake::OtherDevice, Error::value(cause)));
+        return Err(observer::blame(Mistake::OtherDevice, Error::rt_invalid_param(cause)));
     }
     Ok(())
 }
@@ -192,7 +192,7 @@ impl Event {
             (Kind::Flagged, _) => None,
             (_, Some(record)) => Some(record),
             (Kind::Ex, None) => return Ok(()),
-            (Kind::Plain, None) => return Err(Error::value("the event has never been recorded")),
+            (Kind::Plain, None) => return Err(Error::rt_invalid_param("the event has never been recorded")),
         };
         self.queued_waits.fetch_add(1, SeqCst);
         stream.submit(Arc::new(WaitTask { event: self.clone(), record, timeout })).map(drop)
@@ -227,7 +227,7 @@ impl Event {
     pub fn has_queued_waits(&self) -> bool {
         let has_waits = self.queued_waits.load(SeqCst) > 0;
         if !has_waits {
-            observer::tell(|observer| observer.saw_release(self.waits_key()));
+            observer::notify(|observer| observer.saw_release(self.waits_key()));
         }
         has_waits
     }

@@ -12,7 +12,7 @@ use super::chip::{CHIPS, Chip};
 use super::device::Device;
 use error::require;
 use error::{ACL_ERROR_RT_NO_DEVICE, ACL_ERROR_RT_SOC_VERSION, Error, Result};
-use sys::text::tell;
+use sys::text::print_notice;
 
 const DEFAULT_DEVICES: u32 = 2;
 const MAX_DEVICES: u32 = 64;
@@ -99,7 +99,7 @@ impl Machine {
         }
         let report = |news: String| {
             if REPORTED.lock().insert(news.clone()) {
-                tell(format_args!("softacl: {}", sys::text::one_line(news)));
+                print_notice(format_args!("softacl: {}", sys::text::one_line(news)));
             }
         };
         let Some(chip) = Chip::named(built_for) else {
@@ -138,9 +138,9 @@ impl Machine {
 fn variable<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<T>) -> Result<Option<T>> {
     match sys::env::text(name).as_str() {
         "" => Ok(None),
-        text => {
-            parse(text).map(Some).ok_or_else(|| Error::value(format!("{name} is {text:?}, and must be {expected}")))
-        }
+        text => parse(text)
+            .map(Some)
+            .ok_or_else(|| Error::rt_invalid_param(format!("{name} is {text:?}, and must be {expected}"))),
     }
 }
 

@@ -9,9 +9,9 @@ use super::context::Context;
 use super::event::check_device;
 use super::observer;
 use super::quota::Claim;
-use super::signal::Signal;
 use super::stream::{Effect, Execution, Stream, Task};
 use super::table::Table;
+use super::wait_queue::WaitQueue;
 use error::{ACL_ERROR_RT_INVALID_HANDLE, Result};
 
 pub static NOTIFIES: Table<Notify> = Table::new("notify", ACL_ERROR_RT_INVALID_HANDLE);
@@ -21,7 +21,7 @@ pub struct Notify {
     pub id: u32,
     context: Arc<Context>,
     is_set: AtomicBool,
-    changed: Arc<Signal>,
+    changed: Arc<WaitQueue>,
     _slot: Claim,
 }
 
@@ -58,7 +58,7 @@ impl Notify {
 
 impl Drop for Notify {
     fn drop(&mut self) {
-        observer::tell(|observer| observer.retired(self.handle));
+        observer::notify(|observer| observer.retired(self.handle));
     }
 }
 

@@ -17,7 +17,7 @@ use error::{Error, Result};
 pub const HOST: usize = 1;
 
 pub static OBSERVER: OnceCell<&'static dyn Observer> = OnceCell::new();
-pub static SABOTEUR: OnceCell<&'static dyn Saboteur> = OnceCell::new();
+pub static FAULT_INJECTOR: OnceCell<&'static dyn FaultInjector> = OnceCell::new();
 
 thread_local! {
     static BLAMED: Cell<Option<Mistake>> = const { Cell::new(None) };
@@ -117,18 +117,18 @@ pub trait Observer: Sync {
     fn closed(&self, stream: &Stream);
 }
 
-pub trait Saboteur: Sync {
+pub trait FaultInjector: Sync {
     /// The error with which the task is to fail instead of running.
-    fn doom(&self, task: &dyn Task) -> Option<Error>;
+    fn injected_error(&self, task: &dyn Task) -> Option<Error>;
 }
 
 #[inline]
-pub fn tell<T>(news: impl FnOnce(&dyn Observer) -> T) -> Option<T> {
+pub fn notify<T>(news: impl FnOnce(&dyn Observer) -> T) -> Option<T> {
     OBSERVER.get().map(|observer| news(*observer))
 }
 
-pub(super) fn doom(task: &dyn Task) -> Option<Box<Error>> {
-    SABOTEUR.get()?.doom(task).map(Box::new)
+pub(super) fn injected_error(task: &dyn Task) -> Option<Box<Error>> {
+    FAULT_INJECTOR.get()?.injected_error(task).map(Box::new)
 }
 
 /// Passes the error on, and remembers its reason in case the current call fails.

@@ -67,7 +67,7 @@ impl<T> Table<T> {
         let handle = self.tag() + self.issued.fetch_add(STEP, Relaxed);
         let object = Arc::new(make(handle));
         self.live.write().insert(handle, object.clone());
-        observer::tell(|observer| observer.created(self.kind, handle));
+        observer::notify(|observer| observer.created(self.kind, handle));
         (handle, object)
     }
 
@@ -82,7 +82,7 @@ impl<T> Table<T> {
     /// Hands the object back so that its `Drop`, which may block, runs outside the lock.
     pub fn remove(&self, handle: impl Handle) -> Result<Arc<T>> {
         let removed = self.live.write().remove(&handle.number());
-        observer::tell(|observer| observer.destroyed(handle.number()));
+        observer::notify(|observer| observer.destroyed(handle.number()));
         removed.ok_or_else(|| self.explain(handle.number()))
     }
 

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use memmap2::{Mmap, UncheckedAdvice};
 use parking_lot::Mutex;
 
-use super::drafts::Drafts;
+use super::atomic_file::AtomicFileSet;
 use super::inputs::note_input;
 
 static MAPPINGS: Mutex<Vec<Weak<Mmap>>> = Mutex::new(Vec::new());
@@ -72,16 +72,16 @@ pub fn note_copied(bytes: usize) {
 
 /// Replaces `path` with what `fill` writes, or leaves it as it was. Mappings of the old file are undisturbed.
 pub fn write_whole(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut drafts = Drafts::default();
-    drafts.write(path, fill)?;
-    drafts.commit()
+    let mut files = AtomicFileSet::default();
+    files.write(path, fill)?;
+    files.commit()
 }
 
 /// As [`write_whole`], and makes the missing folders once the file is complete.
 pub fn write_with_folders(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut drafts = Drafts::making_folders();
-    drafts.write(path, fill)?;
-    drafts.commit()
+    let mut files = AtomicFileSet::making_folders();
+    files.write(path, fill)?;
+    files.commit()
 }
 
 /// The folder that a file lies in; `.` for a bare name.

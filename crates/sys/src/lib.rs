@@ -1,6 +1,7 @@
 //! Safe wrappers over the system.
 
 pub mod access;
+pub mod atomic_file;
 pub mod borrow;
 pub mod build_id;
 pub mod callback;
@@ -8,7 +9,7 @@ pub mod clock;
 pub mod counters;
 pub mod descriptor;
 mod destination;
-pub mod drafts;
+pub mod dual_mapping;
 pub mod encoding;
 pub mod env;
 pub mod file;
@@ -30,4 +31,3 @@ pub mod stall;
 pub mod text;
 pub mod thread;
 pub mod traps;
-pub mod twin;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Once};
 
 use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 
-use super::twin::{Twin, page_size};
+use super::dual_mapping::{DualMapping, page_size};
 
 /// A larger block may be a cache that a model is given whole, and touches here and there.
 const HUGE_PAGE_SIZES: RangeInclusive<usize> = 2 << 20..=64 << 20;
@@ -21,7 +21,7 @@ pub struct Pages {
 enum Source {
     Heap(Layout),
     Mapping(MmapRaw, Once),
-    Twin(Arc<Twin>),
+    DualMapping(Arc<DualMapping>),
 }
 
 impl Pages {
@@ -43,12 +43,15 @@ impl Pages {
     }
 
     /// Pages that can be closed to the program.
-    pub fn twinned(len: usize) -> Option<Self> {
-        Twin::new(len).map(|twin| Self { address: twin.pages().start, source: Source::Twin(Arc::new(twin)) })
+    pub fn dual_mapped(len: usize) -> Option<Self> {
+        DualMapping::new(len).map(|dual_mapping| Self {
+            address: dual_mapping.pages().start,
+            source: Source::DualMapping(Arc::new(dual_mapping)),
+        })
     }
 
-    pub fn twin(&self) -> Option<&Arc<Twin>> {
-        if let Source::Twin(twin) = &self.source { Some(twin) } else { None }
+    pub fn dual_mapping(&self) -> Option<&Arc<DualMapping>> {
+        if let Source::DualMapping(dual_mapping) = &self.source { Some(dual_mapping) } else { None }
     }
 
     fn mapped(len: usize) -> Option<Self> {
@@ -73,7 +76,7 @@ impl Pages {
 
     /// Gives a mapping's memory back to the system, and keeps its addresses.
     pub fn discard(&mut self) {
-        self.twin().inspect(|twin| twin.discard());
+        self.dual_mapping().inspect(|dual_mapping| dual_mapping.discard());
         if let Source::Mapping(mapping, _) = &self.source {
             // SAFETY: this zeroes the bytes, to which no reference exists.
             let _ = unsafe { mapping.unchecked_advise(UncheckedAdvice::DontNeed) };

@@ -22,7 +22,7 @@ pub fn say_line(text: &str) {
 }
 
 /// Prints a line on standard error, in one write, so that the lines of several processes do not mix.
-pub fn tell(text: impl Display) {
+pub fn print_notice(text: impl Display) {
     let _ = io::stderr().write_all(line(&text.to_string()).as_bytes());
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::blocks::{Shadow, UNGUARDED};
 use super::history::{Access, Agent, Kind};
 use super::order::{Actor, HOST};
-use super::report::Accusation;
+use super::report::PendingFinding;
 use super::{State, rules};
 use runtime::memory;
 use runtime::observer::Work;
@@ -53,7 +53,8 @@ impl State {
                 self.touch(range, access, work);
             } else if on_device && !self.shares_memory && memory::find(address).is_none() {
                 let message = format!("the device is given {address:#x}, which is not device or pinned memory");
-                self.reporter.report(Accusation::new(rules::HOST_POINTER, message).at(access.describe(), agent.site));
+                self.reporter
+                    .report(PendingFinding::new(rules::HOST_POINTER, message).at(access.describe(), agent.site));
             }
         }
         if self.unfinished == 0 || self.suspects.len() > MOST_SUSPECTS {
@@ -77,7 +78,7 @@ impl State {
             found => (rules::PARTLY_UNINITIALIZED, format!("only {found} bytes of a read were ever written")),
         };
         let start = rows[0].1.start;
-        let suspect = Accusation::new(rule, format!("{cause}: {}", shadow.locate(&(start..start + len))));
+        let suspect = PendingFinding::new(rule, format!("{cause}: {}", shadow.locate(&(start..start + len))));
         let suspect = suspect.at(read.describe(), read.agent.site).about(shadow.provenance);
         if self.unfinished > 0 {
             self.reporter.hold(&suspect);
@@ -95,24 +96,25 @@ impl State {
     fn run_model(&mut self, model: u32, run: Access) {
         let clock = self.order.clock(run.epoch.actor);
         if let Some(other) = self.model_runs.insert(model, run).filter(|other| !clock.knows(other.epoch)) {
-            let accusation = Accusation::new(rules::MODEL_RACE, format!("nothing orders two runs of model {model}"));
+            let pending = PendingFinding::new(rules::MODEL_RACE, format!("nothing orders two runs of model {model}"));
             let [first, second] = in_fixed_order(other, run).map(|run| run.agent);
-            let accusation = accusation.at(first.describe("run"), first.site).at(second.describe("run"), second.site);
-            self.reporter.report(accusation);
+            let pending = pending.at(first.describe("run"), first.site).at(second.describe("run"), second.site);
+            self.reporter.report(pending);
         }
     }
 
     pub(super) fn touch(&mut self, range: Range<usize>, access: Access, work: &Work<'_>) {
-        let accuse = |rule, message: String| Accusation::new(rule, message).at(access.describe(), access.agent.site);
+        let accuse =
+            |rule, message: String| PendingFinding::new(rule, message).at(access.describe(), access.agent.site);
         let Some(shadow) = self.blocks.at(range.start) else { return };
         let (block, place) = (shadow.provenance, |shadow: &Shadow| shadow.locate(&range));
         if let Some(free) = shadow.freed {
-            let accusation = match self.order.clock(access.epoch.actor).knows(free.epoch) {
+            let pending = match self.order.clock(access.epoch.actor).knows(free.epoch) {
                 true => accuse(rules::USE_AFTER_FREE, format!("a freed block is used: {}", place(shadow)))
                     .at(free.describe(), free.agent.site),
                 false => race(shadow, &range, free, access),
             };
-            return self.reporter.report(accusation.about(block));
+            return self.reporter.report(pending.about(block));
         }
         if range.start < block.range.address || range.end > block.range.end() {
             let message = format!("an access leaves its block: {}", place(shadow));
@@ -165,7 +167,7 @@ fn in_fixed_order(one: Access, other: Access) -> [Access; 2] {
     pair
 }
 
-fn race(shadow: &Shadow, range: &Range<usize>, one: Access, other: Access) -> Accusation {
+fn race(shadow: &Shadow, range: &Range<usize>, one: Access, other: Access) -> PendingFinding {
     let [task, second] = in_fixed_order(one, other);
     let (rule, cause) = match (second.agent.stream, second.kind) {
         (Some(_), _) => (rules::STREAM_RACE, "nothing orders two streams' uses of the same memory"),
@@ -173,7 +175,7 @@ fn race(shadow: &Shadow, range: &Range<usize>, one: Access, other: Access) -> Ac
         (None, Kind::Read) => (rules::READ_BEFORE_SYNC, "the host reads what a task may still be writing"),
         (None, _) => (rules::WRITE_IN_FLIGHT, "the host writes what a task may still be using"),
     };
-    Accusation::new(rule, format!("{cause}: {}", shadow.locate(range)))
+    PendingFinding::new(rule, format!("{cause}: {}", shadow.locate(range)))
         .at(task.describe(), task.agent.site)
         .at(second.describe(), second.agent.site)
 }

@@ -70,9 +70,9 @@ pub fn let_all_start() {
 }
 
 /// `patience` gives the longest total wait that is still worthwhile, or `None` when there is nothing to wait for.
-fn wait_while(patience: impl Fn() -> Option<Duration>) {
+fn wait_while(policy: impl Fn() -> Option<Duration>) {
     let began = Instant::now();
-    while patience().is_some_and(|patience| began.elapsed() < patience) {
+    while policy().is_some_and(|policy| began.elapsed() < policy) {
         if began.elapsed() < PATIENCE { std::thread::yield_now() } else { std::thread::sleep(PATIENCE_WHEN_BUSY) }
     }
 }

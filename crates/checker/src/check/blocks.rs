@@ -9,7 +9,7 @@ use super::report::Provenance;
 use super::site::Site;
 use super::stretches::Stretches;
 use runtime::memory::{Block, Origin};
-use sys::twin::{self, Twin};
+use sys::dual_mapping::{self, DualMapping};
 
 /// The addresses of so many freed blocks, and so many bytes, are kept from being used again.
 const FREED_BLOCKS: usize = 1024;
@@ -20,7 +20,7 @@ pub const UNGUARDED: &str = "a block is not guarded, since the process is short 
 
 pub struct Shadow {
     pub provenance: Provenance,
-    pub twin: Option<Arc<Twin>>,
+    pub dual_mapping: Option<Arc<DualMapping>>,
     /// Whether host code may touch it.
     pub is_visible: bool,
     pub history: History,
@@ -40,11 +40,11 @@ impl Shadow {
             _ => "device",
         };
         let is_visible = shares_memory || block.device.is_none() || block.origin == Origin::Managed;
-        let twin = block.twin().cloned();
+        let dual_mapping = block.dual_mapping().cloned();
         Self {
             provenance: Provenance { range: block.range, memory, site },
-            written: (!is_visible && twin.is_some()).then(Stretches::default),
-            twin,
+            written: (!is_visible && dual_mapping.is_some()).then(Stretches::default),
+            dual_mapping,
             is_visible,
             history: History::default(),
             holds_results: false,
@@ -54,7 +54,7 @@ impl Shadow {
 
     /// Closes device memory to host code. False if host code's accesses to the block cannot be seen.
     pub fn guard(&self) -> bool {
-        self.twin.as_ref().is_some_and(|twin| self.is_visible || twin.seal())
+        self.dual_mapping.as_ref().is_some_and(|dual_mapping| self.is_visible || dual_mapping.seal())
     }
 
     pub fn addresses(&self) -> Range<usize> {
@@ -63,13 +63,13 @@ impl Shadow {
 
     /// With the addresses around it that belong to nothing else.
     fn extent(&self) -> Range<usize> {
-        self.twin.as_ref().map_or_else(|| self.addresses(), |twin| twin.extent())
+        self.dual_mapping.as_ref().map_or_else(|| self.addresses(), |dual_mapping| dual_mapping.extent())
     }
 
     pub fn digest(&self, range: Range<usize>) -> Option<u64> {
-        match &self.twin {
-            Some(twin) => Some(twin.digest(range)),
-            None => twin::digest_foreign(range),
+        match &self.dual_mapping {
+            Some(dual_mapping) => Some(dual_mapping.digest(range)),
+            None => dual_mapping::digest_foreign(range),
         }
     }
 
@@ -109,12 +109,12 @@ impl Blocks {
     pub fn free(&mut self, address: usize, free: Access) -> bool {
         let Some(shadow) = self.at(address) else { return true };
         let extent = shadow.extent();
-        let Some(twin) = &shadow.twin else {
+        let Some(dual_mapping) = &shadow.dual_mapping else {
             // Its addresses may be ordinary host memory from now on.
             self.shadows.remove(&extent.start);
             return true;
         };
-        let is_closed = twin.seal();
+        let is_closed = dual_mapping.seal();
         (shadow.freed, shadow.history, shadow.written) = (Some(free), History::default(), None);
         self.freed_bytes += extent.len();
         self.freed.push_back(extent);

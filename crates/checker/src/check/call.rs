@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::journal::{self, Counter};
 use super::order::HOST;
-use super::report::Accusation;
+use super::report::PendingFinding;
 use super::rules::{self, Rule};
 use super::site::{self, NOWHERE, Site};
 use super::with_state;
@@ -80,8 +80,8 @@ impl Call {
             with_state(|state| state.openings.insert(self.name, site));
         } else if self.name.starts_with("aclFinalize") && sys::stack::is_in_exit() {
             let message = "the library is finalised during exit, when a card's driver may be gone already";
-            let accusation = Accusation::new(rules::TEARDOWN, message).at("finalised", site());
-            with_state(|state| state.reporter.report(accusation));
+            let pending = PendingFinding::new(rules::TEARDOWN, message).at("finalised", site());
+            with_state(|state| state.reporter.report(pending));
         }
     }
 
@@ -89,17 +89,17 @@ impl Call {
         let mistake = observer::take_blame();
         let Some(rule) = mistake.map(rule_of_mistake).or_else(|| self.rule_of_code(error.code)) else { return };
         let what = format!("code {} returned", error.code);
-        let mut accusation = Accusation::new(rule, &error.message).at(what, site());
+        let mut pending = PendingFinding::new(rule, &error.message).at(what, site());
         with_state(|state| {
             if let Some(Mistake::BadFree(address) | Mistake::UseOfFreed(address)) = mistake
                 && let Some(shadow) = state.blocks.at(address)
             {
-                accusation = accusation.about(shadow.provenance);
+                pending = pending.about(shadow.provenance);
                 if let Some(free) = shadow.freed {
-                    accusation = accusation.at(free.describe(), free.agent.site);
+                    pending = pending.at(free.describe(), free.agent.site);
                 }
             }
-            state.reporter.report(accusation);
+            state.reporter.report(pending);
         });
     }
 

@@ -8,7 +8,7 @@ use super::blocks::{Shadow, UNGUARDED};
 use super::history::Agent;
 use super::leftovers::{self, Object};
 use super::order::HOST;
-use super::report::Accusation;
+use super::report::PendingFinding;
 use super::site::{NOWHERE, Site, keep_name};
 use super::tasks::{Run, Ticket};
 use super::{backlog, call, is_busy, is_locked_for_good, rules, with_state};
@@ -114,19 +114,19 @@ impl Observer for Hooks {
 
     fn corrected(&self, stated: Direction, actual: Direction) {
         let message = format!("kind says {stated:?}, but the copy is {actual:?}");
-        let accusation = Accusation::new(rules::COPY_KIND, message).at("copied", call::site());
+        let pending = PendingFinding::new(rules::COPY_KIND, message).at("copied", call::site());
         with_state(|state| {
             // On a board every address is both.
             if !state.shares_memory {
-                state.reporter.report(accusation);
+                state.reporter.report(pending);
             }
         });
     }
 
     fn outgrew(&self, output: &str, declared: usize, written: usize) {
         let message = format!("{output} takes {written} bytes, but its data buffer declares {declared}");
-        let accusation = Accusation::new(rules::OVERRUN, message).at("run", call::site());
-        with_state(|state| state.reporter.report(accusation));
+        let pending = PendingFinding::new(rules::OVERRUN, message).at("run", call::site());
+        with_state(|state| state.reporter.report(pending));
     }
 
     fn submitted(&self, stream: &Stream, task: &dyn Task, is_stored: bool) -> Note {

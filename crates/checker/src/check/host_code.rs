@@ -10,11 +10,11 @@ use super::access::uses;
 use super::blocks::UNGUARDED;
 use super::history::{Access, Agent, Kind};
 use super::order::{Actor, Epoch, HOST, Order, Snapshot};
-use super::report::Accusation;
+use super::report::PendingFinding;
 use super::sources::Source;
 use super::{State, rules};
 use runtime::observer::Work;
-use sys::twin::page_size;
+use sys::dual_mapping::page_size;
 
 /// More in one block could use up the process's mappings.
 const MOST_ARRIVALS: usize = 1 << 14;
@@ -77,9 +77,8 @@ impl State {
         if let Some(shadow) = self.blocks.at(source.range.start).filter(|_| has_changed) {
             let message =
                 format!("host code changed what a task may still be reading: {}", shadow.locate(&source.range));
-            let accusation = Accusation::new(rules::WRITE_IN_FLIGHT, message);
-            self.reporter
-                .report(accusation.at(source.read.describe(), source.read.agent.site).about(shadow.provenance));
+            let pending = PendingFinding::new(rules::WRITE_IN_FLIGHT, message);
+            self.reporter.report(pending.at(source.read.describe(), source.read.agent.site).about(shadow.provenance));
         }
     }
 
@@ -93,7 +92,7 @@ impl State {
             return;
         }
         let Some(shadow) = self.blocks.at(range.start) else { return };
-        let Some(twin) = &shadow.twin else { return };
+        let Some(dual_mapping) = &shadow.dual_mapping else { return };
         let (block, page) = (shadow.addresses(), page_size());
         let arrivals = self.arrivals.entry(block.start).or_default();
         if arrivals.len() > MOST_ARRIVALS {
@@ -108,7 +107,7 @@ impl State {
         };
         let (first, last) = (range.start / page * page, (range.end - 1) / page * page);
         let pages = if is_whole(first) { first } else { first + page }..if is_whole(last) { last + page } else { last };
-        if !pages.is_empty() && !twin.close(pages) {
+        if !pages.is_empty() && !dual_mapping.close(pages) {
             self.reporter.lose_coverage(UNGUARDED);
         }
     }
@@ -117,8 +116,8 @@ impl State {
     pub(super) fn stop_awaiting(&mut self, is_over: impl Fn(&Order, Epoch) -> bool) {
         self.arrivals.retain(|&block, arrivals| {
             let ranges = arrivals.take_if(|&epoch| is_over(&self.order, epoch));
-            if let Some(twin) = self.blocks.at(block).and_then(|shadow| shadow.twin.as_ref()) {
-                ranges.into_iter().for_each(|range| _ = twin.open(range));
+            if let Some(dual_mapping) = self.blocks.at(block).and_then(|shadow| shadow.dual_mapping.as_ref()) {
+                ranges.into_iter().for_each(|range| _ = dual_mapping.open(range));
             }
             arrivals.len() > 0
         });
@@ -134,8 +133,8 @@ impl State {
     /// Judges an access to a closed page, and opens its block. `agent` is `None` for the library's own code.
     pub(super) fn trap(&mut self, address: usize, is_write: bool, agent: Option<Agent>) -> bool {
         let Some(shadow) = self.blocks.at(address) else { return false };
-        let Some(twin) = shadow.twin.clone() else { return false };
-        let (block, is_inside) = (shadow.provenance, twin.pages().contains(&address));
+        let Some(dual_mapping) = shadow.dual_mapping.clone() else { return false };
+        let (block, is_inside) = (shadow.provenance, dual_mapping.pages().contains(&address));
         let is_forbidden = !shadow.is_visible && shadow.freed.is_none();
         // The slack in the last page is closed with the bytes before it, and `strlen` may well read it.
         let is_slack = is_inside && address >= block.range.end() && shadow.freed.is_none();
@@ -144,8 +143,8 @@ impl State {
         match agent.map(|agent| Access { kind, epoch: self.order.now(HOST), agent }) {
             Some(access) if is_forbidden => {
                 let message = format!("host code touches device memory: {}", shadow.locate(&range));
-                let accusation = Accusation::new(rules::HOST_ACCESS, message).at(access.describe(), access.agent.site);
-                self.reporter.report(accusation.about(block));
+                let pending = PendingFinding::new(rules::HOST_ACCESS, message).at(access.describe(), access.agent.site);
+                self.reporter.report(pending.about(block));
             }
             Some(access) if !is_slack => {
                 self.touch(range, access, &Work { name: "", computes: false, model: None, effects: Vec::new() });
@@ -153,6 +152,6 @@ impl State {
             _ => {}
         }
         self.arrivals.remove(&block.range.address);
-        twin.open(if is_inside { twin.pages() } else { twin.extent() })
+        dual_mapping.open(if is_inside { dual_mapping.pages() } else { dual_mapping.extent() })
     }
 }

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Finding;
 use sys::counters::SharedCounters;
-use sys::text::tell;
+use sys::text::print_notice;
 use sys::{env, process};
 
 /// The journal's path.
@@ -168,7 +168,7 @@ impl Journal {
 
 fn complain(error: &io::Error) {
     let complaint = format!("process {} cannot report to softacl check: {error}", std::process::id());
-    tell(format_args!("softacl: {complaint}"));
+    print_notice(format_args!("softacl: {complaint}"));
     let send = |command| {
         let socket = UnixDatagram::unbound()?;
         socket.set_nonblocking(true)?;

@@ -1,6 +1,6 @@
 //! What the program leaves behind: leaks, waits, errors that nobody saw, and a skipped teardown.
 
-use super::report::{Accusation, Provenance};
+use super::report::{PendingFinding, Provenance};
 use super::site::{NOWHERE, Site};
 use super::{State, backlog, rules, with_state};
 use runtime::lifecycle;
@@ -29,12 +29,12 @@ pub fn sweeps_up(call: &str) -> bool {
 
 impl State {
     pub(super) fn leak(&mut self, block: Provenance) {
-        self.reporter.report(Accusation::new(rules::LEAK, "a block is never freed").about(block));
+        self.reporter.report(PendingFinding::new(rules::LEAK, "a block is never freed").about(block));
     }
 
     fn skip_teardown(&mut self, opening: &str, message: String) {
         let site = self.openings.get(opening).copied().unwrap_or(&NOWHERE);
-        self.reporter.report(Accusation::new(rules::TEARDOWN, message).at("opened", site));
+        self.reporter.report(PendingFinding::new(rules::TEARDOWN, message).at("opened", site));
     }
 }
 
@@ -56,8 +56,8 @@ pub fn report_at_exit() {
         let blocks: Vec<_> = state.blocks.live().map(|shadow| shadow.provenance).collect();
         blocks.into_iter().for_each(|block| state.leak(block));
         for Object { kind, site } in std::mem::take(&mut state.objects).into_values() {
-            let accusation = Accusation::new(rules::LEAK, format!("this {kind} is never destroyed"));
-            state.reporter.report(accusation.at("created", site));
+            let pending = PendingFinding::new(rules::LEAK, format!("this {kind} is never destroyed"));
+            state.reporter.report(pending.at("created", site));
         }
         if let Some(device) = open_device {
             state.skip_teardown("aclrtSetDevice", format!("the program ends with device {} still set", device.id));

@@ -56,7 +56,7 @@ struct State {
     arrivals: BTreeMap<usize, stretches::Stretches<order::Epoch>>,
     sources: sources::Sources,
     /// Reads of unwritten memory that are not reported yet.
-    suspects: Vec<report::Accusation>,
+    suspects: Vec<report::PendingFinding>,
     /// The last run of each model.
     model_runs: HashMap<u32, history::Access>,
     /// By stream id, as are the last failures.

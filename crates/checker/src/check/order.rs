@@ -152,14 +152,14 @@ impl Order {
     }
 
     /// Puts all that `speaker` has done before what `listener` does next.
-    pub fn hear(&mut self, listener: Actor, speaker: Actor) {
+    pub fn happens_after(&mut self, listener: Actor, speaker: Actor) {
         let heard = self.clocks[speaker].clone();
         self.learn(listener, &heard);
         self.tick(speaker);
     }
 
     pub fn hear_everyone(&mut self, listener: Actor) {
-        (0..self.clocks.len()).for_each(|speaker| self.hear(listener, speaker));
+        (0..self.clocks.len()).for_each(|speaker| self.happens_after(listener, speaker));
     }
 
     pub fn release(&mut self, actor: Actor, key: usize) {

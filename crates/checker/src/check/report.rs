@@ -12,7 +12,7 @@ use super::rules::{Rule, Severity};
 use super::site::Site;
 use super::{FAILURE_STATUS, Options};
 use runtime::memory::Range;
-use sys::text::{one_line, tell};
+use sys::text::{one_line, print_notice};
 use sys::traps;
 
 /// What a report says about a block.
@@ -24,14 +24,14 @@ pub struct Provenance {
 }
 
 /// A finding before its stacks have been looked up.
-pub struct Accusation {
+pub struct PendingFinding {
     pub rule: &'static Rule,
     message: String,
     places: Vec<(String, &'static Site)>,
     pub block: Option<Provenance>,
 }
 
-impl Accusation {
+impl PendingFinding {
     pub fn new(rule: &'static Rule, message: impl Into<String>) -> Self {
         Self { rule, message: message.into(), places: Vec::new(), block: None }
     }
@@ -87,14 +87,14 @@ impl Reporter {
         self.options.skipped.contains(&rule)
     }
 
-    pub fn report(&mut self, accusation: Accusation) {
-        if self.skips(accusation.rule) {
+    pub fn report(&mut self, pending: PendingFinding) {
+        if self.skips(pending.rule) {
             return;
         }
-        let number = *self.numbers.entry(accusation.key()).or_insert(self.findings.len());
+        let number = *self.numbers.entry(pending.key()).or_insert(self.findings.len());
         if number == self.findings.len() {
-            let finding = self.write_up(&accusation, number);
-            tell(finding.to_string().trim_end());
+            let finding = self.write_up(&pending, number);
+            print_notice(finding.to_string().trim_end());
             self.findings.push(finding);
         }
         self.findings[number].count += 1;
@@ -107,11 +107,11 @@ impl Reporter {
     }
 
     /// Records an accusation that is held back, so that it counts if the process ends before `settle`.
-    pub fn hold(&mut self, accusation: &Accusation) {
-        let Some(journal) = journal::joined().filter(|_| !self.skips(accusation.rule)) else { return };
-        let key = accusation.key();
+    pub fn hold(&mut self, pending: &PendingFinding) {
+        let Some(journal) = journal::joined().filter(|_| !self.skips(pending.rule)) else { return };
+        let key = pending.key();
         if !self.numbers.contains_key(&key) && self.ever_held.insert(key) {
-            let finding = Finding { count: 1, ..self.write_up(accusation, self.findings.len()) };
+            let finding = Finding { count: 1, ..self.write_up(pending, self.findings.len()) };
             journal.append(&Record::Held(self.author(), finding));
             self.is_holding = true;
         }
@@ -129,7 +129,7 @@ impl Reporter {
         if self.losses.insert(cause) {
             let loss = format!("process {}: {cause}", std::process::id());
             if !journal::joined().is_some_and(|journal| journal.append(&Record::LostCoverage(loss.clone()))) {
-                tell(format_args!("softacl: the check is incomplete: {loss}"));
+                print_notice(format_args!("softacl: the check is incomplete: {loss}"));
             }
         }
     }
@@ -146,7 +146,7 @@ impl Reporter {
     /// Gives the final counts, and ends the process if the check has failed.
     pub fn conclude(&self) {
         for finding in self.findings.iter().filter(|finding| finding.count > 1) {
-            tell(format_args!(
+            print_notice(format_args!(
                 "softacl: {} times in all: [{}] {}",
                 finding.count,
                 finding.rule,
@@ -159,8 +159,8 @@ impl Reporter {
         }
     }
 
-    fn write_up(&self, accusation: &Accusation, number: usize) -> Finding {
-        let Accusation { rule, message, places, block } = accusation;
+    fn write_up(&self, pending: &PendingFinding, number: usize) -> Finding {
+        let PendingFinding { rule, message, places, block } = pending;
         let summarize = |Provenance { range, memory, site }| BlockSummary {
             address: format!("{:#x}", range.address),
             size: range.len,
@@ -194,6 +194,8 @@ impl Reporter {
             // One write, so that the lines of several processes do not mix.
             OpenOptions::new().create(true).append(true).open(path)?.write_all(line.as_bytes())
         };
-        append().inspect_err(|error| tell(format_args!("softacl: cannot write {}: {error}", path.display()))).is_ok()
+        append()
+            .inspect_err(|error| print_notice(format_args!("softacl: cannot write {}: {error}", path.display())))
+            .is_ok()
     }
 }

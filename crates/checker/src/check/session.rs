@@ -13,7 +13,7 @@ use super::Finding;
 use super::journal::{self, Author, Counter, MOST_FAULTS, Record, Settings};
 use sys::counters::SharedCounters;
 use sys::process;
-use sys::text::{counted, tell};
+use sys::text::{counted, print_notice};
 
 /// How long processes may run on after the command. A daemon must not hold the verdict back for ever.
 const GRACE: Duration = Duration::from_secs(5);
@@ -109,6 +109,6 @@ fn read_records(journal: impl BufRead) -> io::Result<(Vec<Finding>, Vec<String>)
             Err(_) => losses.push("a report was cut short".to_owned()),
         }
     }
-    let unprinted = held.into_values().flatten().inspect(|finding| tell(finding.to_string().trim_end()));
+    let unprinted = held.into_values().flatten().inspect(|finding| print_notice(finding.to_string().trim_end()));
     Ok((found.into_values().chain(unprinted).collect(), losses))
 }

@@ -4,7 +4,7 @@ use super::access::uses;
 use super::history::{Access, Agent, Kind};
 use super::host_code::{Digests, ranges_of};
 use super::order::{Actor, HOST, Snapshot};
-use super::report::Accusation;
+use super::report::PendingFinding;
 use super::site::Site;
 use super::waits::Wait;
 use super::{State, rules};
@@ -121,7 +121,7 @@ impl State {
 
     fn release(&mut self, actor: Actor, key: usize) {
         if key == observer::HOST {
-            self.order.hear(HOST, actor);
+            self.order.happens_after(HOST, actor);
             self.host_has_heard();
         } else {
             self.order.release(actor, key);
@@ -129,7 +129,11 @@ impl State {
     }
 
     fn acquire(&mut self, actor: Actor, key: usize) {
-        if key == observer::HOST { self.order.hear(actor, HOST) } else { self.order.acquire(actor, key..key + 1) }
+        if key == observer::HOST {
+            self.order.happens_after(actor, HOST)
+        } else {
+            self.order.acquire(actor, key..key + 1)
+        }
     }
 
     /// Any write can end a value wait, not only a value write.
@@ -140,7 +144,10 @@ impl State {
             };
             let writes = shadow.history.changes(word).filter(|change| change.kind == Kind::Write);
             let unseen = shadow.written.is_none().then_some(HOST);
-            writes.map(|write| write.epoch.actor).chain(unseen).for_each(|writer| self.order.hear(actor, writer));
+            writes
+                .map(|write| write.epoch.actor)
+                .chain(unseen)
+                .for_each(|writer| self.order.happens_after(actor, writer));
         }
     }
 
@@ -152,10 +159,10 @@ impl State {
     /// For a stream that ends with an error that no synchronise has returned.
     pub(super) fn lose_failure(&mut self, stream: u32, failure: &Error) {
         let message = format!("no call returned this error: {failure} (code {})", failure.code);
-        let mut accusation = Accusation::new(rules::UNSEEN_FAILURE, message);
+        let mut pending = PendingFinding::new(rules::UNSEEN_FAILURE, message);
         if let Some(agent) = self.failures.get(&stream) {
-            accusation = accusation.at(agent.describe("the last failure was"), agent.site);
+            pending = pending.at(agent.describe("the last failure was"), agent.site);
         }
-        self.reporter.report(accusation);
+        self.reporter.report(pending);
     }
 }

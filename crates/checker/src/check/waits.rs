@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::history::Agent;
-use super::report::Accusation;
+use super::report::PendingFinding;
 use super::tasks::Run;
 use super::{FAILURE_STATUS, State, rules, with_state};
 use runtime::observer;
@@ -56,8 +56,8 @@ impl State {
 
     pub(super) fn abandon(&mut self, wait: &Wait, cause: &str) {
         if wait.is_open && !wait.is_call {
-            let accusation = Accusation::new(rules::ABANDONED_WAIT, format!("a wait was never satisfied: {cause}"));
-            self.reporter.report(accusation.at(wait.agent.describe("waiting"), wait.agent.site));
+            let pending = PendingFinding::new(rules::ABANDONED_WAIT, format!("a wait was never satisfied: {cause}"));
+            self.reporter.report(pending.at(wait.agent.describe("waiting"), wait.agent.site));
         }
     }
 
@@ -74,11 +74,11 @@ impl State {
     }
 
     fn report_deadlock(&mut self) -> ! {
-        let mut accusation = Accusation::new(rules::DEADLOCK, "streams wait for what no thread can do any more");
+        let mut pending = PendingFinding::new(rules::DEADLOCK, "streams wait for what no thread can do any more");
         for Wait { agent, .. } in self.waits.values() {
-            accusation = accusation.at(agent.describe("waiting"), agent.site);
+            pending = pending.at(agent.describe("waiting"), agent.site);
         }
-        self.reporter.report(accusation);
+        self.reporter.report(pending);
         self.report_suspects();
         self.reporter.conclude();
         traps::halt(FAILURE_STATUS)

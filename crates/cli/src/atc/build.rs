@@ -11,8 +11,8 @@ use compiler::compile::{Code, Event, Flags, Options, Result, compile, require};
 use compiler::compiled::CompiledModel;
 use compiler::custom::Libraries;
 use compiler::om::{Container, WeightPlacement, is_range_name, range_models_beside};
+use sys::atomic_file::AtomicFileSet;
 use sys::descriptor::raise_open_file_limit;
-use sys::drafts::Drafts;
 use sys::inputs::protecting_inputs;
 
 pub fn compile_to_file(flags: &Flags, console: &mut Console) -> Result<()> {
@@ -59,11 +59,11 @@ pub fn compile_to_file(flags: &Flags, console: &mut Console) -> Result<()> {
 
 /// Leaves the other models of the same output name, and their weights, as they are. `plain` is `NAME.om`.
 fn save(model: &CompiledModel, path: &Path, plain: &Path, placement: WeightPlacement) -> io::Result<()> {
-    let mut drafts = Drafts::making_folders();
+    let mut files = AtomicFileSet::making_folders();
     // A static model must not be written through a link into the range model beside it.
     let stem = plain.file_stem().unwrap_or_default();
     if path == plain && plain.read_link().is_ok_and(|target| is_range_name(target.as_os_str(), stem)) {
-        drafts.replace_link(plain);
+        files.replace_link(plain);
     }
     let mut weights_name = model.description.name.clone();
     if placement == WeightPlacement::OneFile {
@@ -78,8 +78,8 @@ fn save(model: &CompiledModel, path: &Path, plain: &Path, placement: WeightPlace
     }
     // Each external weight holds a descriptor until the commit.
     raise_open_file_limit();
-    model.draft(path, placement, &weights_name, &mut drafts)?;
-    drafts.commit()
+    model.draft(path, placement, &weights_name, &mut files)?;
+    files.commit()
 }
 
 fn is_same_file(one: &Path, other: &Path) -> bool {

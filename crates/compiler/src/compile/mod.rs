@@ -13,7 +13,7 @@ mod outputs;
 mod passes;
 mod probes;
 mod shapes;
-mod support;
+mod unsupported_ops;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -25,7 +25,7 @@ pub use error::require;
 pub use error::{Code, Refusal, Result};
 pub use flags::Flags;
 pub use options::Options;
-pub use support::{refused_nodes, require_supported};
+pub use unsupported_ops::{refused_nodes, require_supported};
 
 use super::compiled::{CompiledModel, Description};
 use graph::KEPT_NODES;

@@ -22,7 +22,7 @@ pub use weights::{ExternalWeights, WeightPlacement};
 use super::compiled::{Attachment, CompiledModel, Description};
 use super::signature::Port;
 use records::{GraphRecord, WeightTable};
-use sys::drafts::Drafts;
+use sys::atomic_file::AtomicFileSet;
 use sys::private_copy;
 use weights::WeightCollector;
 
@@ -92,9 +92,9 @@ impl CompiledModel {
 
     /// Writes the file and any external weights, which go to `weight/` beside it: all of them, or none.
     pub fn save(&self, path: &Path, placement: WeightPlacement) -> io::Result<()> {
-        let mut drafts = Drafts::making_folders();
-        self.draft(path, placement, &self.description.name, &mut drafts)?;
-        drafts.commit()
+        let mut files = AtomicFileSet::making_folders();
+        self.draft(path, placement, &self.description.name, &mut files)?;
+        files.commit()
     }
 
     /// Adds what `save` would put in place. A file of combined weights is named after `weights_name`.
@@ -103,13 +103,13 @@ impl CompiledModel {
         path: &Path,
         placement: WeightPlacement,
         weights_name: &str,
-        drafts: &mut Drafts,
+        files: &mut AtomicFileSet,
     ) -> io::Result<()> {
         let mut collector = WeightCollector::default();
         let graph = graph::write(&self.graph, &mut collector);
         let layout = collector.lay_out(placement, weights_name);
-        layout.draft_external(&ExternalWeights::folder_beside(path), drafts)?;
-        drafts.write(path, |out| self.write_with(&graph, &layout, out))
+        layout.draft_external(&ExternalWeights::folder_beside(path), files)?;
+        files.write(path, |out| self.write_with(&graph, &layout, out))
     }
 
     /// The image of this model, which shares no bytes with the files that it was compiled from.

@@ -11,7 +11,7 @@ use super::OmError;
 use super::container::{is_padding, padding};
 use super::records::{TensorRecord, WeightRecord, WeightTable};
 use sys::access::Access;
-use sys::drafts::Drafts;
+use sys::atomic_file::AtomicFileSet;
 use sys::file::note_copied;
 use tensor::{ALIGNMENT, DType, Tensor, TensorType};
 
@@ -129,9 +129,9 @@ impl<'a> Layout<'a> {
         self.files.get("").map(|contents| contents.parts.clone()).unwrap_or_default()
     }
 
-    pub fn draft_external(&self, folder: &Path, drafts: &mut Drafts) -> io::Result<()> {
+    pub fn draft_external(&self, folder: &Path, files: &mut AtomicFileSet) -> io::Result<()> {
         for (name, contents) in self.files.iter().filter(|(name, _)| !name.is_empty()) {
-            drafts.write(&folder.join(name), |out| {
+            files.write(&folder.join(name), |out| {
                 contents.parts.iter().try_for_each(|part| out.write_all(part))?;
                 out.write_all(padding(contents.len, EXTERNAL_FILE_UNIT))
             })?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::editor::{Editor, NodeId, Port};
 use super::pass::{Context, Kind, Pass, Stage, edit};
 use super::registry::Registration;
-use super::types::Patient;
+use super::types::LenientResolver;
 use crate::Graph;
 use tensor::{DType, Result, Tensor};
 
@@ -41,7 +41,8 @@ impl Pass for ConstantFolding {
     fn run(&self, graph: &mut Graph, is_main: bool, context: &Arc<Context>) -> Result<()> {
         if is_main {
             let (environment, nodes) = (&context.environment, graph.nodes.len());
-            *graph = crate::simplify(std::mem::take(graph), &environment.inputs, &Patient(&*environment.resolver))?;
+            *graph =
+                crate::simplify(std::mem::take(graph), &environment.inputs, &LenientResolver(&*environment.resolver))?;
             context.count(nodes - graph.nodes.len(), nodes - graph.nodes.len());
         }
         Ok(())

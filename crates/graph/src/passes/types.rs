@@ -5,9 +5,9 @@ use ops::{Call, Kernel, Operand};
 use tensor::{Error, ErrorKind, Result, TensorType};
 
 /// Treats a node that is not supported as one whose shapes are not known yet, since a pass may still replace it.
-pub(super) struct Patient<'a>(pub &'a dyn Resolver);
+pub(super) struct LenientResolver<'a>(pub &'a dyn Resolver);
 
-impl Resolver for Patient<'_> {
+impl Resolver for LenientResolver<'_> {
     fn check(&self, _: &Node) -> Result<()> {
         Ok(())
     }
@@ -32,7 +32,7 @@ pub(super) fn infer_types(
     inputs: Vec<Option<Operand>>,
     resolver: &dyn Resolver,
 ) -> Result<Vec<Option<TensorType>>> {
-    crate::infer_types(graph, inputs, &Patient(resolver))
+    crate::infer_types(graph, inputs, &LenientResolver(resolver))
 }
 
 /// The input types that a model may be run with.

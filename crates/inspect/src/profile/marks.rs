@@ -44,13 +44,13 @@ pub fn push(message: String) -> Result<()> {
     marking()?;
     PUSHED
         .try_with(|pushed| pushed.borrow_mut().push((message, since_boot())))
-        .map_err(|_| Error::param("the thread is ending"))
+        .map_err(|_| Error::invalid_param("the thread is ending"))
 }
 
 pub fn pop() -> Result<()> {
     let recorder = marking()?;
     let popped = PUSHED.try_with(|pushed| pushed.borrow_mut().pop()).ok().flatten();
-    let (message, start) = popped.ok_or_else(|| Error::param("this thread has pushed nothing"))?;
+    let (message, start) = popped.ok_or_else(|| Error::invalid_param("this thread has pushed nothing"))?;
     recorder.trace(&[Event::span(own_track(), "mark", &message, start, since_boot() - start, json!({}))]);
     Ok(())
 }
@@ -65,7 +65,8 @@ pub fn start_range(message: String) -> Result<u32> {
 
 pub fn stop_range(id: u32) -> Result<()> {
     let recorder = marking()?;
-    let (message, track) = RANGES.lock().remove(&id).ok_or_else(|| Error::param(format!("no range {id} is open")))?;
+    let (message, track) =
+        RANGES.lock().remove(&id).ok_or_else(|| Error::invalid_param(format!("no range {id} is open")))?;
     recorder.trace(&[Event::new(track, "e", "range", &message, since_boot()).with("id", id)]);
     Ok(())
 }

@@ -96,7 +96,7 @@ fn open_from_environment(session: &mut Option<Session>) {
         && let Err(error) = open(session, &root, Control::Environment)
     {
         let error = error.within(VARIABLE);
-        sys::text::tell(format_args!("softacl: {error}"));
+        sys::text::print_notice(format_args!("softacl: {error}"));
         log::write(Level::Error, log::API, error);
     }
 }

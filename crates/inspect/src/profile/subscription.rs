@@ -55,7 +55,7 @@ impl Record {
     /// One of those that the program has read.
     pub fn at(bytes: &[u8], index: usize) -> Result<Self> {
         let mut records = bytes.chunks_exact(size_of::<Self>());
-        let missing = Error::param(format!("there is no record {index}; the count is {}", records.len()));
+        let missing = Error::invalid_param(format!("there is no record {index}; the count is {}", records.len()));
         let record: Self = bytemuck::pod_read_unaligned(records.nth(index).ok_or(missing)?);
         let is_whole = record.magic == MAGIC && record.thread.ends_with(&[0]);
         require!(is_whole, ACL_ERROR_INVALID_PARAM, "opInfo does not hold records of a subscription");
@@ -153,7 +153,7 @@ pub(super) fn end_all() {
 
 impl Sink {
     fn open(descriptor: RawFd) -> Result<Arc<Self>> {
-        let unusable = |error| Error::param(format!("cannot write to descriptor {descriptor}: {error}"));
+        let unusable = |error| Error::invalid_param(format!("cannot write to descriptor {descriptor}: {error}"));
         let (file, identity) = sys::descriptor::duplicate_for_writing(descriptor).map_err(unusable)?;
         let ((runs, waiting), (alive, ended)) = (mpsc::sync_channel(WAITING_RUNS), mpsc::channel());
         // On a thread of ours, a reader that has gone raises no SIGPIPE.

@@ -230,6 +230,6 @@ pub enum Mode {
 
 impl From<Fault> for error::Error {
     fn from(fault: Fault) -> Self {
-        Self::param(fault.to_string())
+        Self::invalid_param(fault.to_string())
     }
 }

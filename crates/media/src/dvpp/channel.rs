@@ -86,7 +86,7 @@ impl Channel {
 
     fn device(&self) -> Result<&'static Device> {
         self.device.ok_or_else(|| {
-            Error::param("the descriptor's channel has not been created, or has been destroyed")
+            Error::invalid_param("the descriptor's channel has not been created, or has been destroyed")
                 .with_solution("Call acldvppCreateChannel on the descriptor first.")
         })
     }

@@ -15,7 +15,7 @@ pub struct Matrix(u32);
 impl Matrix {
     pub fn with_code(code: u32) -> Result<Self> {
         let is_known = (code as usize) < STANDARDS.len() * 2;
-        is_known.then_some(Self(code)).ok_or_else(|| Error::param(format!("{code} is no acldvppCscMatrix")))
+        is_known.then_some(Self(code)).ok_or_else(|| Error::invalid_param(format!("{code} is no acldvppCscMatrix")))
     }
 
     pub fn code(self) -> u32 {

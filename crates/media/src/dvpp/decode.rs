@@ -202,7 +202,9 @@ impl Decoding {
         let (chip, room, needed) = (self.rules.chip, self.target.len, self.rules.bytes(format, usual));
         if needed > room {
             let cause = format!("the output has {room} bytes, but {size} {format} with strides {usual} takes {needed}");
-            return Err(Error::param(cause).with_solution("Ask the decoder's PredictDecSize call for the size."));
+            return Err(
+                Error::invalid_param(cause).with_solution("Ask the decoder's PredictDecSize call for the size.")
+            );
         }
         let is_usable = |declared: &Size| {
             let is_aligned =

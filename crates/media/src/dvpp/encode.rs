@@ -66,8 +66,12 @@ pub fn encode(
     Ok(Step::new(picture.whole().footprint(), surely_written, move |execution| {
         let bytes = compress(&picture, level)?;
         if bytes.len() > file.len {
-            return Err(Error::param(format!("the file takes {} bytes, but its buffer has {}", bytes.len(), file.len))
-                .with_solution("Set *size to the buffer's capacity; acldvppJpegPredictEncSize says what is enough."));
+            return Err(Error::invalid_param(format!(
+                "the file takes {} bytes, but its buffer has {}",
+                bytes.len(),
+                file.len
+            ))
+            .with_solution("Set *size to the buffer's capacity; acldvppJpegPredictEncSize says what is enough."));
         }
         let used = Range::new(file.address, bytes.len());
         Rows::from(used).declare_write(execution);
@@ -82,7 +86,7 @@ fn compress(picture: &Picture, level: u8) -> Result<Vec<u8>> {
     let mut encoder = Encoder::new(&mut bytes, level);
     encoder.set_sampling_factor(if picture.format.is_420() { SamplingFactor::F_2_2 } else { SamplingFactor::F_2_1 });
     let image = Image { planes: picture.whole().load()?, chroma_down: picture.format.subsampling.down };
-    encoder.encode_image(image).map_err(|cause| Error::param(cause.to_string()))?;
+    encoder.encode_image(image).map_err(|cause| Error::invalid_param(cause.to_string()))?;
     Ok(bytes)
 }
 

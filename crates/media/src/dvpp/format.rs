@@ -75,7 +75,7 @@ static FORMATS: [Format; 20] = [
 impl Format {
     pub fn with_code(code: i32) -> Result<&'static Self> {
         let found = FORMATS.iter().find(|format| format.code == code);
-        found.ok_or_else(|| Error::param(format!("pixel format {code} is none of 0 to 17, 1000 and 1001")))
+        found.ok_or_else(|| Error::invalid_param(format!("pixel format {code} is none of 0 to 17, 1000 and 1001")))
     }
 
     pub fn semi_planar_v_first(subsampling: Subsampling) -> Option<&'static Self> {

@@ -22,7 +22,7 @@ pub struct Jpeg<'a> {
 }
 
 fn damaged(cause: DecodeErrors) -> Error {
-    Error::param(format!("it is damaged, or of a kind that cannot be decoded: {}", cause.to_string().trim()))
+    Error::invalid_param(format!("it is damaged, or of a kind that cannot be decoded: {}", cause.to_string().trim()))
 }
 
 impl<'a> Jpeg<'a> {
@@ -32,10 +32,10 @@ impl<'a> Jpeg<'a> {
         let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
         let mut decoder = JpegDecoder::new_with_options(ZCursor::new(file), options.set_strict_mode(false));
         decoder.decode_headers().map_err(damaged)?;
-        let info = decoder.info().ok_or_else(|| Error::param("it has no frame header"))?;
+        let info = decoder.info().ok_or_else(|| Error::invalid_param("it has no frame header"))?;
         if !info.sof.is_sequential_dct() {
             let kind = if info.sof.is_progressive() { "progressive" } else { "lossless" };
-            return Err(Error::param(format!("it is {kind}, and a card decodes only baseline files"))
+            return Err(Error::invalid_param(format!("it is {kind}, and a card decodes only baseline files"))
                 .with_solution("Save the picture as a baseline JPEG."));
         }
         require!(info.pixel_density == 8, ACL_ERROR_INVALID_PARAM, "it has {}-bit samples", info.pixel_density);
@@ -44,7 +44,7 @@ impl<'a> Jpeg<'a> {
             (3, Some(ColorSpace::YCbCr)) => Some(subsampling(&mut decoder)?),
             (_, colours) => {
                 let colours = colours.unwrap_or(ColorSpace::Unknown);
-                return Err(Error::param(format!("its colours are {colours:?}, not YCbCr or grey")));
+                return Err(Error::invalid_param(format!("its colours are {colours:?}, not YCbCr or grey")));
             }
         };
         let orientation = info.exif_data.and_then(orientation).unwrap_or(1);
@@ -59,7 +59,7 @@ impl<'a> Jpeg<'a> {
     pub fn decode(mut self) -> Result<(Vec<Plane>, Subsampling)> {
         let mut session = self.decoder.raw_output();
         session.set_input_complete();
-        let layout = session.layout().ok_or_else(|| Error::param("it has no frame header"))?;
+        let layout = session.layout().ok_or_else(|| Error::invalid_param("it has no frame header"))?;
         let layout = &layout[..self.header.components];
         let mut planes: Vec<_> =
             layout.iter().map(|each| Plane::filled(Size::new(each.width, each.height), 0)).collect();
@@ -78,7 +78,7 @@ fn subsampling(decoder: &mut JpegDecoder<ZCursor<&[u8]>>) -> Result<Subsampling>
     let [luma, u, v, _] = layout.map(|plane| (plane.horizontal_sampling_factor, plane.vertical_sampling_factor));
     let known = [Subsampling::S444, Subsampling::S422, Subsampling::S420, Subsampling::S440];
     known.into_iter().find(|each| u == v && luma == (u.0 * each.across, u.1 * each.down)).ok_or_else(|| {
-        Error::param(format!("its sampling factors {:?} are none of 444, 422, 420 and 440", [luma, u, v]))
+        Error::invalid_param(format!("its sampling factors {:?} are none of 444, 422, 420 and 440", [luma, u, v]))
     })
 }
 

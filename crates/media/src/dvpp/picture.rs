@@ -70,7 +70,7 @@ pub fn buffer(address: usize, len: usize) -> Result<Range> {
     }
     require!(len > 0, ACL_ERROR_INVALID_PARAM, "size must not be 0");
     let block = memory::find(address).filter(|block| block.device.is_some()).ok_or_else(|| {
-        Error::param(format!("data {address:#x} is host memory, or has been freed"))
+        Error::invalid_param(format!("data {address:#x} is host memory, or has been freed"))
             .with_solution("Allocate every DVPP buffer with acldvppMalloc, that of a compressed file too.")
     })?;
     let offset = address - block.range.address;

@@ -15,7 +15,7 @@ pub struct Png<'a> {
 }
 
 fn damaged(cause: DecodingError) -> Error {
-    Error::param(format!("it is damaged, or no PNG file: {cause}"))
+    Error::invalid_param(format!("it is damaged, or no PNG file: {cause}"))
 }
 
 impl<'a> Png<'a> {

@@ -143,9 +143,8 @@ impl Rules {
             if !(least..=most).contains(&stride) || !stride.is_multiple_of(alignment) {
                 let multiple = if alignment > 1 { format!("a multiple of {alignment} ") } else { String::new() };
                 let need = format!("{size} {format} on {} needs {multiple}from {least} to {most}", self.chip);
-                return Err(
-                    Error::param(format!("the {side} stride is {stride}, but {need}")).with_solution(STRIDE_ADVICE)
-                );
+                return Err(Error::invalid_param(format!("the {side} stride is {stride}, but {need}"))
+                    .with_solution(STRIDE_ADVICE));
             }
         }
         Ok(())
@@ -167,7 +166,7 @@ impl Rules {
     fn window(self, picture: Picture, roi: Roi) -> Result<Window> {
         let [left, right, top, bottom] = [roi.left, roi.right, roi.top, roi.bottom].map(|side| side as usize);
         if left > right || top > bottom || right >= picture.size.width || bottom >= picture.size.height {
-            return Err(Error::param(format!("it does not lie in the picture of {}", picture.size))
+            return Err(Error::invalid_param(format!("it does not lie in the picture of {}", picture.size))
                 .with_solution("The order is left, right, top, bottom, and right and bottom are inclusive."));
         }
         let size = Size::new(right - left + 1, bottom - top + 1);
@@ -211,7 +210,7 @@ impl Rules {
                 );
                 Filter::Cubic
             }
-            _ => return Err(Error::param(format!("{} has no interpolation {interpolation}", self.chip))),
+            _ => return Err(Error::invalid_param(format!("{} has no interpolation {interpolation}", self.chip))),
         })
     }
 }

@@ -45,7 +45,7 @@ impl Roles {
         }
         if roles.caches.len() != outputs - 1 {
             let message = format!("it has {} cache inputs, but {} cache outputs", roles.caches.len(), outputs - 1);
-            return Err(Error::param(message)
+            return Err(Error::invalid_param(message)
                 .with_solution("After the first, every input but mask, window_mask and positions needs an output."));
         }
         Ok(roles)
@@ -59,7 +59,7 @@ impl Roles {
 impl Contract {
     /// Checks every variant of every chunk, from their descriptions.
     pub fn of(chunks: &[Chunk]) -> Result<Self> {
-        let last = chunks.last().ok_or_else(|| Error::param("a decoder needs at least one chunk"))?;
+        let last = chunks.last().ok_or_else(|| Error::invalid_param("a decoder needs at least one chunk"))?;
         let batch_sizes = last.variants.batch_sizes();
         let roles = chunks.iter().enumerate().map(|(index, chunk)| {
             Roles::of(chunk.variants.get(chunk.initial)?).map_err(|error| error.within(format_args!("chunk {index}")))
@@ -69,7 +69,8 @@ impl Contract {
             Some(width(&chunk.variants.all().next()?.types(Side::Input)[roles.masks().next()?]))
         };
         let context_length = chunks.iter().zip(&roles).find_map(mask_width).filter(|&length| length > 0);
-        let context_length = context_length.ok_or_else(|| Error::param("no chunk has a mask or window_mask input"))?;
+        let context_length =
+            context_length.ok_or_else(|| Error::invalid_param("no chunk has a mask or window_mask input"))?;
         let vocabulary_size = width(last.variants.get(last.initial)?.ty(Side::Output, 0)?);
         let contract = Self { roles, batch_sizes, context_length, vocabulary_size };
         for index in 0..chunks.len() {

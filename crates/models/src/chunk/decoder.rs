@@ -44,8 +44,10 @@ impl Decoder {
         let mut staged: Vec<Chunk> = locked.iter().map(|(_, chunk)| Chunk::clone(chunk)).collect();
         let contract = Contract::of(&staged)?;
         match (contract.roles.iter().any(|roles| roles.window_mask.is_some()), window) {
-            (true, 0) => return Err(Error::param("a chunk has a window_mask input, but slidingWindow is 0")),
-            (false, 1..) => return Err(Error::param("slidingWindow is set, but no chunk has a window_mask input")),
+            (true, 0) => return Err(Error::invalid_param("a chunk has a window_mask input, but slidingWindow is 0")),
+            (false, 1..) => {
+                return Err(Error::invalid_param("slidingWindow is set, but no chunk has a window_mask input"));
+            }
             _ => {}
         }
         let batch_size = contract.batch_sizes[contract.batch_sizes.len() - 1];
@@ -106,7 +108,7 @@ impl Decoder {
     pub fn step(&mut self, tokens: &[i32]) -> Result<()> {
         let (count, batch_size) = (tokens.len(), self.batch_size);
         if count > batch_size {
-            return Err(Error::param(format!("{count} tokens do not fit a step of batch size {batch_size}"))
+            return Err(Error::invalid_param(format!("{count} tokens do not fit a step of batch size {batch_size}"))
                 .with_solution("softaclDecoderFeed takes any number."));
         }
         self.check_tokens(tokens)?;
@@ -133,7 +135,9 @@ impl Decoder {
     }
 
     pub fn logits(&self) -> Result<Range> {
-        self.logits.ok_or_else(|| Error::param("there are no logits: no token has been taken, or the last step failed"))
+        self.logits.ok_or_else(|| {
+            Error::invalid_param("there are no logits: no token has been taken, or the last step failed")
+        })
     }
 
     pub fn reset(&mut self) -> Result<()> {
@@ -152,12 +156,14 @@ impl Decoder {
         if count > length - held {
             let message =
                 format!("the context is too short: it holds {held} of {length} tokens, and {count} are to come");
-            return Err(Error::param(message)
+            return Err(Error::invalid_param(message)
                 .with_solution("Call softaclDecoderReset, or export the model with a longer context."));
         }
         let known = 0..self.vocabulary_size() as i64;
         match tokens.iter().find(|&&token| !known.contains(&token.into())) {
-            Some(token) => Err(Error::param(format!("token {token} is outside the vocabulary of {}", known.end))),
+            Some(token) => {
+                Err(Error::invalid_param(format!("token {token} is outside the vocabulary of {}", known.end)))
+            }
             None => Ok(()),
         }
     }

@@ -69,7 +69,7 @@ impl Chunk {
         self.variants.all().try_for_each(|variant| variant.check_link(input, output))?;
         let mut linked = self.clone();
         if let Some(other) = linked.links[output].replace(input).filter(|&other| other != input) {
-            return Err(Error::param(format!("output {output} is linked to input {other} already")));
+            return Err(Error::invalid_param(format!("output {output} is linked to input {other} already")));
         }
         linked.check_outputs_apart()?;
         *self = linked;
@@ -117,7 +117,8 @@ impl Chunk {
     }
 
     pub fn batch_size(&self) -> Result<usize> {
-        let unready = || Error::param("the chunk is not initialised").with_solution("Call softaclChunkInitialize.");
+        let unready =
+            || Error::invalid_param("the chunk is not initialised").with_solution("Call softaclChunkInitialize.");
         self.current.ok_or_else(unready)
     }
 

@@ -42,7 +42,8 @@ impl Variant {
         let types = |side| described.ports(side).iter().map(|each| each.port.ty(&[])).collect::<Option<Vec<_>>>();
         let types = types(Side::Input).zip(types(Side::Output));
         let (inputs, outputs) = types.filter(|_| !signature.ranged && signature.gears.is_none()).ok_or_else(|| {
-            Error::param("it has gears or ranges").with_solution("Compile each variant with a fixed --input_shape.")
+            Error::invalid_param("it has gears or ranges")
+                .with_solution("Compile each variant with a fixed --input_shape.")
         })?;
         Ok(Self { batch_size, described: Arc::new(described), path, checksum, inputs, outputs })
     }
@@ -160,7 +161,7 @@ impl Variants {
 
     pub(super) fn get(&self, batch_size: usize) -> Result<&Variant> {
         let missing = || format!("no variant has batch size {batch_size}; there are {:?}", self.batch_sizes());
-        self.files.get(&batch_size).ok_or_else(|| Error::param(missing()))
+        self.files.get(&batch_size).ok_or_else(|| Error::invalid_param(missing()))
     }
 
     pub(super) fn load_first(&mut self, batch_size: usize, device: &'static Device) -> Result<()> {
@@ -198,7 +199,7 @@ impl Variants {
         let options = LoadOptions { siblings, checksum: Some(variant.checksum), ..LoadOptions::default() };
         let model = load(Source::File(&variant.path), &options)?;
         if model.has_variables() && self.files.len() > 1 {
-            return Err(Error::param("it has variables, which a swap would lose")
+            return Err(Error::invalid_param("it has variables, which a swap would lose")
                 .with_solution("Keep the state in an input and a linked output."));
         }
         Ok(model)

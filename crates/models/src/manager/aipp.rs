@@ -152,7 +152,7 @@ impl Model {
 fn check_source_bytes(image: &ImageInput, source: &Source, batch: usize) -> Result<()> {
     let bytes = source.stored_type(batch).bytes();
     match image.mode {
-        Mode::Dynamic { max_bytes } if bytes > max_bytes => Err(Error::param(format!(
+        Mode::Dynamic { max_bytes } if bytes > max_bytes => Err(Error::invalid_param(format!(
             "{batch} images of {}, {}, take {bytes} bytes, which is over max_src_image_size {max_bytes}",
             source.format.name(),
             source.size

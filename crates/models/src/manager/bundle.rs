@@ -51,7 +51,9 @@ pub fn write(members: &[CompiledModel], out: &mut dyn io::Write) -> io::Result<(
 
 fn read_members(container: &Container, external: &ExternalWeights) -> Result<Vec<CompiledModel>> {
     if !container.is_bundle() {
-        return Err(Error::param("the file is a single model").with_solution("Make a bundle with `softacl bundle`."));
+        return Err(
+            Error::invalid_param("the file is a single model").with_solution("Make a bundle with `softacl bundle`.")
+        );
     }
     let images = container.sections(|tag| tag == Tag::MEMBER)?;
     images.into_iter().map(|(_, image)| Ok(Container::parse(image)?.model(external)?)).collect()
@@ -102,7 +104,7 @@ fn unknown(id: u32) -> Error {
 }
 
 pub fn member_at<T>(members: &[T], index: usize) -> Result<&T> {
-    let missing = || Error::param(format!("the bundle has no member {index}; the count is {}", members.len()));
+    let missing = || Error::invalid_param(format!("the bundle has no member {index}; the count is {}", members.len()));
     members.get(index).ok_or_else(missing)
 }
 

@@ -89,7 +89,8 @@ impl Described {
 
     pub fn port(&self, side: Side, index: usize) -> Result<&NamedPort> {
         let ports = self.ports(side);
-        let missing = || Error::param(format!("there is no {} {index}; the count is {}", side.name(), ports.len()));
+        let missing =
+            || Error::invalid_param(format!("there is no {} {index}; the count is {}", side.name(), ports.len()));
         ports.get(index).ok_or_else(missing)
     }
 

@@ -30,14 +30,14 @@ pub struct FailedOperator {
 }
 
 /// Watches one run for a failing step, and tells the hang monitor which step is running.
-pub(super) struct Witness<'a> {
+pub(super) struct FailureRecorder<'a> {
     model: &'a Model,
     stream: Option<u32>,
     is_monitored: bool,
     failure: Mutex<Option<FailedOperator>>,
 }
 
-impl<'a> Witness<'a> {
+impl<'a> FailureRecorder<'a> {
     pub fn new(model: &'a Model, stream: Option<u32>) -> Self {
         Self { model, stream, is_monitored: monitor::is_on(), failure: Mutex::default() }
     }
@@ -47,7 +47,7 @@ impl<'a> Witness<'a> {
     }
 }
 
-impl Observer for Witness<'_> {
+impl Observer for FailureRecorder<'_> {
     fn before(&self, view: &StepView<'_>) {
         if self.is_monitored {
             let operator = view.step.label.name.clone();

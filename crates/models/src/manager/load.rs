@@ -135,7 +135,7 @@ impl Prepared {
             None => Weights::shared(),
         };
         let inspection = ModelWatch::new(&description.flags);
-        let inspection = inspection.map_err(|error| Error::param(error.message))?;
+        let inspection = inspection.map_err(|error| Error::invalid_param(error.message))?;
         let mut engine = Engine::plan(compiled, store, lent_weights.is_some())?;
         if !inspection.needs_graph() {
             engine.forget_static_source();

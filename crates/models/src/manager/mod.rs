@@ -17,6 +17,7 @@ pub mod online;
 mod overlap;
 pub mod priority;
 pub mod queued;
+pub mod recovery;
 pub mod registry;
 mod request;
 mod run;
@@ -25,7 +26,6 @@ mod server;
 pub mod source;
 pub mod task;
 pub mod tensor_desc;
-pub mod upkeep;
 mod worker;
 
 use std::sync::Arc;

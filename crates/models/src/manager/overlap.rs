@@ -46,6 +46,6 @@ impl Model {
 
 fn overlap(name: &str, range: Range, other_name: &str, other: Range) -> Error {
     let place = |range: Range| format!("{} bytes at {:#x}", range.len, range.address);
-    Error::param(format!("{name}, {}, overlaps {other_name}, {}", place(range), place(other)))
+    Error::invalid_param(format!("{name}, {}, overlaps {other_name}, {}", place(range), place(other)))
         .with_solution("Give each output memory of its own, and keep all buffers outside the model's lent blocks.")
 }

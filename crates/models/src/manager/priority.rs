@@ -15,7 +15,7 @@ const PATIENCE: Duration = Duration::from_millis(250);
 
 pub fn checked(priority: i32) -> Result<u8> {
     let valid = u8::try_from(priority).ok().filter(|&priority| priority <= LEAST_URGENT);
-    valid.ok_or_else(|| Error::param(format!("priority {priority} is outside 0 to {LEAST_URGENT}")))
+    valid.ok_or_else(|| Error::invalid_param(format!("priority {priority} is outside 0 to {LEAST_URGENT}")))
 }
 
 pub struct Scheduler {
@@ -31,7 +31,7 @@ pub static SCHEDULER: Scheduler = Scheduler::new();
 pub struct Turn<'a> {
     scheduler: &'a Scheduler,
     priority: usize,
-    patience: Mutex<Duration>,
+    policy: Mutex<Duration>,
 }
 
 impl Scheduler {
@@ -46,7 +46,7 @@ impl Scheduler {
 
     pub fn enter(&self, priority: u8) -> Turn<'_> {
         self.running[usize::from(priority)].fetch_add(1, SeqCst);
-        Turn { scheduler: self, priority: priority.into(), patience: Mutex::new(PATIENCE) }
+        Turn { scheduler: self, priority: priority.into(), policy: Mutex::new(PATIENCE) }
     }
 }
 
@@ -60,16 +60,16 @@ impl Turn<'_> {
         if !self.is_outranked() {
             return false;
         }
-        let mut patience = self.patience.lock();
-        if patience.is_zero() {
+        let mut policy = self.policy.lock();
+        if policy.is_zero() {
             return false;
         }
-        let deadline = Instant::now() + *patience;
+        let deadline = Instant::now() + *policy;
         let scheduler = self.scheduler;
         scheduler.waiting.fetch_add(1, SeqCst);
         scheduler.run_ended.wait_while_until(&mut scheduler.room.lock(), |()| self.is_outranked(), deadline);
         scheduler.waiting.fetch_sub(1, SeqCst);
-        *patience = deadline.saturating_duration_since(Instant::now());
+        *policy = deadline.saturating_duration_since(Instant::now());
         true
     }
 }
@@ -95,14 +95,14 @@ mod tests {
         for turn in [&urgent, &equal, &lazy] {
             turn.give_way();
         }
-        assert_eq!([&urgent, &equal, &lazy].map(|turn| *turn.patience.lock()), [PATIENCE, PATIENCE, Duration::ZERO]);
+        assert_eq!([&urgent, &equal, &lazy].map(|turn| *turn.policy.lock()), [PATIENCE, PATIENCE, Duration::ZERO]);
     }
 
     #[test]
     fn a_waiting_run_goes_on_when_the_urgent_one_ends() {
         let scheduler = Scheduler::new();
         let (urgent, lazy) = (scheduler.enter(0), scheduler.enter(7));
-        *lazy.patience.lock() = Duration::from_secs(3600);
+        *lazy.policy.lock() = Duration::from_secs(3600);
         std::thread::scope(|scope| {
             scope.spawn(|| lazy.give_way());
             while scheduler.waiting.load(SeqCst) == 0 {
@@ -110,6 +110,6 @@ mod tests {
             }
             drop(urgent);
         });
-        assert!(!lazy.patience.lock().is_zero());
+        assert!(!lazy.policy.lock().is_zero());
     }
 }

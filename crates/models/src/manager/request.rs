@@ -193,7 +193,7 @@ impl Model {
                 }
                 Some(dims) => within_range(port, dims),
                 None => port.ty(gear_values.unwrap_or_default()).ok_or_else(|| {
-                    Error::param("its shape varies, and the dataset has no tensor desc for it")
+                    Error::invalid_param("its shape varies, and the dataset has no tensor desc for it")
                         .with_solution("Call aclmdlSetDatasetTensorDesc before the run.")
                 }),
             };
@@ -206,7 +206,7 @@ impl Model {
 
 fn within_range(port: &Port, given: &[i64]) -> Result<TensorType> {
     let dims = given.iter().map(|&dim| usize::try_from(dim).ok()).collect::<Option<Dims>>();
-    let dims = dims.ok_or_else(|| Error::param(format!("the shape {given:?} has a negative dim")))?;
+    let dims = dims.ok_or_else(|| Error::invalid_param(format!("the shape {given:?} has a negative dim")))?;
     require!(
         port.admits(&dims),
         ACL_ERROR_INVALID_PARAM,
@@ -214,6 +214,6 @@ fn within_range(port: &Port, given: &[i64]) -> Result<TensorType> {
         port.axes.iter().flatten().map(Axis::to_string).collect::<Vec<_>>().join(", ")
     );
     let ty = TensorType { dtype: port.dtype, dims };
-    ty.check_size().map_err(|error| Error::param(error.message))?;
+    ty.check_size().map_err(|error| Error::invalid_param(error.message))?;
     Ok(ty)
 }

@@ -7,7 +7,7 @@ use once_cell::sync::OnceCell;
 use smallvec::SmallVec;
 
 use super::described::Side;
-use super::failure::Witness;
+use super::failure::FailureRecorder;
 use super::memory::{Work, as_allocation_failure, reach, region};
 use super::priority::{SCHEDULER, Turn};
 use super::{Model, Request};
@@ -45,17 +45,17 @@ impl Results<'_> {
 impl Model {
     /// Runs outside any stream. If an operator fails, or any run of a queue-driven model, the exception callbacks hear.
     pub fn run(&self, request: &Request<'_>) -> Result<Results<'_>> {
-        observer::tell(|observer| {
+        observer::notify(|observer| {
             let mut effects = Vec::new();
             self.effects(request, &mut |effect| effects.push(effect));
             let name = &self.described.name;
             observer.performing(&observer::Work { name, computes: true, model: Some(self.id), effects });
         });
-        let witness = Witness::new(self, None);
-        let outcome = self.run_observed(request, None, &witness);
+        let recorder = FailureRecorder::new(self, None);
+        let outcome = self.run_observed(request, None, &recorder);
         memory::announce_write();
         outcome.inspect_err(|error| {
-            let operator = witness.into_failure();
+            let operator = recorder.into_failure();
             if operator.is_some() || self.queues.get().is_some() {
                 self.report_failure(operator, error);
             }
@@ -64,23 +64,23 @@ impl Model {
 
     /// Runs as a stream's task, which reports a failure itself.
     pub(super) fn run_as_task(&self, request: &Request<'_>, execution: &Execution<'_>) -> Result<Results<'_>> {
-        let witness = Witness::new(self, Some(execution.stream.id));
-        let outcome = self.run_observed(request, Some(execution), &witness);
-        outcome.inspect_err(|_| self.failures.record(execution.id(), witness.into_failure()))
+        let recorder = FailureRecorder::new(self, Some(execution.stream.id));
+        let outcome = self.run_observed(request, Some(execution), &recorder);
+        outcome.inspect_err(|_| self.failures.record(execution.id(), recorder.into_failure()))
     }
 
     fn run_observed(
         &self,
         request: &Request<'_>,
         execution: Option<&Execution<'_>>,
-        witness: &Witness<'_>,
+        recorder: &FailureRecorder<'_>,
     ) -> Result<Results<'_>> {
         let mut work = self.work.lock();
         let updates = self.engine.ties.iter().any(|tie| tie.input >= request.inputs.len());
         let _writing = updates.then(|| self.scope.access.write());
         let _reading = (!updates && !self.variables.is_empty()).then(|| self.scope.access.read());
         let priority = self.priority().max(execution.map_or(0, |execution| execution.stream.priority() as u8));
-        let pacing = Pacing {
+        let preemption = Preemption {
             turn: SCHEDULER.enter(priority),
             execution,
             states: &self.scope.operator_states,
@@ -92,9 +92,9 @@ impl Model {
             device: self.device,
             task: execution.map(Execution::id),
         };
-        let inspector = self.inspection.begin(subject, self.engine.source(), witness)?;
-        let observer = inspector.as_deref().map_or(witness as &dyn Observer, |inspector| inspector);
-        let run = Run { workers: Workers::all(), signals: &pacing, observer: Some(observer) };
+        let inspector = self.inspection.begin(subject, self.engine.source(), recorder)?;
+        let observer = inspector.as_deref().map_or(recorder as &dyn Observer, |inspector| inspector);
+        let run = Run { workers: Workers::all(), signals: &preemption, observer: Some(observer) };
 
         let types = self.input_types(request);
         let mut spans = Spans::new();
@@ -132,7 +132,8 @@ impl Model {
             None => self.engine.plans[request.gear].run(&inputs, &mut supply, &run),
         });
         self.engine.release_sources();
-        outcome.map_err(|error| supply.refusal.take().or(pacing.ended.into_inner()).unwrap_or_else(|| error.into()))?;
+        outcome
+            .map_err(|error| supply.refusal.take().or(preemption.ended.into_inner()).unwrap_or_else(|| error.into()))?;
         for &(from, to) in &supply.echoes {
             supply.spans[to].copy_from(&supply.spans[from]);
         }
@@ -146,7 +147,7 @@ pub const MOST_BUFFERS: usize = 160;
 type Spans = SmallVec<[Span; 2 * MOST_BUFFERS]>;
 
 /// What happens between two steps.
-struct Pacing<'a> {
+struct Preemption<'a> {
     turn: Turn<'static>,
     execution: Option<&'a Execution<'a>>,
     states: &'a OperatorStates,
@@ -154,7 +155,7 @@ struct Pacing<'a> {
     ended: OnceCell<Error>,
 }
 
-impl Signals for Pacing<'_> {
+impl Signals for Preemption<'_> {
     fn check(&self) -> tensor::Result<()> {
         let stop = |error| tensor::Error::new(ErrorKind::Stopped, &self.ended.get_or_init(|| error).message);
         self.execution.map_or(Ok(()), Execution::next_operator).map_err(stop)?;
@@ -238,7 +239,7 @@ impl Supply<'_> {
         }
         model.check_output_room(self.request, index, buffer, ty)?;
         if buffer.len < ty.bytes() {
-            observer::tell(|observer| observer.outgrew(&model.label(Side::Output, index), buffer.len, ty.bytes()));
+            observer::notify(|observer| observer.outgrew(&model.label(Side::Output, index), buffer.len, ty.bytes()));
         }
         let span = reach(Range::new(buffer.address, ty.bytes()));
         Ok(self.hold(span.map_err(|error| error.within(model.label(Side::Output, index)))?))

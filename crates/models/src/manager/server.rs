@@ -9,7 +9,7 @@ use super::worker::{Duty, Worker};
 use super::{Model, Request, Results, task};
 use error::require;
 use error::*;
-use runtime::signal::Deadline;
+use runtime::wait_queue::Deadline;
 
 /// Called once for each request that was accepted, on the worker.
 pub type Completion = Box<dyn FnOnce(Result<Results<'_>>) + Send>;

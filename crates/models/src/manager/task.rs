@@ -8,8 +8,8 @@ use super::failure::as_task_failure;
 use super::{Model, Request, Results};
 use error::{Error, Result};
 use runtime::memory::Range;
-use runtime::signal::Deadline;
 use runtime::stream::{Effect, Execution, Stream, Task};
+use runtime::wait_queue::Deadline;
 
 struct ModelRun {
     model: Arc<Model>,

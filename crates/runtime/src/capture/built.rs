@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use once_cell::sync::Lazy;
 
-use super::script::{Action, Script, Start};
+use super::task_graph::{Action, Script, Start};
 use super::{Graph, Kind, Phase, Role};
 use crate::context::Context;
 use crate::memory::Range;

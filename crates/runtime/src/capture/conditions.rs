@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::script::Action;
+use super::task_graph::Action;
 use super::{Graph, Kind, Phase};
 use crate::memory::{Allocation, Range};
 use crate::stream::{Effect, Execution, Stream};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::script::Lane;
+use super::task_graph::Lane;
 use super::{GRAPHS, Graph, Kind};
 use crate::stream::Submission;
 use error::log::{self, Level};
@@ -25,7 +25,7 @@ impl Graph {
         let describe = |(graph, submission): &(u32, Submission)| trace_event(*graph, submission, is_verbose);
         let events: Vec<_> = self.tasks().iter().map(describe).collect();
         write_whole(path, |out| Ok(serde_json::to_writer_pretty(out, &events)?))
-            .map_err(|error| Error::value(format!("cannot write {}: {error}", path.display())))
+            .map_err(|error| Error::rt_invalid_param(format!("cannot write {}: {error}", path.display())))
     }
 
     pub fn write_to_log(&self) {
@@ -54,7 +54,11 @@ pub fn tasks_of(stream: usize) -> Result<Vec<usize>> {
         let lane = script.lanes.iter().find(|lane| graph.stream_of(lane) == stream)?;
         Some(lane.steps.iter().map(|step| Arc::as_ptr(&step.submission.task).addr()).collect())
     };
-    GRAPHS.select(|_| true).iter().find_map(in_graph).ok_or_else(|| Error::value("the stream belongs to no model"))
+    GRAPHS
+        .select(|_| true)
+        .iter()
+        .find_map(in_graph)
+        .ok_or_else(|| Error::rt_invalid_param("the stream belongs to no model"))
 }
 
 fn trace_event(graph: u32, submission: &Submission, is_verbose: bool) -> Value {

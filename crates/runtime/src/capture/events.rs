@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use super::script::{Action, Start};
+use super::task_graph::{Action, Start};
 use super::{Graph, Phase, Role};
 use crate::event::{self, Event, flags};
 use crate::stream::{Stream, Task};

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use parking_lot::Mutex;
 
 use super::Role;
-use super::script::Action;
+use super::task_graph::Action;
 use crate::exception::TaskId;
 use crate::stream::{Effect, Execution, Stream, Submission, Task};
 use crate::table::Table;

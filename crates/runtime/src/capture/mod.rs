@@ -8,7 +8,7 @@ pub mod groups;
 pub mod modes;
 pub mod recording;
 mod replay;
-mod script;
+mod task_graph;
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
@@ -18,12 +18,12 @@ use std::time::Duration;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 pub use recording::Role;
-use script::Script;
+use task_graph::Script;
 
-use super::context::{Context, Patience};
-use super::signal::{Deadline, Signal};
+use super::context::{Context, DrainPolicy};
 use super::stream::{self, Stream};
 use super::table::Table;
+use super::wait_queue::{Deadline, WaitQueue};
 use super::watchers::Watchers;
 use error::require;
 use error::*;
@@ -68,7 +68,7 @@ pub struct Graph {
     replays: AtomicUsize,
     is_running: AtomicBool,
     current_run: Mutex<Weak<replay::Run>>,
-    changed: Arc<Signal>,
+    changed: Arc<WaitQueue>,
     /// For replays that the caller waits for.
     own_stream: OnceCell<Arc<Stream>>,
 }
@@ -198,7 +198,7 @@ impl Graph {
         if GRAPHS.remove(self.handle).is_ok() {
             self.clear(Phase::Dismantled);
             // It fails only if the context's teardown has closed the stream.
-            let _ = self.own_stream.get().map(|stream| stream.close(Patience::WhileRunning));
+            let _ = self.own_stream.get().map(|stream| stream.close(DrainPolicy::WhileRunning));
             self.on_destroy.announce(());
         }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::groups::Update;
 use super::modes::{self, Mode};
-use super::script::{Action, Lane, Marker, Start};
+use super::task_graph::{Action, Lane, Marker, Start};
 use super::{Graph, Kind, Phase, State};
 use crate::exception::TaskId;
 use crate::stream::{Stream, Submission, Task};

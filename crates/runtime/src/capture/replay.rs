@@ -10,10 +10,10 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::conditions::{Branch, Form};
-use super::script::{Action, Script, Start, Step};
+use super::task_graph::{Action, Script, Start, Step};
 use super::{Graph, Kind, Phase};
-use crate::signal::{Deadline, Signal};
 use crate::stream::{Effect, Execution, Stream, Submission, Task, flags};
+use crate::wait_queue::{Deadline, WaitQueue};
 use error::require;
 use error::*;
 
@@ -143,7 +143,7 @@ pub(super) struct Run {
     active: AtomicUsize,
     has_ended: AtomicBool,
     failure: Mutex<Option<Error>>,
-    changed: Arc<Signal>,
+    changed: Arc<WaitQueue>,
 }
 
 /// Where a lane goes on after a step.
@@ -214,7 +214,7 @@ impl Run {
     fn follow(self: &Arc<Self>, lane: usize, execution: &Execution<'_>) -> Result<()> {
         let mut steps = &self.script.lanes[lane].steps[..];
         while let Some((step, rest)) = steps.split_first() {
-            let done = if step.submission.task.is_copy() { execution.run_burst(plain_tasks(steps)) } else { 0 };
+            let done = if step.submission.task.is_copy() { execution.run_batch(plain_tasks(steps)) } else { 0 };
             if done > 0 {
                 steps = &steps[done..];
                 continue;

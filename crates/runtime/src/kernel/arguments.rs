@@ -167,8 +167,10 @@ impl List {
         let used = self.values.len().next_multiple_of(POINTER) + areas * size_of::<u64>();
         check_size(used.saturating_add(size), self.capacity)?;
         let index = self.index_of(parameter)?;
-        let area =
-            self.parameters[index].area.as_mut().ok_or_else(|| Error::value("the parameter is no placeholder"))?;
+        let area = self.parameters[index]
+            .area
+            .as_mut()
+            .ok_or_else(|| Error::rt_invalid_param("the parameter is no placeholder"))?;
         require!(area.is_empty(), ACL_ERROR_RT_PARAM_INVALID, "the placeholder has its buffer already");
         area.resize(size.div_ceil(size_of::<u64>()), 0);
         self.is_closed = true;

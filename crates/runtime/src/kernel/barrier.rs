@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
-use crate::signal::{Deadline, Signal};
+use crate::wait_queue::{Deadline, WaitQueue};
 use error::{Error, Result};
 
 const CHECK_EVERY: Duration = Duration::from_millis(10);
@@ -14,12 +14,12 @@ pub struct Barrier {
     /// Over all rounds.
     arrivals: AtomicUsize,
     has_lost_a_block: AtomicBool,
-    changed: Signal,
+    changed: WaitQueue,
 }
 
 impl Barrier {
     pub(super) fn new(blocks: usize) -> Self {
-        Self { blocks, arrivals: 0.into(), has_lost_a_block: false.into(), changed: Signal::default() }
+        Self { blocks, arrivals: 0.into(), has_lost_a_block: false.into(), changed: WaitQueue::default() }
     }
 
     /// Fails when `check` does, and with `code` once a block that has not come never will.

@@ -62,8 +62,11 @@ impl Binary {
         let mut kernels = HashMap::new();
         for mut kernel in code.kernels {
             kernel.engine = options.engine.unwrap_or(kernel.engine);
-            if let Some(twin) = kernels.insert(kernel.name.clone(), kernel) {
-                return Err(Error::new(ACL_ERROR_RT_KERNEL_DUPLICATE, format!("two kernels are named {}", twin.name)));
+            if let Some(dual_mapping) = kernels.insert(kernel.name.clone(), kernel) {
+                return Err(Error::new(
+                    ACL_ERROR_RT_KERNEL_DUPLICATE,
+                    format!("two kernels are named {}", dual_mapping.name),
+                ));
             }
         }
         let uploaded = match options.is_lazy {
@@ -114,7 +117,7 @@ impl Binary {
         let kernel = self.kernels.get(symbol).ok_or_else(|| {
             let mut names: Vec<_> = self.kernels.keys().collect();
             names.sort();
-            Error::value(format!("the binary has no kernel {symbol:?}, only {names:?}"))
+            Error::rt_invalid_param(format!("the binary has no kernel {symbol:?}, only {names:?}"))
         })?;
         self.uploaded.get_or_try_init(|| arguments::upload(self.device, &self.image))?;
         let kernel = Kernel { name: name.into(), ..kernel.clone() };
@@ -133,7 +136,7 @@ impl Binary {
 impl Function {
     /// Where each parameter lies among the arguments, if the binary records them.
     pub fn parameters(&self) -> Result<Vec<Range>> {
-        let unknown = || Error::value(format!("the binary records no parameters for {}", self.kernel.name));
+        let unknown = || Error::rt_invalid_param(format!("the binary records no parameters for {}", self.kernel.name));
         let mut end = 0usize;
         let place = |&size: &usize| {
             let parameter = Range::new(end.next_multiple_of(self.alignment()), size);

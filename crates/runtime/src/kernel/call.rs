@@ -135,7 +135,10 @@ impl Session<'_> {
         }
         let (span, own) = (range.resolve()?, self.invocation.execution.stream.context.device);
         if let Some(other) = span.device().filter(|device| !own.reaches(device)) {
-            return Err(Error::value(format!("{:#x} is on device {}, with no peer access", range.address, other.id)));
+            return Err(Error::rt_invalid_param(format!(
+                "{:#x} is on device {}, with no peer access",
+                range.address, other.id
+            )));
         }
         let pointer = span.as_ptr();
         if span.block().is_some() {

@@ -11,8 +11,8 @@ use crate::observer::OBSERVER;
 use crate::quota::Claim;
 use error::require;
 use error::{ACL_ERROR_RT_MEMORY_ALLOCATION, Error, Result};
+use sys::dual_mapping::DualMapping;
 use sys::pages::Pages;
-use sys::twin::Twin;
 
 pub const PAGE: usize = 4 << 10;
 pub const DVPP_ALIGNMENT: usize = 128;
@@ -86,17 +86,17 @@ impl Block {
     }
 
     /// Under an observer, the program's view of a block can be closed.
-    pub fn twin(&self) -> Option<&Arc<Twin>> {
-        self.pages.as_ref()?.twin()
+    pub fn dual_mapping(&self) -> Option<&Arc<DualMapping>> {
+        self.pages.as_ref()?.dual_mapping()
     }
 
     /// Where the library finds these addresses of the block, which it is about to use.
     #[inline]
     pub(super) fn prepare(&self, range: Range) -> usize {
         self.pages.as_ref().inspect(|pages| pages.expect_use(range.len));
-        let Some(twin) = self.twin() else { return range.address };
-        twin.prepare(range.addresses());
-        twin.behind(range.address)
+        let Some(dual_mapping) = self.dual_mapping() else { return range.address };
+        dual_mapping.prepare(range.addresses());
+        dual_mapping.behind(range.address)
     }
 
     pub(super) fn registered(range: Range, mapped: bool) -> Self {
@@ -154,7 +154,7 @@ impl Allocation {
             Padding::None => Some(size),
             _ => size.checked_next_multiple_of(GRAIN).and_then(|len| len.checked_add(GRAIN * usize::from(has_tail))),
         };
-        let len = len.ok_or_else(|| Error::param(format!("size {size} overflows when it is padded")))?;
+        let len = len.ok_or_else(|| Error::invalid_param(format!("size {size} overflows when it is padded")))?;
         let page_size = match policy {
             Policy::Giant => GIANT_PAGE,
             Policy::HugeOnly => HUGE_PAGE,
@@ -185,8 +185,8 @@ impl Allocation {
             _ => Pages::ALIGNMENT,
         };
         let is_watched = OBSERVER.get().is_some() && origin != Origin::Library;
-        let twinned = is_watched.then(|| Pages::twinned(len)).flatten();
-        let pages = twinned
+        let dual_mapped = is_watched.then(|| Pages::dual_mapped(len)).flatten();
+        let pages = dual_mapped
             .or_else(|| Pages::aligned(len, alignment))
             .or_else(|| {
                 quarantine::clear();

@@ -16,10 +16,12 @@ pub fn fill(block: &Block) {
     if len > ALWAYS_FILLED && OBSERVER.get().is_none() {
         return;
     }
-    match block.twin() {
-        Some(twin) if twin.is_sealed() && len > ALWAYS_FILLED => twin.fill_on_first_use(PATTERN),
-        twin => {
-            let start = twin.map_or(address, |twin| twin.behind(address));
+    match block.dual_mapping() {
+        Some(dual_mapping) if dual_mapping.is_sealed() && len > ALWAYS_FILLED => {
+            dual_mapping.fill_on_first_use(PATTERN)
+        }
+        dual_mapping => {
+            let start = dual_mapping.map_or(address, |dual_mapping| dual_mapping.behind(address));
             let head = len.min(FILLED_AT_EACH_END);
             let tail = (len - head).min(FILLED_AT_EACH_END);
             for (offset, count) in [(0, head), (len - tail, tail)] {

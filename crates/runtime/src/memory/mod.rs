@@ -15,14 +15,14 @@ pub use span::{Range, Span, SuppliedBytes};
 
 use super::device::Device;
 use super::observer::{self, Mistake};
-use super::signal::Signal;
+use super::wait_queue::WaitQueue;
 use error::require;
 use error::{Error, Result};
 
 /// By start address.
 static BLOCKS: RwLock<BTreeMap<usize, Arc<Block>>> = RwLock::new(BTreeMap::new());
 /// Notified after anything that may have changed device memory.
-pub(super) static WRITTEN: Lazy<Arc<Signal>> = Lazy::new(Arc::default);
+pub(super) static WRITTEN: Lazy<Arc<WaitQueue>> = Lazy::new(Arc::default);
 
 /// The block that holds this address. `None` is ordinary host memory, or none at all.
 pub fn find(address: usize) -> Option<Arc<Block>> {
@@ -38,7 +38,9 @@ pub fn free(address: usize, is_right_family: impl FnOnce(Origin) -> bool) -> Res
 
 fn release(address: usize, is_right_family: impl FnOnce(Origin) -> bool) -> Result<()> {
     let block = find(address).ok_or_else(|| {
-        Error::value(format!("{address:#x} is not allocated: it was freed already, or its device has been reset"))
+        Error::rt_invalid_param(format!(
+            "{address:#x} is not allocated: it was freed already, or its device has been reset"
+        ))
     })?;
     let (start, origin) = (block.range.address, block.origin);
     require!(start == address, ACL_ERROR_RT_PARAM_INVALID, "{address:#x} points into the block at {start:#x}");
@@ -72,7 +74,7 @@ pub unsafe fn register(range: Range, mapped: bool) -> Result<()> {
     let block = Arc::new(Block::registered(range, mapped));
     blocks.insert(address, block.clone());
     drop(blocks);
-    observer::tell(|observer| observer.mapped(&block));
+    observer::notify(|observer| observer.mapped(&block));
     Ok(())
 }
 
@@ -87,7 +89,8 @@ pub fn unregister(address: usize) -> Result<()> {
 
 /// Fails if the address is in a block that was freed lately.
 pub fn refuse_freed(address: usize) -> Result<()> {
-    let is_freed = quarantine::holds(address) || observer::tell(|observer| observer.holds_freed(address)) == Some(true);
+    let is_freed =
+        quarantine::holds(address) || observer::notify(|observer| observer.holds_freed(address)) == Some(true);
     require!(!is_freed, ACL_ERROR_RT_PARAM_INVALID, "{address:#x} has been freed, or its device reset");
     Ok(())
 }
@@ -101,11 +104,11 @@ pub fn announce_write() {
 pub(super) fn release_device(device: &Device) {
     let goes = |block: &Block| block.origin != Origin::Library && block.device == Some(device);
     let released: Vec<_> = BLOCKS.write().extract_if(.., |_, block| goes(block)).collect();
-    observer::tell(|observer| released.iter().for_each(|(_, block)| observer.unmapped(block, true)));
+    observer::notify(|observer| released.iter().for_each(|(_, block)| observer.unmapped(block, true)));
 }
 
 fn map(block: Arc<Block>) {
-    observer::tell(|observer| observer.mapped(&block));
+    observer::notify(|observer| observer.mapped(&block));
     BLOCKS.write().insert(block.range.address, block);
 }
 
@@ -115,7 +118,7 @@ fn unmap(block: &Arc<Block>) -> bool {
     if is_mapped {
         blocks.remove(&block.range.address);
         drop(blocks);
-        observer::tell(|observer| observer.unmapped(block, false));
+        observer::notify(|observer| observer.unmapped(block, false));
     }
     is_mapped
 }

@@ -34,7 +34,7 @@ impl Range {
         match super::find(self.address) {
             Some(block) => Span::within(block, self),
             None if self.len == 0 => Ok(Span::empty()),
-            None => Err(Error::value(format!(
+            None => Err(Error::rt_invalid_param(format!(
                 "{:#x} is not device or pinned memory: it is an ordinary host address, or has been freed",
                 self.address
             ))),
@@ -81,7 +81,7 @@ impl Span {
 
     #[inline]
     fn translate(block: &Block, range: Range) -> usize {
-        observer::tell(|observer| observer.resolved(range));
+        observer::notify(|observer| observer.resolved(range));
         block.prepare(range)
     }
 

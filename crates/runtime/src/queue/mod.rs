@@ -18,7 +18,7 @@ use super::context;
 use super::device::{self, Device};
 use super::machine::{RunMode, machine};
 use super::quota::Claim;
-use super::signal::Deadline;
+use super::wait_queue::Deadline;
 use error::require;
 use error::*;
 
@@ -174,7 +174,7 @@ impl Network {
     fn queue(&mut self, id: u32) -> Result<&mut Queue> {
         self.queues
             .get_mut(&id)
-            .ok_or_else(|| Error::value(format!("queue {id} does not exist, or has been destroyed")))
+            .ok_or_else(|| Error::rt_invalid_param(format!("queue {id} does not exist, or has been destroyed")))
     }
 
     fn check(&mut self, device: &Device, id: u32) -> Result<()> {

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::{STREAMS, Stream, Transition, WATCHERS, flags};
 use crate::callback;
-use crate::context::Patience;
+use crate::context::DrainPolicy;
 use crate::observer;
-use crate::signal::Deadline;
+use crate::wait_queue::Deadline;
 use error::require;
 use error::*;
 
@@ -86,7 +86,7 @@ impl Stream {
 
     fn seen_if(&self, has_ended: bool) -> bool {
         if has_ended {
-            observer::tell(|observer| observer.saw_stream(self));
+            observer::notify(|observer| observer.saw_stream(self));
         }
         has_ended
     }
@@ -125,16 +125,16 @@ impl Stream {
         self.abort_cause.lock().clone().map_or(Ok(()), Err)
     }
 
-    pub fn destroy(&self, patience: Patience) -> Result<()> {
+    pub fn destroy(&self, policy: DrainPolicy) -> Result<()> {
         let is_default = self.handle == self.context.default_stream();
         require!(!is_default, ACL_ERROR_RT_PARAM_INVALID, "the default stream goes with its context only");
         require!(!self.is_internal(), ACL_ERROR_RT_PARAM_INVALID, "stream {} belongs to the library", self.id);
         self.refuse_any_role()?;
         self.refuse_if_held_by_caller()?;
-        self.close(patience)
+        self.close(policy)
     }
 
-    pub(crate) fn close(&self, patience: Patience) -> Result<()> {
+    pub(crate) fn close(&self, policy: DrainPolicy) -> Result<()> {
         let (slot, worker) = {
             let mut inbox = self.inbox.lock();
             (inbox.slot.take(), inbox.worker.take())
@@ -143,10 +143,10 @@ impl Stream {
         if !self.is_internal() {
             WATCHERS.announce((self.handle, Transition::Destroying));
         }
-        match patience {
-            Patience::Endless => drop(self.drain(Deadline::NEVER)),
-            Patience::WhileRunning => while !self.drain(Deadline::after(STUCK_AFTER)) && self.is_running() {},
-            Patience::None => {}
+        match policy {
+            DrainPolicy::Endless => drop(self.drain(Deadline::NEVER)),
+            DrainPolicy::WhileRunning => while !self.drain(Deadline::after(STUCK_AFTER)) && self.is_running() {},
+            DrainPolicy::None => {}
         }
         let is_drained = self.is_idle();
         if !is_drained {
@@ -159,7 +159,7 @@ impl Stream {
             let _ = worker.join();
         }
         callback::forget(self);
-        observer::tell(|observer| observer.closed(self));
+        observer::notify(|observer| observer.closed(self));
         STREAMS.remove(self.handle).map(drop)
     }
 }

@@ -1,7 +1,7 @@
 //! Streams: tasks that run in order on a thread of their own, which starts with the first task and sleeps when idle.
 
-mod burst;
 mod control;
+mod copy_batch;
 mod task;
 mod timeout;
 mod timer;
@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::thread::JoinHandle;
 
-pub use burst::Burst;
+pub use copy_batch::CopyBatch;
 use parking_lot::Mutex;
 pub use task::{Effect, Execution, Grid, KernelTask, Submission, Task};
 pub use timer::TASK_TIMER;
@@ -22,13 +22,13 @@ pub use worker::holding;
 use super::allocator::Allocator;
 use super::callback::Route;
 use super::capture::Role;
-use super::context::{self, Context, Patience};
+use super::context::{self, Context, DrainPolicy};
 use super::exception::TaskId;
 use super::observer;
 use super::quota::Claim;
 use super::settings::{Core, CoreLimits, OPERATOR_TIMEOUT};
-use super::signal::Signal;
 use super::table::{Handle, Table};
+use super::wait_queue::WaitQueue;
 use super::watchers::Watchers;
 use error::log::{self, Level};
 use error::require;
@@ -73,8 +73,8 @@ pub struct Stream {
     pub(super) callbacks: Mutex<Route>,
     pub(super) role: Mutex<Option<Role>>,
     inbox: Mutex<Inbox>,
-    arrival: Signal,
-    progress: Signal,
+    arrival: WaitQueue,
+    progress: WaitQueue,
     /// Positions of the last task of each kind.
     submitted: AtomicU64,
     finished: AtomicU64,
@@ -83,7 +83,7 @@ pub struct Stream {
     wake_at: AtomicU64,
     abort_cause: Mutex<Option<Error>>,
     closed: AtomicBool,
-    blocked_on: Mutex<Option<Arc<Signal>>>,
+    blocked_on: Mutex<Option<Arc<WaitQueue>>>,
     /// The first failure since the last synchronise.
     unreported: Mutex<Option<Error>>,
 }
@@ -159,7 +159,7 @@ impl Stream {
         let stream = Self::register(context, context.device.streams.claim(1)?, priority, flags);
         WATCHERS.announce((stream.handle, Transition::Created));
         // A teardown that has begun might miss it.
-        context.require_alive().inspect_err(|_| _ = stream.close(Patience::None))?;
+        context.require_alive().inspect_err(|_| _ = stream.close(DrainPolicy::None))?;
         Ok(stream)
     }
 
@@ -185,8 +185,8 @@ impl Stream {
             callbacks: Mutex::default(),
             role: Mutex::new(None),
             inbox: Mutex::new(Inbox { waiting: Vec::new(), stored: Vec::new(), worker: None, slot: Some(slot) }),
-            arrival: Signal::default(),
-            progress: Signal::default(),
+            arrival: WaitQueue::default(),
+            progress: WaitQueue::default(),
             submitted: AtomicU64::new(0),
             finished: AtomicU64::new(0),
             aborted: AtomicU64::new(0),
@@ -229,9 +229,9 @@ impl Stream {
         self.trace(&*task);
         let role = self.role();
         let is_stored = role.is_some() || self.flags & flags::PERSISTENT != 0;
-        let note = observer::tell(|observer| observer.submitted(self, &*task, is_stored));
-        let doom = if is_stored { None } else { observer::doom(&*task) };
-        let submission = Submission { note, doom, ..self.stamp(task) };
+        let note = observer::notify(|observer| observer.submitted(self, &*task, is_stored));
+        let injected_error = if is_stored { None } else { observer::injected_error(&*task) };
+        let submission = Submission { note, injected_error, ..self.stamp(task) };
         if let Some(role) = role {
             return role.store(self, submission).inspect(|id| LAST_TASK.set(id.task));
         }
@@ -251,7 +251,7 @@ impl Stream {
         self.submitted.store(position, SeqCst);
         drop(inbox);
         self.arrival.notify();
-        observer::tell(|observer| observer.handed_over(self));
+        observer::notify(|observer| observer.handed_over(self));
         LAST_TASK.set(id.task);
         Ok(id)
     }
@@ -269,7 +269,7 @@ impl Stream {
             core_limits,
             timeout,
             note: None,
-            doom: None,
+            injected_error: None,
         }
     }
 

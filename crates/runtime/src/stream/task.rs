@@ -6,12 +6,12 @@ use std::time::Duration;
 use once_cell::sync::Lazy;
 
 use super::timeout::Timeout;
-use super::{Burst, Stream};
+use super::{CopyBatch, Stream};
 use crate::exception::{KernelFault, TaskId};
 use crate::memory::Range;
 use crate::observer::{self, Note};
 use crate::settings::Core;
-use crate::signal::{Deadline, Signal};
+use crate::wait_queue::{Deadline, WaitQueue};
 use error::log::{self, Level};
 use error::{ACL_ERROR_RT_SYS_DMA, ACL_ERROR_RT_WAIT_TIMEOUT, Error, Result};
 
@@ -35,7 +35,7 @@ pub trait Task: Send + Sync {
     fn run(&self, execution: &Execution<'_>) -> Result<()>;
 
     /// Does all that `run` would, or else nothing and returns `None`.
-    fn run_in_burst(&self, _burst: &mut Burst) -> Option<()> {
+    fn run_in_batch(&self, _batch: &mut CopyBatch) -> Option<()> {
         None
     }
 
@@ -98,7 +98,7 @@ pub struct Submission {
     pub timeout: Option<Duration>,
     pub note: Option<Note>,
     /// An injected failure, which takes the place of the run.
-    pub doom: Option<Box<Error>>,
+    pub injected_error: Option<Box<Error>>,
 }
 
 /// One run of a task.
@@ -141,7 +141,7 @@ impl<'a> Execution<'a> {
             let TaskId { stream, task, .. } = self.id();
             log::write(Level::Debug, log::RUNTIME, format_args!("stream {stream}, task {task}: {effect:x?}"));
         }
-        observer::tell(|observer| observer.declared(self, effect));
+        observer::notify(|observer| observer.declared(self, effect));
     }
 
     /// Declares the read of a value that decides what runs next, and reads it.
@@ -155,9 +155,9 @@ impl<'a> Execution<'a> {
 
     /// Runs a task of a graph as a part of this one, by the path that queued tasks take.
     pub fn run_stored(&self, submission: &Submission) -> Result<()> {
-        let doomed =
-            observer::doom(&*submission.task).map(|doom| Submission { doom: Some(doom), ..submission.clone() });
-        Execution::new(self.stream, self.position, doomed.as_ref().unwrap_or(submission)).perform()
+        let failing = observer::injected_error(&*submission.task)
+            .map(|injected_error| Submission { injected_error: Some(injected_error), ..submission.clone() });
+        Execution::new(self.stream, self.position, failing.as_ref().unwrap_or(submission)).perform()
     }
 
     /// Fails once the task has been aborted or has run for too long. Long tasks call it often and return its error.
@@ -179,7 +179,12 @@ impl<'a> Execution<'a> {
     }
 
     /// Holds the stream until `ready`, which is tested again whenever `signal` is notified.
-    pub fn wait(&self, signal: &Arc<Signal>, timeout: Option<Duration>, mut ready: impl FnMut() -> bool) -> Result<()> {
+    pub fn wait(
+        &self,
+        signal: &Arc<WaitQueue>,
+        timeout: Option<Duration>,
+        mut ready: impl FnMut() -> bool,
+    ) -> Result<()> {
         let poll = || match self.stream.check_wanted(self.position) {
             Ok(()) => ready().then_some(Ok(())),
             Err(error) => Some(Err(error)),

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use super::{Execution, KernelTask, Stream, Submission};
 use crate::observer::{self, Mistake};
-use crate::signal::Deadline;
+use crate::wait_queue::Deadline;
 use crate::{exception, memory};
 use error::{Error, Result, catch_panic};
 use sys::thread;
@@ -81,12 +81,12 @@ impl Stream {
 impl Execution<'_> {
     /// The one way in which a task runs, queued or replayed. A failure has reached the exception callbacks on return.
     pub(super) fn perform(&self) -> Result<()> {
-        let Submission { task, id, thread, doom, .. } = self.submission;
+        let Submission { task, id, thread, injected_error, .. } = self.submission;
         let wanted = self.stream.check_wanted(self.position);
-        observer::tell(|observer| observer.starting(self, wanted.is_ok()));
-        let admitted = wanted.and_then(|()| doom.as_deref().cloned().map_or(Ok(()), Err));
+        observer::notify(|observer| observer.starting(self, wanted.is_ok()));
+        let admitted = wanted.and_then(|()| injected_error.as_deref().cloned().map_or(Ok(()), Err));
         let outcome = admitted.inspect_err(|cause| task.abandon(cause)).and_then(|()| catch_panic(|| self.run_timed()));
-        observer::tell(|observer| observer.finished(self, &outcome));
+        observer::notify(|observer| observer.finished(self, &outcome));
         memory::announce_write();
         let Err(error) = outcome else { return Ok(()) };
         // A task that ends because it was told to has not failed.

@@ -63,7 +63,7 @@ impl Cache {
             || !self.tensors.iter().zip(tensors).all(|(own, given)| own.is_like(given))
         {
             let shapes: Vec<_> = self.tensors.iter().map(|tensor| (tensor.element.name(), tensor.dims())).collect();
-            return Err(Error::param(format!("the cache is for other tensors: {shapes:?}")));
+            return Err(Error::invalid_param(format!("the cache is for other tensors: {shapes:?}")));
         }
         let (ring, copy) = (self.ring.range(), self.launches.fetch_add(1, Relaxed) % RING);
         Ok(Slot { cache: self.clone(), address: ring.address + copy * (ring.len / RING) })

@@ -77,7 +77,7 @@ impl Collector<'_> {
         let fits = arguments.len() <= Batch::MAX_ARGUMENT_BYTES && dependencies.len() <= Batch::MAX_DEPENDENCIES;
         require!(fits, ACL_ERROR_RT_PARAM_INVALID, "it has 64 KiB of arguments or more, or 2^32 dependencies");
         if let Some(bad) = dependencies.iter().find(|&&id| id < SOFTACL_NO_TASK) {
-            return Err(Error::value(format!("the dependency {bad} is no task")));
+            return Err(Error::rt_invalid_param(format!("the dependency {bad} is no task")));
         }
         self.batch.push(kernel as u16, dependencies.iter().filter_map(|&id| id.try_into().ok()), arguments);
         if self.added + 1 == self.due || self.batch.words.len() >= BATCH_WORDS {

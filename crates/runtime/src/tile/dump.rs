@@ -32,7 +32,8 @@ pub(super) struct Dumps {
 fn format_name(tensor: &Tensor) -> Result<&'static str> {
     let format = tensor.described.format;
     let known = FORMATS.iter().find(|(number, _)| *number == format).map(|(_, name)| *name);
-    known.ok_or_else(|| Error::param(format!("a dumped tensor has format {format}, which is neither ND nor NZ")))
+    known
+        .ok_or_else(|| Error::invalid_param(format!("a dumped tensor has format {format}, which is neither ND nor NZ")))
 }
 
 /// NumPy lacks most opaque types, so they are saved as bytes: in one more dimension, or flat if they are packed.

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::board::{Assignment, Board};
-use crate::signal::Deadline;
+use crate::wait_queue::Deadline;
 use error::Result;
 
 const MAX_TASKS: usize = 64;

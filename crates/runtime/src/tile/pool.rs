@@ -50,7 +50,9 @@ pub fn check_sentinels() -> Result<()> {
 /// Frees a block that was handed over, even if its sentinel is damaged.
 pub fn free(address: usize) -> Result<()> {
     let block = HANDED_OVER.lock().remove(&address);
-    block.ok_or_else(|| Error::value(format!("{address:#x} is no live block from softaclLaunchMalloc")))?.check()
+    block
+        .ok_or_else(|| Error::rt_invalid_param(format!("{address:#x} is no live block from softaclLaunchMalloc")))?
+        .check()
 }
 
 extern "C" fn check_at_exit() {

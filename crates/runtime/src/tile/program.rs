@@ -181,7 +181,7 @@ impl Tensor {
         require!(role <= SOFTACL_TENSOR_OUTPUT, ACL_ERROR_INVALID_PARAM, "role {role} is unknown");
         let dims = &described.dims[..rank];
         let bits = dims.iter().try_fold(element.bits(), |bits, &dim| bits.checked_mul(dim.try_into().ok()?));
-        let bits = bits.ok_or_else(|| Error::param(format!("the shape {dims:?} is negative or too large")))?;
+        let bits = bits.ok_or_else(|| Error::invalid_param(format!("the shape {dims:?} is negative or too large")))?;
         Ok(Self { described, element, bytes: bits.div_ceil(8) })
     }
 

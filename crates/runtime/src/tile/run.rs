@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use super::batch::Batch;
 use super::board::{Assignment, Board};
 use super::hand::Hand;
-use crate::signal::{Deadline, Signal};
 use crate::stream::Execution;
+use crate::wait_queue::{Deadline, WaitQueue};
 use error::*;
 
 /// Control pauses at this many batches, and schedule at this many unfinished tasks, so memory does not grow with a run.
@@ -22,9 +22,9 @@ const CHECK_EVERY: Duration = Duration::from_millis(10);
 #[derive(Default)]
 pub struct Run {
     state: Mutex<State>,
-    wake_control: Arc<Signal>,
-    wake_schedule: Arc<Signal>,
-    wake_compute: Arc<Signal>,
+    wake_control: Arc<WaitQueue>,
+    wake_schedule: Arc<WaitQueue>,
+    wake_compute: Arc<WaitQueue>,
 }
 
 #[derive(Default)]
@@ -69,7 +69,7 @@ impl Run {
         [&self.wake_control, &self.wake_schedule, &self.wake_compute].iter().for_each(|signal| signal.notify());
     }
 
-    fn wait(&self, execution: &Execution<'_>, signal: &Arc<Signal>, ready: impl Fn(&State) -> bool) -> Result<()> {
+    fn wait(&self, execution: &Execution<'_>, signal: &Arc<WaitQueue>, ready: impl Fn(&State) -> bool) -> Result<()> {
         execution.wait(signal, None, || {
             let state = self.state.lock();
             state.failure.is_some() || ready(&state)

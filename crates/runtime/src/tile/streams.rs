@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::context::{Context, Patience};
-use crate::signal::Deadline;
+use crate::context::{Context, DrainPolicy};
 use crate::stream::Stream;
+use crate::wait_queue::Deadline;
 use error::{ACL_ERROR_INTERNAL_ERROR, Error, Result};
 
 /// Those of threads that have ended, for later threads. Destroying them could block an exit.
@@ -79,7 +79,7 @@ impl Streams {
         match [(); 3].map(|()| Stream::internal(context)) {
             [Ok(control), Ok(schedule), Ok(compute)] => Ok(Self { control, schedule, compute }),
             made => {
-                made.iter().flatten().for_each(|stream| drop(stream.close(Patience::None)));
+                made.iter().flatten().for_each(|stream| drop(stream.close(DrainPolicy::None)));
                 Err(made.into_iter().find_map(Result::err).expect("one has failed"))
             }
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::compile::{Code, Result};
 use graph::Graph;
 use graph::onnx::{Exported, export};
-use sys::drafts::Drafts;
+use sys::atomic_file::AtomicFileSet;
 
 const LONGEST_LABEL: usize = 100;
 
@@ -37,12 +37,12 @@ impl Dumper {
 fn save(graph: &Graph, opset: i64, folder: &Path, name: &str) -> io::Result<()> {
     let data_file = format!("{name}.data");
     let Exported { model, external } = export(graph, opset, &data_file);
-    let mut drafts = Drafts::making_folders();
+    let mut files = AtomicFileSet::making_folders();
     if !external.is_empty() {
-        drafts.write(&folder.join(data_file), |out| {
+        files.write(&folder.join(data_file), |out| {
             external.iter().try_for_each(|tensor| out.write_all(tensor.bytes()))
         })?;
     }
-    drafts.write(&folder.join(name), |out| out.write_all(&model))?;
-    drafts.commit()
+    files.write(&folder.join(name), |out| out.write_all(&model))?;
+    files.commit()
 }

@@ -10,7 +10,7 @@ use dump::Dumper;
 use verify::Verifier;
 
 use super::error::{Code, Result};
-use super::support::WithinOpsets;
+use super::unsupported_ops::WithinOpsets;
 use super::{Event, Flags, Options, probes, require_supported};
 use crate::signature::Port;
 use graph::passes::registry::{self, Registration};

@@ -7,7 +7,7 @@ use super::{Wiring, read_header};
 use error::require;
 use error::{ACL_ERROR_GE_FAILURE, ACL_ERROR_RT_QUEUE_EMPTY, Error, Result};
 use runtime::queue::{self, Buf, Cancel, USER_DATA_BYTES, Until};
-use runtime::signal::Deadline;
+use runtime::wait_queue::Deadline;
 
 /// How many items of one queue may wait for their partners. Past that the oldest fails.
 const MOST_UNMATCHED: usize = 1024;
@@ -91,8 +91,8 @@ impl<'a> Intake<'a> {
         self.count += 1;
         for turn in 0..=self.lanes.len() {
             let lane = (self.count as usize + turn) % self.lanes.len();
-            let patience = if turn == self.lanes.len() { POLL } else { Duration::ZERO };
-            match queue::pop(self.lanes[lane].0, Until::Deadline(Deadline::after(patience))) {
+            let policy = if turn == self.lanes.len() { POLL } else { Duration::ZERO };
+            match queue::pop(self.lanes[lane].0, Until::Deadline(Deadline::after(policy))) {
                 Err(error) if error.code == ACL_ERROR_RT_QUEUE_EMPTY => {}
                 outcome => return outcome.map(|buf| Some((lane, buf))),
             }

@@ -23,15 +23,15 @@ const OWN_DESCRIPTORS: &str = "/proc/self/fd";
 
 /// Finished files, each on the file system of the path that it is for. Dropping them deletes them.
 #[derive(Default)]
-pub struct Drafts {
-    drafts: Vec<(Draft, PathBuf)>,
+pub struct AtomicFileSet {
+    files: Vec<(PendingFile, PathBuf)>,
     makes_folders: bool,
     replaced_link: Option<PathBuf>,
     /// Last, so that the drafts are deleted before a signal is delivered.
     blocked: Option<BlockedSignals>,
 }
 
-enum Draft {
+enum PendingFile {
     Unnamed(File),
     /// The file system has no unnamed files, or descriptors are running out.
     Named(TempPath),
@@ -47,7 +47,7 @@ enum Change {
     Final,
 }
 
-impl Drafts {
+impl AtomicFileSet {
     /// Missing folders are made by the commit.
     pub fn making_folders() -> Self {
         Self { makes_folders: true, ..Self::default() }
@@ -80,7 +80,7 @@ impl Drafts {
         let (file, name) = self.create(&path, existing.as_ref())?;
         write_to(&file)?;
         file.sync_data()?;
-        self.drafts.push((name.map_or(Draft::Unnamed(file), Draft::Named), path));
+        self.files.push((name.map_or(PendingFile::Unnamed(file), PendingFile::Named), path));
         Ok(())
     }
 
@@ -88,7 +88,7 @@ impl Drafts {
         let missing = if self.makes_folders { missing_folders(path) } else { Vec::new() };
         let folder = folder_of(missing.last().copied().unwrap_or(path));
         let mode = existing.map_or(0o666, |existing| existing.mode() & 0o777);
-        let can_link = self.drafts.len() < open_file_limit() / 2 && Path::new(OWN_DESCRIPTORS).is_dir();
+        let can_link = self.files.len() < open_file_limit() / 2 && Path::new(OWN_DESCRIPTORS).is_dir();
         let open = || File::options().write(true).mode(mode).custom_flags(libc::O_TMPFILE).open(folder).ok();
         let (file, name) = match can_link.then(open).flatten() {
             Some(file) => (file, None),
@@ -112,10 +112,10 @@ impl Drafts {
     pub fn commit(mut self) -> io::Result<()> {
         self.blocked.get_or_insert_with(BlockedSignals::terminating);
         let mut changes = Vec::new();
-        let mut drafts = std::mem::take(&mut self.drafts).into_iter();
-        while let Some((draft, path)) = drafts.next() {
-            if let Err(error) = self.place(draft, path, drafts.len() == 0, &mut changes) {
-                drop(drafts);
+        let mut files = std::mem::take(&mut self.files).into_iter();
+        while let Some((draft, path)) = files.next() {
+            if let Err(error) = self.place(draft, path, files.len() == 0, &mut changes) {
+                drop(files);
                 changes.into_iter().rev().for_each(|(change, path)| change.undo(&path));
                 return Err(error);
             }
@@ -125,7 +125,7 @@ impl Drafts {
 
     fn place(
         &self,
-        draft: Draft,
+        draft: PendingFile,
         path: PathBuf,
         is_last: bool,
         changes: &mut Vec<(Change, PathBuf)>,
@@ -140,8 +140,8 @@ impl Drafts {
         // Nothing can fail after the last.
         let change = if is_last { Change::Final } else { Change::before_writing(&path) };
         match draft {
-            Draft::Named(name) => name.persist(&path)?,
-            Draft::Unnamed(file) => match link(&file, &path) {
+            PendingFile::Named(name) => name.persist(&path)?,
+            PendingFile::Unnamed(file) => match link(&file, &path) {
                 // A link cannot take the place of a file, but a rename can.
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                     beside(&path, |name| link(&file, name))?.persist(&path)?;

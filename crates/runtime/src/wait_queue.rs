@@ -49,13 +49,13 @@ impl Deadline {
 
 /// Wakes waiters so that they test their condition again. Notifying costs no lock while nobody sleeps.
 #[derive(Default)]
-pub struct Signal {
+pub struct WaitQueue {
     sleepers: AtomicUsize,
     bed: Mutex<()>,
     alarm: Condvar,
 }
 
-impl Signal {
+impl WaitQueue {
     /// Call it after the change, holding no lock that a waiter's condition takes.
     pub fn notify(&self) {
         fence(SeqCst);

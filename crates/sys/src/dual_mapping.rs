@@ -25,7 +25,7 @@ static MOST_PAIRS: Lazy<usize> = Lazy::new(|| {
 });
 
 /// Both views have a spare page at each end, which in the program's view is closed.
-pub struct Twin {
+pub struct DualMapping {
     front: usize,
     back: usize,
     total: usize,
@@ -99,7 +99,7 @@ impl Drop for Arena {
     }
 }
 
-impl Twin {
+impl DualMapping {
     /// Zeroed, and open.
     pub fn new(len: usize) -> Option<Self> {
         let total = len.checked_next_multiple_of(page_size())?.checked_add(2 * page_size())?;
@@ -108,7 +108,7 @@ impl Twin {
         }
         let (arena, offset) = Arena::reserve(total)?;
         MAPPING_PAIRS.fetch_add(1, Relaxed);
-        let twin = Self {
+        let dual_mapping = Self {
             front: arena.front + offset,
             back: arena.back + offset,
             total,
@@ -116,7 +116,7 @@ impl Twin {
             pending_fill: Mutex::new(None),
             _arena: arena,
         };
-        twin.open(twin.pages()).then_some(twin)
+        dual_mapping.open(dual_mapping.pages()).then_some(dual_mapping)
     }
 
     /// The program's view, without the spare pages.
@@ -207,7 +207,7 @@ impl Twin {
     }
 }
 
-impl Drop for Twin {
+impl Drop for DualMapping {
     fn drop(&mut self) {
         // The arena may live on.
         let _ = self.seal();

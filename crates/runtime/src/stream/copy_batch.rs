@@ -2,7 +2,7 @@
 
 use super::{Execution, Submission, TASK_TIMER};
 use crate::memory::{self, Range, Span};
-use crate::observer::{OBSERVER, SABOTEUR};
+use crate::observer::{FAULT_INJECTOR, OBSERVER};
 
 /// These keep a burst to some microseconds, so aborts, frees and value waits are not noticeably late.
 const MAX_TASKS: usize = 256;
@@ -11,7 +11,7 @@ const KEPT_BLOCKS: usize = 8;
 
 /// The memory of one burst.
 #[derive(Default)]
-pub struct Burst {
+pub struct CopyBatch {
     pub sources: Recent,
     pub targets: Recent,
 }
@@ -46,13 +46,13 @@ impl Recent {
 impl Execution<'_> {
     /// Runs as many of the first stored tasks as make a burst, and returns their number. A task that somebody watches,
     /// or that would fail, is left to `run_stored`.
-    pub fn run_burst<'a>(&self, stored: impl Iterator<Item = &'a Submission>) -> usize {
-        let is_watched = OBSERVER.get().is_some() || SABOTEUR.get().is_some() || TASK_TIMER.get().is_some();
+    pub fn run_batch<'a>(&self, stored: impl Iterator<Item = &'a Submission>) -> usize {
+        let is_watched = OBSERVER.get().is_some() || FAULT_INJECTOR.get().is_some() || TASK_TIMER.get().is_some();
         if is_watched || self.stream.check_wanted(self.position).is_err() {
             return 0;
         }
-        let mut burst = Burst::default();
-        let count = stored.take(MAX_TASKS).map_while(|submission| submission.task.run_in_burst(&mut burst)).count();
+        let mut batch = CopyBatch::default();
+        let count = stored.take(MAX_TASKS).map_while(|submission| submission.task.run_in_batch(&mut batch)).count();
         if count > 0 {
             memory::announce_write();
         }

@@ -10,7 +10,7 @@ use super::built::{Comparison, Jump};
 use super::conditions::{Branch, CONDITIONS, Condition};
 use super::events::External;
 use super::groups::GROUPS;
-use crate::context::Patience;
+use crate::context::DrainPolicy;
 use crate::exception::TaskId;
 use crate::stream::{Effect, Execution, Stream, Submission, Task};
 use error::Result;
@@ -133,7 +133,7 @@ impl Lane {
 
     pub fn release(&self) {
         // It fails only if the context's teardown has closed the stream.
-        let _ = self.runner.close(Patience::WhileRunning);
+        let _ = self.runner.close(DrainPolicy::WhileRunning);
     }
 
     fn ends_with(&self, record: usize) -> bool {
