@@ -112,7 +112,7 @@ bench-scaling: venv
 	$(call install_toolkit,release,$(CURDIR)/build/release-toolkit)
 	SOFTACL_HOME="$(CURDIR)/build/release-toolkit" PYTHONPATH=tests/python "$(tools)/python" benches/race/scaling.py $(ARGS)
 
-# Any build rewrites include/ and docs/support.md from the exports.
+# Any build rewrites include/ and docs/reference/support.md from the exports.
 generate:
 	touch build.rs
 	env -u SOFTACL_FROZEN cargo check --locked

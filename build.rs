@@ -1,4 +1,5 @@
-//! Links the shared library as C programs expect it, and generates include/ and docs/support.md from the exports.
+//! Links the shared library as C programs expect it, and generates include/ and docs/reference/support.md from
+//! the exports.
 
 #[path = "codegen/headers.rs"]
 mod headers;
@@ -43,7 +44,7 @@ fn main() -> Result<()> {
     for name in headers::names(&sources) {
         update(&Path::new("include").join(name), &headers::generate(name, &sources, &scratch)?)?;
     }
-    update(Path::new("docs/support.md"), &support::page(&sources))
+    update(Path::new("docs/reference/support.md"), &support::page(&sources))
 }
 
 /// Leaves an unchanged file alone, which spares C clients a rebuild.

@@ -1,6 +1,6 @@
 """softacl beside ONNX Runtime and, if it is installed, OpenVINO: latency, time to the first result, and memory.
 
-make bench ARGS="resnet50.onnx=image:1,3,224,224 --threads 2 --chart docs/performance.svg"
+make bench ARGS="resnet50.onnx=image:1,3,224,224 --threads 2 --chart docs/reference/performance.svg"
 """
 
 import argparse

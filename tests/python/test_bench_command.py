@@ -33,7 +33,7 @@ def test_each_plan_is_timed(flags, words, batches, tmp_path):
 
 
 def test_a_custom_operator_is_timed_once_it_is_allowed(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/custom-operators.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/extending/custom-operators.md").read_text()
     example, library = page.split("```c\n")[1].split("```")[0], tmp_path / "square.so"
     compiler = ["cc", "-shared", "-fPIC", f"-I{TOOLKIT}/include", "-xc", "-", "-o", library]
     subprocess.run(compiler, input=example, text=True, check=True)

@@ -44,7 +44,7 @@ def test_the_headers_declare_exactly_the_exports():
 
 
 def test_the_support_table_lists_exactly_the_exports():
-    page = (Path(__file__).parents[2] / "docs/support.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/support.md").read_text()
     assert set(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE)) == exports()
 
 

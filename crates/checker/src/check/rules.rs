@@ -70,7 +70,7 @@ pub fn named(id: &str) -> Result<&'static Rule, String> {
 mod tests {
     #[test]
     fn every_rule_is_documented_and_has_a_test_pair() {
-        let manual = include_str!("../../../../docs/checker.md");
+        let manual = include_str!("../../../../docs/guide/checking.md");
         let tests = concat!(
             include_str!("../../../../tests/c/checker/memory.c"),
             include_str!("../../../../tests/c/checker/order.c"),

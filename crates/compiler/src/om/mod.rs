@@ -1,4 +1,4 @@
-//! Our .om file, as docs/om-format.md describes it.
+//! Our .om file, as docs/reference/om-format.md describes it.
 
 mod container;
 mod error;

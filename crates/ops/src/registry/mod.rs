@@ -118,7 +118,7 @@ mod tests {
 
     #[test]
     fn the_manual_lists_exactly_the_registered_operators() {
-        let manual = include_str!("../../../../docs/operators.md");
+        let manual = include_str!("../../../../docs/reference/operators.md");
         let table = manual.split("\n## ").find(|section| section.starts_with("Supported operators")).unwrap();
         let mut listed = BTreeSet::new();
         for row in table.lines().filter(|line| line.starts_with('|')).skip(2) {
@@ -130,6 +130,6 @@ mod tests {
         assert_eq!(registered.len(), super::all().count(), "an operator is registered twice");
         registered.retain(|(domain, _)| *domain != super::OWN_DOMAIN);
         let stale: Vec<_> = registered.symmetric_difference(&listed).collect();
-        assert!(stale.is_empty(), "docs/operators.md and the registry disagree on {stale:?}");
+        assert!(stale.is_empty(), "docs/reference/operators.md and the registry disagree on {stale:?}");
     }
 }
