@@ -1,5 +1,5 @@
-//! The support table. A function works unless its documentation has a paragraph that starts with `Inferred:` or
-//! `Refuses:`, which gives the reason.
+//! The support table. A function works unless its documentation has a paragraph that starts with `Inferred:`,
+//! `No effect:` or `Refuses:`, which gives the reason.
 
 use std::collections::BTreeMap;
 
@@ -8,13 +8,14 @@ use crate::source::{Source, identifier};
 const INTRODUCTION: &str = "\
 # Supported functions
 
-Every function that `libascendcl.so` exports. `make generate` writes this page from their documentation.
+This page lists every function that `libascendcl.so` exports. `make generate` writes it from their documentation.
 
 | Status | Meaning |
 |---|---|
-| works | Follows the documented behaviour, apart from the [known differences](differences.md). |
-| inferred | Works, with behaviour worked out from its name and types. |
-| refuses | Exists so that programs link, and returns an error that names it. |
+| works | The function follows the documented behaviour, apart from the [known differences](differences.md). |
+| inferred | The function works. Its behaviour is not fully documented, so it was inferred from its name and types. |
+| no effect | The function checks its arguments and succeeds, but it changes no result. |
+| refuses | The function exists so that programs link. It returns an error that names it. |
 ";
 
 pub fn page(sources: &[Source]) -> String {
@@ -54,7 +55,7 @@ fn exports(text: &str) -> Vec<(&str, String)> {
 }
 
 fn status(documentation: &str) -> (&'static str, String) {
-    for (marker, status) in [("Refuses:", "refuses"), ("Inferred:", "inferred")] {
+    for (marker, status) in [("Refuses:", "refuses"), ("No effect:", "no effect"), ("Inferred:", "inferred")] {
         if let Some((_, rest)) = documentation.split_once(marker) {
             let paragraph = rest.split("\n\n").next().unwrap_or(rest);
             return (status, paragraph.trim().replace('\n', " "));

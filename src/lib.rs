@@ -2,7 +2,8 @@
 //!
 //! A file names its C header in a `Header:` line of its documentation, and the build generates that header from its
 //! `pub` constants, `acl` types and functions. A fenced `c` block there is copied into the header as it stands. A
-//! paragraph that starts with `Inferred:` or `Refuses:` sets a function's entry in docs/reference/support.md.
+//! paragraph that starts with `Inferred:`, `No effect:` or `Refuses:` sets a function's entry in
+//! docs/reference/support.md.
 
 // The names are C's, and so is the contract: every pointer is null or valid for what its parameter says.
 #![allow(non_camel_case_types, non_snake_case, clippy::missing_safety_doc)]

@@ -97,23 +97,28 @@ aclError aclSetTensorOriginFormat(struct aclTensorDesc *desc, enum aclFormat for
 
 aclError aclSetTensorOriginShape(struct aclTensorDesc *desc, int numDims, const int64_t *dims);
 
-// Sets the storage format, which no getter reports.
+// No effect: the storage format is only stored. No getter reports it, and no size depends on it.
 aclError aclSetTensorFormat(struct aclTensorDesc *desc, enum aclFormat format);
 
+// No effect: the storage format is only stored. No getter reports it, and no size depends on it.
 aclError aclSetTensorStorageFormat(struct aclTensorDesc *desc, enum aclFormat format);
 
-// Sets the storage shape, which no getter reports.
+// No effect: the storage shape is only stored. No getter reports it, and no size depends on it.
 aclError aclSetTensorShape(struct aclTensorDesc *desc, int numDims, const int64_t *dims);
 
+// No effect: the storage shape is only stored. No getter reports it, and no size depends on it.
 aclError aclSetTensorStorageShape(struct aclTensorDesc *desc, int numDims, const int64_t *dims);
 
-// Copies the bytes.
+// No effect: it is for single-operator calls (`aclop`), which softacl does not have.
 aclError aclSetTensorConst(struct aclTensorDesc *desc, void *dataBuffer, size_t length);
 
+// No effect: the placement is only stored. On a CPU, every tensor is in host memory.
 aclError aclSetTensorPlaceMent(struct aclTensorDesc *desc, enum aclMemType memType);
 
+// No effect: it is for single-operator calls (`aclop`), which softacl does not have.
 aclError aclSetTensorDynamicInput(struct aclTensorDesc *desc, const char *dynamicInputName);
 
+// No effect: it is for single-operator calls (`aclop`), which softacl does not have.
 aclError aclSetTensorValueRange(struct aclTensorDesc *desc, size_t valueCount, int64_t (*valueRange)[2]);
 
 // Refuses: a card refuses it too.

@@ -140,7 +140,7 @@ aclError aclprofInit(const char *profilerResultPath, size_t length);
 // Returns `ACL_ERROR_PROFILING_FAILURE` if results could not be written; profiling ends all the same.
 aclError aclprofFinalize(void);
 
-// The settings are about a card's samplers, so they are checked and change nothing.
+// No effect: the settings are checked, but they control hardware samplers that only a card has.
 aclError aclprofSetConfig(enum aclprofConfigType configType, const char *config, size_t configLength);
 
 // `dataTypeConfig` is a mask of the `ACL_PROF_` bits, and `aicoreEvents` must be NULL. Returns NULL on failure.

@@ -1269,10 +1269,10 @@ aclError aclrtFree(void *devPtr);
 // Synchronises the device first.
 aclError aclrtFreeWithDevSync(void *devPtr);
 
-// Memory is coherent, so there is nothing to do.
+// No effect: the range is checked, but a CPU's memory is always coherent.
 aclError aclrtMemFlush(void *devPtr, size_t size);
 
-// Memory is coherent, so there is nothing to do.
+// No effect: the range is checked, but a CPU's memory is always coherent.
 aclError aclrtMemInvalidate(void *devPtr, size_t size);
 
 // Of the current device. A class of memory that the chip lacks reads 0 and 0.
@@ -1306,13 +1306,13 @@ aclError aclrtValueWrite(void *devAddr, uint64_t value, uint32_t flag, aclrtStre
 // Holds the stream until the 64 bits at `devAddr` compare with `value` as the `ACL_STREAM_WAIT_VALUE_` flag says.
 aclError aclrtValueWait(void *devAddr, uint64_t value, uint32_t flag, aclrtStream stream);
 
-// The value is kept, and changes no result.
+// No effect: the value can be read back, but it changes no result.
 aclError aclrtSetSysParamOpt(aclSysParamOpt opt, int64_t value);
 
 // 0 until it is set.
 aclError aclrtGetSysParamOpt(aclSysParamOpt opt, int64_t *value);
 
-// The value is kept, and changes no result.
+// No effect: the value can be read back, but it changes no result.
 aclError aclrtCtxSetSysParamOpt(aclSysParamOpt opt, int64_t value);
 
 // A context's options have no default.
@@ -1397,7 +1397,7 @@ aclError aclrtDeviceGetStreamPriorityRange(int32_t *leastPriority, int32_t *grea
 // `ACL_STOP_ON_FAILURE` applies to the stream's whole context, and cannot be undone.
 aclError aclrtSetStreamFailureMode(aclrtStream stream, uint64_t mode);
 
-// The switch is kept; no overflow is detected.
+// No effect: the switch can be read back, but streams do not detect overflow.
 aclError aclrtSetStreamOverflowSwitch(aclrtStream stream, uint32_t flag);
 
 aclError aclrtGetStreamOverflowSwitch(aclrtStream stream, uint32_t *flag);

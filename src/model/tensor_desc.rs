@@ -256,29 +256,31 @@ fn set_storage_shape(desc: *mut aclTensorDesc, numDims: c_int, dims: In<i64>) ->
     with_desc(desc, |desc| desc.operand.storage_dims = Some(dims))
 }
 
-/// Sets the storage format, which no getter reports.
+/// No effect: the storage format is only stored. No getter reports it, and no size depends on it.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclSetTensorFormat(desc: *mut aclTensorDesc, format: Enum<aclFormat>) -> aclError {
     boundary("aclSetTensorFormat", || set_storage_format(desc, format))
 }
 
+/// No effect: the storage format is only stored. No getter reports it, and no size depends on it.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclSetTensorStorageFormat(desc: *mut aclTensorDesc, format: Enum<aclFormat>) -> aclError {
     boundary("aclSetTensorStorageFormat", || set_storage_format(desc, format))
 }
 
-/// Sets the storage shape, which no getter reports.
+/// No effect: the storage shape is only stored. No getter reports it, and no size depends on it.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclSetTensorShape(desc: *mut aclTensorDesc, numDims: c_int, dims: In<i64>) -> aclError {
     boundary("aclSetTensorShape", || set_storage_shape(desc, numDims, dims))
 }
 
+/// No effect: the storage shape is only stored. No getter reports it, and no size depends on it.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclSetTensorStorageShape(desc: *mut aclTensorDesc, numDims: c_int, dims: In<i64>) -> aclError {
     boundary("aclSetTensorStorageShape", || set_storage_shape(desc, numDims, dims))
 }
 
-/// Copies the bytes.
+/// No effect: it is for single-operator calls (`aclop`), which softacl does not have.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclSetTensorConst(desc: *mut aclTensorDesc, dataBuffer: Out<c_void>, length: usize) -> aclError {
     boundary("aclSetTensorConst", || {
@@ -288,11 +290,13 @@ pub extern "C" fn aclSetTensorConst(desc: *mut aclTensorDesc, dataBuffer: Out<c_
     })
 }
 
+/// No effect: the placement is only stored. On a CPU, every tensor is in host memory.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclSetTensorPlaceMent(desc: *mut aclTensorDesc, memType: Enum<aclMemType>) -> aclError {
     boundary("aclSetTensorPlaceMent", || with_desc(desc, |desc| desc.operand.placement = memType.raw()))
 }
 
+/// No effect: it is for single-operator calls (`aclop`), which softacl does not have.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclSetTensorDynamicInput(desc: *mut aclTensorDesc, dynamicInputName: In<c_char>) -> aclError {
     boundary("aclSetTensorDynamicInput", || {
@@ -301,6 +305,7 @@ pub extern "C" fn aclSetTensorDynamicInput(desc: *mut aclTensorDesc, dynamicInpu
     })
 }
 
+/// No effect: it is for single-operator calls (`aclop`), which softacl does not have.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclSetTensorValueRange(
     desc: *mut aclTensorDesc,

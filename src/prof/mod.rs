@@ -116,7 +116,7 @@ pub extern "C" fn aclprofFinalize() -> aclError {
     boundary("aclprofFinalize", profile::finalize)
 }
 
-/// The settings are about a card's samplers, so they are checked and change nothing.
+/// No effect: the settings are checked, but they control hardware samplers that only a card has.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclprofSetConfig(
     configType: Enum<aclprofConfigType>,

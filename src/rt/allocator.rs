@@ -90,7 +90,7 @@ pub extern "C" fn aclrtAllocatorSetFreeFuncToDesc(
     boundary("aclrtAllocatorSetFreeFuncToDesc", || set_function(allocatorDesc, func, |descriptor| &mut descriptor.free))
 }
 
-/// Optional, and never called.
+/// No effect: this optional function is stored, but it is never called.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtAllocatorSetAllocAdviseFuncToDesc(
     allocatorDesc: aclrtAllocatorDesc,

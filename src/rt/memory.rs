@@ -233,13 +233,13 @@ fn check_cached(pointer: *mut c_void, size: usize) -> Result<()> {
     Ok(())
 }
 
-/// Memory is coherent, so there is nothing to do.
+/// No effect: the range is checked, but a CPU's memory is always coherent.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtMemFlush(devPtr: *mut c_void, size: usize) -> aclError {
     boundary("aclrtMemFlush", || check_cached(devPtr, size))
 }
 
-/// Memory is coherent, so there is nothing to do.
+/// No effect: the range is checked, but a CPU's memory is always coherent.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtMemInvalidate(devPtr: *mut c_void, size: usize) -> aclError {
     boundary("aclrtMemInvalidate", || check_cached(devPtr, size))

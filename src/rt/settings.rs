@@ -22,7 +22,7 @@ pub enum aclrtFloatOverflowMode {
 /// By `aclSysParamOpt`.
 static PROCESS_OPTIONS: [AtomicI64; 4] = [const { AtomicI64::new(0) }; 4];
 
-/// The value is kept, and changes no result.
+/// No effect: the value can be read back, but it changes no result.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtSetSysParamOpt(opt: Enum<aclSysParamOpt>, value: i64) -> aclError {
     boundary("aclrtSetSysParamOpt", || {
@@ -38,7 +38,7 @@ pub extern "C" fn aclrtGetSysParamOpt(opt: Enum<aclSysParamOpt>, value: Out<i64>
     })
 }
 
-/// The value is kept, and changes no result.
+/// No effect: the value can be read back, but it changes no result.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtCtxSetSysParamOpt(opt: Enum<aclSysParamOpt>, value: i64) -> aclError {
     boundary("aclrtCtxSetSysParamOpt", || {

@@ -73,7 +73,7 @@ fn switch(value: u32) -> Result<bool> {
     Ok(value == 1)
 }
 
-/// The switch is kept; no overflow is detected.
+/// No effect: the switch can be read back, but streams do not detect overflow.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtSetStreamOverflowSwitch(stream: aclrtStream, flag: u32) -> aclError {
     boundary("aclrtSetStreamOverflowSwitch", || {
