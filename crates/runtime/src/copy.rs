@@ -216,10 +216,13 @@ impl Task for Transfer {
     }
 
     fn effects(&self, declare: &mut dyn FnMut(Effect)) {
-        for row in 0..self.height {
-            let part = |rows: Rows| Range::new(rows.address.saturating_add(row.saturating_mul(rows.pitch)), self.width);
-            declare(Effect::Reads(part(self.source)));
-            declare(Effect::Writes(part(self.target)));
+        let [source, target] = [self.source, self.target].map(|rows| Range::new(rows.address, self.width));
+        if self.height == 1 {
+            declare(Effect::Reads(source));
+            declare(Effect::Writes(target));
+        } else {
+            declare(Effect::reading(source.repeated(self.height, self.source.pitch)));
+            declare(Effect::writing(target.repeated(self.height, self.target.pitch)));
         }
     }
 

@@ -39,7 +39,7 @@ impl<'a> Work<'a> {
     pub fn of(task: &'a dyn Task) -> Self {
         let mut effects = Vec::new();
         task.effects(&mut |effect| effects.push(effect));
-        let writes = effects.iter().any(|effect| matches!(effect, Effect::Writes(_)));
+        let writes = effects.iter().any(|effect| matches!(effect, Effect::Writes(_) | Effect::WritesStrided(_)));
         let signals = effects.iter().any(|effect| matches!(effect, Effect::Releases(_)));
         let computes = task.computes() || writes && !signals && !task.is_copy();
         Self { name: task.name(), computes, model: task.model(), effects }

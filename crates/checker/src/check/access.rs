@@ -23,14 +23,20 @@ pub fn uses(work: &Work<'_>) -> Vec<Use> {
         Effect::Awaits(key) | Effect::Releases(key) => Some(*key),
         _ => None,
     });
-    let usage = |effect: &Effect| match *effect {
-        Effect::Reads(range) | Effect::Writes(range) if Some(range.address) == key => Some((Kind::Signal, range)),
-        Effect::Reads(range) => Some((Kind::Read, range)),
-        Effect::Writes(range) => Some((Kind::Write, range)),
-        _ => None,
-    };
-    let uses = work.effects.iter().filter_map(usage).filter(|(_, range)| range.len > 0);
-    let mut uses: Vec<_> = uses.map(|(kind, range)| (kind, range.addresses())).collect();
+    let mut uses = Vec::new();
+    for effect in &work.effects {
+        match effect {
+            Effect::Reads(range) | Effect::Writes(range) if Some(range.address) == key => {
+                uses.push((Kind::Signal, range.addresses()));
+            }
+            Effect::Reads(range) => uses.push((Kind::Read, range.addresses())),
+            Effect::Writes(range) => uses.push((Kind::Write, range.addresses())),
+            Effect::ReadsStrided(bytes) => uses.extend(bytes.runs().map(|run| (Kind::Read, run))),
+            Effect::WritesStrided(bytes) => uses.extend(bytes.runs().map(|run| (Kind::Write, run))),
+            Effect::Releases(_) | Effect::Awaits(_) => {}
+        }
+    }
+    uses.retain(|(_, range)| !range.is_empty());
     uses.sort_by_key(|(kind, _)| *kind != Kind::Read);
     uses
 }

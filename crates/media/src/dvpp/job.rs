@@ -3,6 +3,7 @@
 use error::{ACL_ERROR_RT_AICPU_EXCEPTION, Result};
 use runtime::memory::Range;
 use runtime::stream::{Effect, Execution, Task};
+use tensor::Footprint;
 
 /// Equally long pieces of memory, equally far apart.
 #[derive(Clone, Copy)]
@@ -20,12 +21,11 @@ impl Rows {
 
     /// For a write that only the running step knows of.
     pub fn declare_write(self, execution: &Execution<'_>) {
-        self.ranges().for_each(|range| execution.declare(Effect::Writes(range)));
+        execution.declare(Effect::writing(self.footprint()));
     }
 
-    fn ranges(self) -> impl Iterator<Item = Range> {
-        let Self { first, pitch, count } = if self.pitch == self.first.len { self.extent().into() } else { self };
-        (0..count).map(move |row| Range::new(first.address + row * pitch, first.len))
+    fn footprint(self) -> Footprint {
+        self.first.repeated(self.count, self.pitch)
     }
 }
 
@@ -68,8 +68,8 @@ impl Task for Job {
 
     fn effects(&self, declare: &mut dyn FnMut(Effect)) {
         for step in &self.steps {
-            step.reads.iter().flat_map(|rows| rows.ranges()).for_each(|range| declare(Effect::Reads(range)));
-            step.writes.iter().flat_map(|rows| rows.ranges()).for_each(|range| declare(Effect::Writes(range)));
+            step.reads.iter().for_each(|rows| declare(Effect::reading(rows.footprint())));
+            step.writes.iter().for_each(|rows| declare(Effect::writing(rows.footprint())));
         }
     }
 

@@ -158,6 +158,7 @@ mod tests {
         let mut ranges = Vec::new();
         job.effects(&mut |effect| match effect {
             Effect::Reads(range) => ranges.push((range.address, range.len)),
+            Effect::ReadsStrided(rows) => ranges.extend(rows.runs().map(|row| (row.start, row.len()))),
             other => panic!("{other:?}"),
         });
         ranges

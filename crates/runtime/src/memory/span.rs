@@ -8,6 +8,7 @@ use crate::device::Device;
 use crate::observer;
 use error::require;
 use error::{Error, Result};
+use tensor::{Footprint, Layout};
 
 /// Addresses as the program knows them. Nothing says that they are allocated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,6 +28,15 @@ impl Range {
 
     pub fn addresses(self) -> std::ops::Range<usize> {
         self.address..self.end()
+    }
+
+    /// The bytes of `count` such ranges, each `pitch` bytes after the one before.
+    pub fn repeated(self, count: usize, pitch: usize) -> Footprint {
+        // Larger sizes lie outside every block too, and could overflow.
+        let most = isize::MAX.unsigned_abs();
+        let (len, pitch) = (self.len.min(most), pitch.min(most / count.max(1)).cast_signed());
+        let layout = Layout { dims: [count, len][..].into(), strides: [pitch, 1][..].into(), offset: 0 };
+        Footprint::new(self.address, 1, &layout)
     }
 
     /// The bytes, which must lie in one block that the device knows: device, pinned or registered memory.

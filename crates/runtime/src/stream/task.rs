@@ -14,15 +14,37 @@ use crate::settings::Core;
 use crate::wait_queue::{Deadline, WaitQueue};
 use error::log::{self, Level};
 use error::{ACL_ERROR_RT_SYS_DMA, ACL_ERROR_RT_WAIT_TIMEOUT, Error, Result};
+use tensor::Footprint;
 
 /// Something that a task does and another task can notice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Effect {
     Reads(Range),
     Writes(Range),
+    /// Made by [`Effect::reading`].
+    ReadsStrided(Arc<Footprint>),
+    /// Made by [`Effect::writing`].
+    WritesStrided(Arc<Footprint>),
     /// Lets the tasks go on that await the object with this handle or address.
     Releases(usize),
     Awaits(usize),
+}
+
+impl Effect {
+    /// A read of exactly these bytes. A footprint without gaps becomes a plain range.
+    pub fn reading(bytes: Footprint) -> Self {
+        as_range(&bytes).map_or_else(|| Self::ReadsStrided(bytes.into()), Self::Reads)
+    }
+
+    /// A write of exactly these bytes. A footprint without gaps becomes a plain range.
+    pub fn writing(bytes: Footprint) -> Self {
+        as_range(&bytes).map_or_else(|| Self::WritesStrided(bytes.into()), Self::Writes)
+    }
+}
+
+fn as_range(bytes: &Footprint) -> Option<Range> {
+    let extent = bytes.extent();
+    bytes.runs().nth(1).is_none().then(|| Range::new(extent.start, extent.len()))
 }
 
 /// A unit of work. It holds addresses rather than memory, and may be run any number of times.
