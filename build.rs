@@ -8,20 +8,17 @@ mod source;
 #[path = "codegen/support.rs"]
 mod support;
 
+use std::collections::HashSet;
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use source::Source;
+
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const EXPORTING_FOLDERS: &[&str] = &[
-    "crates/error/src",
-    "src",
-    "crates/compiler/src",
-    "crates/models/src",
-    "crates/runtime/src/tile",
-    "crates/sys/src/kernel",
-];
+/// Searched in this order, which is that of the declarations in a header.
+const SOURCE_FOLDERS: [&str; 3] = ["crates/error/src", "src", "crates"];
 const C_SHIM: &str = "src/app_log.c";
 /// When set, a generated file that differs from the checked-in one fails the build instead of being rewritten.
 const FROZEN: &str = "SOFTACL_FROZEN";
@@ -35,16 +32,28 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-env-changed={FROZEN}");
     cc::Build::new().file(C_SHIM).warnings_into_errors(true).compile("shims");
 
-    let mut sources = Vec::new();
-    for &folder in EXPORTING_FOLDERS {
-        println!("cargo::rerun-if-changed={folder}");
-        source::collect(Path::new(folder), &mut sources)?;
-    }
+    let sources = read_sources()?;
     let scratch = PathBuf::from(env::var("OUT_DIR")?);
     for name in headers::names(&sources) {
         update(&Path::new("include").join(name), &headers::generate(name, &sources, &scratch)?)?;
     }
     update(Path::new("docs/reference/support.md"), &support::page(&sources))
+}
+
+/// In the crates, only the files that name a header are watched, so that other edits there regenerate nothing. After
+/// adding such a file, run `make generate`.
+fn read_sources() -> Result<Vec<Source>> {
+    println!("cargo::rerun-if-changed=src");
+    let (mut sources, mut seen) = (Vec::new(), HashSet::new());
+    for folder in SOURCE_FOLDERS {
+        for path in source::rust_files(Path::new(folder))?.into_iter().filter(|path| seen.insert(path.clone())) {
+            if let Some(source) = Source::read(&path)? {
+                println!("cargo::rerun-if-changed={}", path.display());
+                sources.push(source);
+            }
+        }
+    }
+    Ok(sources)
 }
 
 /// Leaves an unchanged file alone, which spares C clients a rebuild.

@@ -9,7 +9,7 @@ use cbindgen::{Builder, Config, DocumentationStyle, Language, Style};
 use crate::Result;
 use crate::source::Source;
 
-/// What each header includes. These exist even while they declare nothing, since programs include them.
+/// The includes of each header. These headers exist even while they declare nothing, since programs include them.
 const INCLUDES: &[(&str, &str)] = &[
     ("acl/acl.h", "acl_rt.h acl_op.h acl_mdl.h"),
     ("acl/acl_base.h", "acl_base_rt.h acl_base_mdl.h error_codes/rt_error_codes.h error_codes/ge_error_codes.h"),
@@ -40,13 +40,9 @@ pub fn names(sources: &[Source]) -> BTreeSet<&str> {
 pub fn generate(name: &str, sources: &[Source], scratch: &Path) -> Result<String> {
     let sources: Vec<_> = sources.iter().filter(|source| source.header == name).collect();
     let merged = scratch.join("header.rs");
-    fs::write(&merged, sources.iter().map(|source| source.declarations()).collect::<Vec<_>>().join("\n"))?;
-    let bindings = Builder::new().with_config(config(name, &sources)).with_src(merged).generate();
+    fs::write(&merged, sources.iter().map(|source| source.declarations()).collect::<String>())?;
     let mut text = Vec::new();
-    match bindings {
-        Ok(bindings) => bindings.write(&mut text),
-        Err(error) => return Err(format!("a source of {name} does not parse (`cargo fmt` says where): {error}").into()),
-    }
+    Builder::new().with_config(config(name, &sources)).with_src(merged).generate()?.write(&mut text);
     Ok(String::from_utf8(text)?)
 }
 
@@ -70,6 +66,6 @@ fn config(name: &str, sources: &[&Source]) -> Config {
     };
     // The C half of `aclAppLog`, which only the library calls.
     config.export.exclude = vec!["softacl_format_app_log".into()];
-    config.export.include = sources.iter().flat_map(|source| source.type_names()).map(String::from).collect();
+    config.export.include = sources.iter().flat_map(|source| source.type_names()).collect();
     config
 }

@@ -1,38 +1,73 @@
 //! The Rust files that declare a part of the C interface. Each names its header in a `//! Header: PATH` line.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use quote::ToTokens;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Attribute, Expr, ExprLit, GenericArgument, Item, ItemFn, Lit, PathArguments, Type, Visibility, parse_quote};
 
 use crate::Result;
 
 pub struct Source {
     pub header: String,
-    pub text: String,
+    pub file: syn::File,
 }
 
-pub fn collect(folder: &Path, sources: &mut Vec<Source>) -> Result<()> {
+/// The Rust files in a folder and below it, in the order of their paths.
+pub fn rust_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     paths.sort();
+    let mut files = Vec::new();
     for path in paths {
         if path.is_dir() {
-            collect(&path, sources)?;
+            files.extend(rust_files(&path)?);
         } else if path.extension().is_some_and(|extension| extension == "rs") {
-            let text = fs::read_to_string(&path)?;
-            if let Some(header) = text.lines().find_map(|line| line.strip_prefix("//! Header: ")) {
-                sources.push(Source { header: header.trim().to_owned(), text });
-            }
+            files.push(path);
         }
     }
-    Ok(())
+    Ok(files)
+}
+
+pub fn parse(path: &Path, text: &str) -> Result<syn::File> {
+    let explain = |error| format!("{} does not parse (`cargo fmt` says where): {error}", path.display()).into();
+    syn::parse_file(text).map_err(explain)
+}
+
+/// The lines of a doc comment.
+pub fn doc_lines(attributes: &[Attribute]) -> Vec<String> {
+    let line = |attribute: &Attribute| match &attribute.meta.require_name_value().ok()?.value {
+        Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) if attribute.path().is_ident("doc") => Some(text.value()),
+        _ => None,
+    };
+    attributes.iter().filter_map(line).map(|line| line.strip_prefix(' ').unwrap_or(&line).to_owned()).collect()
+}
+
+/// The path in a `Header: PATH` line.
+pub fn header_in(line: &str) -> Option<&str> {
+    line.strip_prefix("Header: ").map(str::trim)
+}
+
+pub fn public_functions(file: &syn::File) -> impl Iterator<Item = &ItemFn> {
+    file.items.iter().filter_map(|item| match item {
+        Item::Fn(function) if matches!(function.vis, Visibility::Public(_)) => Some(function),
+        _ => None,
+    })
 }
 
 impl Source {
-    /// What cbindgen cannot say: the lines of the fenced `c` blocks in the file's own documentation.
-    pub fn handwritten(&self) -> Vec<&str> {
+    /// `None` for a file that names no header. Such a file is not parsed.
+    pub fn read(path: &Path) -> Result<Option<Self>> {
+        let text = fs::read_to_string(path)?;
+        let header = text.lines().find_map(|line| header_in(line.strip_prefix("//! ")?));
+        header.map(|header| Ok(Self { header: header.to_owned(), file: parse(path, &text)? })).transpose()
+    }
+
+    /// C that cbindgen cannot write: the lines of the fenced `c` blocks in the file's own documentation.
+    pub fn handwritten(&self) -> Vec<String> {
         let mut inside = false;
         let mut lines = Vec::new();
-        for line in self.text.lines().filter_map(|line| line.strip_prefix("//!")) {
-            let line = line.strip_prefix(' ').unwrap_or(line);
+        for line in doc_lines(&self.file.attrs) {
             if line.starts_with("```") {
                 inside = line == "```c";
             } else if inside {
@@ -43,53 +78,60 @@ impl Source {
     }
 
     /// The C types that the file defines, which belong in its header even if only other headers use them.
-    pub fn type_names(&self) -> impl Iterator<Item = &str> {
-        let keywords = ["pub enum ", "pub struct ", "pub union ", "pub type "];
-        self.text
-            .lines()
-            .filter_map(move |line| keywords.iter().find_map(|keyword| line.strip_prefix(keyword)))
-            .map(identifier)
-            .filter(|name| name.starts_with("acl") || name.starts_with("softacl"))
-    }
-
-    /// The items, with each argument wrapper replaced by the C type that it stands for.
-    pub fn declarations(&self) -> String {
-        let is_item = |line: &&str| !(line.starts_with("//!") || line.starts_with("#![") || is_submodule(line));
-        let items = self.text.lines().filter(is_item).collect::<Vec<_>>().join("\n");
-        // For `repr(i32)` cbindgen would write an integer typedef, and programs need a true C enum.
-        let items = items.replace("#[repr(i32)]", "#[repr(C)]");
-        let wrappers = [("Out<", "*mut "), ("In<", "*const "), ("Enum<", "")];
-        wrappers.iter().fold(items, |text, (wrapper, plain)| unwrap_type(&text, wrapper, plain))
-    }
-}
-
-/// The identifier at the start of `text`.
-pub fn identifier(text: &str) -> &str {
-    text.split(|letter| !is_word(letter)).next().unwrap_or(text)
-}
-
-fn is_word(letter: char) -> bool {
-    letter.is_alphanumeric() || letter == '_'
-}
-
-fn is_submodule(line: &str) -> bool {
-    line.ends_with(';') && line.split(' ').take(2).any(|word| word == "mod")
-}
-
-/// Rewrites `Wrapper<T>` as `<plain>T`. It works from the back, so that inner wrappers go first.
-fn unwrap_type(text: &str, wrapper: &str, plain: &str) -> String {
-    let mut result = text.to_owned();
-    for (start, _) in text.rmatch_indices(wrapper).filter(|(start, _)| !text[..*start].ends_with(is_word)) {
-        let inside = start + wrapper.len();
-        let mut depth = 1;
-        let length = result[inside..].find(|letter| {
-            depth += i32::from(letter == '<') - i32::from(letter == '>');
-            depth == 0
+    pub fn type_names(&self) -> impl Iterator<Item = String> {
+        let types = self.file.items.iter().filter_map(|item| match item {
+            Item::Enum(item) => Some((&item.vis, &item.ident)),
+            Item::Struct(item) => Some((&item.vis, &item.ident)),
+            Item::Union(item) => Some((&item.vis, &item.ident)),
+            Item::Type(item) => Some((&item.vis, &item.ident)),
+            _ => None,
         });
-        if let Some(length) = length.filter(|_| !text[..start].ends_with("::")) {
-            result.remove(inside + length);
-            result.replace_range(start..inside, plain);
+        let public = types.filter(|(visibility, _)| matches!(visibility, Visibility::Public(_)));
+        public.map(|(_, name)| name.to_string()).filter(|name| name.starts_with("acl") || name.starts_with("softacl"))
+    }
+
+    pub fn exports(&self) -> impl Iterator<Item = &ItemFn> {
+        public_functions(&self.file).filter(|function| function.sig.abi.is_some())
+    }
+
+    /// The items as cbindgen must see them.
+    pub fn declarations(&self) -> String {
+        let mut items = self.file.items.clone();
+        items.retain(|item| !matches!(item, Item::Mod(_)));
+        items.iter_mut().for_each(|item| CTypes.visit_item_mut(item));
+        items.iter().map(|item| format!("{}\n", item.to_token_stream())).collect()
+    }
+}
+
+/// Replaces each argument wrapper by the C type that it stands for.
+struct CTypes;
+
+impl VisitMut for CTypes {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        visit_mut::visit_type_mut(self, ty);
+        if let Type::Path(path) = ty
+            && let Some(wrapper) = path.path.segments.first()
+            && let PathArguments::AngleBracketed(arguments) = &wrapper.arguments
+            && let Some(GenericArgument::Type(inner)) = arguments.args.first()
+        {
+            *ty = match wrapper.ident.to_string().as_str() {
+                "Out" => parse_quote!(*mut #inner),
+                "In" => parse_quote!(*const #inner),
+                "Enum" => inner.clone(),
+                _ => return,
+            };
         }
     }
-    result
+
+    /// For `repr(i32)` cbindgen would write an integer typedef, and programs need a true C enum.
+    fn visit_attribute_mut(&mut self, attribute: &mut Attribute) {
+        if attribute.path().is_ident("repr") && attribute.parse_args::<syn::Ident>().is_ok_and(|repr| repr == "i32") {
+            *attribute = parse_quote!(#[repr(C)]);
+        }
+    }
+
+    /// No header shows a function's body.
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        block.stmts.clear();
+    }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::source::{Source, identifier};
+use crate::source::{Source, doc_lines};
 
 const INTRODUCTION: &str = "\
 # Supported functions
@@ -19,10 +19,11 @@ This page lists every function that `libascendcl.so` exports. `make generate` wr
 ";
 
 pub fn page(sources: &[Source]) -> String {
-    let mut headers: BTreeMap<&str, BTreeMap<&str, String>> = BTreeMap::new();
+    let mut headers: BTreeMap<&str, BTreeMap<String, String>> = BTreeMap::new();
     for source in sources {
-        for (name, documentation) in exports(&source.text) {
-            headers.entry(&source.header).or_default().insert(name, documentation);
+        for function in source.exports() {
+            let documentation = doc_lines(&function.attrs).join("\n");
+            headers.entry(&source.header).or_default().insert(function.sig.ident.to_string(), documentation);
         }
     }
     let mut page = INTRODUCTION.to_owned();
@@ -34,24 +35,6 @@ pub fn page(sources: &[Source]) -> String {
         }
     }
     page
-}
-
-/// Each exported function with its documentation.
-fn exports(text: &str) -> Vec<(&str, String)> {
-    let mut found = Vec::new();
-    let mut documentation = String::new();
-    for line in text.lines() {
-        if let Some(comment) = line.strip_prefix("///") {
-            documentation += comment.trim();
-            documentation.push('\n');
-        } else if !line.starts_with("#[") {
-            let documentation = std::mem::take(&mut documentation);
-            if let Some((_, name)) = line.split_once("extern \"C\" fn ").filter(|_| line.starts_with("pub ")) {
-                found.push((identifier(name), documentation));
-            }
-        }
-    }
-    found
 }
 
 fn status(documentation: &str) -> (&'static str, String) {
