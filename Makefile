@@ -127,3 +127,4 @@ lint: toolkit venv
 	"$(tools)/mypy"
 	"$(tools)/mypy" --config-file= --strict --allow-any-generics --no-warn-return-any --follow-imports=silent \
 		"$(toolkit)/python/site-packages/acl" python/examples/*.py
+	"$(tools)/mypy" python/examples/passes/*.py

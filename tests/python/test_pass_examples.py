@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 from harness import AtcError, assert_close, make_model, node, random_array
-from harness.passes import EXAMPLES, build_native_pass, compile_with_passes
+from harness.passes import C_EXAMPLES, EXAMPLES, build_native_pass, compile_with_passes
 
 
 def dense_layers():
@@ -31,7 +31,7 @@ def dense_layers():
 def test_matmul_and_add_become_gemm(tmp_path, language):
     model, inputs = dense_layers()
     if language == "c":
-        build_native_pass(EXAMPLES / "matmul_add_to_gemm.c", tmp_path / "opp")
+        build_native_pass(C_EXAMPLES / "matmul_add_to_gemm.c", tmp_path / "opp")
     passes = EXAMPLES / "matmul_add_to_gemm.py" if language == "python" else ""
     compiled = compile_with_passes(tmp_path, model, passes, "--verify_passes", ASCEND_OPP_PATH=str(tmp_path / "opp"))
     assert compiled.operators() == ["Gemm", "Gemm", *["MatMul", "Add"] * 3]

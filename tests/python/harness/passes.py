@@ -17,7 +17,8 @@ from .client import Model
 from .oracle import assert_close, onnxruntime_results
 from .toolkit import TOOLKIT, AtcError, name_plainly
 
-EXAMPLES = Path(__file__).parents[3] / "examples/passes"
+EXAMPLES = Path(__file__).parents[3] / "python/examples/passes"
+C_EXAMPLES = Path(__file__).parents[3] / "c_examples/passes"
 PRELUDE = "from ge import es\nfrom ge.es import GraphBuilder\nfrom ge.graph import *\nfrom ge.passes import *\n"
 
 
