@@ -1,7 +1,8 @@
 //! Any bytes are refused, or give a model that is planned or refused.
 #![no_main]
 
-use compiler::om::{Container, ExternalWeights, Section, Tag, write_sections};
+use compiler::compiled::Tag;
+use compiler::om::{Container, ExternalWeights, Section, write_sections};
 use plan::{Program, Settings};
 use bytes::{Buf, Bytes};
 

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use super::dataset::{DATASETS, aclmdlDataset};
 use crate::prelude::*;
-use compiler::image_input::ImageInput;
+use compiler::signature::ImageInput;
 use media::aipp::dynamic::{self, Image, MAX_BATCH, Parameters};
 use media::aipp::{self, ColourConversion, Crop, MAX_SIDE, Padding, Size, within};
 use models::manager::described::Side;

@@ -6,7 +6,7 @@ use super::aipp::aclAippInputFormat;
 use super::desc::{aclmdlIODims, io_dims};
 use super::tensor_desc::aclFormat;
 use crate::prelude::*;
-use compiler::image_input::ImageInput;
+use compiler::signature::ImageInput;
 use media::aipp::{Adjustments, Mode, Source};
 use models::manager::described::{Described, Side};
 use models::manager::registry;

@@ -12,8 +12,9 @@ use super::{optional_text, refused};
 use crate::commands;
 use crate::prelude::*;
 use compiler::compile::Code;
-use graph::passes::registry::{self, Instance, Registration};
-use graph::passes::{Context, DEFAULT_OPSET, Editor, Environment, Kind, Stage, apply};
+use graph::passes::{
+    Context, DEFAULT_OPSET, Editor, Environment, Factory, Instance, Kind, Registration, Stage, apply, registry,
+};
 use plan::Settings;
 use runtime::table::Table;
 
@@ -128,8 +129,7 @@ pub unsafe extern "C" fn softaclPassRegister(registration: In<softaclPassRegistr
         let stages = [Stage::BeforeInferShape, Stage::AfterInferShape, Stage::AfterBuiltIn, Stage::AfterOptimize];
         let (stage, kind) = (stages[given.stage.get("stage")? as usize], given.decoded_kind()?);
         let (callbacks, user_data) = (given.callbacks, given.userData as usize);
-        let create: registry::Factory =
-            Box::new(move |context| Ok(Box::new(Foreign::create(callbacks, user_data, context)?)));
+        let create: Factory = Box::new(move |context| Ok(Box::new(Foreign::create(callbacks, user_data, context)?)));
         registry::register(Registration { key, name, stage, kind, create }).map_err(refused)
     })
 }

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::Outcome;
 use super::plans::{inputs_of, planned};
+use crate::outcome::Outcome;
 use compiler::om::ExternalWeights;
 use models::manager::source::Source;
 use plan::{Observer, OwnedMemory, Program, Run, StepView};

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Outcome;
+use crate::outcome::Outcome;
 use compiler::compiled::CompiledModel;
 use models::manager::bundle;
 use sys::file::write_with_folders;

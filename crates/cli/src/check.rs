@@ -7,7 +7,8 @@ use std::process::Command;
 
 use serde_json::json;
 
-use super::{Outcome, child, say};
+use super::child;
+use crate::outcome::Outcome;
 use checker::check::rules::{self, Rule, Severity};
 use checker::check::session::{Session, Verdict};
 use checker::check::{FAILURE_STATUS, Options};
@@ -15,7 +16,7 @@ use checker::fault::{self, Faults};
 use sys::env;
 use sys::file;
 use sys::inputs::{note_input, refuse_input};
-use sys::text::{counted, one_line, print_notice};
+use sys::text::{counted, one_line, print_notice, say};
 
 #[derive(clap::Args)]
 pub struct Arguments {

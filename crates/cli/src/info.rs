@@ -3,10 +3,10 @@
 use std::error::Error;
 use std::path::Path;
 
-use super::Outcome;
 use super::plans::{inputs_of, planned};
-use compiler::compiled::{CompiledModel, Description};
-use compiler::om::{Container, ExternalWeights, Tag};
+use crate::outcome::Outcome;
+use compiler::compiled::{CompiledModel, Description, Tag};
+use compiler::om::{Container, ExternalWeights};
 use compiler::signature::{Axis, GearKind, Port, Signature};
 use compiler::vendor::VendorModel;
 use media::aipp::Mode;

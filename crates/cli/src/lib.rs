@@ -9,21 +9,18 @@ mod env;
 pub mod environment;
 mod info;
 mod npy;
+mod outcome;
 mod plans;
 mod precision;
 mod trace;
 
-use std::error::Error;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Parser;
 
+use outcome::{Outcome, complain};
 use sys::inputs::protecting_inputs;
-use sys::text::{print_notice, say};
-
-/// The exit status, or what went wrong.
-type Outcome = Result<i32, Box<dyn Error>>;
 
 /// A software AscendCL device.
 #[derive(Parser)]
@@ -83,8 +80,4 @@ pub fn main(words: Vec<OsString>) -> i32 {
         complain(&error.to_string());
         1
     })
-}
-
-fn complain(text: &str) {
-    print_notice(format_args!("softacl: {text}"));
 }

@@ -4,10 +4,11 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::{Outcome, complain, say};
+use crate::outcome::{Outcome, complain};
 use inspect::dump::file;
 use inspect::npy;
 use sys::file::{map_file, write_with_folders};
+use sys::text::say;
 
 #[derive(clap::Args)]
 pub struct Arguments {

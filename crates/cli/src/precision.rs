@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use bytes::Bytes;
 
-use super::Outcome;
 use super::plans::planned;
+use crate::outcome::Outcome;
 use compiler::compiled::CompiledModel;
 use compiler::custom::Libraries;
 use compiler::signature::Port;

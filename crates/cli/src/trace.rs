@@ -7,7 +7,8 @@ use std::io;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
-use super::{Outcome, child};
+use super::child;
+use crate::outcome::Outcome;
 use inspect::profile::{self, summary};
 use sys::text::{one_line, print_notice};
 

@@ -1,11 +1,11 @@
 //! What the compiler makes and an .om holds.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::om::Tag;
 use super::signature::Signature;
 use graph::Graph;
 
@@ -37,4 +37,25 @@ pub struct CompiledModel {
     /// Its inputs are the signature's, then the variables.
     pub graph: Graph,
     pub attachments: Vec<Attachment>,
+}
+
+/// Names a section. One that starts with a capital is essential: a reader that does not know it refuses the file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tag(pub [u8; 8]);
+
+impl Tag {
+    pub const DESCRIPTION: Self = Self(*b"Describe");
+    pub const GRAPH: Self = Self(*b"Graph   ");
+    pub const WEIGHT_TABLE: Self = Self(*b"Tensors ");
+    pub const WEIGHTS: Self = Self(*b"Weights ");
+    /// One model of a bundle: a whole .om image.
+    pub const MEMBER: Self = Self(*b"Member  ");
+    /// A shared library of custom operators.
+    pub const OPERATOR_LIBRARY: Self = Self(*b"OpLib   ");
+}
+
+impl fmt::Display for Tag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "'{}'", self.0.trim_ascii_end().escape_ascii())
+    }
 }

@@ -2,29 +2,12 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
-use super::signature::{Axis, Format, Port, Signature};
+use super::signature::{Axis, Format, ImageInput, Port, Signature};
 use media::aipp::{Mode, Size, Target, dynamic};
-use tensor::ensure;
-use tensor::{DType, Result, TensorType};
+use tensor::{DType, TensorType};
 
 /// The name of the first extra input that holds dynamic AIPP settings.
 pub const AIPP_DATA_INPUT: &str = "ascend_dynamic_aipp_data";
-
-/// The field names are part of the .om format.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ImageInput {
-    /// A position among the signature's inputs.
-    pub input: usize,
-    pub mode: Mode,
-}
-
-impl ImageInput {
-    pub fn is_dynamic(&self) -> bool {
-        matches!(self.mode, Mode::Dynamic { .. })
-    }
-}
 
 impl Port {
     /// Four dims of this port as batch, channels, height and width.
@@ -141,14 +124,5 @@ impl Signature {
             Axis::Gear(position) => self.gears.as_ref()?.list.iter().map(|gear| gear.values[position]).max(),
             Axis::Range { high, .. } => high,
         }
-    }
-
-    pub(super) fn validate_image_inputs(&self) -> Result<()> {
-        for image in &self.aipp {
-            let rank = self.inputs.get(image.input).and_then(|port| port.axes.as_ref()).map(Vec::len);
-            ensure!(rank == Some(4), "AIPP names input {}, which is not an image", image.input);
-        }
-        ensure!(self.aipp.is_sorted_by(|one, next| one.input < next.input), "the AIPP inputs are out of order");
-        Ok(())
     }
 }

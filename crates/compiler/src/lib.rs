@@ -6,8 +6,8 @@ pub mod custom;
 #[allow(non_camel_case_types, non_snake_case)]
 pub mod custom_op;
 mod gear_lookup;
-pub mod image_input;
+mod image_input;
 pub mod om;
-pub mod output_sizes;
+mod output_sizes;
 pub mod signature;
 pub mod vendor;

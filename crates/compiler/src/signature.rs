@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::image_input::ImageInput;
 use graph::Dim;
+use media::aipp::Mode;
 use tensor::ensure;
 use tensor::{DType, Dims, Result, TensorType};
 
@@ -166,6 +166,20 @@ impl Gears {
     }
 }
 
+/// An input that callers supply as images, which AIPP converts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ImageInput {
+    /// A position among the signature's inputs.
+    pub input: usize,
+    pub mode: Mode,
+}
+
+impl ImageInput {
+    pub fn is_dynamic(&self) -> bool {
+        matches!(self.mode, Mode::Dynamic { .. })
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signature {
     /// The graph's inputs in order, without its variables and without the gear selector.
@@ -222,7 +236,12 @@ impl Signature {
                 );
             }
         }
-        self.validate_image_inputs()
+        for image in &self.aipp {
+            let rank = self.inputs.get(image.input).and_then(|port| port.axes.as_ref()).map(Vec::len);
+            ensure!(rank == Some(4), "AIPP names input {}, which is not an image", image.input);
+        }
+        ensure!(self.aipp.is_sorted_by(|one, next| one.input < next.input), "the AIPP inputs are out of order");
+        Ok(())
     }
 }
 

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::{Console, inspect, open_source, required_path, soc, unwritable};
+use super::console::Console;
+use super::files::{open_source, required_path, unwritable};
+use super::{inspect, soc};
 use compiler::compile::{Code, Event, Flags, Options, Result, compile, require};
 use compiler::compiled::CompiledModel;
 use compiler::custom::Libraries;

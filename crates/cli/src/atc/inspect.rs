@@ -5,7 +5,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Console, json, open_source, required_path, unwritable};
+use super::console::Console;
+use super::files::{open_source, required_path, unwritable};
+use super::json;
 use crate::info;
 use compiler::compile::{Code, Flags, Result, Source, refused_nodes, require_supported};
 use compiler::compiled::CompiledModel;

@@ -1,46 +1,24 @@
 //! `atc`: the vendor's command line, messages and exit status around our compiler.
 
 mod build;
+mod console;
+mod files;
 mod inspect;
 mod json;
 mod python;
 mod soc;
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indicatif::ProgressBar;
 
-use super::say;
-use compiler::compile::{Code, Event, Flags, Refusal, Result, Source};
-use graph::passes::Counts;
+use compiler::compile::{Code, Flags, Result};
+use console::{Console, FAILURE};
 use sys::inputs::protecting_inputs;
 use sys::signals::BlockedSignals;
-
-const FAILURE: i32 = 255;
-
-/// What a mode tells the user: progress at once, and the rest when the work is done.
-struct Console {
-    /// Drawn only if stderr is a terminal.
-    spinner: ProgressBar,
-    results: Vec<String>,
-    warnings: Vec<String>,
-    pass_counts: Option<BTreeMap<String, Counts>>,
-}
-
-impl Console {
-    fn report(&mut self, event: Event) {
-        match event {
-            Event::Stage(stage) => self.spinner.set_message(stage),
-            Event::Warning(warning) => self.warnings.push(warning),
-            Event::PassCounts(counts) => self.pass_counts = Some(counts),
-        }
-    }
-}
+use sys::text::say;
 
 type Mode = fn(&Flags, &mut Console) -> Result<()>;
 
@@ -101,30 +79,4 @@ pub fn main_with_passes(words: Vec<OsString>, load: impl FnOnce() -> Result<()>)
     }
     console.warnings.iter().for_each(|warning| say(&format!("Warning: {warning}")));
     outcome.map_or(FAILURE, |()| 0)
-}
-
-fn required_path(flags: &Flags, name: &str) -> Result<PathBuf> {
-    flags.path(name).ok_or_else(|| Code::EmptyFlag.because(format!("--{name} is required")))
-}
-
-/// Opens the file that a flag names, if `--framework` says that it is ONNX.
-fn open_source(flags: &Flags, flag: &str) -> Result<Source> {
-    let frameworks = [
-        ("0", Some("Caffe models are not supported; convert the .prototxt and .caffemodel with caffe2onnx")),
-        ("1", Some("MindSpore models are not supported; export with mindspore.export(..., file_format=\"ONNX\")")),
-        ("3", Some("TensorFlow models are not supported; convert with python -m tf2onnx.convert --graphdef FILE")),
-        ("5", None),
-    ];
-    let path = required_path(flags, flag)?;
-    match flags.choice("framework", Code::BadValue, &frameworks)? {
-        None => Err(Code::NoFramework.because("--framework is required; it is 5 for ONNX")),
-        Some(Some(advice)) => {
-            Err(Code::UnsupportedFeature.because(format!("{advice}, then compile the ONNX file with --framework=5")))
-        }
-        Some(None) => Source::open(&path),
-    }
-}
-
-fn unwritable(path: &Path, error: &io::Error) -> Refusal {
-    Code::Unwritable.because(format!("cannot write {}: {error}", path.display()))
 }

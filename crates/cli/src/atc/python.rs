@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsString;
 use std::process::Command;
 
-use super::FAILURE;
+use super::console::FAILURE;
 use compiler::compile::{Code, Flags, Result};
 
 const PASS_PATH: &str = "ASCEND_GE_PY_PASS_PATH";

@@ -2,10 +2,8 @@
 
 use std::path::Path;
 
-use super::Options;
 use super::error::{Code, Refusal, Result, require};
-use crate::image_input::ImageInput;
-use crate::signature::{GearKind, Signature};
+use crate::signature::{GearKind, ImageInput, Signature};
 use graph::Graph;
 use media::aipp::config::{self, Config, Mistake, Related};
 use media::aipp::{Fault, Mode, Size, rule};
@@ -44,16 +42,12 @@ fn refusal(origin: &str, mistake: &Mistake) -> Refusal {
 }
 
 /// Marks the inputs that the configuration names.
-pub fn attach(signature: &mut Signature, graph: &Graph, options: &Options) -> Result<()> {
-    for block in &options.aipp.blocks {
+pub fn attach(signature: &mut Signature, graph: &Graph, file: &AippFile, fp16_inputs: &[String]) -> Result<()> {
+    for block in &file.blocks {
         let image = image_input(block, signature, graph);
-        let image = image.map_err(|fault| refusal(&options.aipp.origin, &block.locate(fault)))?;
+        let image = image.map_err(|fault| refusal(&file.origin, &block.locate(fault)))?;
         let name = &signature.inputs[image.input].name;
-        require!(
-            !options.fp16_inputs.contains(name),
-            HalfAippInput,
-            "--input_fp16_nodes names '{name}', which has AIPP"
-        );
+        require!(!fp16_inputs.contains(name), HalfAippInput, "--input_fp16_nodes names '{name}', which has AIPP");
         signature.aipp.push(image);
     }
     signature.aipp.sort_by_key(|image| image.input);

@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 use once_cell::unsync::OnceCell;
 
 use super::error::{Code, Result};
+use super::event::Event;
 use super::inputs::{Positions, fixed_types};
+use super::options::Options;
 use super::outputs::OutputName;
 use super::probes::{self, Probe};
-use super::{Event, Options};
 use crate::signature::{Axis, Format, Gear, Gears, Port, Signature};
 use graph::{Declared, Graph};
 use ops::{Operand, Signals};

@@ -1,7 +1,7 @@
 //! Lets TopK's indices meet int32 tensors. ONNX makes them int64, but the vendor's TopK gives int32, so recipes for a
 //! card cast the other operand.
 
-use super::cast;
+use super::cast::cast;
 use graph::{Graph, Node, Value, ValueId};
 use tensor::DType;
 

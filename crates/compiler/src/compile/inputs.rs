@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::cast::cast;
 use super::error::{Code, Refusal, Result, require};
-use super::{Options, cast};
+use super::options::Options;
 use crate::signature::{Axis, Port};
 use graph::onnx::SourceNode;
 use graph::{Declared, Graph, Value};

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use super::error::Result;
-use super::{Event, Flags};
+use super::event::Event;
+use super::flags::Flags;
 use graph::Graph;
 
 const TYPE_PREFIX: &str = "OpType::";

@@ -1,8 +1,10 @@
 //! The compiler: from ONNX and flags to a compiled model. atc and the online load both call it.
 
 mod aipp;
+mod cast;
 mod describe;
 mod error;
+mod event;
 mod flags;
 mod gears;
 mod indices;
@@ -15,7 +17,6 @@ mod probes;
 mod shapes;
 mod unsupported_ops;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
@@ -23,6 +24,7 @@ use bytes::Bytes;
 pub use aipp::AippFile;
 pub use error::require;
 pub use error::{Code, Refusal, Result};
+pub use event::Event;
 pub use flags::Flags;
 pub use options::Options;
 pub use unsupported_ops::{refused_nodes, require_supported};
@@ -30,13 +32,10 @@ pub use unsupported_ops::{refused_nodes, require_supported};
 use super::compiled::{CompiledModel, Description};
 use graph::KEPT_NODES;
 use graph::onnx::{self, Imported};
-use graph::passes::{Counts, DEFAULT_OPSET};
-use graph::{Node, ValueId};
-use ops::Attributes;
-use ops::registry::LATEST_OPSET;
+use graph::passes::DEFAULT_OPSET;
 use plan::Settings;
 use sys::file::map_file;
-use tensor::{DType, ErrorKind};
+use tensor::ErrorKind;
 
 /// An ONNX model. The compiled model's weights share its bytes.
 #[derive(Clone)]
@@ -44,14 +43,6 @@ pub struct Source {
     pub bytes: Bytes,
     /// External data is found beside it. A model from memory has none.
     pub path: Option<PathBuf>,
-}
-
-pub enum Event {
-    /// What the compiler has begun to do.
-    Stage(&'static str),
-    Warning(String),
-    /// By pass. Sent only if a user's pass or a switch is in play.
-    PassCounts(BTreeMap<String, Counts>),
 }
 
 impl Source {
@@ -107,7 +98,7 @@ pub fn compile(
     let mut graph = simplified.graph;
     outputs::convert(&mut graph, &mut signature.outputs, options);
     outputs::tie(&mut graph, &signature, options)?;
-    aipp::attach(&mut signature, &graph, options)?;
+    aipp::attach(&mut signature, &graph, &options.aipp, &options.fp16_inputs)?;
 
     let flags = &options.flags;
     let output = flags.path("output");
@@ -125,16 +116,4 @@ pub fn compile(
         signature,
     };
     Ok(CompiledModel { description, graph, attachments: Vec::new() })
-}
-
-fn cast(tensor: &str, from: ValueId, to: ValueId, dtype: DType) -> Node {
-    Node {
-        name: format!("{tensor}/Cast"),
-        op_type: "Cast".to_owned(),
-        opset: LATEST_OPSET,
-        inputs: vec![Some(from)],
-        outputs: vec![Some(to)],
-        attributes: Attributes::default().with("to", i64::from(dtype.to_onnx())),
-        ..Node::default()
-    }
 }

@@ -5,7 +5,6 @@ use super::error::{Code, Result, require};
 use super::flags::{Flags, choose};
 use super::gears::{self, GearList};
 use super::keep_dtype;
-use super::passes::read_switches;
 use super::shapes::{InputShape, parse_ranges, parse_shapes};
 use crate::om::WeightPlacement;
 use crate::signature::{Axis, Format};
@@ -156,4 +155,17 @@ fn parse_tie(entry: &str) -> Result<(String, String)> {
     let form = || Code::BadValue.because(format!("--tie_outputs entry '{entry}' must look like output=input"));
     let (output, target) = entry.split_once('=').ok_or_else(form)?;
     Ok((output.trim().to_owned(), target.trim().to_owned()))
+}
+
+fn read_switches(flags: &Flags) -> Result<Switches> {
+    let mut switches = Switches::default();
+    if let Some(text) = flags.file_text("fusion_switch_file")? {
+        let path = flags.text("fusion_switch_file").unwrap_or_default();
+        switches
+            .add_file(&text)
+            .map_err(|error| Code::BadValue.because(format!("--fusion_switch_file {path}: {error}")))?;
+    }
+    let listed = switches.add_entries(flags.text("optimization_switch").as_deref());
+    listed.map_err(|error| Code::BadValue.because(format!("--optimization_switch: {error}")))?;
+    Ok(switches)
 }

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
+use super::cast::cast;
 use super::error::{Code, Result, require};
 use super::inputs::unknown_name;
-use super::options::OutputTypes;
-use super::{Options, cast};
+use super::options::{Options, OutputTypes};
 use crate::signature::{Port, Signature};
 use graph::onnx::SourceNode;
 use graph::{Declared, Graph, Tie, Value, ValueId};

@@ -12,8 +12,7 @@ use library::Library;
 pub use operator::OperatorStates;
 
 use super::compile::{self, Code, Flags};
-use super::compiled::Attachment;
-use super::om::Tag;
+use super::compiled::{Attachment, Tag};
 use graph::{Node, Resolver};
 use ops::{Call, Kernel, registry};
 use plan::Settings;

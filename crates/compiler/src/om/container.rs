@@ -1,14 +1,15 @@
 //! The outer layer of an .om: a header, a table of sections, and their checksums.
 
 use std::collections::HashSet;
+use std::io;
 use std::ops::Range;
 use std::path::Path;
-use std::{fmt, io};
 
 use bytes::{Buf, BufMut, Bytes};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-use super::OmError;
+use super::error::OmError;
+use crate::compiled::Tag;
 use graph::onnx::is_git_lfs_pointer;
 use sys::access::Access;
 use sys::file::map_file;
@@ -22,32 +23,13 @@ const HEADER_BYTES: usize = 256;
 const CHECKSUM: Range<usize> = 24..32;
 const ENTRY_BYTES: usize = 32;
 
-/// Names a section. One that starts with a capital is essential: a reader that does not know it refuses the file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tag(pub [u8; 8]);
-
 impl Tag {
-    pub const DESCRIPTION: Self = Self(*b"Describe");
-    pub const GRAPH: Self = Self(*b"Graph   ");
-    pub const WEIGHT_TABLE: Self = Self(*b"Tensors ");
-    pub const WEIGHTS: Self = Self(*b"Weights ");
-    /// One model of a bundle: a whole .om image.
-    pub const MEMBER: Self = Self(*b"Member  ");
-    /// A shared library of custom operators.
-    pub const OPERATOR_LIBRARY: Self = Self(*b"OpLib   ");
-
     const ESSENTIAL: &[Self] =
         &[Self::DESCRIPTION, Self::GRAPH, Self::WEIGHT_TABLE, Self::WEIGHTS, Self::MEMBER, Self::OPERATOR_LIBRARY];
 
     /// Such a section's checksum is 0, so that no weight is hashed twice.
     fn is_checked_within(self) -> bool {
         matches!(self, Self::WEIGHTS | Self::MEMBER)
-    }
-}
-
-impl fmt::Display for Tag {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "'{}'", self.0.trim_ascii_end().escape_ascii())
     }
 }
 

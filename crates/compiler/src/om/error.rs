@@ -61,3 +61,7 @@ impl From<OmError> for error::Error {
         Self::new(code, error.to_string())
     }
 }
+
+pub fn corrupt(problem: impl Into<String>) -> OmError {
+    OmError::Corrupt(problem.into())
+}

@@ -14,12 +14,13 @@ use std::path::Path;
 
 use prost::Message;
 
-pub use container::{Container, Section, Tag, write_sections};
+pub use container::{Container, Section, write_sections};
 pub use error::OmError;
+pub(crate) use error::corrupt;
 pub use siblings::{is_range_name, range_models_beside};
 pub use weights::{ExternalWeights, WeightPlacement};
 
-use super::compiled::{Attachment, CompiledModel, Description};
+use super::compiled::{Attachment, CompiledModel, Description, Tag};
 use super::signature::Port;
 use records::{GraphRecord, WeightTable};
 use sys::atomic_file::AtomicFileSet;

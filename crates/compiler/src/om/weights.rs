@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
-use super::OmError;
 use super::container::{is_padding, padding};
+use super::error::OmError;
 use super::records::{TensorRecord, WeightRecord, WeightTable};
 use sys::access::Access;
 use sys::atomic_file::AtomicFileSet;

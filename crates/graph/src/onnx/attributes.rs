@@ -3,8 +3,9 @@
 use bytes::Bytes;
 
 use super::external::ExternalData;
+use super::limits::Allowance;
 use super::proto::{AttributeProto, AttributeType};
-use super::{Allowance, tensors};
+use super::tensors;
 use ops::Attribute;
 use sys::encoding::escape_invalid;
 use tensor::{Error, Result};

@@ -7,7 +7,7 @@ use prost::Message;
 
 use super::proto::*;
 use super::tensors::EXTERNAL;
-use crate::{Declared, Dim, Graph, Node, ValueId};
+use crate::ir::{Declared, Dim, Graph, Node, ValueId};
 use ops::Attribute;
 use tensor::Tensor;
 

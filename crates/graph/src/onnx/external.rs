@@ -7,8 +7,8 @@ use std::path::{Component, Path, PathBuf};
 
 use bytes::Bytes;
 
+use super::limits::Allowance;
 use super::proto::StringEntry;
-use super::{Allowance, LFS_ADVICE, is_git_lfs_pointer};
 use sys::encoding::encode_name;
 use sys::file::{folder_of, map_file};
 use tensor::ensure;
@@ -65,4 +65,11 @@ impl ExternalData {
         ensure!(!is_git_lfs_pointer(&file), "{LFS_ADVICE}");
         Ok(file)
     }
+}
+
+pub const LFS_ADVICE: &str = "it is a Git LFS pointer, not the file itself; run `git lfs pull`";
+
+/// Whether this is the stand-in that a clone made without Git LFS has for a large file.
+pub fn is_git_lfs_pointer(file: &[u8]) -> bool {
+    file.starts_with(b"version https://git-lfs")
 }

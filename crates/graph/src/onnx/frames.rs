@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::order::sort_nodes;
-use crate::{Graph, Value, ValueId};
+use crate::ir::{Graph, Value, ValueId};
 use tensor::Result;
 
 /// A value of the graph at some depth.

@@ -7,13 +7,30 @@ use bytes::Bytes;
 
 use super::external::ExternalData;
 use super::frames::{Frames, Place};
+use super::limits::{Allowance, MAX_EXPANSION, MAX_NESTING, MAX_NODES};
 use super::proto::*;
-use super::{Allowance, Imported, MAX_EXPANSION, MAX_NESTING, MAX_NODES, SourceNode, attributes, decode, tensors};
-use crate::{Node, Subgraph, Value, ValueId, Variable, plain_domain};
+use super::{attributes, tensors};
+use crate::ir::{Graph, Node, Subgraph, Value, ValueId, Variable, plain_domain};
 use ops::Attributes;
 use ops::registry::LATEST_OPSET;
 use tensor::ensure;
 use tensor::{Error, ErrorKind, Result, Tensor};
+
+/// A node of the main graph as the file has it, even if it became a constant or was inlined.
+pub struct SourceNode {
+    pub name: String,
+    pub outputs: Vec<Option<ValueId>>,
+}
+
+pub struct Imported {
+    pub graph: Graph,
+    pub source_nodes: Vec<SourceNode>,
+    /// The version of the ONNX domain that the model imports.
+    pub opset: Option<i64>,
+    /// Inputs, tensors and attributes that the IR cannot hold. If there are any, the graph only serves to find the
+    /// unsupported operators too, which usually explain them.
+    pub unsupported: Vec<Error>,
+}
 
 /// Encoded attributes by name.
 type Arguments = HashMap<String, Bytes>;

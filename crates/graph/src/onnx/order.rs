@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::Graph;
+use crate::ir::Graph;
 use tensor::{Error, Result};
 
 /// Puts each node after those that it reads from. An order that is already right is kept.

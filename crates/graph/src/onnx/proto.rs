@@ -6,6 +6,8 @@
 use bytes::Bytes;
 use prost::Message;
 
+use tensor::{Error, Result};
+
 #[derive(Message)]
 pub struct ModelProto {
     #[prost(int64, tag = "1")]
@@ -228,4 +230,8 @@ pub struct DimensionProto {
     pub dim_value: Option<i64>,
     #[prost(string, tag = "2")]
     pub dim_param: String,
+}
+
+pub fn decode<M: Message + Default>(bytes: &Bytes) -> Result<M> {
+    M::decode(bytes.clone()).map_err(|error| Error::invalid(format!("it is not ONNX, or is cut short ({error})")))
 }

@@ -2,10 +2,10 @@
 
 use bytes::Bytes;
 
-use super::Allowance;
 use super::external::ExternalData;
+use super::limits::Allowance;
 use super::proto::{DimensionProto, SparseTensorProto, TensorProto, ValueInfoProto};
-use crate::{Declared, Dim};
+use crate::ir::{Declared, Dim};
 use sys::file::note_copied;
 use tensor::dispatch;
 use tensor::ensure;

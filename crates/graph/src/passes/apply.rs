@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use super::editor::{NodeId, SharedEditor};
-use super::pass::{Context, Kind, Pass, edit};
+use super::pass::{Context, Instance, Kind, Pass, edit};
 use super::pattern::{Match, Pattern};
-use super::registry::Instance;
-use crate::{Graph, Node, plain_domain};
+use crate::ir::{Graph, Node, plain_domain};
 use tensor::Result;
 
 pub fn apply(instance: &Instance, graph: &mut Graph, context: &Arc<Context>) -> Result<()> {

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use super::editor::{Editor, NodeId, Port};
-use super::pass::{Context, Kind, Pass, Stage, edit};
-use super::registry::Registration;
+use super::pass::{Context, Kind, Pass, Registration, Stage, edit};
 use super::types::LenientResolver;
-use crate::Graph;
+use crate::ir::Graph;
 use tensor::{DType, Result, Tensor};
 
 pub const CONSTANT_FOLDING: &str = "ConstantFolding";

@@ -2,8 +2,9 @@
 
 use super::editor::{Editor, NodeId, Port, Role};
 use super::types::infer_types;
+use crate::ir::{Graph, Node, Value, ValueId};
 use crate::onnx::sort_nodes;
-use crate::{Graph, Node, Resolver, Value, ValueId};
+use crate::resolver::Resolver;
 use ops::Operand;
 use tensor::ensure;
 use tensor::{Error, Result};

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::pass::{Context, Counts, Environment, Kind, Stage};
-use super::registry::{self, Registration};
-use super::{Shapes, Switches, apply};
-use crate::{Declared, Graph, ValueId};
+use super::apply::apply;
+use super::pass::{Context, Counts, Environment, Kind, Registration, Stage};
+use super::registry;
+use super::switches::Switches;
+use super::types::Shapes;
+use crate::ir::{Declared, Graph, ValueId};
 use tensor::Result;
 use tensor::ensure;
 

@@ -9,8 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
-use crate::onnx::MAX_NODES;
-use crate::{Declared, Node};
+use crate::ir::{Declared, Node};
+use crate::onnx::limits::MAX_NODES;
 use ops::{Attribute, Attributes};
 use tensor::ensure;
 use tensor::{Error, Result, Tensor};

@@ -16,7 +16,7 @@ pub use apply::apply;
 pub use builtin::CONSTANT_FOLDING;
 pub use driver::Driver;
 pub use editor::{DEFAULT_OPSET, Editor, NodeId, Port, SharedEditor};
-pub use pass::{Context, Counts, Environment, Kind, Pass, Stage, edit};
+pub use pass::{Context, Counts, Environment, Factory, Instance, Kind, Pass, Registration, Stage, edit};
 pub use pattern::{Comparisons, Match, Pattern};
 pub use switches::Switches;
 pub use types::Shapes;

@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use super::editor::{Editor, SharedEditor};
 use super::pattern::{Match, Pattern};
-use crate::{Graph, Resolver};
+use crate::ir::Graph;
+use crate::resolver::Resolver;
 use tensor::ensure;
 use tensor::{Error, Result, TensorType};
 
@@ -49,7 +50,33 @@ pub trait Pass: Send + Sync {
     }
 }
 
-/// What all passes of one compile share.
+pub type Factory = Box<dyn Fn(&Arc<Context>) -> Result<Box<dyn Pass>> + Send + Sync>;
+
+pub struct Registration {
+    pub key: String,
+    pub name: String,
+    pub stage: Stage,
+    pub kind: Kind,
+    pub create: Factory,
+}
+
+pub struct Instance {
+    /// Declared first, so that it is destroyed while its registration is still pinned.
+    pub(super) pass: Box<dyn Pass>,
+    pub registration: Arc<Registration>,
+}
+
+impl Registration {
+    pub fn is_built_in(&self) -> bool {
+        self.stage == Stage::BuiltIn
+    }
+
+    pub fn instantiate(self: Arc<Self>, context: &Arc<Context>) -> Result<Instance> {
+        Ok(Instance { pass: (self.create)(context)?, registration: self })
+    }
+}
+
+/// The data that all passes of one compile share.
 pub struct Environment {
     pub resolver: Arc<dyn Resolver>,
     /// The model's version of the ONNX domain.

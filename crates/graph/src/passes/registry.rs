@@ -6,38 +6,12 @@ use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 
 use super::builtin;
-use super::pass::{Context, Kind, Pass, Stage};
+use super::pass::{Kind, Registration};
 use tensor::ensure;
 use tensor::{Error, Result};
 
-pub type Factory = Box<dyn Fn(&Arc<Context>) -> Result<Box<dyn Pass>> + Send + Sync>;
-
-pub struct Registration {
-    pub key: String,
-    pub name: String,
-    pub stage: Stage,
-    pub kind: Kind,
-    pub create: Factory,
-}
-
-pub struct Instance {
-    /// Declared first, so that it is destroyed while its registration is still pinned.
-    pub(super) pass: Box<dyn Pass>,
-    pub registration: Arc<Registration>,
-}
-
 static REGISTERED: Lazy<Mutex<Vec<Arc<Registration>>>> =
     Lazy::new(|| Mutex::new(builtin::registrations().map(Arc::new).collect()));
-
-impl Registration {
-    pub fn is_built_in(&self) -> bool {
-        self.stage == Stage::BuiltIn
-    }
-
-    pub fn instantiate(self: Arc<Self>, context: &Arc<Context>) -> Result<Instance> {
-        Ok(Instance { pass: (self.create)(context)?, registration: self })
-    }
-}
 
 pub fn register(new: Registration) -> Result<()> {
     let Registration { key, name, .. } = &new;

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::editor::{Editor, NodeId, Port, Role};
 use super::pattern::Match;
-use crate::{Declared, Dim, Resolver};
+use crate::ir::{Declared, Dim};
+use crate::resolver::Resolver;
 use tensor::ensure;
 use tensor::{Error, Result};
 

@@ -1,6 +1,7 @@
 //! The types that users' passes see, in a graph that may still hold unknown operators and open shapes.
 
-use crate::{Declared, Dim, Graph, Node, Resolver};
+use crate::ir::{Declared, Dim, Graph, Node};
+use crate::resolver::Resolver;
 use ops::{Call, Kernel, Operand};
 use tensor::{Error, ErrorKind, Result, TensorType};
 

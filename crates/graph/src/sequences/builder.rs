@@ -1,10 +1,24 @@
 //! Writes the tensor operators that stand for a sequence's reader.
 
-use super::{JOINED_AXES, Part};
-use crate::{Graph, Node, Subgraph, Value, ValueId};
+use crate::ir::{Graph, Node, Subgraph, Value, ValueId};
 use ops::Attributes;
 use ops::registry::{LATEST_OPSET, OWN_DOMAIN};
 use tensor::Tensor;
+
+/// An attribute of Loop: its last outputs are concatenated along these axes instead of stacked.
+pub const JOINED_AXES: &str = "softacl_joined_axes";
+
+#[derive(Clone, PartialEq)]
+pub enum Part {
+    Tensor(ValueId),
+    /// What each subgraph of the If or Loop at this position adds when it runs, in the subgraph's own terms.
+    Inner {
+        node: usize,
+        added: Vec<Vec<Part>>,
+    },
+    /// In a subgraph: all that the sequence which was this input holds on entry.
+    Earlier(ValueId),
+}
 
 #[derive(Clone, Copy)]
 pub struct Joining {

@@ -4,15 +4,13 @@ mod builder;
 
 use std::collections::HashMap;
 
-use builder::{Builder, Joining};
+pub use builder::JOINED_AXES;
+use builder::{Builder, Joining, Part};
 
-use super::{Graph, Node, Subgraph, Value, ValueId};
+use crate::ir::{Graph, Node, Subgraph, Value, ValueId};
 use ops::Attributes;
 use ops::registry::OWN_DOMAIN;
 use tensor::Tensor;
-
-/// An attribute of Loop: its last outputs are concatenated along these axes instead of stacked.
-pub const JOINED_AXES: &str = "softacl_joined_axes";
 
 const MAKERS: [&str; 3] = ["SequenceEmpty", "SequenceConstruct", "SplitToSequence"];
 /// A Loop's trip count and condition come before its carried values, as do its body's counter and condition.
@@ -27,18 +25,6 @@ enum Sequence {
         split: Option<ValueId>,
         attributes: Attributes,
     },
-}
-
-#[derive(Clone, PartialEq)]
-enum Part {
-    Tensor(ValueId),
-    /// What each subgraph of the If or Loop at this position adds when it runs, in the subgraph's own terms.
-    Inner {
-        node: usize,
-        added: Vec<Vec<Part>>,
-    },
-    /// In a subgraph: all that the sequence which was this input holds on entry.
-    Earlier(ValueId),
 }
 
 type Sequences = HashMap<ValueId, Sequence>;

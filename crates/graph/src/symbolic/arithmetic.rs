@@ -1,9 +1,9 @@
 //! Element-wise operators and reductions, with the arithmetic that models do on shapes.
 
-use super::Known;
+use super::context::Context;
 use super::integer::{Algebra, Int};
 use super::interval::{INFINITY, Interval};
-use super::value::{Context, Element, Symbolic, axes_or_all, broadcast, is_followed, small_count};
+use super::value::{Element, Known, Symbolic, axes_or_all, broadcast, is_followed, small_count};
 use tensor::DType;
 
 /// The broadcast dims of the listed inputs that are present.

@@ -1,11 +1,11 @@
 //! If, Loop and Scan.
 
-use super::Known;
+use super::context::Context;
 use super::integer::Int;
 use super::interval::Interval;
-use super::value::{Context, Symbolic, axis_in};
+use super::value::{Known, Symbolic, axis_in};
+use crate::ir::{Graph, Subgraph, ValueId};
 use crate::sequences::{JOINED_AXES, LOOP_CONTROLS};
-use crate::{Graph, Subgraph, ValueId};
 use tensor::DType;
 
 fn subgraph<'c>(c: &Context<'c, '_>, role: &str) -> Option<&'c Subgraph> {

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::arithmetic::{float_ends, truncated};
+use super::context::Context;
 use super::integer::Int;
-use super::value::{Context, axes_or_all, axis_in, broadcast};
+use super::value::{axes_or_all, axis_in, broadcast};
 
 type Dims<'a> = Vec<Int<'a>>;
 

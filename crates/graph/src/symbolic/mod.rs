@@ -3,8 +3,11 @@
 //! Dims, and the elements of the small tensors that shapes are computed from, are symbolic integers. A rule may assume
 //! that its node does not fail, since a failed run has no outputs. It may assume nothing else: where it cannot tell, it
 //! gives an unknown, and the shapes that a source file declares are never trusted.
+//!
+//! `control` calls back into `Inference::graph` here, because a subgraph is inferred like any other graph.
 
 mod arithmetic;
+mod context;
 mod control;
 mod integer;
 mod interval;
@@ -16,11 +19,12 @@ mod value;
 use std::cell::Cell;
 use std::ops::RangeInclusive;
 
+use context::{Context, Inference};
 use integer::Algebra;
 use interval::Interval;
-use value::{Context, Symbolic};
+use value::{Known, Symbolic};
 
-use super::Graph;
+use crate::ir::Graph;
 use tensor::TensorType;
 
 /// How often each node may be visited on average. Loop bodies take several visits, and nested ones multiply them.
@@ -61,22 +65,13 @@ fn node_count(graph: &Graph) -> usize {
     graph.nodes.len() + subgraphs.map(|subgraph| 1 + node_count(&subgraph.graph)).sum::<usize>()
 }
 
-/// A value, or `None` if not even its rank is known.
-type Known<'a> = Option<Symbolic<'a>>;
-
-struct Inference<'a> {
-    algebra: &'a Algebra,
-    visits_left: Cell<usize>,
-    rank_varies: Cell<bool>,
-}
-
 impl<'a> Inference<'a> {
     fn graph(&self, graph: &Graph, inputs: Vec<Known<'a>>, types: &[Option<TensorType>]) -> Vec<Known<'a>> {
         let Some(visits_left) = self.visits_left.get().checked_sub(graph.nodes.len()) else {
             return vec![None; graph.outputs.len()];
         };
         self.visits_left.set(visits_left);
-        let constant = |value: &super::Value| Some(Symbolic::of_tensor(self.algebra, value.constant.as_ref()?));
+        let constant = |value: &crate::Value| Some(Symbolic::of_tensor(self.algebra, value.constant.as_ref()?));
         let mut values: Vec<Known<'a>> = graph.values.iter().map(constant).collect();
         graph.inputs.iter().zip(inputs).for_each(|(id, input)| values[id.0] = input);
         for node in &graph.nodes {
@@ -93,24 +88,5 @@ impl<'a> Inference<'a> {
             }
         }
         graph.outputs.iter().map(|id| values[id.0].clone()).collect()
-    }
-
-    /// The result of a node whose rank depends on its input.
-    fn varying_rank<T>(&self) -> Option<T> {
-        self.rank_varies.set(true);
-        None
-    }
-
-    fn either(&self, one: Known<'a>, other: Known<'a>) -> Known<'a> {
-        let (one, other) = (one?, other?);
-        if one.dims.len() != other.dims.len() {
-            return self.varying_rank();
-        }
-        let dims = one.dims.iter().zip(&other.dims).map(|(&one, &other)| one.either(other)).collect();
-        let both = one.elements.zip(other.elements).filter(|_| one.dims == other.dims);
-        let elements = both.and_then(|((dtype, one), (_, other))| {
-            Some((dtype, one.into_iter().zip(other).map(|(one, other)| one.either(other)).collect::<Option<_>>()?))
-        });
-        Some(Symbolic { dims, elements })
     }
 }

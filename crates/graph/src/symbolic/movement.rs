@@ -1,10 +1,10 @@
 //! Operators that make, reshape, move or select elements.
 
-use super::Known;
 use super::arithmetic::truncated;
+use super::context::Context;
 use super::integer::Int;
 use super::interval::Interval;
-use super::value::{Context, Element, Symbolic, axes_or_all, axis_in, broadcast, small_count};
+use super::value::{Element, Known, Symbolic, axes_or_all, axis_in, broadcast, small_count};
 use tensor::DType;
 
 pub fn shape<'a>(c: &Context<'_, 'a>) -> Known<'a> {

@@ -1,8 +1,9 @@
 //! Which rule each operator has. One that is not listed gives unknowns.
 
+use super::context::Context;
 use super::integer::Int;
-use super::value::{Context, Symbolic};
-use super::{Known, arithmetic, control, layers, movement};
+use super::value::{Known, Symbolic};
+use super::{arithmetic, control, layers, movement};
 use ops::registry::OWN_DOMAIN;
 
 /// The node's outputs. The list may stop short.

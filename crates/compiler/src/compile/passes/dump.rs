@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::compile::{Code, Result};
+use crate::compile::error::{Code, Result};
 use graph::Graph;
 use graph::onnx::{Exported, export};
 use sys::atomic_file::AtomicFileSet;

@@ -10,11 +10,12 @@ use dump::Dumper;
 use verify::Verifier;
 
 use super::error::{Code, Result};
-use super::unsupported_ops::WithinOpsets;
-use super::{Event, Flags, Options, probes, require_supported};
+use super::event::Event;
+use super::options::Options;
+use super::probes;
+use super::unsupported_ops::{WithinOpsets, require_supported};
 use crate::signature::Port;
-use graph::passes::registry::{self, Registration};
-use graph::passes::{CONSTANT_FOLDING, Driver, Environment, Shapes, Stage, Switches};
+use graph::passes::{CONSTANT_FOLDING, Driver, Environment, Registration, Shapes, Stage, registry};
 use graph::{Dim, Graph};
 use plan::Settings;
 
@@ -26,19 +27,6 @@ const STAGES: [(Stage, &str); 5] = [
     (Stage::AfterBuiltIn, "after_builtin_fusion"),
     (Stage::AfterOptimize, "after_origin_graph_optimize"),
 ];
-
-pub fn read_switches(flags: &Flags) -> Result<Switches> {
-    let mut switches = Switches::default();
-    if let Some(text) = flags.file_text("fusion_switch_file")? {
-        let path = flags.text("fusion_switch_file").unwrap_or_default();
-        switches
-            .add_file(&text)
-            .map_err(|error| Code::BadValue.because(format!("--fusion_switch_file {path}: {error}")))?;
-    }
-    let listed = switches.add_entries(flags.text("optimization_switch").as_deref());
-    listed.map_err(|error| Code::BadValue.because(format!("--optimization_switch: {error}")))?;
-    Ok(switches)
-}
 
 /// Whether any user's pass is registered.
 pub fn may_replace_operators() -> Result<bool> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::ReentrantMutex;
 
-use crate::compile::{Code, Refusal, Result};
+use crate::compile::error::{Code, Refusal, Result};
 use runtime::messages;
 use sys::env;
 use sys::inputs::note_input;

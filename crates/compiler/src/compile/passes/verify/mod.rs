@@ -6,7 +6,8 @@ mod trials;
 use expected::Expected;
 use trials::{Trial, evaluate};
 
-use crate::compile::{Code, Event, Result};
+use crate::compile::error::{Code, Result};
+use crate::compile::event::Event;
 use graph::Graph;
 use plan::{Program, Settings};
 use tensor::{ErrorKind, TensorType};

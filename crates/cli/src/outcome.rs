@@ -1,0 +1,12 @@
+//! The result of a subcommand.
+
+use std::error::Error;
+
+use sys::text::print_notice;
+
+/// The exit status, or what went wrong.
+pub type Outcome = Result<i32, Box<dyn Error>>;
+
+pub fn complain(text: &str) {
+    print_notice(format_args!("softacl: {text}"));
+}
