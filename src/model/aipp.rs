@@ -79,7 +79,7 @@ fn all_within<T: Copy + PartialOrd + std::fmt::Display, const N: usize>(
 }
 
 /// `find` gives an input with dynamic AIPP.
-fn give(
+fn apply_to_input(
     id: u32,
     dataset: *mut aclmdlDataset,
     set: *const aclmdlAIPP,
@@ -324,7 +324,7 @@ pub extern "C" fn aclmdlSetInputAIPP(
     aippParmsSet: *const aclmdlAIPP,
 ) -> aclError {
     boundary("aclmdlSetInputAIPP", || {
-        give(modelId, dataset, aippParmsSet, |model| {
+        apply_to_input(modelId, dataset, aippParmsSet, |model| {
             let position = index.checked_sub(model.signature().inputs.len());
             position.and_then(|position| model.signature().dynamic_image_inputs().nth(position)).ok_or_else(|| {
                 Error::invalid_param(format!("input {index} does not hold dynamic AIPP parameters"))
@@ -343,7 +343,7 @@ pub extern "C" fn aclmdlSetAIPPByInputIndex(
     aippParmsSet: *const aclmdlAIPP,
 ) -> aclError {
     boundary("aclmdlSetAIPPByInputIndex", || {
-        give(modelId, dataset, aippParmsSet, |model| {
+        apply_to_input(modelId, dataset, aippParmsSet, |model| {
             model.described.port(Side::Input, index)?;
             let image = model.signature().image_input(index).filter(|image| image.is_dynamic());
             image.ok_or_else(|| Error::new(ACL_ERROR_FAILURE, format!("input {index} has no dynamic AIPP")))

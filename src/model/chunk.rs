@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::desc::{aclmdlDesc, fill};
 use crate::prelude::*;
-use models::chunk::{Chunk, Record, Residency, Variants};
+use models::chunk::{BufferInfo, Chunk, Residency, Variants};
 use models::manager::described::Side;
 use runtime::memory::Range;
 use runtime::table::Table;
@@ -44,7 +44,7 @@ fn with_chunk<T>(chunk: *const softaclChunk, action: impl FnOnce(&mut Chunk) -> 
 
 fn buffer_of(chunk: *const softaclChunk, side: Side, index: usize, buffer: Out<softaclChunkBuffer>) -> Result<()> {
     buffer.set("buffer", || {
-        let Record { allocated, used } = with_chunk(chunk, |chunk| chunk.record(side, index))?;
+        let BufferInfo { allocated, used } = with_chunk(chunk, |chunk| chunk.buffer_info(side, index))?;
         Ok(softaclChunkBuffer { address: allocated.address as *mut c_void, allocated: allocated.len, used })
     })
 }
@@ -116,8 +116,9 @@ pub extern "C" fn softaclChunkSetInputFromBuffer(
 ) -> aclError {
     boundary("softaclChunkSetInputFromBuffer", || {
         let softaclChunkBuffer { address, allocated, used } = buffer.read("buffer")?;
-        let record = Record { allocated: Range::new(address_of(address, "the buffer's address")?, allocated), used };
-        with_chunk(chunk, |chunk| chunk.set_input_from_buffer(index, record))
+        let buffer_info =
+            BufferInfo { allocated: Range::new(address_of(address, "the buffer's address")?, allocated), used };
+        with_chunk(chunk, |chunk| chunk.set_input_from_buffer(index, buffer_info))
     })
 }
 

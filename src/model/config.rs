@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use parking_lot::Mutex;
 
-use super::load::{lent, memory_source, wiring};
+use super::load::{lent, memory_source, queue_bindings};
 use crate::prelude::*;
 use models::manager::load::{LoadOptions, load};
 use models::manager::queued::load_with_queues;
@@ -168,7 +168,7 @@ impl LoadConfig {
             ACL_MDL_LOAD_FROM_FILE_WITH_Q | ACL_MDL_LOAD_FROM_MEM_WITH_Q => {
                 let inputs = self.input_queues.parts("ACL_MDL_INPUTQ_ADDR_PTR and ACL_MDL_INPUTQ_NUM_SIZET")?;
                 let outputs = self.output_queues.parts("ACL_MDL_OUTPUTQ_ADDR_PTR and ACL_MDL_OUTPUTQ_NUM_SIZET")?;
-                load_with_queues(source, &self.options, wiring(*inputs.0, inputs.1, *outputs.0, outputs.1)?)
+                load_with_queues(source, &self.options, queue_bindings(*inputs.0, inputs.1, *outputs.0, outputs.1)?)
             }
             _ => load(source, &self.with_blocks()).map(registry::insert),
         }

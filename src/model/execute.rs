@@ -39,13 +39,13 @@ pub enum aclmdlExecConfigAttr {
 static EXEC_CONFIGS: Table<AtomicI32> = Table::new("exec config handle", ACL_ERROR_INVALID_PARAM);
 
 /// Where the results of a run go.
-pub(super) struct Delivery {
+pub(super) struct OutputSink {
     pub(super) model: Arc<Model>,
     output: Arc<Mutex<Dataset>>,
     wants_descs: bool,
 }
 
-impl Delivery {
+impl OutputSink {
     pub(super) fn deliver(&self, results: Results<'_>) -> Result<()> {
         if self.wants_descs {
             self.output.lock().describe_outputs(&self.model, &results.types);
@@ -60,7 +60,7 @@ pub(super) fn with_request(
     input: *const aclmdlDataset,
     output: *const aclmdlDataset,
     allocates: bool,
-    proceed: impl FnOnce(Request<'_>, Delivery) -> Result<()>,
+    proceed: impl FnOnce(Request<'_>, OutputSink) -> Result<()>,
 ) -> Result<()> {
     let (input, output) = (DATASETS.get(input)?, DATASETS.get(output)?);
     let model = registry::get(id)?;
@@ -74,17 +74,17 @@ pub(super) fn with_request(
         (input.shapes(&model), input.has_descs())
     };
     let request = model.request(&inputs, &outputs, &shapes, allocates)?;
-    proceed(request, Delivery { wants_descs: has_descs || model.signature().ranged, model, output })
+    proceed(request, OutputSink { wants_descs: has_descs || model.signature().ranged, model, output })
 }
 
 fn execute_async(id: u32, input: *const aclmdlDataset, output: *const aclmdlDataset, on: aclrtStream) -> Result<()> {
-    with_request(id, input, output, false, |request, delivery| {
-        let (model, stream) = (&delivery.model, stream::for_submission(on)?);
+    with_request(id, input, output, false, |request, sink| {
+        let (model, stream) = (&sink.model, stream::for_submission(on)?);
         let Some(types) = model.output_types(&request)? else {
-            return delivery.deliver(task::submit_and_wait(model, request, &stream, Deadline::NEVER)?);
+            return sink.deliver(task::submit_and_wait(model, request, &stream, Deadline::NEVER)?);
         };
         task::submit(model, request, &stream)?;
-        delivery.deliver(Results { types, placed: Vec::new() })
+        sink.deliver(Results { types, placed: Vec::new() })
     })
 }
 
@@ -92,9 +92,9 @@ fn execute_async(id: u32, input: *const aclmdlDataset, output: *const aclmdlData
 #[unsafe(no_mangle)]
 pub extern "C" fn aclmdlExecute(modelId: u32, input: *const aclmdlDataset, output: *mut aclmdlDataset) -> aclError {
     boundary("aclmdlExecute", || {
-        with_request(modelId, input, output, true, |request, delivery| {
+        with_request(modelId, input, output, true, |request, sink| {
             context::current()?.check_fault()?;
-            delivery.deliver(delivery.model.run(&request)?)
+            sink.deliver(sink.model.run(&request)?)
         })
     })
 }
@@ -110,13 +110,8 @@ pub extern "C" fn aclmdlExecuteV2(
 ) -> aclError {
     boundary("aclmdlExecuteV2", || {
         let deadline = Deadline::after_millis(EXEC_CONFIGS.get(handle)?.load(Relaxed));
-        with_request(modelId, input, output, true, |request, delivery| {
-            delivery.deliver(task::submit_and_wait(
-                &delivery.model,
-                request,
-                &stream::for_submission(stream)?,
-                deadline,
-            )?)
+        with_request(modelId, input, output, true, |request, sink| {
+            sink.deliver(task::submit_and_wait(&sink.model, request, &stream::for_submission(stream)?, deadline)?)
         })
     })
 }

@@ -4,12 +4,12 @@
 
 use super::dataset::aclmdlDataset;
 use super::execute::with_request;
-use super::load::{file_source, memory_source, wiring};
+use super::load::{file_source, memory_source, queue_bindings};
 use crate::prelude::*;
 use compiler::custom::allow_embedded_code;
 use models::manager::load::LoadOptions;
 use models::manager::online::load_onnx;
-use models::manager::queued::{Wiring, load_with_queues};
+use models::manager::queued::{QueueBindings, load_with_queues};
 use models::manager::source::Source;
 use models::manager::{Results, registry};
 use runtime::memory::Range;
@@ -64,7 +64,7 @@ fn write_list<T: Copy>(list: Out<T>, capacity: usize, items: &[T]) -> Result<usi
     Ok(items.len())
 }
 
-fn configured_wiring(config: In<softaclQueueConfig>) -> Result<Wiring> {
+fn configured_bindings(config: In<softaclQueueConfig>) -> Result<QueueBindings> {
     let size = config.cast::<usize>().read("config")?;
     require!(size == size_of::<softaclQueueConfig>(), ACL_ERROR_INVALID_PARAM, "structSize {size} is unknown");
     let &softaclQueueConfig { inputQ, inputQNum, outputQ, outputQNum, statusQ, flags, .. } =
@@ -72,11 +72,11 @@ fn configured_wiring(config: In<softaclQueueConfig>) -> Result<Wiring> {
     let unknown = flags & !(SOFTACL_QUEUE_HEADERS | SOFTACL_QUEUE_MATCH_IDS);
     require!(unknown == 0, ACL_ERROR_INVALID_PARAM, "flags {unknown:#x} are unknown");
     let matches_ids = flags & SOFTACL_QUEUE_MATCH_IDS != 0;
-    Ok(Wiring {
+    Ok(QueueBindings {
         status: statusQ,
         has_headers: flags != 0,
         matches_ids,
-        ..wiring(inputQ, inputQNum, outputQ, outputQNum)?
+        ..queue_bindings(inputQ, inputQNum, outputQ, outputQNum)?
     })
 }
 
@@ -119,8 +119,8 @@ pub extern "C" fn softaclModelLoadWithQueues(
     modelId: Out<u32>,
 ) -> aclError {
     boundary("softaclModelLoadWithQueues", || {
-        let wiring = configured_wiring(config)?;
-        modelId.set("modelId", || load_with_queues(file_source(&modelPath)?, &LoadOptions::default(), wiring))
+        let queue_bindings = configured_bindings(config)?;
+        modelId.set("modelId", || load_with_queues(file_source(&modelPath)?, &LoadOptions::default(), queue_bindings))
     })
 }
 
@@ -132,9 +132,9 @@ pub extern "C" fn softaclModelLoadFromMemWithQueues(
     modelId: Out<u32>,
 ) -> aclError {
     boundary("softaclModelLoadFromMemWithQueues", || {
-        let wiring = configured_wiring(config)?;
+        let queue_bindings = configured_bindings(config)?;
         modelId.set("modelId", || {
-            load_with_queues(memory_source(&model.cast(), modelSize)?, &LoadOptions::default(), wiring)
+            load_with_queues(memory_source(&model.cast(), modelSize)?, &LoadOptions::default(), queue_bindings)
         })
     })
 }
@@ -164,10 +164,10 @@ pub extern "C" fn softaclModelSubmit(
     boundary("softaclModelSubmit", || {
         let listener = listener.ok_or_else(|| Error::null("listener"))?;
         let (output_handle, user_data) = (output as usize, userData as usize);
-        with_request(modelId, input, output, true, |request, delivery| {
-            let model = delivery.model.clone();
+        with_request(modelId, input, output, true, |request, sink| {
+            let model = sink.model.clone();
             let complete = move |outcome: Result<Results<'_>>| {
-                let delivered = outcome.and_then(|results| delivery.deliver(results));
+                let delivered = outcome.and_then(|results| sink.deliver(results));
                 let result = delivered.as_ref().map_or_else(|error| error.code, |()| ACL_SUCCESS);
                 delivered.unwrap_or_else(|error| messages::record("softaclModelSubmit", error));
                 listener.call_back((modelId, result, output_handle as *mut _, user_data as *mut _));
@@ -185,9 +185,7 @@ pub extern "C" fn softaclModelSubmitAndWait(
     output: *mut aclmdlDataset,
 ) -> aclError {
     boundary("softaclModelSubmitAndWait", || {
-        with_request(modelId, input, output, true, |request, delivery| {
-            delivery.deliver(delivery.model.submit_and_wait(request)?)
-        })
+        with_request(modelId, input, output, true, |request, sink| sink.deliver(sink.model.submit_and_wait(request)?))
     })
 }
 

@@ -5,7 +5,7 @@
 use crate::prelude::*;
 use models::manager::engine::Sizes;
 use models::manager::load::{LoadOptions, load, query_sizes};
-use models::manager::queued::{Wiring, load_with_queues};
+use models::manager::queued::{QueueBindings, load_with_queues};
 use models::manager::registry;
 use models::manager::source::Source;
 use runtime::memory::Range;
@@ -42,8 +42,13 @@ pub(super) fn lending(work: Option<Range>, weights: Option<Range>) -> LoadOption
     LoadOptions { work, weights, ..LoadOptions::default() }
 }
 
-pub(super) fn wiring(inputs: In<u32>, input_count: usize, outputs: In<u32>, output_count: usize) -> Result<Wiring> {
-    Wiring::plain(inputs.slice(input_count, "inputQ")?, outputs.slice(output_count, "outputQ")?)
+pub(super) fn queue_bindings(
+    inputs: In<u32>,
+    input_count: usize,
+    outputs: In<u32>,
+    output_count: usize,
+) -> Result<QueueBindings> {
+    QueueBindings::plain(inputs.slice(input_count, "inputQ")?, outputs.slice(output_count, "outputQ")?)
 }
 
 pub(super) fn write_sizes(work: Out<usize>, weight: Out<usize>, query: impl FnOnce() -> Result<Sizes>) -> Result<()> {
@@ -146,8 +151,8 @@ pub extern "C" fn aclmdlLoadFromFileWithQ(
     outputQNum: usize,
 ) -> aclError {
     boundary("aclmdlLoadFromFileWithQ", || {
-        let wiring = wiring(inputQ, inputQNum, outputQ, outputQNum)?;
-        modelId.set("modelId", || load_with_queues(file_source(&modelPath)?, &LoadOptions::default(), wiring))
+        let queue_bindings = queue_bindings(inputQ, inputQNum, outputQ, outputQNum)?;
+        modelId.set("modelId", || load_with_queues(file_source(&modelPath)?, &LoadOptions::default(), queue_bindings))
     })
 }
 
@@ -162,9 +167,9 @@ pub extern "C" fn aclmdlLoadFromMemWithQ(
     outputQNum: usize,
 ) -> aclError {
     boundary("aclmdlLoadFromMemWithQ", || {
-        let wiring = wiring(inputQ, inputQNum, outputQ, outputQNum)?;
+        let queue_bindings = queue_bindings(inputQ, inputQNum, outputQ, outputQNum)?;
         modelId.set("modelId", || {
-            load_with_queues(memory_source(&model.cast(), modelSize)?, &LoadOptions::default(), wiring)
+            load_with_queues(memory_source(&model.cast(), modelSize)?, &LoadOptions::default(), queue_bindings)
         })
     })
 }

@@ -38,14 +38,14 @@ pub unsafe extern "C" fn softaclMatchGetInfo(found: *const softaclMatch, info: O
     boundary("softaclMatchGetInfo", || {
         let handle = live(&MATCHES, found)?;
         let (graph, found) = (std::ptr::without_provenance(handle.graph), &handle.found);
-        reading(graph, |editor, kept| {
-            let tensors = |ports: &[Port]| kept.list(ports.iter().map(|&port| io_of(editor, Some(port))).collect());
+        reading(graph, |editor, retained| {
+            let tensors = |ports: &[Port]| retained.list(ports.iter().map(|&port| io_of(editor, Some(port))).collect());
             info.required("info")?.write(softaclMatchInfo {
                 graph,
-                patternName: kept.text(&found.pattern_name),
-                nodes: kept.list(found.nodes.iter().map(|&id| node_handle(editor, id)).collect()),
+                patternName: retained.text(&found.pattern_name),
+                nodes: retained.list(found.nodes.iter().map(|&id| node_handle(editor, id)).collect()),
                 nodeCount: found.nodes.len(),
-                inputs: kept.list(found.inputs.iter().map(|&port| io_of(editor, port)).collect()),
+                inputs: retained.list(found.inputs.iter().map(|&port| io_of(editor, port)).collect()),
                 inputCount: found.inputs.len(),
                 outputs: tensors(&found.outputs),
                 outputCount: found.outputs.len(),
@@ -109,7 +109,7 @@ pub unsafe extern "C" fn softaclPassReportFuse(
 pub unsafe extern "C" fn softaclPassGetName(context: *const softaclPassContext, name: Out<*const c_char>) -> aclError {
     boundary("softaclPassGetName", || {
         let handle = live(&CONTEXTS, context)?;
-        name.set("name", || Ok(handle.kept.text(&handle.context.name.lock())))
+        name.set("name", || Ok(handle.retained.text(&handle.context.name.lock())))
     })
 }
 
@@ -129,7 +129,7 @@ pub unsafe extern "C" fn softaclPassGetErrorMessage(
 ) -> aclError {
     boundary("softaclPassGetErrorMessage", || {
         let handle = live(&CONTEXTS, context)?;
-        message.set("message", || Ok(handle.kept.text(&handle.context.error.lock())))
+        message.set("message", || Ok(handle.retained.text(&handle.context.error.lock())))
     })
 }
 
@@ -152,6 +152,6 @@ pub unsafe extern "C" fn softaclPassGetOption(
     boundary("softaclPassGetOption", || {
         let handle = live(&CONTEXTS, context)?;
         let found = handle.context.environment.options.get(&*name.text("name")?);
-        value.set("value", || Ok(found.map_or(std::ptr::null(), |found| handle.kept.text(found))))
+        value.set("value", || Ok(found.map_or(std::ptr::null(), |found| handle.retained.text(found))))
     })
 }

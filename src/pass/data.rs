@@ -17,7 +17,7 @@
 
 use bytes::Bytes;
 
-use super::handles::{Kept, each};
+use super::handles::{Retained, each};
 use super::refused;
 use crate::prelude::*;
 use graph::{Declared, Dim};
@@ -83,17 +83,17 @@ const UNKNOWN: i32 = -1;
 unsafe impl Send for softaclGraphTensor {}
 
 impl softaclGraphTensor {
-    pub(super) fn describing(declared: Option<&Declared>, constant: Option<Tensor>, kept: &Kept) -> Self {
+    pub(super) fn describing(declared: Option<&Declared>, constant: Option<Tensor>, retained: &Retained) -> Self {
         let size_of = |dim: &Dim| dim.fixed().map_or(UNKNOWN.into(), |size| size as i64);
         let dims = declared.and_then(|declared| declared.dims.as_ref());
         let described = Self {
             dataType: declared.map_or(UNKNOWN, |declared| declared.dtype.to_acl()),
             rank: dims.map_or(UNKNOWN, |dims| dims.len() as i32),
-            dims: kept.list(dims.into_iter().flatten().map(size_of).collect()),
+            dims: retained.list(dims.into_iter().flatten().map(size_of).collect()),
             data: constant.as_ref().map_or(std::ptr::null(), |tensor| tensor.bytes().as_ptr().cast()),
             size: constant.as_ref().map_or(0, |tensor| tensor.bytes().len()),
         };
-        kept.keep(constant);
+        retained.keep(constant);
         described
     }
 
@@ -125,23 +125,26 @@ impl softaclGraphTensor {
 }
 
 impl softaclAttr {
-    pub(super) fn describing(attribute: Option<&Attribute>, kept: &Kept) -> Self {
+    pub(super) fn describing(attribute: Option<&Attribute>, retained: &Retained) -> Self {
         use softaclAttrKind::*;
-        fn listed<T: Send + 'static>(kind: softaclAttrKind, values: Vec<T>, kept: &Kept) -> softaclAttr {
-            softaclAttr { kind: Enum::from_raw(kind as i32), count: values.len(), values: kept.list(values).cast() }
+        fn listed<T: Send + 'static>(kind: softaclAttrKind, values: Vec<T>, retained: &Retained) -> softaclAttr {
+            softaclAttr { kind: Enum::from_raw(kind as i32), count: values.len(), values: retained.list(values).cast() }
         }
-        let address = |text: &String| kept.text(text).expose_provenance();
+        let address = |text: &String| retained.text(text).expose_provenance();
         match attribute {
-            None => listed(SOFTACL_ATTR_NONE, Vec::<i64>::new(), kept),
-            Some(Attribute::Int(value)) => listed(SOFTACL_ATTR_INT, vec![*value], kept),
-            Some(Attribute::Float(value)) => listed(SOFTACL_ATTR_FLOAT, vec![*value], kept),
-            Some(Attribute::Text(value)) => listed(SOFTACL_ATTR_STRING, vec![address(value)], kept),
-            Some(Attribute::Ints(values)) => listed(SOFTACL_ATTR_INTS, values.clone(), kept),
-            Some(Attribute::Floats(values)) => listed(SOFTACL_ATTR_FLOATS, values.clone(), kept),
-            Some(Attribute::Texts(values)) => listed(SOFTACL_ATTR_STRINGS, values.iter().map(address).collect(), kept),
+            None => listed(SOFTACL_ATTR_NONE, Vec::<i64>::new(), retained),
+            Some(Attribute::Int(value)) => listed(SOFTACL_ATTR_INT, vec![*value], retained),
+            Some(Attribute::Float(value)) => listed(SOFTACL_ATTR_FLOAT, vec![*value], retained),
+            Some(Attribute::Text(value)) => listed(SOFTACL_ATTR_STRING, vec![address(value)], retained),
+            Some(Attribute::Ints(values)) => listed(SOFTACL_ATTR_INTS, values.clone(), retained),
+            Some(Attribute::Floats(values)) => listed(SOFTACL_ATTR_FLOATS, values.clone(), retained),
+            Some(Attribute::Texts(values)) => {
+                listed(SOFTACL_ATTR_STRINGS, values.iter().map(address).collect(), retained)
+            }
             Some(Attribute::Tensor(tensor)) => {
-                let described = softaclGraphTensor::describing(Some(&tensor.ty().into()), Some(tensor.clone()), kept);
-                listed(SOFTACL_ATTR_TENSOR, vec![described], kept)
+                let described =
+                    softaclGraphTensor::describing(Some(&tensor.ty().into()), Some(tensor.clone()), retained);
+                listed(SOFTACL_ATTR_TENSOR, vec![described], retained)
             }
         }
     }

@@ -31,7 +31,7 @@ pub enum Access {
 pub struct GraphHandle {
     pub editor: SharedEditor,
     pub access: Access,
-    pub kept: Kept,
+    pub retained: Retained,
 }
 
 pub struct MatchHandle {
@@ -45,29 +45,29 @@ pub struct ContextHandle {
     pub is_owned: bool,
     /// Present while patterns are being asked for.
     pub patterns: Mutex<Option<Vec<Pattern>>>,
-    pub kept: Kept,
+    pub retained: Retained,
 }
 
 impl GraphHandle {
     pub fn owning(editor: Editor) -> Self {
-        Self { editor: Arc::new(Mutex::new(editor)), access: Access::Owned, kept: Kept::default() }
+        Self { editor: Arc::new(Mutex::new(editor)), access: Access::Owned, retained: Retained::default() }
     }
 }
 
 impl ContextHandle {
     pub fn new(context: &Arc<Context>, is_owned: bool) -> Self {
-        Self { context: context.clone(), is_owned, patterns: Mutex::default(), kept: Kept::default() }
+        Self { context: context.clone(), is_owned, patterns: Mutex::default(), retained: Retained::default() }
     }
 }
 
 /// What the caller has been given pointers into. It lasts as long as its handle.
 #[derive(Default)]
-pub struct Kept {
+pub struct Retained {
     texts: Mutex<HashMap<String, CString>>,
     others: Mutex<Vec<Box<dyn Any + Send>>>,
 }
 
-impl Kept {
+impl Retained {
     pub fn text(&self, text: &str) -> *const c_char {
         let c_text = || CString::new(text.replace('\0', "\u{fffd}")).unwrap_or_default();
         self.texts.lock().entry(text.to_owned()).or_insert_with(c_text).as_ptr()
@@ -85,13 +85,13 @@ impl Kept {
 }
 
 /// A handle that ends with a callback.
-pub struct Lent<T: 'static> {
+pub struct ScopedHandle<T: 'static> {
     table: &'static Table<T>,
     pub handle: usize,
     pub object: Arc<T>,
 }
 
-impl<T> Lent<T> {
+impl<T> ScopedHandle<T> {
     pub fn new(table: &'static Table<T>, object: T) -> Self {
         let (handle, object) = table.insert_with(|_| object);
         Self { table, handle, object }
@@ -102,7 +102,7 @@ impl<T> Lent<T> {
     }
 }
 
-impl<T> Drop for Lent<T> {
+impl<T> Drop for ScopedHandle<T> {
     fn drop(&mut self) {
         // Callers cannot destroy what is lent, so it is still there.
         let _ = self.table.remove(self.handle);
@@ -119,9 +119,9 @@ pub fn live<T>(table: &Table<T>, handle: impl Handle) -> Result<Arc<T>> {
     })
 }
 
-pub fn reading<T>(graph: *const softaclGraph, work: impl FnOnce(&Editor, &Kept) -> Result<T>) -> Result<T> {
+pub fn reading<T>(graph: *const softaclGraph, work: impl FnOnce(&Editor, &Retained) -> Result<T>) -> Result<T> {
     let graph = live(&GRAPHS, graph)?;
-    work(&graph.editor.lock(), &graph.kept)
+    work(&graph.editor.lock(), &graph.retained)
 }
 
 pub fn editing<T>(graph: *const softaclGraph, work: impl FnOnce(&mut Editor) -> Result<T>) -> Result<T> {

@@ -1,9 +1,9 @@
 //! The interface for writing passes, and what its files share.
 
 pub mod building;
+mod callback_pass;
 pub mod callbacks;
 pub mod data;
-mod foreign;
 mod handles;
 pub mod reading;
 pub mod registering;

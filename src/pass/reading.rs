@@ -33,9 +33,11 @@ pub struct softaclNodeInfo {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn softaclGraphGetInfo(graph: *const softaclGraph, info: Out<softaclGraphInfo>) -> aclError {
     boundary("softaclGraphGetInfo", || {
-        reading(graph, |editor, kept| {
+        reading(graph, |editor, retained| {
             let netOutput = node_handle(editor, Editor::OUTPUTS);
-            info.set("info", || Ok(softaclGraphInfo { name: kept.text(&editor.name), opset: editor.opset, netOutput }))
+            info.set("info", || {
+                Ok(softaclGraphInfo { name: retained.text(&editor.name), opset: editor.opset, netOutput })
+            })
         })
     })
 }
@@ -49,10 +51,10 @@ pub unsafe extern "C" fn softaclGraphGetNodes(
     count: Out<usize>,
 ) -> aclError {
     boundary("softaclGraphGetNodes", || {
-        reading(graph, |editor, kept| {
+        reading(graph, |editor, retained| {
             let listed: Vec<_> = editor.nodes().map(|id| node_handle(editor, id)).collect();
             count.required("count")?.write(listed.len());
-            nodes.set("nodes", || Ok(kept.list(listed)))
+            nodes.set("nodes", || Ok(retained.list(listed)))
         })
     })
 }
@@ -64,12 +66,12 @@ pub unsafe extern "C" fn softaclNodeGetInfo(
     info: Out<softaclNodeInfo>,
 ) -> aclError {
     boundary("softaclNodeGetInfo", || {
-        reading(graph, |editor, kept| {
+        reading(graph, |editor, retained| {
             let entry = editor.entry(node_id(editor, node)?).map_err(refused)?;
             info.required("info")?.write(softaclNodeInfo {
-                name: kept.text(&entry.node.name),
-                domain: kept.text(&entry.node.domain),
-                opType: kept.text(&entry.node.op_type),
+                name: retained.text(&entry.node.name),
+                domain: retained.text(&entry.node.domain),
+                opType: retained.text(&entry.node.op_type),
                 opset: editor.opset_of(&entry.node),
                 inputCount: entry.inputs.len(),
                 outputCount: entry.outputs.len(),
@@ -102,11 +104,11 @@ pub unsafe extern "C" fn softaclNodeGetAttrNames(
     count: Out<usize>,
 ) -> aclError {
     boundary("softaclNodeGetAttrNames", || {
-        reading(graph, |editor, kept| {
+        reading(graph, |editor, retained| {
             let attributes = &editor.entry(node_id(editor, node)?).map_err(refused)?.node.attributes.0;
             count.required("count")?.write(attributes.len());
-            let addresses = attributes.keys().map(|name| kept.text(name).expose_provenance());
-            names.set("names", || Ok(kept.list(addresses.collect()).cast()))
+            let addresses = attributes.keys().map(|name| retained.text(name).expose_provenance());
+            names.set("names", || Ok(retained.list(addresses.collect()).cast()))
         })
     })
 }
@@ -120,9 +122,9 @@ pub unsafe extern "C" fn softaclNodeGetAttr(
     attr: Out<softaclAttr>,
 ) -> aclError {
     boundary("softaclNodeGetAttr", || {
-        reading(graph, |editor, kept| {
+        reading(graph, |editor, retained| {
             let attributes = &editor.entry(node_id(editor, node)?).map_err(refused)?.node.attributes.0;
-            attr.set("attr", || Ok(softaclAttr::describing(attributes.get(&*name.text("name")?), kept)))
+            attr.set("attr", || Ok(softaclAttr::describing(attributes.get(&*name.text("name")?), retained)))
         })
     })
 }
@@ -135,10 +137,10 @@ pub unsafe extern "C" fn softaclGraphGetTensor(
     result: Out<softaclGraphTensor>,
 ) -> aclError {
     boundary("softaclGraphGetTensor", || {
-        reading(graph, |editor, kept| {
+        reading(graph, |editor, retained| {
             let port = tensor_of(editor, tensor)?;
             result.set("result", || {
-                Ok(softaclGraphTensor::describing(editor.declared(port).as_ref(), editor.constant(port), kept))
+                Ok(softaclGraphTensor::describing(editor.declared(port).as_ref(), editor.constant(port), retained))
             })
         })
     })
@@ -153,10 +155,12 @@ pub unsafe extern "C" fn softaclGraphGetReaders(
     count: Out<usize>,
 ) -> aclError {
     boundary("softaclGraphGetReaders", || {
-        reading(graph, |editor, kept| {
+        reading(graph, |editor, retained| {
             let listed = &editor.output(tensor_of(editor, tensor)?).map_err(refused)?.readers;
             count.required("count")?.write(listed.len());
-            readers.set("readers", || Ok(kept.list(listed.iter().map(|&reader| io_of(editor, Some(reader))).collect())))
+            readers.set("readers", || {
+                Ok(retained.list(listed.iter().map(|&reader| io_of(editor, Some(reader))).collect()))
+            })
         })
     })
 }

@@ -4,9 +4,9 @@
 
 use std::sync::Arc;
 
+use super::callback_pass::{self, CallbackPass};
 use super::callbacks::{softaclMatch, softaclPassContext};
 use super::data::softaclGraph;
-use super::foreign::{self, Foreign};
 use super::handles::*;
 use super::{optional_text, refused};
 use crate::commands;
@@ -129,7 +129,8 @@ pub unsafe extern "C" fn softaclPassRegister(registration: In<softaclPassRegistr
         let stages = [Stage::BeforeInferShape, Stage::AfterInferShape, Stage::AfterBuiltIn, Stage::AfterOptimize];
         let (stage, kind) = (stages[given.stage.get("stage")? as usize], given.decoded_kind()?);
         let (callbacks, user_data) = (given.callbacks, given.userData as usize);
-        let create: Factory = Box::new(move |context| Ok(Box::new(Foreign::create(callbacks, user_data, context)?)));
+        let create: Factory =
+            Box::new(move |context| Ok(Box::new(CallbackPass::create(callbacks, user_data, context)?)));
         registry::register(Registration { key, name, stage, kind, create }).map_err(refused)
     })
 }
@@ -226,7 +227,7 @@ pub unsafe extern "C" fn softaclAtcMainWithPasses(
     // SAFETY: the C caller's contract.
     let call_load = |context| load.map_or(ACL_SUCCESS, |load| unsafe { load(context) });
     let load_passes = || {
-        let loaded = foreign::call(&standalone_context(), "cannot load the passes", call_load);
+        let loaded = callback_pass::call(&standalone_context(), "cannot load the passes", call_load);
         loaded.map_err(|error| Code::PassNotLoaded.because(error.message))
     };
     commands::run(|words| cli::atc::main_with_passes(words, load_passes), argc, &argv.cast())

@@ -19,7 +19,7 @@ use std::path::PathBuf;
 
 use clap::Parser;
 
-use outcome::{Outcome, complain};
+use outcome::{Outcome, print_error};
 use sys::inputs::protecting_inputs;
 
 /// A software AscendCL device.
@@ -77,7 +77,7 @@ pub fn main(words: Vec<OsString>) -> i32 {
         Err(usage) => usage.print().map(|()| usage.exit_code()).map_err(Into::into),
     });
     outcome.unwrap_or_else(|error| {
-        complain(&error.to_string());
+        print_error(&error.to_string());
         1
     })
 }

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::outcome::{Outcome, complain};
+use crate::outcome::{Outcome, print_error};
 use inspect::dump::file;
 use inspect::npy;
 use sys::file::{map_file, write_with_folders};
@@ -38,7 +38,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
             match convert(&dump, &stem) {
                 Ok(count) => (converted, tensors) = (converted + 1, tensors + count),
                 Err(error) => {
-                    complain(&format!("{}: {error}", dump.display()));
+                    print_error(&format!("{}: {error}", dump.display()));
                     status = 1;
                 }
             }

@@ -7,6 +7,6 @@ use sys::text::print_notice;
 /// The exit status, or what went wrong.
 pub type Outcome = Result<i32, Box<dyn Error>>;
 
-pub fn complain(text: &str) {
+pub fn print_error(text: &str) {
     print_notice(format_args!("softacl: {text}"));
 }

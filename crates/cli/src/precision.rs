@@ -64,12 +64,12 @@ pub fn run(arguments: &Arguments) -> Outcome {
 }
 
 /// An input file.
-enum Given {
+enum InputFile {
     Array(Tensor),
     Raw(Bytes),
 }
 
-impl Given {
+impl InputFile {
     fn as_type(&self, ty: &TensorType) -> Result<Tensor, Box<dyn Error>> {
         match self {
             Self::Array(tensor) if tensor.ty() == ty => Ok(tensor.clone()),
@@ -100,9 +100,9 @@ fn read_inputs(model: &CompiledModel, arguments: &Arguments) -> Result<Vec<Tenso
         return Err(format!("the model needs a file for each of {names:?}, and {} are given", paths.len()).into());
     }
     let at = |index: usize, error: Box<dyn Error>| format!("{}: {error}", paths[index].display());
-    let open = |index: usize| -> Result<Given, Box<dyn Error>> {
+    let open = |index: usize| -> Result<InputFile, Box<dyn Error>> {
         let bytes = sys::file::map_file(&paths[index])?;
-        Ok(npy::read(&bytes)?.map_or(Given::Raw(bytes), Given::Array))
+        Ok(npy::read(&bytes)?.map_or(InputFile::Raw(bytes), InputFile::Array))
     };
     let files =
         (0..paths.len()).map(|index| open(index).map_err(|error| at(index, error))).collect::<Result<Vec<_>, _>>()?;

@@ -71,16 +71,16 @@ fn save(model: &CompiledModel, path: &Path, plain: &Path, placement: WeightPlace
     if placement == WeightPlacement::OneFile {
         let is_other = |other: &PathBuf| other != path && (path == plain || !is_same_file(other, path));
         let mut others = range_models_beside(plain).into_iter().chain([plain.to_owned()]).filter(is_other);
-        let has_claim =
+        let uses_name =
             |other: PathBuf| Container::open(&other).is_ok_and(|om| om.uses_combined_weights(&weights_name));
         // These are looked at, and do not become inputs of the compile.
-        if protecting_inputs(|| others.any(has_claim)) {
+        if protecting_inputs(|| others.any(uses_name)) {
             weights_name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         }
     }
     // Each external weight holds a descriptor until the commit.
     raise_open_file_limit();
-    model.draft(path, placement, &weights_name, &mut files)?;
+    model.stage(path, placement, &weights_name, &mut files)?;
     files.commit()
 }
 

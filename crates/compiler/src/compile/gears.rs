@@ -22,9 +22,9 @@ pub struct GearList {
 pub fn parse(flags: &Flags, format: Format, shapes: &mut [InputShape]) -> Result<Option<GearList>> {
     let mut given = FLAGS.iter().filter_map(|&(flag, kind)| Some((flag, kind, flags.text(flag)?)));
     let Some((flag, kind, text)) = given.next() else { return Ok(None) };
-    let rival = given.next().map(|other| other.0).or(Some("input_shape_range").filter(|range| flags.has(range)));
-    if let Some(rival) = rival {
-        return Err(Code::TwoKindsOfGear.because(format!("--{flag} cannot be combined with --{rival}")));
+    let conflict = given.next().map(|other| other.0).or(Some("input_shape_range").filter(|range| flags.has(range)));
+    if let Some(conflict) = conflict {
+        return Err(Code::TwoKindsOfGear.because(format!("--{flag} cannot be combined with --{conflict}")));
     }
     let Some(typed_shapes) = flags.text("input_shape") else {
         return Err(Code::EmptyFlag.because(format!("--{flag} needs --input_shape, with -1 on the axes that vary")));
@@ -34,9 +34,9 @@ pub fn parse(flags: &Flags, format: Format, shapes: &mut [InputShape]) -> Result
     require!(!has_range, RangeWithGears, "--input_shape cannot hold a range (~) together with --{flag}");
 
     let width = match kind {
-        GearKind::Batch => claim_batch(shapes)?,
-        GearKind::ImageSize => claim_image(shapes, format)?,
-        GearKind::Dims => claim_all(shapes)?,
+        GearKind::Batch => assign_batch_axis(shapes)?,
+        GearKind::ImageSize => assign_image_axes(shapes, format)?,
+        GearKind::Dims => assign_open_axes(shapes)?,
     };
     let mut values = Vec::new();
     for gear in items(&text, if kind == GearKind::Batch { ',' } else { ';' }) {
@@ -65,7 +65,7 @@ fn open_axes(shape: &InputShape) -> Vec<usize> {
 }
 
 /// Gives the gear's values to these axes of every input with a -1. Fails with the input whose -1s are elsewhere.
-fn claim(shapes: &mut [InputShape], axes: &[usize], rank: Option<usize>) -> std::result::Result<bool, String> {
+fn assign_axes(shapes: &mut [InputShape], axes: &[usize], rank: Option<usize>) -> std::result::Result<bool, String> {
     let mut found = false;
     for shape in shapes.iter_mut().filter(|shape| shape.axes.contains(&Axis::OPEN)) {
         if open_axes(shape) != axes || rank.is_some_and(|rank| rank != shape.axes.len()) {
@@ -77,15 +77,15 @@ fn claim(shapes: &mut [InputShape], axes: &[usize], rank: Option<usize>) -> std:
     Ok(found)
 }
 
-fn claim_batch(shapes: &mut [InputShape]) -> Result<usize> {
-    let found = claim(shapes, &[0], None).map_err(|name| {
+fn assign_batch_axis(shapes: &mut [InputShape]) -> Result<usize> {
+    let found = assign_axes(shapes, &[0], None).map_err(|name| {
         Code::BatchAxis.because(format!("with --dynamic_batch_size only the first axis may be -1, unlike in '{name}'"))
     })?;
     require!(found, NoBatchAxis, "--dynamic_batch_size needs -1 on the first axis of an input in --input_shape");
     Ok(1)
 }
 
-fn claim_image(shapes: &mut [InputShape], format: Format) -> Result<usize> {
+fn assign_image_axes(shapes: &mut [InputShape], format: Format) -> Result<usize> {
     let rule = "--dynamic_image_size needs -1 on both H and W of a 4-D NCHW or NHWC input, and nowhere else";
     let axes = match format {
         Format::Nchw => [2, 3],
@@ -93,12 +93,12 @@ fn claim_image(shapes: &mut [InputShape], format: Format) -> Result<usize> {
         _ => return Err(Code::ImageAxes.because(format!("{rule}; --input_format is {format}"))),
     };
     let found =
-        claim(shapes, &axes, Some(4)).map_err(|name| Code::ImageAxes.because(format!("{rule}; see '{name}'")))?;
+        assign_axes(shapes, &axes, Some(4)).map_err(|name| Code::ImageAxes.because(format!("{rule}; see '{name}'")))?;
     require!(found, ImageAxes, "{rule}");
     Ok(2)
 }
 
-fn claim_all(shapes: &mut [InputShape]) -> Result<usize> {
+fn assign_open_axes(shapes: &mut [InputShape]) -> Result<usize> {
     let mut count = 0;
     for axis in shapes.iter_mut().flat_map(|shape| &mut shape.axes).filter(|axis| **axis == Axis::OPEN) {
         *axis = Axis::Gear(count);

@@ -120,7 +120,7 @@ impl Container {
             return Err(unreadable(io::Error::other("the file is empty")));
         }
         if is_git_lfs_pointer(&image) {
-            return Err(OmError::Foreign(what_else(&image)));
+            return Err(OmError::Foreign(identify_foreign(&image)));
         }
         Self::parse(image)
     }
@@ -136,7 +136,7 @@ impl Container {
         if image.len() < HEADER_BYTES {
             return Err(OmError::TooShort(image.len()));
         }
-        let mut fields = image.strip_prefix(MAGIC).ok_or_else(|| OmError::Foreign(what_else(&image)))?;
+        let mut fields = image.strip_prefix(MAGIC).ok_or_else(|| OmError::Foreign(identify_foreign(&image)))?;
         let (version, count) = (fields.get_u32_le(), fields.get_u32_le() as usize);
         let (recorded, checksum) = (fields.get_u64_le(), fields.get_u64_le());
         if version > VERSION {
@@ -206,7 +206,7 @@ fn looks_random(image: &[u8]) -> bool {
     image.iter().take(HEADER_BYTES).collect::<HashSet<_>>().len() > HEADER_BYTES / 2
 }
 
-fn what_else(image: &[u8]) -> &'static str {
+fn identify_foreign(image: &[u8]) -> &'static str {
     match image {
         [b'I', b'M', b'O', b'D', ..] => "from the vendor's compiler; `softacl info` describes such a file",
         [b'P', b'I', b'C', b'O', ..] => "for a HiSilicon camera chip; compile its ONNX source with softacl's atc",

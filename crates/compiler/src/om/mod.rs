@@ -94,12 +94,12 @@ impl CompiledModel {
     /// Writes the file and any external weights, which go to `weight/` beside it: all of them, or none.
     pub fn save(&self, path: &Path, placement: WeightPlacement) -> io::Result<()> {
         let mut files = AtomicFileSet::making_folders();
-        self.draft(path, placement, &self.description.name, &mut files)?;
+        self.stage(path, placement, &self.description.name, &mut files)?;
         files.commit()
     }
 
     /// Adds what `save` would put in place. A file of combined weights is named after `weights_name`.
-    pub fn draft(
+    pub fn stage(
         &self,
         path: &Path,
         placement: WeightPlacement,
@@ -109,7 +109,7 @@ impl CompiledModel {
         let mut collector = WeightCollector::default();
         let graph = graph::write(&self.graph, &mut collector);
         let layout = collector.lay_out(placement, weights_name);
-        layout.draft_external(&ExternalWeights::folder_beside(path), files)?;
+        layout.stage_external(&ExternalWeights::folder_beside(path), files)?;
         files.write(path, |out| self.write_with(&graph, &layout, out))
     }
 

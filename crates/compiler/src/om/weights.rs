@@ -129,7 +129,7 @@ impl<'a> Layout<'a> {
         self.files.get("").map(|contents| contents.parts.clone()).unwrap_or_default()
     }
 
-    pub fn draft_external(&self, folder: &Path, files: &mut AtomicFileSet) -> io::Result<()> {
+    pub fn stage_external(&self, folder: &Path, files: &mut AtomicFileSet) -> io::Result<()> {
         for (name, contents) in self.files.iter().filter(|(name, _)| !name.is_empty()) {
             files.write(&folder.join(name), |out| {
                 contents.parts.iter().try_for_each(|part| out.write_all(part))?;
@@ -146,16 +146,16 @@ pub fn read(table: &WeightTable, embedded: Bytes, external: &ExternalWeights) ->
     let mut files = HashMap::from([("", (embedded, 0))]);
     let mut tensors = Vec::new();
     for record in &table.weights {
-        let blame = |problem: String| match record.file.as_str() {
+        let error_of = |problem: String| match record.file.as_str() {
             "" => OmError::Corrupt(problem),
             file => OmError::ExternalWeight { file: file.to_owned(), problem },
         };
         let (bytes, end) = match files.entry(&record.file) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert((external.contents(&record.file).map_err(blame)?, 0)),
+            Entry::Vacant(new) => new.insert((external.contents(&record.file).map_err(error_of)?, 0)),
         };
         let checked = !external.supplied.contains_key(&record.file);
-        tensors.push(read_one(record, bytes, end, checked).map_err(blame)?);
+        tensors.push(read_one(record, bytes, end, checked).map_err(error_of)?);
         note_copied(record.length as usize);
     }
     Ok(tensors)

@@ -3,25 +3,25 @@
 use bytes::Bytes;
 
 use super::external::ExternalData;
-use super::limits::Allowance;
+use super::limits::ExpansionBudget;
 use super::proto::{AttributeProto, AttributeType};
 use super::tensors;
 use ops::Attribute;
 use sys::encoding::escape_invalid;
 use tensor::{Error, Result};
 
-pub fn convert(proto: AttributeProto, external: &mut ExternalData, allowance: &mut Allowance) -> Result<Attribute> {
+pub fn convert(proto: AttributeProto, external: &mut ExternalData, budget: &mut ExpansionBudget) -> Result<Attribute> {
     let text = |bytes: &Bytes| escape_invalid(bytes).into_owned();
     Ok(match kind(&proto) {
         AttributeType::Float => proto.f.unwrap_or_default().into(),
         AttributeType::Int => proto.i.unwrap_or_default().into(),
         AttributeType::String => text(&proto.s.unwrap_or_default()).into(),
-        AttributeType::Tensor => tensors::dense(proto.t.unwrap_or_default(), external, allowance)?.into(),
+        AttributeType::Tensor => tensors::dense(proto.t.unwrap_or_default(), external, budget)?.into(),
         AttributeType::Floats => proto.floats.into(),
         AttributeType::Ints => proto.ints.into(),
         AttributeType::Strings => Attribute::Texts(proto.strings.iter().map(text).collect()),
         AttributeType::SparseTensor => {
-            tensors::sparse(proto.sparse_tensor.unwrap_or_default(), external, allowance)?.into()
+            tensors::sparse(proto.sparse_tensor.unwrap_or_default(), external, budget)?.into()
         }
         AttributeType::Undefined => return Err(Error::unsupported("attributes of its kind are not supported")),
     })

@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use bytes::Bytes;
 
-use super::limits::Allowance;
+use super::limits::ExpansionBudget;
 use super::proto::StringEntry;
 use sys::encoding::encode_name;
 use sys::file::{folder_of, map_file};
@@ -32,7 +32,7 @@ impl ExternalData {
     }
 
     /// The bytes that `entries` point to, for a tensor of `needed` bytes.
-    pub fn read(&mut self, entries: &[StringEntry], needed: usize, allowance: &mut Allowance) -> Result<Bytes> {
+    pub fn read(&mut self, entries: &[StringEntry], needed: usize, budget: &mut ExpansionBudget) -> Result<Bytes> {
         let entry = |key: &str| entries.iter().find(|entry| entry.key == key).map(|entry| entry.value.as_str());
         let number = |key: &str| {
             let invalid = |_| Error::invalid(format!("its external data has an invalid {key}"));
@@ -48,7 +48,7 @@ impl ExternalData {
         let start = number("offset")?.unwrap_or(0);
         let end = start.saturating_add(number("length")?.filter(|&length| length > 0).unwrap_or(needed));
         ensure!(end <= file.len(), "external data '{location}' has {} bytes, but {end} are needed", file.len());
-        allowance.spend((end - start).saturating_sub(self.unclaimed))?;
+        budget.spend((end - start).saturating_sub(self.unclaimed))?;
         self.unclaimed = self.unclaimed.saturating_sub(end - start);
         Ok(file.slice(start..end))
     }

@@ -17,7 +17,7 @@ pub struct Place {
 struct Frame {
     graph: Graph,
     /// This graph's stand-in for each value of the enclosing one that it reads.
-    stand_ins: HashMap<ValueId, ValueId>,
+    captured_inputs: HashMap<ValueId, ValueId>,
     captures: Vec<ValueId>,
 }
 
@@ -31,8 +31,8 @@ impl Frames {
 
     /// Gives the innermost graph, and the values of the enclosing one that are its last inputs.
     pub fn close(&mut self) -> Result<(Graph, Vec<ValueId>)> {
-        let Frame { mut graph, stand_ins, captures } = self.0.pop().expect("a graph is open");
-        graph.inputs.extend(captures.iter().map(|outer| stand_ins[outer]));
+        let Frame { mut graph, captured_inputs, captures } = self.0.pop().expect("a graph is open");
+        graph.inputs.extend(captures.iter().map(|outer| captured_inputs[outer]));
         sort_nodes(&mut graph)?;
         Ok((graph, captures))
     }
@@ -46,9 +46,9 @@ impl Frames {
     }
 
     /// The innermost graph's id for a value, which is handed down through every graph in between.
-    pub fn reach(&mut self, place: Place) -> ValueId {
+    pub fn resolve(&mut self, place: Place) -> ValueId {
         (place.depth + 1..self.0.len()).fold(place.id, |outer, depth| {
-            if let Some(&known) = self.0[depth].stand_ins.get(&outer) {
+            if let Some(&known) = self.0[depth].captured_inputs.get(&outer) {
                 return known;
             }
             let value = self.0[depth - 1].graph.value(outer).clone();
@@ -58,7 +58,7 @@ impl Frames {
                 frame.captures.push(outer);
             }
             let inner = frame.graph.add_value(value);
-            frame.stand_ins.insert(outer, inner);
+            frame.captured_inputs.insert(outer, inner);
             inner
         })
     }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::external::ExternalData;
 use super::frames::{Frames, Place};
-use super::limits::{Allowance, MAX_EXPANSION, MAX_NESTING, MAX_NODES};
+use super::limits::{ExpansionBudget, MAX_EXPANSION, MAX_NESTING, MAX_NODES};
 use super::proto::*;
 use super::{attributes, tensors};
 use crate::ir::{Graph, Node, Subgraph, Value, ValueId, Variable, plain_domain};
@@ -77,7 +77,7 @@ struct Importer<'a> {
     variables: Vec<(ValueId, Tensor)>,
     frames: Frames,
     external: ExternalData,
-    allowance: Allowance,
+    budget: ExpansionBudget,
     nodes_seen: usize,
     unsupported: Vec<Error>,
 }
@@ -95,7 +95,7 @@ pub fn import(model: &ModelProto, main: &GraphProto, path: Option<&Path>, variab
         variables: Vec::new(),
         frames: Frames::default(),
         external: ExternalData::beside(path),
-        allowance: Allowance(MAX_EXPANSION),
+        budget: ExpansionBudget(MAX_EXPANSION),
         nodes_seen: 0,
         unsupported: Vec::new(),
     };
@@ -147,7 +147,7 @@ impl Importer<'_> {
             let declared = match tensors::declared(&info) {
                 // A subgraph's inputs get their types from its node.
                 Err(_) if scope.depth > 0 => None,
-                result => self.tolerate(result, || format!("input '{}'", info.name))?,
+                result => self.defer_unsupported(result, || format!("input '{}'", info.name))?,
             };
             let id = self.define(&mut scope, &info.name, Value { declared, ..Value::default() })?;
             self.frames.graph().inputs.push(id);
@@ -160,11 +160,11 @@ impl Importer<'_> {
             }
         }
         let longest_name = source_nodes.iter().map(|node| node.name.len()).max().unwrap_or(0);
-        self.allowance.spend(longest_name.saturating_mul(proto.output.len()))?;
+        self.budget.spend(longest_name.saturating_mul(proto.output.len()))?;
         for bytes in &proto.output {
             let name = decode::<ValueInfoProto>(bytes)?.name;
             let place = scope.find(&name)?.ok_or_else(|| Error::invalid("an output has no name"))?;
-            let id = self.frames.reach(place);
+            let id = self.frames.resolve(place);
             self.frames.graph().outputs.push(id);
         }
         Ok(source_nodes)
@@ -174,20 +174,20 @@ impl Importer<'_> {
         for bytes in &proto.initializer {
             let tensor: TensorProto = decode(bytes)?;
             let name = tensor.name.clone();
-            let tensor = tensors::dense(tensor, &mut self.external, &mut self.allowance);
+            let tensor = tensors::dense(tensor, &mut self.external, &mut self.budget);
             self.initializer(scope, &name, tensor)?;
         }
         for bytes in &proto.sparse_initializer {
             let tensor: SparseTensorProto = decode(bytes)?;
             let name = tensor.values.name.clone();
-            let tensor = tensors::sparse(tensor, &mut self.external, &mut self.allowance);
+            let tensor = tensors::sparse(tensor, &mut self.external, &mut self.budget);
             self.initializer(scope, &name, tensor)?;
         }
         Ok(())
     }
 
     fn initializer(&mut self, scope: &mut Scope<'_>, name: &str, tensor: Result<Tensor>) -> Result<()> {
-        let tensor = self.tolerate(tensor, || format!("initializer '{name}'"))?.unwrap_or_else(placeholder);
+        let tensor = self.defer_unsupported(tensor, || format!("initializer '{name}'"))?.unwrap_or_else(placeholder);
         // As in ONNX Runtime, the last of several with one name wins.
         scope.names.remove(name);
         if scope.depth == 0 && self.variable_names.iter().any(|variable| variable == name) {
@@ -199,7 +199,7 @@ impl Importer<'_> {
     }
 
     /// Notes what is unsupported and goes on, so that one compile reports all of it.
-    fn tolerate<T>(&mut self, result: Result<T>, place: impl FnOnce() -> String) -> Result<Option<T>> {
+    fn defer_unsupported<T>(&mut self, result: Result<T>, place: impl FnOnce() -> String) -> Result<Option<T>> {
         match result.map_err(|error| error.within(place())) {
             Err(error) if error.kind == ErrorKind::Unsupported => {
                 self.unsupported.push(error);
@@ -210,7 +210,7 @@ impl Importer<'_> {
     }
 
     fn define(&mut self, scope: &mut Scope<'_>, name: &str, value: Value) -> Result<ValueId> {
-        self.allowance.spend(scope.prefix.len())?;
+        self.budget.spend(scope.prefix.len())?;
         let place = self.frames.add(Value { name: scope.qualified(name), ..value });
         ensure!(scope.names.insert(name.to_owned(), Some(place)).is_none(), "'{name}' is defined twice");
         Ok(place.id)
@@ -233,7 +233,7 @@ impl Importer<'_> {
                 node.name = scope.qualified(&node.name);
             }
             // Each output and subgraph gets a name that starts with the node's.
-            self.allowance.spend(node.name.len().saturating_mul(1 + node.output.len() + node.attribute.len()))?;
+            self.budget.spend(node.name.len().saturating_mul(1 + node.output.len() + node.attribute.len()))?;
             let is_constant = node.domain.is_empty() && node.op_type == "Constant";
             let constant = is_constant.then(|| self.constant(&node, scope)).transpose()?;
             let mut outputs = Vec::new();
@@ -262,13 +262,13 @@ impl Importer<'_> {
         if self.unsupported.len() > known_problems {
             return Ok(placeholder());
         }
-        Ok(self.tolerate(attributes.constant(), || label(node))?.unwrap_or_else(placeholder))
+        Ok(self.defer_unsupported(attributes.constant(), || label(node))?.unwrap_or_else(placeholder))
     }
 
     fn operator(&mut self, node: &NodeProto, outputs: &[Option<ValueId>], scope: &Scope<'_>) -> Result<()> {
         let opset = scope.opsets.get(node.domain.as_str()).copied();
         ensure!(opset.is_some() || !node.domain.is_empty(), "the model imports no opset for the ONNX domain");
-        let inputs = node.input.iter().map(|name| Ok(scope.find(name)?.map(|place| self.frames.reach(place))));
+        let inputs = node.input.iter().map(|name| Ok(scope.find(name)?.map(|place| self.frames.resolve(place))));
         let inputs = inputs.collect::<Result<_>>()?;
         let (attributes, subgraphs) = self.attributes(node, scope)?;
         let mut outputs = outputs.to_vec();
@@ -299,7 +299,7 @@ impl Importer<'_> {
             if ref_attr_name.is_empty() {
                 arguments.push((name, bytes.clone()));
             } else if let Some(given) = scope.arguments.get(&ref_attr_name) {
-                self.allowance.spend(given.len())?;
+                self.budget.spend(given.len())?;
                 if decode::<AttributeProto>(given)?.g.is_some() {
                     return Err(Error::unsupported("a graph cannot be passed to a function as an attribute"));
                 }
@@ -323,8 +323,10 @@ impl Importer<'_> {
                 subgraphs.push(Subgraph { role: name, graph, captures });
                 continue;
             }
-            let converted = attributes::convert(attribute, &mut self.external, &mut self.allowance);
-            if let Some(value) = self.tolerate(converted, || format!("attribute '{name}' of '{}'", node.name))? {
+            let converted = attributes::convert(attribute, &mut self.external, &mut self.budget);
+            if let Some(value) =
+                self.defer_unsupported(converted, || format!("attribute '{name}' of '{}'", node.name))?
+            {
                 attributes.0.insert(name, value);
             }
         }
@@ -339,7 +341,7 @@ impl Importer<'_> {
         outputs: &[Option<ValueId>],
         scope: &Scope<'_>,
     ) -> Result<()> {
-        self.allowance.spend(size + scope.opsets.len())?;
+        self.budget.spend(size + scope.opsets.len())?;
         let fits = call.input.len() <= function.input.len() && outputs.len() <= function.output.len();
         ensure!(fits, "it has more inputs or outputs than its function");
         let mut arguments = Arguments::from_iter(self.arguments(&function.attribute_proto, scope)?);
@@ -362,7 +364,7 @@ impl Importer<'_> {
         self.nodes(&function.node, &mut body)?;
         for (formal, &output) in function.output.iter().zip(outputs).filter(|(_, output)| output.is_some()) {
             let result = body.find(formal)?.ok_or_else(|| Error::invalid(format!("'{formal}' was left out")))?;
-            let inputs = vec![Some(self.frames.reach(result))];
+            let inputs = vec![Some(self.frames.resolve(result))];
 
             self.frames.graph().nodes.push(Node {
                 name: call.name.clone(),

@@ -12,9 +12,9 @@ pub const MAX_EXPANSION: usize = 2 << 30;
 pub const MAX_FILE_BYTES: usize = i32::MAX as usize;
 
 /// What remains of [`MAX_EXPANSION`].
-pub struct Allowance(pub usize);
+pub struct ExpansionBudget(pub usize);
 
-impl Allowance {
+impl ExpansionBudget {
     pub fn spend(&mut self, bytes: usize) -> Result<()> {
         ensure!(
             bytes <= self.0,

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::external::ExternalData;
-use super::limits::Allowance;
+use super::limits::ExpansionBudget;
 use super::proto::{DimensionProto, SparseTensorProto, TensorProto, ValueInfoProto};
 use crate::ir::{Declared, Dim};
 use sys::file::note_copied;
@@ -33,10 +33,10 @@ fn tensor_type(data_type: i32, dims: &[i64]) -> Result<TensorType> {
     Ok(ty)
 }
 
-pub fn dense(proto: TensorProto, external: &mut ExternalData, allowance: &mut Allowance) -> Result<Tensor> {
+pub fn dense(proto: TensorProto, external: &mut ExternalData, budget: &mut ExpansionBudget) -> Result<Tensor> {
     let ty = tensor_type(proto.data_type, &proto.dims)?;
     let bytes = if proto.data_location == EXTERNAL {
-        external.read(&proto.external_data, ty.bytes(), allowance)?
+        external.read(&proto.external_data, ty.bytes(), budget)?
     } else if proto.raw_data.is_empty() {
         typed_fields(&proto, ty.dtype)
     } else {
@@ -68,10 +68,10 @@ fn typed_fields(proto: &TensorProto, dtype: DType) -> Bytes {
     }
 }
 
-pub fn sparse(proto: SparseTensorProto, external: &mut ExternalData, allowance: &mut Allowance) -> Result<Tensor> {
+pub fn sparse(proto: SparseTensorProto, external: &mut ExternalData, budget: &mut ExpansionBudget) -> Result<Tensor> {
     let ty = tensor_type(proto.values.data_type, &proto.dims)?;
-    allowance.spend(ty.bytes())?;
-    let (values, indices) = (dense(proto.values, external, allowance)?, dense(proto.indices, external, allowance)?);
+    budget.spend(ty.bytes())?;
+    let (values, indices) = (dense(proto.values, external, budget)?, dense(proto.indices, external, budget)?);
     // Each index is a position among all elements, or a row of coordinates.
     let bounds = if indices.ty().rank() == 2 { ty.dims.to_vec() } else { vec![ty.count()] };
     let indices = indices.view().to_i64s()?;

@@ -9,7 +9,7 @@ use crate::ir::{Graph, Node, plain_domain};
 use tensor::Result;
 
 pub fn apply(instance: &Instance, graph: &mut Graph, context: &Arc<Context>) -> Result<()> {
-    let run = Application { pass: &*instance.pass, context };
+    let run = PassRun { pass: &*instance.pass, context };
     match &instance.registration.kind {
         Kind::WholeGraph => visit(graph, true, &|graph, is_main| run.pass.run(graph, is_main, context)),
         Kind::Pattern => {
@@ -48,12 +48,12 @@ fn has_type(node: &Node, op_type: &str) -> bool {
     }
 }
 
-struct Application<'a> {
+struct PassRun<'a> {
     pass: &'a dyn Pass,
     context: &'a Arc<Context>,
 }
 
-impl Application<'_> {
+impl PassRun<'_> {
     /// A pattern never sees the nodes that it has put in, so it cannot go on for ever.
     fn fuse(&self, editor: &SharedEditor, pattern: &Pattern) -> Result<()> {
         let (roots, limit) = {
@@ -65,7 +65,7 @@ impl Application<'_> {
             let mut search = pattern.search(root, limit);
             let mut next = || search.next(&editor.lock());
             while let Some(found) = next() {
-                if self.offer(editor, &found)? {
+                if self.try_replace(editor, &found)? {
                     break;
                 }
             }
@@ -84,13 +84,13 @@ impl Application<'_> {
                 let outputs = (0..graph.at(id).outputs.len()).map(|index| id.port(index)).collect();
                 Match { nodes: vec![id], inputs: graph.at(id).inputs.clone(), outputs, ..Match::default() }
             };
-            self.offer(editor, &found)?;
+            self.try_replace(editor, &found)?;
         }
         Ok(())
     }
 
     /// Says whether the match was replaced.
-    fn offer(&self, editor: &SharedEditor, found: &Match) -> Result<bool> {
+    fn try_replace(&self, editor: &SharedEditor, found: &Match) -> Result<bool> {
         self.context.count(1, 0);
         let replace = || {
             if !self.pass.accepts(editor, found, self.context)? || !editor.lock().can_fuse(&found.nodes) {

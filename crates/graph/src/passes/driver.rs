@@ -56,7 +56,8 @@ impl Driver {
 
     fn run_checked(&self, pass: &Arc<Registration>, graph: &mut Graph, context: &Arc<Context>) -> Result<()> {
         // What the source says about its inputs and outputs is needed later, to describe the model.
-        let claims: Vec<Option<Declared>> = ports(graph).iter().map(|&id| graph.value(id).declared.clone()).collect();
+        let declarations: Vec<Option<Declared>> =
+            ports(graph).iter().map(|&id| graph.value(id).declared.clone()).collect();
         let resolver = &*self.environment.resolver;
         let before = self.shapes.annotate(graph, resolver);
         apply(&pass.clone().instantiate(context)?, graph, context)?;
@@ -64,9 +65,9 @@ impl Driver {
             let was_typed = before.iter().flatten().flatten().all(Option::is_some);
             let after = self.shapes.annotate(graph, resolver);
             // Replacing an unknown operator brings to light that some samples of a range never suited the model.
-            let is_excused = !was_typed && !self.shapes.exhaustive && after.iter().any(Result::is_ok);
+            let may_skip_failures = !was_typed && !self.shapes.exhaustive && after.iter().any(Result::is_ok);
             for (before, after) in before.into_iter().zip(after) {
-                let (Ok(before), false) = (before, is_excused && after.is_err()) else { continue };
+                let (Ok(before), false) = (before, may_skip_failures && after.is_err()) else { continue };
                 let after = after.map_err(|error| error.within("the graph that it left does not fit together"))?;
                 for (position, pair) in before.into_iter().zip(after).enumerate() {
                     if let ((Some(old), Some(new)), Kind::Pattern | Kind::Decompose(_)) = (pair, &pass.kind) {
@@ -75,8 +76,8 @@ impl Driver {
                 }
             }
         }
-        for (id, claim) in ports(graph).into_iter().zip(claims) {
-            graph.values[id.0].declared = claim;
+        for (id, declared) in ports(graph).into_iter().zip(declarations) {
+            graph.values[id.0].declared = declared;
         }
         Ok(())
     }

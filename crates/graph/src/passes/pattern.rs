@@ -67,7 +67,7 @@ impl Pattern {
             let output = graph.output(port)?;
             ensure!(graph.at(port.node).computes() || !output.readers.is_empty(), "nothing reads '{}'", output.name);
         }
-        let steps = steps_from(&graph, root);
+        let steps = search_order(&graph, root);
         ensure!(steps.len() == operators, "its nodes are not all connected");
         Ok(Self { graph, captured, comparisons, steps })
     }
@@ -139,7 +139,7 @@ impl Pattern {
 }
 
 /// Orders the operators so that each is next to an earlier one. Producers come first, since they leave no choice.
-fn steps_from(graph: &Editor, root: NodeId) -> Vec<(NodeId, Link)> {
+fn search_order(graph: &Editor, root: NodeId) -> Vec<(NodeId, Link)> {
     let mut steps = vec![(root, Link::Root)];
     let mut placed = HashSet::from([root]);
     let (mut next_to_follow, mut choices) = (0, Vec::new());

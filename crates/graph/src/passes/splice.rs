@@ -15,7 +15,7 @@ impl Editor {
         let inside: HashSet<_> = nodes.iter().copied().collect();
         let sources = nodes.iter().flat_map(|&id| self.at(id).inputs.iter().flatten());
         let outer_sources = sources.filter(|source| !inside.contains(&source.node));
-        let Some(horizon) = outer_sources.map(|source| self.at(source.node).rank).max() else { return true };
+        let Some(highest_rank) = outer_sources.map(|source| self.at(source.node).rank).max() else { return true };
         let readers = nodes.iter().flat_map(|&id| self.at(id).readers());
         let mut pending: Vec<_> = readers.map(|reader| reader.node).filter(|id| !inside.contains(id)).collect();
         let mut seen = HashSet::new();
@@ -23,7 +23,7 @@ impl Editor {
             if inside.contains(&id) {
                 return false;
             }
-            if self.at(id).rank <= horizon && seen.insert(id) {
+            if self.at(id).rank <= highest_rank && seen.insert(id) {
                 pending.extend(self.at(id).readers().map(|reader| reader.node));
             }
         }

@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::integer::{Algebra, Int};
 use super::interval::{INFINITY, Interval};
-use super::value::{Element, Known, Symbolic, axes_or_all, broadcast, is_followed, small_count};
+use super::value::{Element, Known, Symbolic, axes_or_all, broadcast, is_tracked, small_count};
 use tensor::DType;
 
 /// The broadcast dims of the listed inputs that are present.
@@ -131,7 +131,7 @@ pub fn cast<'a>(c: &Context<'_, 'a>) -> Known<'a> {
     let input = c.input(0)?;
     let elements = || {
         let to = match c.node.is("Cast") {
-            true => DType::from_onnx(c.int("to", 0)?).ok().filter(|&to| is_followed(to))?,
+            true => DType::from_onnx(c.int("to", 0)?).ok().filter(|&to| is_tracked(to))?,
             false => c.input(1)?.elements.as_ref()?.0,
         };
         let convert = |element: &Element<'a>| match *element {

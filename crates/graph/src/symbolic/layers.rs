@@ -53,16 +53,21 @@ pub fn conv<'a>(c: &Context<'_, 'a>, weights: usize) -> Option<Dims<'a>> {
 
 pub fn conv_transpose<'a>(c: &Context<'_, 'a>) -> Option<Dims<'a>> {
     let ([batch, _, image @ ..], [_, channels, kernel @ ..]) = (c.dims(0)?, c.dims(1)?) else { return None };
-    spread(c, [*batch, *channels * c.int("group", 1)?], image, kernel)
+    transposed_window(c, [*batch, *channels * c.int("group", 1)?], image, kernel)
 }
 
 pub fn max_unpool<'a>(c: &Context<'_, 'a>) -> Option<Dims<'a>> {
     let (leading, image) = c.dims(0)?.split_first_chunk()?;
-    if c.has(2) { c.ints(2) } else { spread(c, *leading, image, &c.attribute_ints("kernel_shape")?) }
+    if c.has(2) { c.ints(2) } else { transposed_window(c, *leading, image, &c.attribute_ints("kernel_shape")?) }
 }
 
 /// The dims after a transposed window.
-fn spread<'a>(c: &Context<'_, 'a>, leading: [Int<'a>; 2], image: &[Int<'a>], kernel: &[Int<'a>]) -> Option<Dims<'a>> {
+fn transposed_window<'a>(
+    c: &Context<'_, 'a>,
+    leading: [Int<'a>; 2],
+    image: &[Int<'a>],
+    kernel: &[Int<'a>],
+) -> Option<Dims<'a>> {
     let asked = c.attribute_list("output_shape")?;
     let side = |(axis, &size): (usize, &Int<'a>)| {
         if !asked.is_empty() {

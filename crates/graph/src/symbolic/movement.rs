@@ -125,7 +125,7 @@ pub fn concat<'a>(c: &Context<'_, 'a>, inputs: impl Iterator<Item = usize>) -> K
 }
 
 /// `input` with `len` entries along the axis, taken from `first` on at every `step`.
-fn cut<'a>(input: &Symbolic<'a>, axis: usize, first: Int<'a>, len: Int<'a>, step: i64) -> Symbolic<'a> {
+fn strided_slice<'a>(input: &Symbolic<'a>, axis: usize, first: Int<'a>, len: Int<'a>, step: i64) -> Symbolic<'a> {
     let mut dims = input.dims.clone();
     dims[axis] = len;
     input.gathered(dims, |position| {
@@ -154,7 +154,7 @@ pub fn split<'a>(c: &Context<'_, 'a>) -> Option<Vec<Known<'a>>> {
     let part = |len: Int<'a>| {
         let first = end;
         end = first + len;
-        Some(cut(input, axis, first, len, 1))
+        Some(strided_slice(input, axis, first, len, 1))
     };
     Some(lens.into_iter().map(part).collect())
 }
@@ -169,7 +169,7 @@ pub fn slice<'a>(c: &Context<'_, 'a>) -> Known<'a> {
             let axis = axis_in(axes.get(entry).copied().unwrap_or(entry as i64), input.dims.len())?;
             let (size, step) = (input.dims[axis], steps.get(entry).map_or(Some(1), |step| step.fixed()));
             let (first, len) = step.map_or((size.up_to(), size.up_to()), |step| sliced(c, size, start, end, step));
-            result = cut(&result, axis, first, len, step.unwrap_or(1));
+            result = strided_slice(&result, axis, first, len, step.unwrap_or(1));
         }
         Some(result)
     };

@@ -44,7 +44,7 @@ pub struct Symbolic<'a> {
 pub type Known<'a> = Option<Symbolic<'a>>;
 
 /// Whether elements of this type are followed.
-pub fn is_followed(dtype: DType) -> bool {
+pub fn is_tracked(dtype: DType) -> bool {
     !dtype.is_half() && dtype != DType::U64
 }
 
@@ -74,7 +74,7 @@ impl<'a> Symbolic<'a> {
                 Some(ints.map(|int| Element::Int(algebra.constant(int))).collect())
             }
         };
-        let elements = (is_followed(dtype) && tensor.ty().count() <= MAX_ELEMENTS).then(elements).flatten();
+        let elements = (is_tracked(dtype) && tensor.ty().count() <= MAX_ELEMENTS).then(elements).flatten();
         Self { elements: elements.map(|elements| (dtype, elements)), ..Self::of_dims(algebra, tensor.dims()) }
     }
 

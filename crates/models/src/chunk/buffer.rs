@@ -12,10 +12,10 @@ use tensor::DType;
 #[derive(Clone)]
 pub struct Buffer {
     range: Range,
-    hold: Arc<Hold>,
+    backing: Arc<Backing>,
 }
 
-enum Hold {
+enum Backing {
     Own {
         _allocation: Allocation,
     },
@@ -30,14 +30,14 @@ impl Buffer {
         let allocation = Allocation::for_library(device, bytes)?;
         allocation.span(bytes)?.fill([0; 4]);
         let range = Range::new(allocation.address(), bytes);
-        Ok(Self { range, hold: Arc::new(Hold::Own { _allocation: allocation }) })
+        Ok(Self { range, backing: Arc::new(Backing::Own { _allocation: allocation }) })
     }
 
     pub fn adopt(range: Range, dtype: DType) -> Result<Self> {
         let span = range.resolve().map_err(|error| error.within("the buffer to adopt"))?;
         let is_aligned = range.address.is_multiple_of(dtype.size());
         require!(is_aligned, ACL_ERROR_INVALID_PARAM, "{:#x} is not aligned for {dtype}", range.address);
-        Ok(Self { range, hold: Arc::new(Hold::Adopted { _span: span }) })
+        Ok(Self { range, backing: Arc::new(Backing::Adopted { _span: span }) })
     }
 
     pub fn range(&self) -> Range {
@@ -45,7 +45,7 @@ impl Buffer {
     }
 
     pub fn is_adopted(&self) -> bool {
-        matches!(*self.hold, Hold::Adopted { .. })
+        matches!(*self.backing, Backing::Adopted { .. })
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::Chunk;
-use super::contract::{Contract, Roles};
+use super::interface::{DecoderInterface, InputRoles};
 use crate::manager::described::Side;
 use error::require;
 use error::{Error, Result};
@@ -18,7 +18,7 @@ use tensor::DType;
 
 pub struct Decoder {
     chunks: Vec<Arc<Mutex<Chunk>>>,
-    contract: Contract,
+    interface: DecoderInterface,
     /// How many positions a token sees through `window_mask`, its own included.
     window: usize,
     batch_size: usize,
@@ -42,31 +42,31 @@ impl Decoder {
         locked.sort_by_key(|(index, _)| *index);
 
         let mut staged: Vec<Chunk> = locked.iter().map(|(_, chunk)| Chunk::clone(chunk)).collect();
-        let contract = Contract::of(&staged)?;
-        match (contract.roles.iter().any(|roles| roles.window_mask.is_some()), window) {
+        let interface = DecoderInterface::of(&staged)?;
+        match (interface.roles.iter().any(|roles| roles.window_mask.is_some()), window) {
             (true, 0) => return Err(Error::invalid_param("a chunk has a window_mask input, but slidingWindow is 0")),
             (false, 1..) => {
                 return Err(Error::invalid_param("slidingWindow is set, but no chunk has a window_mask input"));
             }
             _ => {}
         }
-        let batch_size = contract.batch_sizes[contract.batch_sizes.len() - 1];
+        let batch_size = interface.batch_sizes[interface.batch_sizes.len() - 1];
         let in_use = Arc::new(());
         let mut hidden_states = None;
-        for (index, (chunk, roles)) in staged.iter_mut().zip(&contract.roles).enumerate() {
+        for (index, (chunk, roles)) in staged.iter_mut().zip(&interface.roles).enumerate() {
             (chunk.initial, chunk.decoder) = (batch_size, Arc::downgrade(&in_use));
             let mut prepare = || {
                 chunk.require_uninitialized()?;
                 roles.caches.iter().zip(1..).try_for_each(|(&input, output)| chunk.link(input, output))?;
-                hidden_states.map_or(Ok(()), |record| chunk.set_input_from_buffer(0, record))?;
+                hidden_states.map_or(Ok(()), |buffer_info| chunk.set_input_from_buffer(0, buffer_info))?;
                 chunk.initialize()?;
                 clear_caches(chunk, roles)?;
-                chunk.record(Side::Output, 0)
+                chunk.buffer_info(Side::Output, 0)
             };
             hidden_states = Some(prepare().map_err(|error| in_chunk(error, index))?);
         }
         locked.into_iter().zip(staged).for_each(|((_, mut slot), chunk)| *slot = chunk);
-        Ok(Self { chunks, contract, window, batch_size, position: 0, logits: None, _in_use: in_use })
+        Ok(Self { chunks, interface, window, batch_size, position: 0, logits: None, _in_use: in_use })
     }
 
     pub fn batch_size(&self) -> usize {
@@ -78,11 +78,11 @@ impl Decoder {
     }
 
     pub fn context_length(&self) -> usize {
-        self.contract.context_length
+        self.interface.context_length
     }
 
     pub fn vocabulary_size(&self) -> usize {
-        self.contract.vocabulary_size
+        self.interface.vocabulary_size
     }
 
     /// Swaps every chunk, or none.
@@ -96,9 +96,9 @@ impl Decoder {
     /// Takes any number of tokens, each part through the smallest variant that holds it, or else the largest.
     pub fn feed(&mut self, tokens: &[i32]) -> Result<()> {
         self.check_tokens(tokens)?;
-        let largest = self.contract.batch_sizes[self.contract.batch_sizes.len() - 1];
+        let largest = self.interface.batch_sizes[self.interface.batch_sizes.len() - 1];
         for part in tokens.chunks(largest) {
-            self.swap(self.contract.batch_sizes.iter().copied().find(|&size| size >= part.len()).unwrap_or(largest))?;
+            self.swap(self.interface.batch_sizes.iter().copied().find(|&size| size >= part.len()).unwrap_or(largest))?;
             self.step(part)?;
         }
         Ok(())
@@ -127,7 +127,7 @@ impl Decoder {
             roles.window_mask.map_or(Ok(()), |input| write(chunk, input, &window_mask))?;
             chunk.run()
         })?;
-        let output = self.chunks[self.chunks.len() - 1].lock().record(Side::Output, 0)?;
+        let output = self.chunks[self.chunks.len() - 1].lock().buffer_info(Side::Output, 0)?;
         let row = self.vocabulary_size() * size_of::<f32>();
         self.logits = Some(Range::new(output.allocated.address + output.used - row, row));
         self.position += count;
@@ -145,8 +145,8 @@ impl Decoder {
         self.each_chunk(|chunk, roles| clear_caches(chunk, roles))
     }
 
-    fn each_chunk(&self, mut visit: impl FnMut(&mut Chunk, &Roles) -> Result<()>) -> Result<()> {
-        let mut chunks = self.chunks.iter().zip(&self.contract.roles).enumerate();
+    fn each_chunk(&self, mut visit: impl FnMut(&mut Chunk, &InputRoles) -> Result<()>) -> Result<()> {
+        let mut chunks = self.chunks.iter().zip(&self.interface.roles).enumerate();
         chunks.try_for_each(|(index, (chunk, roles))| visit(&mut chunk.lock(), roles).map_err(|e| in_chunk(e, index)))
     }
 
@@ -182,15 +182,15 @@ fn in_chunk(error: Error, index: usize) -> Error {
     error.within(format_args!("chunk {index}"))
 }
 
-fn clear_caches(chunk: &Chunk, roles: &Roles) -> Result<()> {
+fn clear_caches(chunk: &Chunk, roles: &InputRoles) -> Result<()> {
     for &cache in &roles.caches {
-        chunk.record(Side::Input, cache)?.allocated.resolve()?.fill([0; 4]);
+        chunk.buffer_info(Side::Input, cache)?.allocated.resolve()?.fill([0; 4]);
     }
     Ok(())
 }
 
 fn write<T: bytemuck::Pod>(chunk: &Chunk, input: usize, values: &[T]) -> Result<()> {
-    let address = chunk.record(Side::Input, input)?.allocated.address;
+    let address = chunk.buffer_info(Side::Input, input)?.allocated.address;
     Range::new(address, size_of_val(values)).resolve()?.write(bytemuck::cast_slice(values));
     Ok(())
 }

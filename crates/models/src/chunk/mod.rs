@@ -4,8 +4,8 @@
 //! chunks as a language model.
 
 mod buffer;
-mod contract;
 mod decoder;
+mod interface;
 mod variants;
 
 use std::fmt::Write;
@@ -43,7 +43,7 @@ pub struct Chunk {
 
 /// A buffer as callers see it.
 #[derive(Clone, Copy)]
-pub struct Record {
+pub struct BufferInfo {
     pub allocated: Range,
     pub used: usize,
 }
@@ -71,14 +71,14 @@ impl Chunk {
         if let Some(other) = linked.links[output].replace(input).filter(|&other| other != input) {
             return Err(Error::invalid_param(format!("output {output} is linked to input {other} already")));
         }
-        linked.check_outputs_apart()?;
+        linked.check_outputs_disjoint()?;
         *self = linked;
         Ok(())
     }
 
     /// Adopts the buffer before the chunk is initialised, and copies its used bytes afterwards.
-    pub fn set_input_from_buffer(&mut self, index: usize, record: Record) -> Result<()> {
-        let Record { allocated, used } = record;
+    pub fn set_input_from_buffer(&mut self, index: usize, buffer_info: BufferInfo) -> Result<()> {
+        let BufferInfo { allocated, used } = buffer_info;
         require!(used <= allocated.len, ACL_ERROR_INVALID_PARAM, "the buffer uses {used} of {} bytes", allocated.len);
         if self.current.is_some() {
             return self.set_input(index, &Range::new(allocated.address, used).resolve()?);
@@ -88,7 +88,7 @@ impl Chunk {
         require!(self.inputs[index].is_none(), ACL_ERROR_INVALID_PARAM, "input {index} has adopted a buffer already");
         let mut adopting = self.clone();
         adopting.inputs[index] = Some(Buffer::adopt(allocated, variant.ty(Side::Input, index)?.dtype)?);
-        adopting.check_outputs_apart()?;
+        adopting.check_outputs_disjoint()?;
         *self = adopting;
         Ok(())
     }
@@ -122,15 +122,15 @@ impl Chunk {
         self.current.ok_or_else(unready)
     }
 
-    pub fn record(&self, side: Side, index: usize) -> Result<Record> {
+    pub fn buffer_info(&self, side: Side, index: usize) -> Result<BufferInfo> {
         let used = self.variant()?.ty(side, index)?.bytes();
         let allocated = self.buffers(side)[index].as_ref().map(Buffer::range).unwrap_or_default();
-        Ok(Record { allocated, used })
+        Ok(BufferInfo { allocated, used })
     }
 
     /// Copies to the start of an input's buffer.
     pub fn set_input(&self, index: usize, source: &Span) -> Result<()> {
-        let allocated = self.record(Side::Input, index)?.allocated;
+        let allocated = self.buffer_info(Side::Input, index)?.allocated;
         let (given, room) = (source.len(), allocated.len);
         require!(given <= room, ACL_ERROR_INVALID_PARAM, "{given} bytes do not fit the {room} of input {index}");
         Range::new(allocated.address, given).resolve()?.copy_from(source);
@@ -171,7 +171,7 @@ impl Chunk {
         let mut text = format!("batch size {} of {:?}\n", variant.batch_size, self.variants.batch_sizes());
         for side in [Side::Input, Side::Output] {
             for (index, ty) in variant.types(side).iter().enumerate() {
-                let Record { allocated, used } = self.record(side, index)?;
+                let BufferInfo { allocated, used } = self.buffer_info(side, index)?;
                 let is_adopted = self.buffers(side)[index].as_ref().is_some_and(Buffer::is_adopted);
                 let note = match self.links.get(index).filter(|_| side == Side::Output) {
                     Some(Some(input)) => format!(", linked to input {input}"),
@@ -218,7 +218,7 @@ impl Chunk {
     }
 
     /// Two outputs in one place would overwrite each other.
-    fn check_outputs_apart(&self) -> Result<()> {
+    fn check_outputs_disjoint(&self) -> Result<()> {
         let links: Vec<_> =
             self.links.iter().enumerate().filter_map(|(output, input)| Some((output, (*input)?))).collect();
         for (position, &(output, input)) in links.iter().enumerate() {

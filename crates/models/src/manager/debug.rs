@@ -23,7 +23,7 @@ impl Model {
             "id": self.id,
             "name": self.described.name,
             "device": self.device.id,
-            "stream": self.home.lock().stream.as_ref().map(|stream| stream.id),
+            "stream": self.location.lock().stream.as_ref().map(|stream| stream.id),
             "bundle": self.bundle,
             "priority": self.priority(),
             "range_model": self.signature().ranged,

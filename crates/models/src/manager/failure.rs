@@ -122,7 +122,7 @@ impl Model {
     pub(super) fn report_failure(&self, operator: Option<FailedOperator>, error: &Error) {
         /// Counts down, away from the ids of real tasks.
         static TASKS: AtomicU32 = AtomicU32::new(u32::MAX - 1);
-        let stream = stream::get(self.home.lock().context.default_stream()).map_or(0, |stream| stream.id);
+        let stream = stream::get(self.location.lock().context.default_stream()).map_or(0, |stream| stream.id);
         let id = TaskId { device: self.device.id, stream, task: TASKS.fetch_sub(1, Relaxed) };
         self.failures.record(id, operator);
         let error = as_task_failure(error.clone()).within(format_args!("model {}", self.id));

@@ -13,7 +13,7 @@ use super::failure::Failures;
 use super::memory::{self, WeightHold, Work, reach};
 use super::scope::{Scope, Variables};
 use super::source::{Source, as_query_error};
-use super::{Home, Model, registry};
+use super::{Location, Model, registry};
 use compiler::compiled::{CompiledModel, Description};
 use compiler::om::{Container, ExternalWeights, OmError};
 use error::require;
@@ -167,7 +167,7 @@ impl Prepared {
             id,
             described: Arc::new(Described::new(description, Some(id), plans)),
             device: context.device,
-            home: Mutex::new(Home { context, stream: options.stream.clone() }),
+            location: Mutex::new(Location { context, stream: options.stream.clone() }),
             bundle,
             scope,
             variables,

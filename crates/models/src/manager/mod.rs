@@ -53,7 +53,7 @@ pub struct Model {
     pub id: u32,
     pub described: Arc<described::Described>,
     device: &'static Device,
-    home: Mutex<Home>,
+    location: Mutex<Location>,
     /// The id of the bundle that it was loaded from.
     pub bundle: Option<u32>,
     scope: Arc<scope::Scope>,
@@ -71,11 +71,11 @@ pub struct Model {
     activity: Mutex<Option<monitor::Activity>>,
     worker: Mutex<worker::Worker>,
     /// Set for a queue-driven model.
-    queues: OnceCell<queued::Wiring>,
+    queues: OnceCell<queued::QueueBindings>,
 }
 
 /// Where a model was loaded, or last recovered.
-struct Home {
+struct Location {
     context: Arc<Context>,
     /// The stream that its submitted requests run on.
     stream: Option<Arc<Stream>>,

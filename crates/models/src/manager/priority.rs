@@ -11,7 +11,7 @@ use error::{Error, Result};
 /// 0 is the most urgent.
 const LEAST_URGENT: u8 = 7;
 /// How long one run waits in all, so that urgent work can delay it but never starve it.
-const PATIENCE: Duration = Duration::from_millis(250);
+const MAX_WAIT: Duration = Duration::from_millis(250);
 
 pub fn checked(priority: i32) -> Result<u8> {
     let valid = u8::try_from(priority).ok().filter(|&priority| priority <= LEAST_URGENT);
@@ -21,7 +21,7 @@ pub fn checked(priority: i32) -> Result<u8> {
 pub struct Scheduler {
     running: [AtomicUsize; LEAST_URGENT as usize + 1],
     waiting: AtomicUsize,
-    room: Mutex<()>,
+    wait_lock: Mutex<()>,
     run_ended: Condvar,
 }
 
@@ -31,7 +31,7 @@ pub static SCHEDULER: Scheduler = Scheduler::new();
 pub struct Turn<'a> {
     scheduler: &'a Scheduler,
     priority: usize,
-    policy: Mutex<Duration>,
+    wait_left: Mutex<Duration>,
 }
 
 impl Scheduler {
@@ -39,14 +39,14 @@ impl Scheduler {
         Self {
             running: [const { AtomicUsize::new(0) }; _],
             waiting: AtomicUsize::new(0),
-            room: Mutex::new(()),
+            wait_lock: Mutex::new(()),
             run_ended: Condvar::new(),
         }
     }
 
     pub fn enter(&self, priority: u8) -> Turn<'_> {
         self.running[usize::from(priority)].fetch_add(1, SeqCst);
-        Turn { scheduler: self, priority: priority.into(), policy: Mutex::new(PATIENCE) }
+        Turn { scheduler: self, priority: priority.into(), wait_left: Mutex::new(MAX_WAIT) }
     }
 }
 
@@ -60,16 +60,16 @@ impl Turn<'_> {
         if !self.is_outranked() {
             return false;
         }
-        let mut policy = self.policy.lock();
-        if policy.is_zero() {
+        let mut wait_left = self.wait_left.lock();
+        if wait_left.is_zero() {
             return false;
         }
-        let deadline = Instant::now() + *policy;
+        let deadline = Instant::now() + *wait_left;
         let scheduler = self.scheduler;
         scheduler.waiting.fetch_add(1, SeqCst);
-        scheduler.run_ended.wait_while_until(&mut scheduler.room.lock(), |()| self.is_outranked(), deadline);
+        scheduler.run_ended.wait_while_until(&mut scheduler.wait_lock.lock(), |()| self.is_outranked(), deadline);
         scheduler.waiting.fetch_sub(1, SeqCst);
-        *policy = deadline.saturating_duration_since(Instant::now());
+        *wait_left = deadline.saturating_duration_since(Instant::now());
         true
     }
 }
@@ -78,7 +78,7 @@ impl Drop for Turn<'_> {
     fn drop(&mut self) {
         self.scheduler.running[self.priority].fetch_sub(1, SeqCst);
         if self.scheduler.waiting.load(SeqCst) > 0 {
-            let _room = self.scheduler.room.lock();
+            let _guard = self.scheduler.wait_lock.lock();
             self.scheduler.run_ended.notify_all();
         }
     }
@@ -89,27 +89,30 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_less_urgent_run_waits_and_only_while_its_patience_lasts() {
+    fn only_a_less_urgent_run_waits_and_only_up_to_the_limit() {
         let scheduler = Scheduler::new();
-        let (urgent, equal, lazy) = (scheduler.enter(2), scheduler.enter(2), scheduler.enter(3));
-        for turn in [&urgent, &equal, &lazy] {
+        let (urgent, equal, background) = (scheduler.enter(2), scheduler.enter(2), scheduler.enter(3));
+        for turn in [&urgent, &equal, &background] {
             turn.give_way();
         }
-        assert_eq!([&urgent, &equal, &lazy].map(|turn| *turn.policy.lock()), [PATIENCE, PATIENCE, Duration::ZERO]);
+        assert_eq!(
+            [&urgent, &equal, &background].map(|turn| *turn.wait_left.lock()),
+            [MAX_WAIT, MAX_WAIT, Duration::ZERO]
+        );
     }
 
     #[test]
     fn a_waiting_run_goes_on_when_the_urgent_one_ends() {
         let scheduler = Scheduler::new();
-        let (urgent, lazy) = (scheduler.enter(0), scheduler.enter(7));
-        *lazy.policy.lock() = Duration::from_secs(3600);
+        let (urgent, background) = (scheduler.enter(0), scheduler.enter(7));
+        *background.wait_left.lock() = Duration::from_secs(3600);
         std::thread::scope(|scope| {
-            scope.spawn(|| lazy.give_way());
+            scope.spawn(|| background.give_way());
             while scheduler.waiting.load(SeqCst) == 0 {
                 std::thread::yield_now();
             }
             drop(urgent);
         });
-        assert!(!lazy.policy.lock().is_zero());
+        assert!(!background.wait_left.lock().is_zero());
     }
 }

@@ -57,12 +57,12 @@ pub fn recover_all(device: &Device) -> Result<()> {
     for model in registry::all().iter().filter(|model| model.device == device) {
         let check = || {
             model.held_ranges().into_iter().try_for_each(|range| reach(range).map(drop))?;
-            model.queues.get().map_or(Ok(()), |wiring| wiring.check_queues(queue::home()?))
+            model.queues.get().map_or(Ok(()), |bindings| bindings.check_queues(queue::home()?))
         };
         check().map_err(|error| error.within(format_args!("model {} cannot be recovered", model.id)))?;
-        let mut home = model.home.lock();
-        home.stream.take_if(|bound| stream::get(bound.handle).is_err() || bound.context.check_fault().is_err());
-        home.context = context.clone();
+        let mut location = model.location.lock();
+        location.stream.take_if(|bound| stream::get(bound.handle).is_err() || bound.context.check_fault().is_err());
+        location.context = context.clone();
     }
     Ok(())
 }

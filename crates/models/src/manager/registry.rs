@@ -49,7 +49,7 @@ pub fn unload(id: u32) -> Result<()> {
 /// The teardown happens outside the registry's lock, so it holds up no other model.
 pub(super) fn remove(id: u32) -> Result<()> {
     let removed = MODELS.write().remove(&id);
-    removed.map(|model| model.retire()).ok_or_else(|| unknown(id))
+    removed.map(|model| model.stop_for_unload()).ok_or_else(|| unknown(id))
 }
 
 fn unknown(id: u32) -> Error {

@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::worker::{Duty, Worker};
+use super::worker::{RequestSource, Worker};
 use super::{Model, Request, Results, task};
 use error::require;
 use error::*;
@@ -14,7 +14,7 @@ use runtime::wait_queue::Deadline;
 /// Called once for each request that was accepted, on the worker.
 pub type Completion = Box<dyn FnOnce(Result<Results<'_>>) + Send>;
 
-pub(super) struct Inbox {
+pub(super) struct RequestQueue {
     depth: usize,
     state: Mutex<State>,
     arrival: Condvar,
@@ -27,7 +27,7 @@ struct State {
     is_closed: bool,
 }
 
-impl Inbox {
+impl RequestQueue {
     pub fn close(&self) {
         self.state.lock().is_closed = true;
         self.arrival.notify_one();
@@ -43,7 +43,7 @@ impl Inbox {
             drop(state);
             complete(catch_panic(|| {
                 require!(!is_closed, ACL_ERROR_GE_FAILURE, "model {} was stopped before the request ran", model.id);
-                let stream = model.home.lock().stream.clone();
+                let stream = model.location.lock().stream.clone();
                 match stream {
                     Some(stream) => task::submit_and_wait(model, request, &stream, Deadline::NEVER),
                     None => model.run(&request),
@@ -60,8 +60,8 @@ impl Model {
     pub fn start(self: &Arc<Self>, depth: usize) -> Result<()> {
         require!(depth > 0, ACL_ERROR_INVALID_PARAM, "queueDepth must not be 0");
         self.require_callable()?;
-        let inbox = Arc::new(Inbox { depth, state: Mutex::default(), arrival: Condvar::new() });
-        self.start_worker(Duty::Requests(inbox.clone()), move |model| inbox.serve(model))
+        let request_queue = Arc::new(RequestQueue { depth, state: Mutex::default(), arrival: Condvar::new() });
+        self.start_worker(RequestSource::Requests(request_queue.clone()), move |model| request_queue.serve(model))
     }
 
     /// Lets the running request finish, and fails those that wait.
@@ -74,23 +74,28 @@ impl Model {
         Ok(())
     }
 
-    fn inbox(&self) -> Option<Arc<Inbox>> {
+    fn request_queue(&self) -> Option<Arc<RequestQueue>> {
         match &*self.worker.lock() {
-            Worker::Started(Duty::Requests(inbox), _) => Some(inbox.clone()),
+            Worker::Started(RequestSource::Requests(request_queue), _) => Some(request_queue.clone()),
             _ => None,
         }
     }
 
     pub fn submit(&self, request: Request<'_>, complete: Completion) -> Result<()> {
         let stopped = || Error::new(ACL_ERROR_GE_FAILURE, format!("model {} is not started", self.id));
-        let inbox = self.inbox().ok_or_else(stopped)?;
-        let mut state = inbox.state.lock();
+        let request_queue = self.request_queue().ok_or_else(stopped)?;
+        let mut state = request_queue.state.lock();
         if state.is_closed {
             return Err(stopped());
         }
-        require!(state.waiting.len() < inbox.depth, ACL_ERROR_RT_QUEUE_FULL, "{} requests wait already", inbox.depth);
+        require!(
+            state.waiting.len() < request_queue.depth,
+            ACL_ERROR_RT_QUEUE_FULL,
+            "{} requests wait already",
+            request_queue.depth
+        );
         state.waiting.push_back((request.into_owned(), complete));
-        inbox.arrival.notify_one();
+        request_queue.arrival.notify_one();
         Ok(())
     }
 
@@ -104,8 +109,8 @@ impl Model {
 
     /// How many requests wait, and whether one is running or being reported.
     pub fn backlog(&self) -> (usize, bool) {
-        self.inbox().map_or((0, false), |inbox| {
-            let state = inbox.state.lock();
+        self.request_queue().map_or((0, false), |request_queue| {
+            let state = request_queue.state.lock();
             (state.waiting.len(), state.is_running)
         })
     }

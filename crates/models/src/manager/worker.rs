@@ -4,33 +4,33 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use super::Model;
-use super::server::Inbox;
+use super::server::RequestQueue;
 use error::require;
 use error::{ACL_ERROR_GE_FAILURE, Error, Result};
 use runtime::queue::Cancel;
 
 #[derive(Clone)]
-pub(super) enum Duty {
+pub(super) enum RequestSource {
     Queues(Arc<Cancel>),
-    Requests(Arc<Inbox>),
+    Requests(Arc<RequestQueue>),
 }
 
 #[derive(Default)]
 pub(super) enum Worker {
     #[default]
     None,
-    Started(Duty, JoinHandle<()>),
+    Started(RequestSource, JoinHandle<()>),
     /// The model has been unloaded.
-    Retired,
+    Unloaded,
 }
 
 impl Worker {
     /// Waits for the thread, unless that is the caller, in a callback.
     pub fn stop(self) {
-        let Self::Started(duty, thread) = self else { return };
-        match duty {
-            Duty::Queues(cancel) => cancel.cancel(),
-            Duty::Requests(inbox) => inbox.close(),
+        let Self::Started(source, thread) = self else { return };
+        match source {
+            RequestSource::Queues(cancel) => cancel.cancel(),
+            RequestSource::Requests(request_queue) => request_queue.close(),
         }
         if !sys::thread::is_current(&thread) {
             // The runs catch their own panics.
@@ -43,7 +43,7 @@ impl Model {
     /// The thread holds the model until the worker is stopped.
     pub(super) fn start_worker(
         self: &Arc<Self>,
-        duty: Duty,
+        source: RequestSource,
         serve: impl FnOnce(&Arc<Self>) + Send + 'static,
     ) -> Result<()> {
         let mut worker = self.worker.lock();
@@ -51,16 +51,16 @@ impl Model {
         let model = self.clone();
         let thread = sys::thread::spawn("acl-model", move || {
             // Listeners and exception callbacks run here, and may call the API.
-            model.home.lock().context.make_current();
+            model.location.lock().context.make_current();
             serve(&model);
         });
         let unstarted = |error| Error::new(ACL_ERROR_GE_FAILURE, format!("cannot start the model's thread: {error}"));
-        *worker = Worker::Started(duty, thread.map_err(unstarted)?);
+        *worker = Worker::Started(source, thread.map_err(unstarted)?);
         Ok(())
     }
 
-    pub(super) fn retire(&self) {
-        let worker = std::mem::replace(&mut *self.worker.lock(), Worker::Retired);
+    pub(super) fn stop_for_unload(&self) {
+        let worker = std::mem::replace(&mut *self.worker.lock(), Worker::Unloaded);
         worker.stop();
     }
 

@@ -1,15 +1,15 @@
 //! Models that feed themselves from queues.
 
-mod intake;
+mod reader;
 
 use std::sync::Arc;
 
-use intake::{Arrival, Intake};
+use reader::{QueuedRequest, RequestReader};
 
 use super::described::Side;
 use super::load::{LoadOptions, load};
 use super::source::Source;
-use super::worker::Duty;
+use super::worker::RequestSource;
 use super::{Model, Shapes, registry};
 use crate::queue_items::{SOFTACL_QUEUE_MAX_RANK, softaclQueueHeader, softaclQueueStatus};
 use error::log::{self, Level};
@@ -25,7 +25,7 @@ pub const NO_QUEUE: u32 = u32::MAX;
 const HEADER_BYTES: usize = size_of::<softaclQueueHeader>();
 
 #[derive(Clone)]
-pub struct Wiring {
+pub struct QueueBindings {
     /// A queue for each input, and for each output.
     pub inputs: Vec<u32>,
     pub outputs: Vec<u32>,
@@ -36,7 +36,7 @@ pub struct Wiring {
     pub matches_ids: bool,
 }
 
-impl Wiring {
+impl QueueBindings {
     pub fn plain(inputs: &[u32], outputs: &[u32]) -> Result<Self> {
         let has_both = !inputs.is_empty() && !outputs.is_empty();
         require!(has_both, ACL_ERROR_INVALID_PARAM, "a model needs at least one input and one output queue");
@@ -77,15 +77,15 @@ impl Wiring {
 }
 
 /// Gives the model's id. It runs from now until it is unloaded.
-pub fn load_with_queues(source: Source<'_>, options: &LoadOptions, wiring: Wiring) -> Result<u32> {
+pub fn load_with_queues(source: Source<'_>, options: &LoadOptions, bindings: QueueBindings) -> Result<u32> {
     let model = load(source, options)?;
-    wiring.check(&model)?;
-    model.queues.get_or_init(|| wiring.clone());
+    bindings.check(&model)?;
+    model.queues.get_or_init(|| bindings.clone());
     let cancel = Arc::new(Cancel::default());
     // Registered first, so that an exception callback can look up a failure of the very first run.
     let id = registry::insert(model.clone());
-    let started = model.start_worker(Duty::Queues(cancel.clone()), move |model| {
-        let Err(error) = Feeder { model, wiring: &wiring, cancel: &cancel }.serve();
+    let started = model.start_worker(RequestSource::Queues(cancel.clone()), move |model| {
+        let Err(error) = QueueServer { model, bindings: &bindings, cancel: &cancel }.serve();
         if !cancel.is_cancelled() {
             log::write(Level::Error, log::ENGINE, format_args!("model {id} has stopped: {error}"));
         }
@@ -93,30 +93,30 @@ pub fn load_with_queues(source: Source<'_>, options: &LoadOptions, wiring: Wirin
     started.map(|()| id).inspect_err(|_| drop(registry::remove(id)))
 }
 
-struct Feeder<'a> {
+struct QueueServer<'a> {
     model: &'a Model,
-    wiring: &'a Wiring,
+    bindings: &'a QueueBindings,
     cancel: &'a Cancel,
 }
 
-impl Feeder<'_> {
+impl QueueServer<'_> {
     /// Ends when the model is unloaded, or a queue is destroyed.
     fn serve(&self) -> Result<std::convert::Infallible> {
-        let mut intake = Intake::new(self.wiring, self.cancel);
+        let mut reader = RequestReader::new(self.bindings, self.cancel);
         loop {
-            let Arrival { request_id, user_data, inputs } = intake.next()?;
+            let QueuedRequest { request_id, user_data, inputs } = reader.next()?;
             let outcome = match inputs {
                 Ok(inputs) => catch_panic(|| self.run(request_id, &inputs)),
                 Err(error) => Err(self.reported(error)),
             };
             let result = outcome.as_ref().map_or_else(|error| error.code, |_| ACL_SUCCESS);
-            for (&id, buf) in self.wiring.outputs.iter().zip(outcome.unwrap_or_default()) {
+            for (&id, buf) in self.bindings.outputs.iter().zip(outcome.unwrap_or_default()) {
                 self.send(id, buf, user_data)?;
             }
-            if self.wiring.status != NO_QUEUE {
+            if self.bindings.status != NO_QUEUE {
                 let status = softaclQueueStatus { requestId: request_id, modelId: self.model.id, result };
                 let buf = self.new_buf(size_of_val(&status), bytemuck::bytes_of(&status))?;
-                self.send(self.wiring.status, buf, user_data)?;
+                self.send(self.bindings.status, buf, user_data)?;
             }
         }
     }
@@ -129,12 +129,12 @@ impl Feeder<'_> {
     fn run(&self, request_id: u64, inputs: &[Buf]) -> Result<Vec<Buf>> {
         let plan = &self.model.engine.plans[0];
         let output = |ty: &TensorType| {
-            let header = self.wiring.has_headers.then(|| header_of(request_id, ty));
-            self.new_buf(self.wiring.data_offset() + ty.bytes(), header.as_ref().map_or(&[], bytemuck::bytes_of))
+            let header = self.bindings.has_headers.then(|| header_of(request_id, ty));
+            self.new_buf(self.bindings.data_offset() + ty.bytes(), header.as_ref().map_or(&[], bytemuck::bytes_of))
         };
         let sources = self.data_ranges(inputs);
         let prepare = || {
-            if self.wiring.has_headers {
+            if self.bindings.has_headers {
                 inputs.iter().zip(plan.inputs()).enumerate().try_for_each(|(index, (buf, ty))| {
                     let supplied = self.model.supplied_type(index, ty, &sources[self.model.signature().inputs.len()..]);
                     let checked = supplied.map_or(Ok(()), |ty| check_header(buf, &ty));
@@ -151,7 +151,7 @@ impl Feeder<'_> {
     }
 
     fn data_ranges(&self, bufs: &[Buf]) -> Vec<Range> {
-        let offset = self.wiring.data_offset();
+        let offset = self.bindings.data_offset();
         bufs.iter().map(|buf| Range::new(buf.address() + offset, filled(buf).saturating_sub(offset))).collect()
     }
 

@@ -33,7 +33,7 @@ impl<'a> Verifier<'a> {
     /// Holds the graph that `pass` left against the one before the passes.
     pub fn check(&mut self, pass: &str, graph: &Graph, report: &mut dyn FnMut(Event)) -> Result<()> {
         let mut warn = |text: String| report(Event::Warning(format!("--verify_passes: pass '{pass}' {text}")));
-        let blame = |text: String| Code::PassFailed.because(format!("--verify_passes: pass '{pass}' {text}"));
+        let failure = |text: String| Code::PassFailed.because(format!("--verify_passes: pass '{pass}' {text}"));
         let trials = match &self.trials {
             Ok(trials) => trials,
             // The pass may be the only definition of an operator, so there is nothing to hold it against.
@@ -42,9 +42,9 @@ impl<'a> Verifier<'a> {
                 self.start(graph);
                 return Ok(());
             }
-            Err(error) => return Err(blame(format!("cannot be verified, since no seeded input runs: {error}"))),
+            Err(error) => return Err(failure(format!("cannot be verified, since no seeded input runs: {error}"))),
         };
-        let broken = |error| blame(format!("leaves a graph that fails where the one before it ran: {error}"));
+        let broken = |error| failure(format!("leaves a graph that fails where the one before it ran: {error}"));
         let program = match Program::new(graph.clone(), self.settings.clone()) {
             Err(error) if error.kind == ErrorKind::Unsupported => {
                 warn(format!("is verified together with the next, since the graph after it cannot run: {error}"));
@@ -59,7 +59,7 @@ impl<'a> Verifier<'a> {
                 if let Some(difference) = expected.difference(&result)? {
                     let shapes: Vec<_> = inputs.iter().map(|input| input.ty().to_string()).collect();
                     let place = format!("for inputs {}, output {position}", shapes.join(", "));
-                    return Err(blame(format!("changes the results: {place} {difference}")));
+                    return Err(failure(format!("changes the results: {place} {difference}")));
                 }
             }
         }
@@ -68,7 +68,7 @@ impl<'a> Verifier<'a> {
         };
         let skipped: Vec<_> = (0..graph.outputs.len()).filter(|output| !is_compared(output)).collect();
         if skipped.len() == graph.outputs.len() {
-            return Err(blame("cannot be verified, since every output is random, empty or all NaN".to_owned()));
+            return Err(failure("cannot be verified, since every output is random, empty or all NaN".to_owned()));
         }
         if !skipped.is_empty() {
             warn(format!("is not verified on the outputs that are random, empty or all NaN: {skipped:?}"));

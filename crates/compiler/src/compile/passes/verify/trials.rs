@@ -20,18 +20,18 @@ const PERTURBATIONS: [(u64, f64); 4] = [(1, 1.0), (1, -1.0), (2, 1.0), (2, -1.0)
 
 /// The range of a trial's floats, and the ranges for its integers. Integers are often indexes, so the later ranges are
 /// tried if a run refuses the earlier.
-struct Spread {
+struct InputRanges {
     floats: (f64, f64),
     integers: &'static [(i32, i32)],
     is_wide: bool,
 }
 
-const SPREADS: [Spread; 3] = [
-    Spread { floats: (-2.0, 2.0), integers: &[(0, 8), (0, 2), (0, 1)], is_wide: false },
+const INPUT_RANGES: [InputRanges; 3] = [
+    InputRanges { floats: (-2.0, 2.0), integers: &[(0, 8), (0, 2), (0, 1)], is_wide: false },
     // A root or a logarithm turns negative inputs into NaN throughout.
-    Spread { floats: (0.0, 2.0), integers: &[(0, 8), (1, 3), (0, 2), (0, 1)], is_wide: false },
+    InputRanges { floats: (0.0, 2.0), integers: &[(0, 8), (1, 3), (0, 2), (0, 1)], is_wide: false },
     // Past the corners of activations such as ReLU6 and HardSwish. The exponential of 10 still fits float16.
-    Spread { floats: (-10.0, 10.0), integers: &[(-100, 100), (0, 100), (0, 2), (0, 1)], is_wide: true },
+    InputRanges { floats: (-10.0, 10.0), integers: &[(-100, 100), (0, 100), (0, 2), (0, 1)], is_wide: true },
 ];
 
 pub struct Trial {
@@ -51,13 +51,14 @@ pub fn record(graph: &Graph, samples: &[Vec<TensorType>], exhaustive: bool, sett
     let mut refusal = Error::invalid("no input shape is known");
     let mut rng = Rng::with_seed(0);
     for sample in samples {
-        if !exhaustive && trials.len() > SPREADS.len() + 1 && bytes(&sample) > MOST_RANGE_BYTES {
+        if !exhaustive && trials.len() > INPUT_RANGES.len() + 1 && bytes(&sample) > MOST_RANGE_BYTES {
             break;
         }
-        let spreads = if trials.is_empty() { &SPREADS[..] } else { &SPREADS[trials.len() % SPREADS.len()..][..1] };
-        for spread in spreads {
-            for &integers in spread.integers {
-                match trial(&programs, seeded_inputs(graph, sample, &mut rng, spread.floats, integers)?, spread.is_wide)
+        let range_sets =
+            if trials.is_empty() { &INPUT_RANGES[..] } else { &INPUT_RANGES[trials.len() % INPUT_RANGES.len()..][..1] };
+        for ranges in range_sets {
+            for &integers in ranges.integers {
+                match trial(&programs, seeded_inputs(graph, sample, &mut rng, ranges.floats, integers)?, ranges.is_wide)
                 {
                     Ok(trial) => {
                         trials.push(trial);
@@ -78,11 +79,11 @@ pub fn record(graph: &Graph, samples: &[Vec<TensorType>], exhaustive: bool, sett
 
 fn trial([first, second]: &[Program; 2], inputs: Vec<Tensor>, is_wide: bool) -> Result<Trial> {
     let pairs = evaluate(first, &inputs)?.into_iter().zip(evaluate(second, &inputs)?);
-    let steady = |(first, second)| {
+    let repeatable = |(first, second)| {
         let expected = Expected::new(first, is_wide);
         Ok(expected.difference(&second)?.is_none().then_some(expected))
     };
-    Ok(Trial { expected: pairs.map(steady).collect::<Result<_>>()?, inputs })
+    Ok(Trial { expected: pairs.map(repeatable).collect::<Result<_>>()?, inputs })
 }
 
 /// Rounding moves most those results that a small change of the inputs and weights moves most.

@@ -14,7 +14,7 @@ use tensor::{Error, Result};
 
 /// The registration's contract: the callbacks have the signatures in the header and stay
 /// loaded, and the object is the one that `create` made. No lock is held during one.
-pub struct Foreign {
+pub struct CallbackPass {
     callbacks: softaclPassCallbacks,
     /// An exposed address.
     object: usize,
@@ -26,37 +26,37 @@ pub fn call(
     name: &str,
     callback: impl FnOnce(*mut softaclPassContext) -> aclError,
 ) -> Result<()> {
-    call_with(&Lent::new(&CONTEXTS, ContextHandle::new(context, false)), name, callback)
+    call_with(&ScopedHandle::new(&CONTEXTS, ContextHandle::new(context, false)), name, callback)
 }
 
 fn call_with(
-    lent: &Lent<ContextHandle>,
+    scoped: &ScopedHandle<ContextHandle>,
     name: &str,
     callback: impl FnOnce(*mut softaclPassContext) -> aclError,
 ) -> Result<()> {
-    let status = isolated(|| callback(lent.pointer()));
+    let status = isolated(|| callback(scoped.pointer()));
     if status == ACL_SUCCESS {
         return Ok(());
     }
-    let stated = Some(lent.object.context.error.lock().clone()).filter(|message| !message.is_empty());
+    let stated = Some(scoped.object.context.error.lock().clone()).filter(|message| !message.is_empty());
     let cause = stated.or_else(messages::take).unwrap_or_else(|| format!("it failed, with code {status}"));
     Err(Error::invalid(format!("{name}: {}", cause.trim_end())))
 }
 
-fn lend_graph(editor: &SharedEditor, access: Access) -> Lent<GraphHandle> {
-    Lent::new(&GRAPHS, GraphHandle { editor: editor.clone(), access, kept: Kept::default() })
+fn scoped_graph(editor: &SharedEditor, access: Access) -> ScopedHandle<GraphHandle> {
+    ScopedHandle::new(&GRAPHS, GraphHandle { editor: editor.clone(), access, retained: Retained::default() })
 }
 
-fn lend_match(editor: &SharedEditor, found: &Match) -> (Lent<MatchHandle>, Lent<GraphHandle>) {
-    let graph = lend_graph(editor, Access::ReadOnly);
-    (Lent::new(&MATCHES, MatchHandle { graph: graph.handle, found: found.clone() }), graph)
+fn scoped_match(editor: &SharedEditor, found: &Match) -> (ScopedHandle<MatchHandle>, ScopedHandle<GraphHandle>) {
+    let graph = scoped_graph(editor, Access::ReadOnly);
+    (ScopedHandle::new(&MATCHES, MatchHandle { graph: graph.handle, found: found.clone() }), graph)
 }
 
 fn required<T>(callback: Option<T>) -> T {
     callback.expect("registering checks the callbacks that the kind needs")
 }
 
-impl Foreign {
+impl CallbackPass {
     pub fn create(callbacks: softaclPassCallbacks, user_data: usize, context: &Arc<Context>) -> Result<Self> {
         let mut object = std::ptr::null_mut();
         call(context, "create", |context| {
@@ -72,17 +72,17 @@ impl Foreign {
     }
 }
 
-impl Drop for Foreign {
+impl Drop for CallbackPass {
     fn drop(&mut self) {
         // SAFETY: the registration's contract.
         unsafe { isolated(|| required(self.callbacks.destroy)(self.object())) }
     }
 }
 
-impl Pass for Foreign {
+impl Pass for CallbackPass {
     fn run(&self, graph: &mut Graph, _: bool, context: &Arc<Context>) -> Result<()> {
         edit(graph, context, |editor| {
-            let graph = lend_graph(editor, Access::Editable);
+            let graph = scoped_graph(editor, Access::Editable);
             // SAFETY: the registration's contract.
             call(context, "run", |context| unsafe {
                 required(self.callbacks.run)(self.object(), graph.pointer(), context)
@@ -91,16 +91,16 @@ impl Pass for Foreign {
     }
 
     fn patterns(&self, context: &Arc<Context>) -> Result<Vec<Pattern>> {
-        let lent = Lent::new(&CONTEXTS, ContextHandle::new(context, false));
-        *lent.object.patterns.lock() = Some(Vec::new());
+        let scoped = ScopedHandle::new(&CONTEXTS, ContextHandle::new(context, false));
+        *scoped.object.patterns.lock() = Some(Vec::new());
         // SAFETY: the registration's contract.
-        call_with(&lent, "patterns", |context| unsafe { required(self.callbacks.patterns)(self.object(), context) })?;
-        Ok(lent.object.patterns.lock().take().unwrap_or_default())
+        call_with(&scoped, "patterns", |context| unsafe { required(self.callbacks.patterns)(self.object(), context) })?;
+        Ok(scoped.object.patterns.lock().take().unwrap_or_default())
     }
 
     fn accepts(&self, graph: &SharedEditor, found: &Match, context: &Arc<Context>) -> Result<bool> {
         let Some(callback) = self.callbacks.meetRequirements else { return Ok(true) };
-        let (found, _graph) = lend_match(graph, found);
+        let (found, _graph) = scoped_match(graph, found);
         let mut accepted = true;
         // SAFETY: the registration's contract.
         let ask = |context| unsafe { callback(self.object(), found.pointer(), context, &mut accepted) };
@@ -109,7 +109,7 @@ impl Pass for Foreign {
     }
 
     fn replacement(&self, graph: &SharedEditor, found: &Match, context: &Arc<Context>) -> Result<Editor> {
-        let (found, _graph) = lend_match(graph, found);
+        let (found, _graph) = scoped_match(graph, found);
         let (callback, mut made) = (required(self.callbacks.replacement), std::ptr::null_mut());
         // SAFETY: the registration's contract.
         let ask = |context| unsafe { callback(self.object(), found.pointer(), context, &mut made) };

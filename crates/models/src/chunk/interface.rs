@@ -9,7 +9,7 @@ use tensor::{DType, TensorType};
 
 /// The inputs of one chunk, by index. Input 0 takes the tokens, or the hidden states of the chunk before.
 #[derive(PartialEq, Eq)]
-pub struct Roles {
+pub struct InputRoles {
     pub mask: Option<usize>,
     pub window_mask: Option<usize>,
     pub positions: Option<usize>,
@@ -17,9 +17,9 @@ pub struct Roles {
     pub caches: Vec<usize>,
 }
 
-pub struct Contract {
+pub struct DecoderInterface {
     /// By chunk.
-    pub roles: Vec<Roles>,
+    pub roles: Vec<InputRoles>,
     /// Rising.
     pub batch_sizes: Vec<usize>,
     pub context_length: usize,
@@ -30,7 +30,7 @@ fn width(ty: &TensorType) -> usize {
     ty.dims.last().copied().unwrap_or(1)
 }
 
-impl Roles {
+impl InputRoles {
     fn of(variant: &Variant) -> Result<Self> {
         let mut roles = Self { mask: None, window_mask: None, positions: None, caches: Vec::new() };
         let (inputs, outputs) = (variant.types(Side::Input).len(), variant.types(Side::Output).len());
@@ -56,27 +56,28 @@ impl Roles {
     }
 }
 
-impl Contract {
+impl DecoderInterface {
     /// Checks every variant of every chunk, from their descriptions.
     pub fn of(chunks: &[Chunk]) -> Result<Self> {
         let last = chunks.last().ok_or_else(|| Error::invalid_param("a decoder needs at least one chunk"))?;
         let batch_sizes = last.variants.batch_sizes();
         let roles = chunks.iter().enumerate().map(|(index, chunk)| {
-            Roles::of(chunk.variants.get(chunk.initial)?).map_err(|error| error.within(format_args!("chunk {index}")))
+            InputRoles::of(chunk.variants.get(chunk.initial)?)
+                .map_err(|error| error.within(format_args!("chunk {index}")))
         });
         let roles = roles.collect::<Result<Vec<_>>>()?;
-        let mask_width = |(chunk, roles): (&Chunk, &Roles)| {
+        let mask_width = |(chunk, roles): (&Chunk, &InputRoles)| {
             Some(width(&chunk.variants.all().next()?.types(Side::Input)[roles.masks().next()?]))
         };
         let context_length = chunks.iter().zip(&roles).find_map(mask_width).filter(|&length| length > 0);
         let context_length =
             context_length.ok_or_else(|| Error::invalid_param("no chunk has a mask or window_mask input"))?;
         let vocabulary_size = width(last.variants.get(last.initial)?.ty(Side::Output, 0)?);
-        let contract = Self { roles, batch_sizes, context_length, vocabulary_size };
+        let interface = Self { roles, batch_sizes, context_length, vocabulary_size };
         for index in 0..chunks.len() {
-            contract.check_chunk(chunks, index).map_err(|error| error.within(format_args!("chunk {index}")))?;
+            interface.check_chunk(chunks, index).map_err(|error| error.within(format_args!("chunk {index}")))?;
         }
-        Ok(contract)
+        Ok(interface)
     }
 
     fn check_chunk(&self, chunks: &[Chunk], index: usize) -> Result<()> {
@@ -96,8 +97,12 @@ impl Contract {
         Ok(())
     }
 
-    fn check_side_inputs(&self, variant: &Variant, roles: &Roles) -> Result<()> {
-        require!(Roles::of(variant)? == *roles, ACL_ERROR_INVALID_PARAM, "its inputs differ from the other variants'");
+    fn check_side_inputs(&self, variant: &Variant, roles: &InputRoles) -> Result<()> {
+        require!(
+            InputRoles::of(variant)? == *roles,
+            ACL_ERROR_INVALID_PARAM,
+            "its inputs differ from the other variants'"
+        );
         let (rows, columns) = (variant.batch_size, self.context_length);
         for mask in roles.masks() {
             let ty = variant.ty(Side::Input, mask)?;

@@ -1,0 +1,109 @@
+//! Gathers one item from each input queue into a request.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::{QueueBindings, read_header};
+use error::require;
+use error::{ACL_ERROR_GE_FAILURE, ACL_ERROR_RT_QUEUE_EMPTY, Error, Result};
+use runtime::queue::{self, Buf, Cancel, USER_DATA_BYTES, Until};
+use runtime::wait_queue::Deadline;
+
+/// How many items of one queue may wait for their partners. Past that the oldest fails.
+const MOST_UNMATCHED: usize = 1024;
+/// While every queue has an unmatched item, the next match may come from any, so they are polled in turn.
+const POLL: Duration = Duration::from_millis(2);
+
+pub struct QueuedRequest {
+    pub request_id: u64,
+    pub user_data: [u8; USER_DATA_BYTES],
+    /// One for each of the model's inputs, or why the request cannot run.
+    pub inputs: Result<Vec<Buf>>,
+}
+
+pub struct RequestReader<'a> {
+    bindings: &'a QueueBindings,
+    cancel: &'a Cancel,
+    /// The distinct input queues, each with its unmatched items and their request ids.
+    queues: Vec<(u32, VecDeque<(u64, Buf)>)>,
+    /// The lane of each input.
+    queue_of_input: Vec<usize>,
+    /// Requests so far when they are paired in order; polls so far when they are matched.
+    count: u64,
+}
+
+impl<'a> RequestReader<'a> {
+    pub fn new(bindings: &'a QueueBindings, cancel: &'a Cancel) -> Self {
+        let mut queues: Vec<(u32, VecDeque<_>)> = Vec::new();
+        let mut queue_index = |&id: &u32| {
+            queues.iter().position(|queue_index| queue_index.0 == id).unwrap_or_else(|| {
+                queues.push((id, VecDeque::new()));
+                queues.len() - 1
+            })
+        };
+        let queue_of_input = bindings.inputs.iter().map(&mut queue_index).collect();
+        Self { bindings, cancel, queues, queue_of_input, count: 0 }
+    }
+
+    /// Fails when the model is unloaded, or a queue is destroyed.
+    pub fn next(&mut self) -> Result<QueuedRequest> {
+        if self.bindings.matches_ids { self.next_match() } else { self.next_in_order() }
+    }
+
+    fn next_in_order(&mut self) -> Result<QueuedRequest> {
+        let bufs = self.queues.iter().map(|queue_index| queue::pop(queue_index.0, Until::Cancelled(self.cancel)));
+        let bufs = bufs.collect::<Result<Vec<_>>>()?;
+        let header = self.bindings.has_headers.then(|| read_header(&bufs[0]).unwrap_or_default());
+        self.count += 1;
+        Ok(self.arrival(header.map_or(self.count - 1, |header| header.requestId), &bufs))
+    }
+
+    fn next_match(&mut self) -> Result<QueuedRequest> {
+        loop {
+            let Some((queue_index, buf)) = self.take_any()? else { continue };
+            let id = match read_header(&buf) {
+                Ok(header) => header.requestId,
+                Err(error) => return Ok(QueuedRequest { request_id: 0, user_data: buf.user_data, inputs: Err(error) }),
+            };
+            self.queues[queue_index].1.push_back((id, buf));
+            let positions = self.queues.iter().map(|(_, items)| items.iter().position(|item| item.0 == id));
+            if let Some(positions) = positions.collect::<Option<Vec<_>>>() {
+                let items =
+                    self.queues.iter_mut().zip(positions).filter_map(|(queue_index, at)| queue_index.1.remove(at));
+                let bufs: Vec<_> = items.map(|item| item.1).collect();
+                return Ok(self.arrival(id, &bufs));
+            }
+            let items = &mut self.queues[queue_index].1;
+            if let Some((request_id, oldest)) = (items.len() > MOST_UNMATCHED).then(|| items.pop_front()).flatten() {
+                let message = format!("request {request_id} is dropped: {MOST_UNMATCHED} later ones wait for a match");
+                let inputs = Err(Error::new(ACL_ERROR_GE_FAILURE, message));
+                return Ok(QueuedRequest { request_id, user_data: oldest.user_data, inputs });
+            }
+        }
+    }
+
+    /// An item and its lane, or `None` after a poll that found nothing.
+    fn take_any(&mut self) -> Result<Option<(usize, Buf)>> {
+        // No request can be complete without an item from a lane that is empty.
+        if let Some(queue_index) = self.queues.iter().position(|queue_index| queue_index.1.is_empty()) {
+            return Ok(Some((queue_index, queue::pop(self.queues[queue_index].0, Until::Cancelled(self.cancel))?)));
+        }
+        require!(!self.cancel.is_cancelled(), ACL_ERROR_RT_QUEUE_EMPTY, "the model is being unloaded");
+        self.count += 1;
+        for turn in 0..=self.queues.len() {
+            let queue_index = (self.count as usize + turn) % self.queues.len();
+            let timeout = if turn == self.queues.len() { POLL } else { Duration::ZERO };
+            match queue::pop(self.queues[queue_index].0, Until::Deadline(Deadline::after(timeout))) {
+                Err(error) if error.code == ACL_ERROR_RT_QUEUE_EMPTY => {}
+                outcome => return outcome.map(|buf| Some((queue_index, buf))),
+            }
+        }
+        Ok(None)
+    }
+
+    /// `bufs` has one for each lane.
+    fn arrival(&self, request_id: u64, bufs: &[Buf]) -> QueuedRequest {
+        let inputs = self.queue_of_input.iter().map(|&queue_index| bufs[queue_index].clone()).collect();
+        QueuedRequest { request_id, user_data: bufs[0].user_data, inputs: Ok(inputs) }
+    }
+}
