@@ -1,4 +1,4 @@
-// What the examples share: checking a call, reading a picture, and making a dataset.
+// Helpers that the examples share: checking a call, reading a picture, and making a dataset.
 #ifndef EXAMPLES_COMMON_H
 #define EXAMPLES_COMMON_H
 

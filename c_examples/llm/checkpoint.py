@@ -102,7 +102,7 @@ class Architecture:
         )
 
     def angles(self, context: int) -> np.ndarray:
-        """How far each pair of a head's channels is turned, at each position."""
+        """The rotation angle of each pair of a head's channels, at each position."""
         rope = self.rope
         speeds = rope["rope_theta"] ** -(np.arange(0, self.head_width, 2) / self.head_width)
         if rope["rope_type"] == "linear":

@@ -112,7 +112,7 @@ class ChunkWriter(GraphWriter):
         return self.op("MatMul", last, self.floats(self.checkpoint.read(weight, model.vocabulary, model.width).T))
 
     def prepare_positions(self, layers: range) -> None:
-        """What every layer needs to know about the tokens' positions."""
+        """The values that every layer derives from the tokens' positions."""
         for windowed in sorted({self.model.windowed[layer] for layer in layers}):
             self.mask(windowed)
         positions = self.reshape(self.input("positions", TensorProto.INT64, [BATCH]), -1, 1)

@@ -80,7 +80,7 @@ class LanguageModel {
   bool stops_at(int32_t token) const { return std::count(stop_tokens.begin(), stop_tokens.end(), size_t(token)) > 0; }
 
   softaclDecoder *decoder = nullptr;
-  // Rising.
+  // In ascending order.
   std::vector<size_t> batch_sizes;
 
  private:

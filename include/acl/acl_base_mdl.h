@@ -90,7 +90,7 @@ const char *aclGetTensorDescName(struct aclTensorDesc *desc);
 // An element of an array from `aclmdlCreateAndGetOpDesc`.
 struct aclTensorDesc *aclGetTensorDescByIndex(struct aclTensorDesc *desc, size_t index);
 
-// Where the tensor lay, for a desc from `aclmdlCreateAndGetOpDesc`.
+// The tensor's address, for a desc from `aclmdlCreateAndGetOpDesc`.
 void *aclGetTensorDescAddress(const struct aclTensorDesc *desc);
 
 aclError aclSetTensorOriginFormat(struct aclTensorDesc *desc, enum aclFormat format);

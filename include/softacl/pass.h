@@ -80,7 +80,7 @@ typedef struct softaclGraphTensor {
   const int64_t *dims;
   // NULL unless the tensor is a constant.
   const void *data;
-  // Of the data, in bytes.
+  // The size of the data, in bytes.
   size_t size;
 } softaclGraphTensor;
 
@@ -194,7 +194,7 @@ aclError softaclGraphAddNode(struct softaclGraph *graph,
                              const struct softaclNodeIo *inputs,
                              softaclNode *node);
 
-// Whatever still reads the node must be connected elsewhere before the pass returns. Nodes that no output depends
+// The node's readers must be connected elsewhere before the pass returns. Nodes that no output depends
 // on go by themselves.
 aclError softaclGraphRemoveNode(struct softaclGraph *graph, softaclNode node);
 
@@ -207,7 +207,7 @@ aclError softaclNodeSetAttr(struct softaclGraph *graph,
                             const char *name,
                             const struct softaclAttr *attr);
 
-// Makes all that read `from` read `to`, except for the node that makes `to`.
+// Makes all readers of `from` read `to`, except for the node that makes `to`.
 aclError softaclGraphRedirect(struct softaclGraph *graph, struct softaclNodeIo from, struct softaclNodeIo to);
 
 // Puts a copy of `replacement` in the place of the nodes that compute `outputs` from `inputs` and constants.
@@ -275,13 +275,13 @@ aclError softaclNodeGetAttrNames(const struct softaclGraph *graph,
                                  const char *const **names,
                                  size_t *count);
 
-// One that the node leaves at its default has the kind `SOFTACL_ATTR_NONE`.
+// An attribute that the node leaves at its default has the kind `SOFTACL_ATTR_NONE`.
 aclError softaclNodeGetAttr(const struct softaclGraph *graph,
                             softaclNode node,
                             const char *name,
                             struct softaclAttr *attr);
 
-// What is known of a tensor's type, and its elements if it is a constant.
+// A tensor's type as far as it is known, and its elements if it is a constant.
 aclError softaclGraphGetTensor(const struct softaclGraph *graph,
                                struct softaclNodeIo tensor,
                                struct softaclGraphTensor *result);
@@ -304,7 +304,7 @@ aclError softaclPassUnregister(const char *key);
 // Drops every registration but the built-in ones. Instances can still be run and destroyed.
 aclError softaclPassClear(void);
 
-// For running a pass outside a compile, as its tests would.
+// Creates a context for running a pass outside a compile, such as in a test.
 aclError softaclPassCreateContext(struct softaclPassContext **context);
 
 aclError softaclPassDestroyContext(struct softaclPassContext *context);

@@ -1,4 +1,4 @@
-"""What the examples share."""
+"""Helpers that the examples share."""
 
 import re
 import sys

@@ -23,7 +23,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    """What the atc program starts."""
+    """The entry point that the atc program starts."""
     # Ending atc, or Ctrl-C, must end the compile at once, also while it is in native code.
     # SIGTERM, unlike SIGKILL, can wait while files are put in place.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

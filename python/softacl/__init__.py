@@ -1,1 +1,1 @@
-"""What softacl's Python packages share."""
+"""The code that softacl's Python packages share."""

@@ -1,4 +1,4 @@
-//! A language model over a row of chunks.
+//! A language model over a sequence of chunks.
 //!
 //! Header: softacl/chunk.h
 

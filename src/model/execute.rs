@@ -38,7 +38,7 @@ pub enum aclmdlExecConfigAttr {
 /// Each holds its stream timeout, in milliseconds.
 static EXEC_CONFIGS: Table<AtomicI32> = Table::new("exec config handle", ACL_ERROR_INVALID_PARAM);
 
-/// Where the results of a run go.
+/// The dataset that receives the results of a run.
 pub(super) struct OutputSink {
     pub(super) model: Arc<Model>,
     output: Arc<Mutex<Dataset>>,

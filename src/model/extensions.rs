@@ -1,4 +1,4 @@
-//! What the model manager can do beyond AscendCL's calls.
+//! The model manager's functions that AscendCL does not have.
 //!
 //! Header: softacl/model.h
 

@@ -229,7 +229,7 @@ pub extern "C" fn aclGetTensorDescByIndex(desc: *mut aclTensorDesc, index: usize
     })
 }
 
-/// Where the tensor lay, for a desc from `aclmdlCreateAndGetOpDesc`.
+/// The tensor's address, for a desc from `aclmdlCreateAndGetOpDesc`.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclGetTensorDescAddress(desc: *const aclTensorDesc) -> *mut c_void {
     boundary_or("aclGetTensorDescAddress", 0, || with_desc(desc, |desc| desc.address)) as *mut c_void

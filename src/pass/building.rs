@@ -97,7 +97,7 @@ pub unsafe extern "C" fn softaclGraphAddNode(
     })
 }
 
-/// Whatever still reads the node must be connected elsewhere before the pass returns. Nodes that no output depends
+/// The node's readers must be connected elsewhere before the pass returns. Nodes that no output depends
 /// on go by themselves.
 #[unsafe(no_mangle)]
 pub extern "C" fn softaclGraphRemoveNode(graph: *mut softaclGraph, node: softaclNode) -> aclError {
@@ -137,7 +137,7 @@ pub unsafe extern "C" fn softaclNodeSetAttr(
     })
 }
 
-/// Makes all that read `from` read `to`, except for the node that makes `to`.
+/// Makes all readers of `from` read `to`, except for the node that makes `to`.
 #[unsafe(no_mangle)]
 pub extern "C" fn softaclGraphRedirect(graph: *mut softaclGraph, from: softaclNodeIo, to: softaclNodeIo) -> aclError {
     boundary("softaclGraphRedirect", || {

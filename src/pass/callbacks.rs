@@ -1,4 +1,4 @@
-//! What a callback can do with its context and its match.
+//! The functions that a callback can call on its context and its match.
 //!
 //! Header: softacl/pass.h
 

@@ -49,7 +49,7 @@ pub struct softaclGraphTensor {
     pub dims: *const i64,
     /// NULL unless the tensor is a constant.
     pub data: *const c_void,
-    /// Of the data, in bytes.
+    /// The size of the data, in bytes.
     pub size: usize,
 }
 
@@ -97,7 +97,7 @@ impl softaclGraphTensor {
         described
     }
 
-    /// For one that the caller filled in.
+    /// The type in a tensor that the caller filled in.
     pub(super) fn declared(&self) -> Result<Option<Declared>> {
         if self.dataType == UNKNOWN {
             return Ok(None);
@@ -110,7 +110,7 @@ impl softaclGraphTensor {
         Ok(Some(declared))
     }
 
-    /// Copies one that the caller filled in.
+    /// Copies a value that the caller filled in.
     pub(super) fn constant(&self) -> Result<Tensor> {
         let ty = self.declared()?.and_then(|declared| declared.fixed());
         let ty = ty.ok_or_else(|| Error::invalid_param("a constant needs a data type and fixed dims"))?;
@@ -149,7 +149,7 @@ impl softaclAttr {
         }
     }
 
-    /// Copies one that the caller filled in.
+    /// Copies a value that the caller filled in.
     pub(super) fn attribute(&self) -> Result<Option<Attribute>> {
         use softaclAttrKind::*;
         let values = from_caller(self.values);

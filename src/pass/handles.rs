@@ -1,4 +1,4 @@
-//! What the handles of graphs, matches and contexts stand for.
+//! The objects behind the handles of graphs, matches and contexts.
 
 use std::any::Any;
 use std::collections::HashMap;
@@ -60,7 +60,7 @@ impl ContextHandle {
     }
 }
 
-/// What the caller has been given pointers into. It lasts as long as its handle.
+/// Owns the data that the caller has been given pointers to. It lasts as long as its handle.
 #[derive(Default)]
 pub struct Retained {
     texts: Mutex<HashMap<String, CString>>,
@@ -104,7 +104,7 @@ impl<T> ScopedHandle<T> {
 
 impl<T> Drop for ScopedHandle<T> {
     fn drop(&mut self) {
-        // Callers cannot destroy what is lent, so it is still there.
+        // Callers cannot destroy a scoped handle, so it is still in the table.
         let _ = self.table.remove(self.handle);
     }
 }

@@ -1,4 +1,4 @@
-//! The interface for writing passes, and what its files share.
+//! The interface for writing passes.
 
 pub mod building;
 mod callback_pass;
@@ -10,7 +10,7 @@ pub mod registering;
 
 use super::prelude::*;
 
-/// The graph code refuses only what the caller asked for.
+/// An error of the graph code always means an invalid argument here.
 fn refused(error: tensor::Error) -> Error {
     Error::invalid_param(error.message)
 }

@@ -113,7 +113,7 @@ pub unsafe extern "C" fn softaclNodeGetAttrNames(
     })
 }
 
-/// One that the node leaves at its default has the kind `SOFTACL_ATTR_NONE`.
+/// An attribute that the node leaves at its default has the kind `SOFTACL_ATTR_NONE`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn softaclNodeGetAttr(
     graph: *const softaclGraph,
@@ -129,7 +129,7 @@ pub unsafe extern "C" fn softaclNodeGetAttr(
     })
 }
 
-/// What is known of a tensor's type, and its elements if it is a constant.
+/// A tensor's type as far as it is known, and its elements if it is a constant.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn softaclGraphGetTensor(
     graph: *const softaclGraph,

@@ -156,7 +156,7 @@ fn standalone_context() -> Arc<Context> {
     Context::new(Arc::new(environment), "")
 }
 
-/// For running a pass outside a compile, as its tests would.
+/// Creates a context for running a pass outside a compile, such as in a test.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn softaclPassCreateContext(context: Out<*mut softaclPassContext>) -> aclError {
     boundary("softaclPassCreateContext", || {

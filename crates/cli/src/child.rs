@@ -16,7 +16,7 @@ pub fn run(program: &mut Command) -> Result<ExitStatus, String> {
     ending.map_err(|error| format!("cannot run {}: {error}", program.get_program().display()))
 }
 
-/// As a shell reports it.
+/// The exit status, as a shell reports it.
 pub fn status(ending: ExitStatus) -> i32 {
     ending.code().unwrap_or_else(|| KILLED_BY_SIGNAL + ending.signal().unwrap_or(0))
 }

@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 
 use crate::outcome::Outcome;
 
-/// What a shell puts in the environment of its own accord.
+/// The variables that a shell sets by itself.
 const SHELL_VARIABLES: [&str; 4] = ["PWD", "OLDPWD", "SHLVL", "_"];
 
 #[derive(clap::Args)]

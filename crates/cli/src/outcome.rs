@@ -4,7 +4,7 @@ use std::error::Error;
 
 use sys::text::print_notice;
 
-/// The exit status, or what went wrong.
+/// The exit status, or the error.
 pub type Outcome = Result<i32, Box<dyn Error>>;
 
 pub fn print_error(text: &str) {

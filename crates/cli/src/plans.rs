@@ -29,7 +29,7 @@ fn fix_shapes(signature: &mut Signature, text: &str) -> Result<(), Box<dyn Error
     signature.gears = None;
     for shape in Options::from_flags(&Flags::parse(["--input_shape", text])?)?.input_shapes {
         let port = signature.inputs.iter_mut().find(|port| port.name == shape.name);
-        // What was fixed when compiling may have been folded into the graph.
+        // An axis that was fixed when compiling may have been folded into the graph.
         let keeps_fixed_axes = |port: &&mut Port| {
             let compiled = port.axes.as_deref().unwrap_or_default();
             let agree = |(old, new): (&Axis, &Axis)| old.fixed().is_none() || old == new;

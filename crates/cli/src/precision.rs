@@ -78,7 +78,7 @@ impl InputFile {
         }
     }
 
-    /// For a range model, whose shape the file decides.
+    /// Reads an input of a range model, whose shape the file decides.
     fn as_port(&self, port: &Port) -> Result<Tensor, Box<dyn Error>> {
         match (self, port.ty(&[])) {
             (_, Some(ty)) => self.as_type(&ty),
@@ -152,7 +152,7 @@ fn show_row(kind: &str, drift: &Drift, label: &str) {
     if shapes_differ {
         notes += "  [the shape differs]";
     }
-    // Figures for the values that are left would flatter.
+    // Figures for only the remaining values would look better than the result is.
     let figures = if lost > 0 || shapes_differ {
         format!("{0:>10}{0:>10}{0:>10}", "-")
     } else {

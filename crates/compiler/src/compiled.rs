@@ -1,4 +1,4 @@
-//! What the compiler makes and an .om holds.
+//! A compiled model, as the compiler makes it and an .om stores it.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::signature::Signature;
 use graph::Graph;
 
-/// All that can be said of a model without reading its graph. The field names are part of the .om format, and a
+/// A model's metadata, which can be read without its graph. The field names are part of the .om format, and a
 /// field that is added needs `#[serde(default)]`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Description {

@@ -20,7 +20,7 @@ impl Port {
         self.as_nchw(self.axes.as_deref().unwrap_or_default())
     }
 
-    /// What AIPP must make when this port has the type `ty`.
+    /// The tensor that AIPP must make when this port has the type `ty`.
     pub fn image_target(&self, ty: &TensorType) -> Target {
         let [batch, channels, height, width] = self.as_nchw(&ty.dims);
         let channels_last = self.format == Format::Nhwc;
@@ -49,7 +49,7 @@ impl Signature {
         first..first + self.dynamic_image_inputs().count()
     }
 
-    /// Which of the extra AIPP inputs holds this input's settings.
+    /// The position of the extra AIPP input that holds this input's settings.
     pub fn aipp_data_position(&self, input: usize) -> Option<usize> {
         self.dynamic_image_inputs().position(|image| image.input == input)
     }
@@ -117,7 +117,7 @@ impl Signature {
         }
     }
 
-    /// Of an image input; `None` if it has no bound.
+    /// The largest batch of an image input, or `None` if it has no bound.
     pub fn largest_batch(&self, input: usize) -> Option<usize> {
         match self.inputs[input].image_axes()[0] {
             Axis::Fixed(batch) => Some(batch),

@@ -1,4 +1,4 @@
-//! From ONNX and flags to an .om file, and the reading of our files and the vendor's.
+//! Compiles ONNX to an .om file, and reads .om files: ours and the vendor's.
 
 pub mod compile;
 pub mod compiled;

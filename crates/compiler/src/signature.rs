@@ -98,7 +98,7 @@ pub struct Port {
 }
 
 impl Port {
-    /// As AscendCL reports them: -1 for an axis that varies, and a single -2 for an unknown rank.
+    /// The dims as AscendCL reports them: -1 for an axis that varies, and a single -2 for an unknown rank.
     pub fn dims(&self) -> Vec<i64> {
         self.dims_under(&[])
     }
@@ -251,7 +251,7 @@ impl fmt::Display for Format {
     }
 }
 
-/// As `--input_shape` spells it.
+/// Writes the axis in the syntax of `--input_shape`.
 impl fmt::Display for Axis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

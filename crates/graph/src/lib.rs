@@ -1,4 +1,4 @@
-//! The portable graph: what ONNX is imported into, what passes edit, and what an .om stores.
+//! The portable graph. ONNX is imported into it, passes edit it, and an .om stores it.
 
 mod ir;
 pub mod onnx;

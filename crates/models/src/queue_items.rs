@@ -1,4 +1,4 @@
-//! What a queue-driven model exchanges besides tensor bytes.
+//! The headers and status items of a queue-driven model.
 //!
 //! Header: softacl/model.h
 

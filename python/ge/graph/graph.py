@@ -50,7 +50,7 @@ class Graph:
         return Node(self, self._info().net_output).inputs
 
     def get_all_nodes(self) -> list[Node]:
-        """Those of this graph alone; a pass is run on each subgraph in turn."""
+        """The nodes of this graph alone. A pass is run on each subgraph in turn."""
         return [Node(self, handle) for handle in fetch_list(c_uint64, "softaclGraphGetNodes", self._handle)]
 
     get_direct_nodes = get_all_nodes
@@ -100,7 +100,7 @@ class Graph:
         target.set_input(target_index, None)
 
     def redirect(self, old: NodeIo, new: NodeIo) -> None:
-        """Makes all that read `old`, the graph's outputs included, read `new`, except for the node that makes `new`."""
+        """Makes the readers of `old`, the graph's outputs included, read `new`, except the node that makes `new`."""
         call("softaclGraphRedirect", self._handle, raw_io(old), raw_io(new))
 
 

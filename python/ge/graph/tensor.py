@@ -84,7 +84,7 @@ class Shape(list[int]):
 
 @dataclass(init=False)
 class TensorDesc:
-    """What is known of a tensor's type."""
+    """A tensor's type, as far as it is known."""
 
     shape: Shape
     data_type: DataType

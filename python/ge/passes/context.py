@@ -1,4 +1,4 @@
-"""What a callback is told about the compile."""
+"""A callback's view of the compile."""
 
 from ctypes import c_char_p
 

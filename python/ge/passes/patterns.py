@@ -16,7 +16,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class PatternMatcherConfig:
-    """What a match compares beyond operator types and wiring."""
+    """The properties that a match compares, besides operator types and edges."""
 
     const_values: bool = False
     attributes: bool = False

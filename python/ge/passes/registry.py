@@ -55,12 +55,12 @@ def register_decompose_pass(
 
 
 def get_registered_passes() -> list[PassDescriptor]:
-    """Those that were registered from Python."""
+    """The passes that were registered from Python."""
     return list(_registered.values())
 
 
 def clear_registered_passes() -> None:
-    """Drops those that were registered from Python."""
+    """Drops the passes that were registered from Python."""
     for name in list(_registered):
         _native.call("softaclPassUnregister", name)
         del _registered[name]

@@ -88,7 +88,7 @@ fn is_same_file(one: &Path, other: &Path) -> bool {
     one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }
 
-/// What the vendor adds to a range model's file name. Our files run anywhere, whatever it says.
+/// The suffix that the vendor adds to a range model's file name. Our files run on any platform.
 fn platform(flags: &Flags) -> Result<String> {
     let part = |flag: &str, default: &str| {
         let text = flags.text(flag).unwrap_or(default.to_owned());

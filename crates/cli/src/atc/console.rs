@@ -9,7 +9,7 @@ use graph::passes::Counts;
 
 pub const FAILURE: i32 = 255;
 
-/// What a mode tells the user: progress at once, and the rest when the work is done.
+/// A mode's output. Progress is shown at once, and the rest when the work is done.
 pub struct Console {
     /// Drawn only if stderr is a terminal.
     pub spinner: ProgressBar,

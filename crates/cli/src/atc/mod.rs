@@ -39,7 +39,7 @@ pub fn main(words: Vec<OsString>) -> i32 {
     }
 }
 
-/// For a host that registers passes of its own, in `load`.
+/// Runs atc for a host that registers its own passes in `load`.
 pub fn main_with_passes(words: Vec<OsString>, load: impl FnOnce() -> Result<()>) -> i32 {
     let flags = Flags::parse(words.into_iter().skip(1));
     if flags.as_ref().is_ok_and(|flags| flags.wants_help) {

@@ -10,7 +10,7 @@ use compiler::compile::{Code, Flags, Result};
 const PASS_PATH: &str = "ASCEND_GE_PY_PASS_PATH";
 /// The current folder is taken off the path, so that a file there cannot stand in for a module.
 const BOOTSTRAP: &str = "import sys; sys.path[:] = filter(None, sys.path); import ge._atc; ge._atc.main()";
-/// What `ge._atc` exits with when atc has succeeded, which tells that from a pass that ended the process.
+/// The exit status of `ge._atc` after a success. It is not 0, because a pass may end the process with 0.
 const HOSTED_SUCCESS: i32 = 200;
 
 /// Whether these words ask for a compile, and there are Python passes to load.

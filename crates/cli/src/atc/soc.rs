@@ -9,7 +9,7 @@ const OTHER_CHIPS: &str = "AS31XM1X Ascend031 Ascend035 Ascend035A Ascend035B As
     Ascend910_9361 BS9SX1AA BS9SX1AB BS9SX1AC BS9SX2AA BS9SX2AB Hi3796CV300CS Hi3796CV300ES Kirin9030 KirinX90 \
     MC61AM21AA MC61AM21AB OPTG SD3403";
 
-/// How the vendor forms names. `#` stands for a digit, and `@` for a capital letter.
+/// The patterns of the vendor's chip names. `#` stands for a digit, and `@` for a capital letter.
 const FORMS: &str = "Ascend### Ascend###@ Ascend###@# Ascend###@#@ Ascend###@#-# Ascend###_#### Ascend###@@ \
     Ascend###@@_#### Ascend###@@_###@ Ascend###@@_###x Ascend###Lite Ascend###Pro Kirin#### Kirin@##";
 

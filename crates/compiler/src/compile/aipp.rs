@@ -1,4 +1,4 @@
-//! `--insert_op_conf`: reads the AIPP configuration and holds it against the model's inputs.
+//! `--insert_op_conf`: reads the AIPP configuration and checks it against the model's inputs.
 
 use std::path::Path;
 

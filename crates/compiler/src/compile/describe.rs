@@ -101,7 +101,7 @@ impl<'a> Simplified<'a> {
 
     /// Keeps the probes that the model takes. If it takes none, only a run can tell whether the model is sound.
     fn probe_ranges(&self, inputs: &[Port], report: &mut dyn FnMut(Event)) -> Result<Vec<Probe>> {
-        // What fails before any shape is known is no probe's fault.
+        // An error that does not depend on shapes must not be taken for an unsuitable probe.
         self.program()?;
         let (mut probes, mut errors) = (Vec::new(), Vec::new());
         for candidate in probes::candidates(&self.graph, inputs) {
@@ -121,7 +121,7 @@ impl<'a> Simplified<'a> {
         Ok(probes)
     }
 
-    /// From inference if it got that far, else from the source, else from a run.
+    /// An output's type and rank: from inference if possible, else from the source, else from a trial run.
     fn dtype_and_rank(&self, output: usize, probes: &[Probe]) -> Option<(DType, Option<usize>)> {
         let inferred: Vec<_> = probes.iter().filter_map(|probe| probe.outputs[output].as_ref()).collect();
         if let Some(first) = inferred.first() {

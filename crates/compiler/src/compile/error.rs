@@ -1,4 +1,4 @@
-//! Why a compile was refused, under the vendor's message codes.
+//! Compile errors, with the vendor's message codes.
 
 use std::fmt;
 

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use graph::passes::Counts;
 
 pub enum Event {
-    /// What the compiler has begun to do.
+    /// The stage that the compiler has begun.
     Stage(&'static str),
     Warning(String),
-    /// By pass. Sent only if a user's pass or a switch is in play.
+    /// The counts of each pass. They are sent only if there is a user's pass or a switch.
     PassCounts(BTreeMap<String, Counts>),
 }

@@ -27,14 +27,14 @@ const IGNORED: &str = "ac_parallel_enable aicore_num allow_hf32 atomic_clean_pol
     quant_dumpable save_original_model shape_generalized_build_mode sparsity status_check tiling_schedule_optimize \
     topo_sorting_mode virtual_type weight";
 
-/// Ours. They cannot be abbreviated, so adding one never spoils an abbreviation that works today.
+/// Our own flags. They cannot be abbreviated, so a new one never makes an abbreviation ambiguous.
 const OURS: &str = "custom_op_library dump_graph tie_outputs variables verify_passes";
 
-/// They name a file to read, which must exist even if it changes nothing here.
+/// These flags name a file to read, which must exist even if it changes nothing here.
 const INPUT_FILES: &str = "compress_weight_conf customize_dtypes fusion_switch_file insert_op_conf keep_dtype \
     modify_mixlist op_debug_config op_name_map op_precision_mode weight";
 
-/// They mean `true` when they stand alone.
+/// These flags mean `true` when they stand alone.
 const SWITCHES: [&str; 1] = ["verify_passes"];
 
 /// The flags that are set, under their full names.
@@ -44,7 +44,7 @@ pub struct Flags {
     /// The working folder when they were read. A pass may change it.
     folder: PathBuf,
     pub wants_help: bool,
-    /// As typed, for the record.
+    /// The command as it was typed, which the .om records.
     pub command_line: String,
 }
 
@@ -123,7 +123,7 @@ impl Flags {
         items(&self.text(name).unwrap_or_default(), ';').map(str::to_owned).collect()
     }
 
-    /// What a flag's value stands for among `choices`; any other value is refused with `code`.
+    /// The meaning of a flag's value in `choices`. Any other value is refused with `code`.
     pub fn choice<T: Copy>(&self, name: &str, code: Code, choices: &[(&str, T)]) -> Result<Option<T>> {
         self.text(name).map(|value| choose(name, &value, code, choices)).transpose()
     }

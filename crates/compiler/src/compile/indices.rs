@@ -22,7 +22,8 @@ fn is_among(node: &Node, list: &str) -> bool {
     list.split_whitespace().any(|op_type| node.is(op_type))
 }
 
-/// Casts what was computed from such indices wherever it meets the other width. A valid ONNX model is left as it is.
+/// Casts each value that is computed from such indices where it meets the other width. A valid ONNX model is left as it
+/// is.
 pub fn reconcile(graph: &mut Graph) {
     reconcile_within(graph, &[]);
 }

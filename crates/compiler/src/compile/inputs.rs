@@ -1,4 +1,4 @@
-//! Settles each input's type and shape from the source and the flags.
+//! Determines each input's type and shape from the source and the flags.
 
 use std::collections::HashMap;
 

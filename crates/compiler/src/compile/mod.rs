@@ -84,7 +84,7 @@ pub fn compile(
     // Before the check, so that --out_nodes can cut off operators that are not supported.
     graph::remove_dead(&mut graph);
     let inputs = inputs::ports(&graph, options);
-    // Otherwise the check waits for the passes, which may replace what is not supported.
+    // Otherwise the check waits for the passes, which may replace unsupported nodes.
     if !unsupported.is_empty() || inputs.is_err() && !passes::may_replace_operators()? {
         require_supported(&graph, settings, &unsupported)?;
     }

@@ -35,9 +35,9 @@ const PRECISION_MODES_V2: &str = "fp16 origin cube_fp16in_fp32out mixed_float16 
 
 #[derive(Clone, Debug)]
 pub enum OutputTypes {
-    /// For every floating-point output.
+    /// The type of every floating-point output.
     All(DType),
-    /// By position in `--out_nodes`.
+    /// Types by position in `--out_nodes`.
     Each(Vec<(usize, DType)>),
 }
 

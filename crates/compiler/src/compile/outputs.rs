@@ -40,7 +40,7 @@ pub fn select(graph: &mut Graph, source_nodes: &[SourceNode], options: &Options)
 
 /// The listed values, and whether they are listed by node. Tensor names may hold colons, so only the graph can tell.
 fn find_listed(graph: &Graph, producers: &HashMap<ValueId, String>, listed: &[String]) -> Result<(Vec<ValueId>, bool)> {
-    // Where nodes share a name, the first in the file wins.
+    // If nodes share a name, the first in the file wins.
     let by_node: HashMap<&String, ValueId> =
         (0..graph.values.len()).rev().filter_map(|id| Some((producers.get(&ValueId(id))?, ValueId(id)))).collect();
     let by_tensor: HashMap<&String, ValueId> = graph.outputs.iter().map(|&id| (&graph.value(id).name, id)).collect();

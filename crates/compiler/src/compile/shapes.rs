@@ -1,4 +1,4 @@
-//! `--input_shape` and its deprecated twin `--input_shape_range`.
+//! `--input_shape` and the deprecated `--input_shape_range`.
 
 use std::num::IntErrorKind;
 
@@ -6,7 +6,7 @@ use super::error::{Code, Result, require};
 use super::flags::items;
 use crate::signature::Axis;
 
-/// One entry of the flag. A -1 is [`Axis::OPEN`] until a gear flag claims it.
+/// One entry of the flag. A -1 is [`Axis::OPEN`] until a gear flag makes it a gear axis.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InputShape {
     pub name: String,

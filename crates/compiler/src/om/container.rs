@@ -17,9 +17,9 @@ use tensor::ALIGNMENT;
 
 const MAGIC: &[u8; 8] = b"SOFTACL\x1a";
 const VERSION: u32 = 1;
-/// As long as the vendor's header, so that the same images count as too short.
+/// The header is as long as the vendor's, so both refuse the same images as too short.
 const HEADER_BYTES: usize = 256;
-/// Where the header keeps the checksum of its remainder and of the table.
+/// The header field with the checksum of the rest of the header and of the table.
 const CHECKSUM: Range<usize> = 24..32;
 const ENTRY_BYTES: usize = 32;
 
@@ -126,7 +126,7 @@ impl Container {
     }
 
     pub fn open_with(path: &Path, access: &Access) -> Result<Self, OmError> {
-        // What is no model is not worth copying.
+        // The header is checked first, so that a file which is not a model is never copied.
         Self::open(path)?;
         Self::parse(access.read(path).map_err(|source| OmError::unreadable(path, source))?)
     }

@@ -1,4 +1,4 @@
-//! Why an .om could not be read. The causes are those that AscendCL gives different codes.
+//! Errors in reading an .om. There is one for each cause that AscendCL reports with its own code.
 
 use std::io;
 use std::path::{Path, PathBuf};

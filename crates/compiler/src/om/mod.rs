@@ -31,7 +31,7 @@ use weights::WeightCollector;
 const MAX_RECORD_BYTES: usize = 512 << 20;
 
 impl Container {
-    /// Reads neither the graph nor the weights, unless the file's account of its outputs was never proved.
+    /// Reads neither the graph nor the weights, unless the file's output sizes were never proved.
     pub fn description(&self) -> Result<Description, OmError> {
         let mut description = self.stored_description()?;
         if description.signature.has_unproved_outputs() {
@@ -98,7 +98,8 @@ impl CompiledModel {
         files.commit()
     }
 
-    /// Adds what `save` would put in place. A file of combined weights is named after `weights_name`.
+    /// Adds the files of `save` to a set that the caller commits. A file of combined weights is named after
+    /// `weights_name`.
     pub fn stage(
         &self,
         path: &Path,

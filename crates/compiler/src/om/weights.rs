@@ -1,4 +1,4 @@
-//! Where a model's tensors lie: each distinct one once, in the .om or in files beside it.
+//! The storage of a model's weights. Each distinct tensor is stored once, in the .om or in files beside it.
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
@@ -28,7 +28,7 @@ pub enum WeightPlacement {
     OneFile,
 }
 
-/// Where a reader finds the weights that an .om does not embed.
+/// The locations of the weights that an .om does not embed.
 #[derive(Clone, Default)]
 pub struct ExternalWeights {
     pub folder: Option<PathBuf>,

@@ -15,7 +15,7 @@ use tensor::ensure;
 use tensor::{Error, Result};
 
 pub struct ExternalData {
-    /// Where data may really lie. The first is the folder that locations start from.
+    /// The folders that may hold the data after links are resolved. Locations are relative to the first.
     folders: Vec<PathBuf>,
     files: HashMap<String, Bytes>,
     /// The bytes of those files, less those handed out. Tensors that overlap use up more than there is.
@@ -69,7 +69,7 @@ impl ExternalData {
 
 pub const LFS_ADVICE: &str = "it is a Git LFS pointer, not the file itself; run `git lfs pull`";
 
-/// Whether this is the stand-in that a clone made without Git LFS has for a large file.
+/// Whether this is the pointer file that a clone made without Git LFS has for a large file.
 pub fn is_git_lfs_pointer(file: &[u8]) -> bool {
     file.starts_with(b"version https://git-lfs")
 }

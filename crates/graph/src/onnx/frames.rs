@@ -16,7 +16,7 @@ pub struct Place {
 #[derive(Default)]
 struct Frame {
     graph: Graph,
-    /// This graph's stand-in for each value of the enclosing one that it reads.
+    /// This graph's own value for each value of the enclosing one that it reads.
     captured_inputs: HashMap<ValueId, ValueId>,
     captures: Vec<ValueId>,
 }

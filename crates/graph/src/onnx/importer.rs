@@ -34,7 +34,7 @@ pub struct Imported {
 
 /// Encoded attributes by name.
 type Arguments = HashMap<String, Bytes>;
-/// By domain, name and overload. Each comes with its encoded size.
+/// The functions by domain, name and overload. Each comes with its encoded size.
 type Functions = HashMap<(String, String, String), (FunctionProto, usize)>;
 
 /// The names that a graph or a function body can see.
@@ -198,7 +198,7 @@ impl Importer<'_> {
         self.define(scope, name, Value { constant: Some(tensor), ..Value::default() }).map(drop)
     }
 
-    /// Notes what is unsupported and goes on, so that one compile reports all of it.
+    /// Records an unsupported feature and continues, so that one compile reports all of them.
     fn defer_unsupported<T>(&mut self, result: Result<T>, place: impl FnOnce() -> String) -> Result<Option<T>> {
         match result.map_err(|error| error.within(place())) {
             Err(error) if error.kind == ErrorKind::Unsupported => {
@@ -379,7 +379,7 @@ impl Importer<'_> {
     }
 }
 
-/// Stands in for a constant that is unsupported.
+/// A placeholder for a constant that is unsupported.
 fn placeholder() -> Tensor {
     Tensor::vector(Vec::<f32>::new())
 }

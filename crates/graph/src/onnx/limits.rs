@@ -2,7 +2,7 @@
 
 use tensor::{Result, ensure};
 
-/// How deep subgraphs and calls of local functions may nest, together.
+/// The limit on the combined nesting of subgraphs and calls of local functions.
 pub const MAX_NESTING: usize = 24;
 /// The most nodes in a model, subgraphs and inlined functions included.
 pub const MAX_NODES: usize = 1_000_000;
@@ -11,7 +11,7 @@ pub const MAX_EXPANSION: usize = 2 << 30;
 /// Protobuf's own limit. Larger models keep their weights in external data.
 pub const MAX_FILE_BYTES: usize = i32::MAX as usize;
 
-/// What remains of [`MAX_EXPANSION`].
+/// The bytes that remain of [`MAX_EXPANSION`].
 pub struct ExpansionBudget(pub usize);
 
 impl ExpansionBudget {

@@ -1,4 +1,4 @@
-//! The compiler's own passes. They suit any machine; what suits only this CPU is done when a model is loaded.
+//! The compiler's own passes. They suit any machine. Rewrites for one CPU are done when a model is loaded.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use tensor::{DType, Result, Tensor};
 
 pub const CONSTANT_FOLDING: &str = "ConstantFolding";
 
-/// They run in name order, and the names are chosen so that each clears the way for the next.
+/// The built-in passes. They run in name order, which is chosen so that each enables the next.
 pub(super) fn registrations() -> impl Iterator<Item = Registration> {
     [
         registration(CONSTANT_FOLDING, ConstantFolding),

@@ -15,7 +15,7 @@ use tensor::ensure;
 pub struct Driver {
     environment: Arc<Environment>,
     shapes: Shapes,
-    /// Those that are switched on, in name order.
+    /// The passes that are switched on, in name order.
     passes: Vec<Arc<Registration>>,
     pub counts: BTreeMap<String, Counts>,
 }
@@ -55,7 +55,7 @@ impl Driver {
     }
 
     fn run_checked(&self, pass: &Arc<Registration>, graph: &mut Graph, context: &Arc<Context>) -> Result<()> {
-        // What the source says about its inputs and outputs is needed later, to describe the model.
+        // The declared types of the inputs and outputs are needed later, to describe the model.
         let declarations: Vec<Option<Declared>> =
             ports(graph).iter().map(|&id| graph.value(id).declared.clone()).collect();
         let resolver = &*self.environment.resolver;
@@ -64,7 +64,7 @@ impl Driver {
         if context.counts.lock().effect_times > 0 {
             let was_typed = before.iter().flatten().flatten().all(Option::is_some);
             let after = self.shapes.annotate(graph, resolver);
-            // Replacing an unknown operator brings to light that some samples of a range never suited the model.
+            // Replacing an unknown operator can reveal that some samples of a range never suited the model.
             let may_skip_failures = !was_typed && !self.shapes.exhaustive && after.iter().any(Result::is_ok);
             for (before, after) in before.into_iter().zip(after) {
                 let (Ok(before), false) = (before, may_skip_failures && after.is_err()) else { continue };
@@ -83,7 +83,7 @@ impl Driver {
     }
 }
 
-/// Inputs come last, since one may be an output too and its own claim must win.
+/// Inputs come last, since one may be an output too and its own declaration must win.
 fn ports(graph: &Graph) -> Vec<ValueId> {
     graph.outputs.iter().chain(&graph.inputs).copied().collect()
 }

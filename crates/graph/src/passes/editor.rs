@@ -15,7 +15,7 @@ use ops::{Attribute, Attributes};
 use tensor::ensure;
 use tensor::{Error, Result, Tensor};
 
-/// For new nodes in a graph that belongs to no model, or to one that imports no ONNX opset.
+/// The opset of new nodes in a graph that belongs to no model, or to one that imports no ONNX opset.
 pub const DEFAULT_OPSET: i64 = 17;
 const MAX_PORTS: usize = MAX_NODES;
 /// Removed nodes count too, so a pass that adds nodes without end is stopped.
@@ -77,7 +77,7 @@ impl Entry {
         self.role == Role::Operator && !self.is_constant()
     }
 
-    /// Without those left out at the end.
+    /// The inputs, without those left out at the end.
     pub(super) fn given_inputs(&self) -> &[Option<Port>] {
         &self.inputs[..self.inputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1)]
     }
@@ -87,7 +87,7 @@ impl Entry {
     }
 }
 
-/// It is never locked while a pass is called.
+/// The editor is never locked while a pass is called.
 pub type SharedEditor = Arc<Mutex<Editor>>;
 
 #[derive(Clone)]
@@ -264,7 +264,7 @@ impl Editor {
         Ok(())
     }
 
-    /// Whatever still reads the node must be connected elsewhere before the graph is used.
+    /// The node's readers must be connected elsewhere before the graph is used.
     pub fn remove(&mut self, id: NodeId) -> Result<()> {
         let entry = self.entry(id)?;
         ensure!(entry.role == Role::Operator, "{} cannot be removed", entry.node.label());

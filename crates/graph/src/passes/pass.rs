@@ -1,4 +1,4 @@
-//! What a pass is, and what it is told.
+//! The interface of a pass, its registration and its context.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -98,7 +98,7 @@ pub struct Context {
     pub environment: Arc<Environment>,
     /// The name in messages and counts, which the pass may change.
     pub name: Mutex<String>,
-    /// Why the pass is about to fail.
+    /// The reason that the pass gives for its failure.
     pub error: Mutex<String>,
     pub counts: Mutex<Counts>,
 }

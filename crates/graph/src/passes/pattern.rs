@@ -8,7 +8,7 @@ use tensor::{Error, Result};
 
 const MAX_PATTERN_NODES: usize = 1024;
 
-/// What must agree beyond operator types and wiring.
+/// The properties that a match compares, besides operator types and edges.
 #[derive(Clone, Copy, Default)]
 pub struct Comparisons {
     pub constant_values: bool,
@@ -27,7 +27,7 @@ pub struct Match {
     pub captured: Vec<Port>,
 }
 
-/// How a pattern's node is found from the node of an earlier step.
+/// The edge that leads to a pattern's node from the node of an earlier step.
 enum Link {
     Root,
     /// It makes that input of the earlier node.

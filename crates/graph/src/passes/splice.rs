@@ -88,7 +88,7 @@ impl Editor {
         ensure!(fits, "the replacement has {given} outputs, but what it replaces has {listed}");
 
         replacement.opset = self.opset;
-        // What it was built with may hold for another match.
+        // The replacement's declared types may come from another match.
         replacement.entries.iter_mut().flat_map(|entry| &mut entry.outputs).for_each(|output| output.declared = None);
         for (port, source) in replacement.inputs().collect::<Vec<_>>().into_iter().zip(&place.inputs) {
             replacement.declare(port, source.and_then(|source| self.declared(source)))?;

@@ -1,4 +1,4 @@
-//! Which passes are on: the vendor's fusion switch file, and its `Name:off;...` flag.
+//! The switches that turn passes on and off: the vendor's fusion switch file, and its `Name:off;...` flag.
 
 use std::collections::BTreeMap;
 

@@ -42,7 +42,7 @@ pub struct Shapes {
     pub samples: Vec<Vec<TensorType>>,
     /// There are no others, as in a static or gear model.
     pub exhaustive: bool,
-    /// The flags keep to the source's input shapes, so what it declares about other tensors still holds.
+    /// The flags keep to the source's input shapes, so the declared types of other tensors still hold.
     pub as_declared: bool,
 }
 

@@ -11,7 +11,7 @@ pub const JOINED_AXES: &str = "softacl_joined_axes";
 #[derive(Clone, PartialEq)]
 pub enum Part {
     Tensor(ValueId),
-    /// What each subgraph of the If or Loop at this position adds when it runs, in the subgraph's own terms.
+    /// The parts that each subgraph of the If or Loop at this position appends, as the subgraph's own values.
     Inner {
         node: usize,
         added: Vec<Vec<Part>>,
@@ -24,7 +24,7 @@ pub enum Part {
 pub struct Joining {
     pub axis: i64,
     pub new_axis: bool,
-    /// Only a stretch of the sequence is joined, which may be empty.
+    /// Only a part of the sequence is joined, which may be empty.
     pub partial: bool,
 }
 

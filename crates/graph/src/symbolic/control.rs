@@ -26,7 +26,7 @@ pub fn branch<'a>(c: &Context<'_, 'a>) -> Option<Vec<Known<'a>>> {
     Some(both.map(|(one, other)| c.inference.either(one, other)).collect())
 }
 
-/// What holds on every trip of a body.
+/// The shapes that hold on every trip of a loop body.
 struct Invariant<'a> {
     initial: Vec<Known<'a>>,
     /// The carried values at the start of a trip.
@@ -81,7 +81,7 @@ impl<'a> Invariant<'a> {
     }
 }
 
-/// What each trip gives for the body's `output`, along a new axis. With no trips, the declared dims may be used.
+/// Stacks the body's `output` of each trip along a new axis. With no trips, the declared dims may be used.
 fn stacked<'a>(
     c: &Context<'_, 'a>,
     body: &Graph,

@@ -9,7 +9,7 @@ use super::value::{axes_or_all, axis_in, broadcast};
 
 type Dims<'a> = Vec<Int<'a>>;
 
-/// What the attributes say of a sliding window along one spatial axis.
+/// The attributes of a sliding window along one spatial axis.
 struct Window<'a> {
     /// The distance that the kernel covers, holes included.
     span: Int<'a>,

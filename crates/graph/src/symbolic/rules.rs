@@ -1,4 +1,4 @@
-//! Which rule each operator has. One that is not listed gives unknowns.
+//! The shape rule of each operator. An operator that is not listed gives unknowns.
 
 use super::context::Context;
 use super::integer::Int;
@@ -154,7 +154,7 @@ fn microsoft<'a>(c: &Context<'_, 'a>) -> Outputs<'a> {
     }
 }
 
-/// What the import lowers sequences to.
+/// The operators that the import lowers sequences to.
 fn lowered<'a>(c: &Context<'_, 'a>) -> Outputs<'a> {
     match c.node.op_type.as_str() {
         "Join" => value(movement::concat(c, 0..c.node.inputs.len())),

@@ -3,7 +3,7 @@
 use super::integer::{Algebra, Int};
 use tensor::{DType, Tensor};
 
-/// Elements are followed only in tensors up to this size.
+/// Elements are tracked only in tensors up to this size.
 const MAX_ELEMENTS: usize = 128;
 const MAX_RANK: usize = 64;
 
@@ -43,7 +43,7 @@ pub struct Symbolic<'a> {
 /// A value, or `None` if not even its rank is known.
 pub type Known<'a> = Option<Symbolic<'a>>;
 
-/// Whether elements of this type are followed.
+/// Whether elements of this type are tracked.
 pub fn is_tracked(dtype: DType) -> bool {
     !dtype.is_half() && dtype != DType::U64
 }
@@ -106,7 +106,7 @@ impl<'a> Symbolic<'a> {
         })
     }
 
-    /// With what holds for every tensor applied, and without elements that do not fill its dims.
+    /// Clamps the dims to 0 and above, and drops the elements if their count does not match the dims.
     pub fn checked(mut self) -> Known<'a> {
         self.dims.iter_mut().filter(|dim| dim.range.low < 0).for_each(|dim| *dim = dim.max(0));
         let count = small_count(&self.dims);
@@ -115,7 +115,7 @@ impl<'a> Symbolic<'a> {
     }
 }
 
-/// The sizes, if they are fixed and hold few enough elements to follow.
+/// The sizes, if they are fixed and hold few enough elements to track.
 fn small(dims: &[Int<'_>]) -> Option<Vec<usize>> {
     let sizes: Vec<usize> = dims.iter().map(|dim| usize::try_from(dim.fixed()?).ok()).collect::<Option<_>>()?;
     let occupied = sizes.iter().fold(1usize, |count, &size| count.saturating_mul(size.max(1)));

@@ -1,4 +1,4 @@
-//! A language model over a row of chunks.
+//! A language model over a sequence of chunks.
 //!
 //! A cache has a slot for each position. A short step is padded with repeats of its last token, at that token's position
 //! and with its mask. The padding so writes only what that token writes, no cache is ever shifted or rolled back, and
@@ -24,7 +24,7 @@ pub struct Decoder {
     batch_size: usize,
     /// How many tokens the caches hold.
     position: usize,
-    /// Where the last token's logits lie. A swap leaves them there.
+    /// The memory of the last token's logits. A swap does not move them.
     logits: Option<Range>,
     /// Keeps the chunks from being released.
     _in_use: Arc<()>,

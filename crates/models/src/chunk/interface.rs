@@ -1,4 +1,4 @@
-//! What a decoder asks of its chunks' inputs and outputs.
+//! The inputs and outputs that a decoder requires of its chunks.
 
 use super::Chunk;
 use super::variants::Variant;
@@ -18,9 +18,9 @@ pub struct InputRoles {
 }
 
 pub struct DecoderInterface {
-    /// By chunk.
+    /// The input roles of each chunk.
     pub roles: Vec<InputRoles>,
-    /// Rising.
+    /// The batch sizes, in ascending order.
     pub batch_sizes: Vec<usize>,
     pub context_length: usize,
     pub vocabulary_size: usize,

@@ -1,7 +1,7 @@
 //! Chunks: consecutive parts of a large model, each compiled for a few token batch sizes.
 //!
-//! A [`Chunk`] owns its input and output buffers, which outlive the variant that is loaded. A [`Decoder`] runs a row of
-//! chunks as a language model.
+//! A [`Chunk`] owns its input and output buffers, which outlive the variant that is loaded. A [`Decoder`] runs a
+//! sequence of chunks as a language model.
 
 mod buffer;
 mod decoder;

@@ -19,7 +19,7 @@ pub enum Residency {
     All,
 }
 
-/// What a model file says about itself.
+/// The description of one model file of a chunk.
 pub struct Variant {
     pub batch_size: usize,
     pub described: Arc<Described>,
@@ -92,7 +92,7 @@ impl Variant {
         Ok(())
     }
 
-    /// Variants take turns on the same buffers, so only their shapes may differ.
+    /// All variants use the same buffers, so only their shapes may differ.
     fn check_like(&self, first: &Self) -> Result<()> {
         for side in [Side::Input, Side::Output] {
             let [own, expected] =
@@ -124,7 +124,7 @@ pub struct Variants {
     files: Arc<BTreeMap<usize, Variant>>,
     residency: Residency,
     loaded: BTreeMap<usize, Arc<Loaded>>,
-    /// Where the chunk's buffers are, once it has them.
+    /// The device of the chunk's buffers, once it has them.
     device: Option<&'static Device>,
 }
 
@@ -150,7 +150,7 @@ impl Variants {
         Self { loaded: BTreeMap::new(), device: None, ..self.clone() }
     }
 
-    /// Rising.
+    /// The batch sizes, in ascending order.
     pub(super) fn batch_sizes(&self) -> Vec<usize> {
         self.files.keys().copied().collect()
     }

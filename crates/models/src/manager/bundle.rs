@@ -30,7 +30,7 @@ pub struct Bundle {
     loaded: Mutex<Option<Vec<u32>>>,
 }
 
-/// What a bundle needs, in bytes.
+/// The memory that a bundle needs, in bytes.
 #[derive(Default)]
 pub struct BundleSizes {
     pub variables: usize,

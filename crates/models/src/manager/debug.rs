@@ -12,7 +12,7 @@ use plan::{Plan, Step};
 use sys::file::write_whole;
 
 impl Model {
-    /// Its inputs, outputs and memory, and the tasks of each plan that was made at load.
+    /// Lists the model's inputs, outputs and memory, and the tasks of each plan that was made at load.
     pub fn debug_json(&self) -> String {
         let ports = |side| -> Vec<_> {
             let ports = self.described.ports(side).iter().map(|each| &each.port);

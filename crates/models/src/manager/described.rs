@@ -1,4 +1,4 @@
-//! What a model description answers. It holds none of the model's memory, so it stays readable after an unload.
+//! A model's description. It holds none of the model's memory, so it stays readable after an unload.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::{CStr, CString};
@@ -12,7 +12,7 @@ use error::{Error, Result};
 use plan::{Label, Plan};
 use sys::text::c_text;
 
-/// What the name field of a dims struct holds.
+/// The longest name that fits in a dims struct.
 const LONGEST_SHORT_NAME: usize = 127;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,7 +43,7 @@ pub struct Described {
     /// `None` when it was read from a file without loading.
     pub id: Option<u32>,
     pub signature: Signature,
-    /// As callers see them, with the extra inputs.
+    /// The inputs as callers see them, with the extra ones.
     inputs: Vec<NamedPort>,
     outputs: Vec<NamedPort>,
     /// The gear that was set last, on any dataset.
@@ -94,7 +94,7 @@ impl Described {
         ports.get(index).ok_or_else(missing)
     }
 
-    /// By its whole name or its alias, or else by the bare name of a tensor if only one has it.
+    /// Finds a port by its whole name or its alias, or else by the bare name of a tensor if only one has it.
     pub fn index_of(&self, side: Side, name: &str) -> Result<usize> {
         let ports = self.ports(side);
         if let Some(index) = ports.iter().position(|each| each.is_called(name)) {

@@ -118,7 +118,7 @@ pub(super) fn as_task_failure(error: Error) -> Error {
 }
 
 impl Model {
-    /// Tells the log and the exception callbacks of a run that was on no stream, as a task of the default one.
+    /// Reports a failed run outside any stream to the log and the exception callbacks, as a default-stream task.
     pub(super) fn report_failure(&self, operator: Option<FailedOperator>, error: &Error) {
         /// Counts down, away from the ids of real tasks.
         static TASKS: AtomicU32 = AtomicU32::new(u32::MAX - 1);

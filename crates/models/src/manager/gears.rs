@@ -11,7 +11,7 @@ use error::*;
 use runtime::memory::Range;
 use tensor::Dims;
 
-/// What a caller gives to one of the three setters.
+/// The argument of one of the three gear setters.
 pub enum GearChoice<'a> {
     Batch(u64),
     ImageSize([u64; 2]),

@@ -1,4 +1,4 @@
-//! From a compiled model to a loaded one.
+//! Loads a compiled model: plans it, and gives it memory and an id.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -36,7 +36,7 @@ pub struct LoadOptions {
     pub work: Option<Range>,
     pub weights: Option<Range>,
     pub priority: u8,
-    /// Where external weights lie, for a model that is loaded from memory.
+    /// The folder of external weights, for a model that is loaded from memory.
     pub weight_folder: Option<PathBuf>,
     /// The contents of external weight files, by bare name.
     pub weight_files: BTreeMap<String, Range>,

@@ -74,7 +74,7 @@ pub struct Model {
     queues: OnceCell<queued::QueueBindings>,
 }
 
-/// Where a model was loaded, or last recovered.
+/// The context and stream in which a model was loaded, or last recovered.
 struct Location {
     context: Arc<Context>,
     /// The stream that its submitted requests run on.

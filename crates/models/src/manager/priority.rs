@@ -1,4 +1,4 @@
-//! Priorities: between its steps, a run gives way to more urgent ones. All devices share the CPU, so they share this.
+//! Priorities: between its steps, a run yields to more urgent ones. All devices share one scheduler.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
@@ -10,7 +10,7 @@ use error::{Error, Result};
 
 /// 0 is the most urgent.
 const LEAST_URGENT: u8 = 7;
-/// How long one run waits in all, so that urgent work can delay it but never starve it.
+/// The total time that one run may wait, so that urgent work can delay it but never starve it.
 const MAX_WAIT: Duration = Duration::from_millis(250);
 
 pub fn checked(priority: i32) -> Result<u8> {

@@ -1,4 +1,4 @@
-//! Looking after loaded models: their memory, and their recovery after a fault.
+//! Moving a loaded model's work memory, and recovering models after a fault.
 
 use super::load::check_lent;
 use super::memory::{Work, reach};

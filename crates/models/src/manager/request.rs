@@ -11,12 +11,12 @@ use error::*;
 use runtime::memory::{self, Range};
 use tensor::{Dims, TensorType};
 
-/// What a caller has said about the shapes of its inputs.
+/// The input shapes that a caller has set.
 #[derive(Default)]
 pub struct Shapes {
     /// The values that a gear setter recorded.
     pub gear: Option<Dims>,
-    /// By input. It may stop short.
+    /// The dims of each input. The list may be shorter than the inputs.
     pub dims: Vec<Option<Vec<i64>>>,
 }
 
@@ -27,7 +27,7 @@ impl Shapes {
 }
 
 pub struct Request<'a> {
-    /// Without the extra inputs.
+    /// The graph's own inputs, without the extra ones.
     pub(super) inputs: Cow<'a, [Range]>,
     /// The extra inputs that hold dynamic AIPP settings.
     pub(super) aipp_data: Cow<'a, [Range]>,

@@ -1,4 +1,4 @@
-//! Where a model's bytes come from, and the codes with which bad ones are refused.
+//! The source of a model's bytes, and the error codes for a bad source.
 
 use std::path::Path;
 
@@ -46,7 +46,7 @@ impl Source<'_> {
         make(self.open(&Access::Copied)?, &Access::Copied)
     }
 
-    /// For a result that holds none of the bytes.
+    /// Reads the model in place, for a result that holds none of its bytes.
     pub fn inspect<T>(self, read: impl Fn(Container) -> Result<T>) -> Result<T> {
         self.read(&Access::InPlace, read)
     }

@@ -14,7 +14,7 @@ use runtime::wait_queue::Deadline;
 struct ModelRun {
     model: Arc<Model>,
     request: Request<'static>,
-    /// For a caller that waits.
+    /// Holds the result, if the caller waits for it.
     outcome: Option<Mutex<Option<Result<Results<'static>>>>>,
 }
 

@@ -28,12 +28,12 @@ pub struct TensorDesc {
     pub dims: Vec<i64>,
     pub name: CString,
     pub shape_range: Vec<[i64; 2]>,
-    /// Where the tensor lay, if it describes an operand of a failed operator.
+    /// The tensor's address, if it describes an operand of a failed operator.
     pub address: usize,
     pub operand: OperandSettings,
 }
 
-/// What only a single-operator call would read. No getter reports it.
+/// Settings that only a single-operator call reads. No getter reports them.
 #[derive(Clone, Debug, Default)]
 pub struct OperandSettings {
     pub storage_format: Option<i32>,

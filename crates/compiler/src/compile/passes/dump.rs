@@ -11,7 +11,7 @@ use sys::atomic_file::AtomicFileSet;
 const LONGEST_LABEL: usize = 100;
 
 pub struct Dumper {
-    /// Without one, nothing is written.
+    /// Without a folder, nothing is written.
     folder: Option<PathBuf>,
     opset: i64,
     written: usize,

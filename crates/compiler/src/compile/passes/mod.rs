@@ -19,7 +19,7 @@ use graph::passes::{CONSTANT_FOLDING, Driver, Environment, Registration, Shapes,
 use graph::{Dim, Graph};
 use plan::Settings;
 
-/// With the name of the dump that follows each.
+/// Each stage, with the name of the dump that follows it.
 const STAGES: [(Stage, &str); 5] = [
     (Stage::BeforeInferShape, "before_infer_shape"),
     (Stage::AfterInferShape, "after_infer_shape"),
@@ -34,7 +34,7 @@ pub fn may_replace_operators() -> Result<bool> {
     Ok(registry::all().iter().any(|pass| !pass.is_built_in()))
 }
 
-/// Runs every pass that is switched on. What they leave is supported, or is refused here.
+/// Runs every pass that is switched on. Refuses the resulting graph if it has unsupported nodes.
 pub fn run(
     graph: &mut Graph,
     opset: i64,
@@ -57,7 +57,7 @@ pub fn run(
     let dumper = Dumper::new(options.flags.path("dump_graph"), opset);
     let mut stages = Stages { driver, verifier, dumper, report };
     stages.dumper.write("imported", graph)?;
-    // Only a user's pass could replace what is not supported.
+    // Only a user's pass could replace an unsupported node.
     if !has_user_passes {
         require_supported(graph, settings, &[])?;
     }

@@ -1,4 +1,4 @@
-//! Models that feed themselves from queues.
+//! Models that read their inputs from queues and write their outputs to queues.
 
 mod reader;
 

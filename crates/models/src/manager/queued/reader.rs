@@ -9,7 +9,7 @@ use error::{ACL_ERROR_GE_FAILURE, ACL_ERROR_RT_QUEUE_EMPTY, Error, Result};
 use runtime::queue::{self, Buf, Cancel, USER_DATA_BYTES, Until};
 use runtime::wait_queue::Deadline;
 
-/// How many items of one queue may wait for their partners. Past that the oldest fails.
+/// The most items of one queue that may wait for a match. Beyond that, the oldest fails.
 const MOST_UNMATCHED: usize = 1024;
 /// While every queue has an unmatched item, the next match may come from any, so they are polled in turn.
 const POLL: Duration = Duration::from_millis(2);
@@ -17,7 +17,7 @@ const POLL: Duration = Duration::from_millis(2);
 pub struct QueuedRequest {
     pub request_id: u64,
     pub user_data: [u8; USER_DATA_BYTES],
-    /// One for each of the model's inputs, or why the request cannot run.
+    /// A buf for each of the model's inputs, or the reason why the request cannot run.
     pub inputs: Result<Vec<Buf>>,
 }
 
@@ -26,7 +26,7 @@ pub struct RequestReader<'a> {
     cancel: &'a Cancel,
     /// The distinct input queues, each with its unmatched items and their request ids.
     queues: Vec<(u32, VecDeque<(u64, Buf)>)>,
-    /// The lane of each input.
+    /// For each input, its position in `queues`.
     queue_of_input: Vec<usize>,
     /// Requests so far when they are paired in order; polls so far when they are matched.
     count: u64,
@@ -82,9 +82,9 @@ impl<'a> RequestReader<'a> {
         }
     }
 
-    /// An item and its lane, or `None` after a poll that found nothing.
+    /// An item and the position of its queue, or `None` after a poll that found nothing.
     fn take_any(&mut self) -> Result<Option<(usize, Buf)>> {
-        // No request can be complete without an item from a lane that is empty.
+        // No request can be complete without an item from a queue that has none waiting.
         if let Some(queue_index) = self.queues.iter().position(|queue_index| queue_index.1.is_empty()) {
             return Ok(Some((queue_index, queue::pop(self.queues[queue_index].0, Until::Cancelled(self.cancel))?)));
         }
@@ -101,7 +101,7 @@ impl<'a> RequestReader<'a> {
         Ok(None)
     }
 
-    /// `bufs` has one for each lane.
+    /// `bufs` has one buf for each distinct queue.
     fn arrival(&self, request_id: u64, bufs: &[Buf]) -> QueuedRequest {
         let inputs = self.queue_of_input.iter().map(|&queue_index| bufs[queue_index].clone()).collect();
         QueuedRequest { request_id, user_data: bufs[0].user_data, inputs: Ok(inputs) }

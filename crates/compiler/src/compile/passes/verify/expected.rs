@@ -1,10 +1,10 @@
-//! What an output must be after a pass, and how far rounding can move each of its elements.
+//! The expected value of an output after a pass, and how far rounding can move each of its elements.
 
 use tensor::{Result, Tensor};
 
 /// An element may move this many times as far as a small change of the inputs and weights moves it.
 const SENSITIVITY_MARGIN: f64 = 10.0;
-/// Without a sensitivity, cancellation is allowed for by an element this far up the order of magnitudes.
+/// Without a measured sensitivity, the tolerance for cancellation scales with this quantile of the magnitudes.
 const TYPICAL_QUANTILE: f64 = 0.5;
 
 pub struct Expected {
@@ -37,7 +37,7 @@ impl Expected {
         self.tensor.view().to_f64s().is_ok_and(|values| values.iter().any(|value| !value.is_nan()))
     }
 
-    /// How `after` departs from it by more than rounding explains, if it does.
+    /// Describes the first difference in `after` that is larger than rounding explains.
     pub fn difference(&self, after: &Tensor) -> Result<Option<String>> {
         let before = &self.tensor;
         if before.ty() != after.ty() {

@@ -17,7 +17,7 @@ pub struct Verifier<'a> {
     /// Whether the samples are all the shapes that the model takes.
     exhaustive: bool,
     settings: &'a Settings,
-    /// From the first graph that could run, so that small differences cannot add up; or why none could.
+    /// The results of the first graph that could run, so that small differences cannot add up.
     trials: tensor::Result<Vec<Trial>>,
 }
 
@@ -30,13 +30,13 @@ impl<'a> Verifier<'a> {
         self.trials = trials::record(graph, &self.samples, self.exhaustive, self.settings);
     }
 
-    /// Holds the graph that `pass` left against the one before the passes.
+    /// Compares the graph that `pass` left with the graph before the passes.
     pub fn check(&mut self, pass: &str, graph: &Graph, report: &mut dyn FnMut(Event)) -> Result<()> {
         let mut warn = |text: String| report(Event::Warning(format!("--verify_passes: pass '{pass}' {text}")));
         let failure = |text: String| Code::PassFailed.because(format!("--verify_passes: pass '{pass}' {text}"));
         let trials = match &self.trials {
             Ok(trials) => trials,
-            // The pass may be the only definition of an operator, so there is nothing to hold it against.
+            // The pass may be the only definition of an operator, so there is nothing to compare it with.
             Err(error) if error.kind == ErrorKind::Unsupported => {
                 warn(format!("is not verified, since the graph before it cannot run: {error}"));
                 self.start(graph);

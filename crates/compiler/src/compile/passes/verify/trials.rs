@@ -30,7 +30,8 @@ const INPUT_RANGES: [InputRanges; 3] = [
     InputRanges { floats: (-2.0, 2.0), integers: &[(0, 8), (0, 2), (0, 1)], is_wide: false },
     // A root or a logarithm turns negative inputs into NaN throughout.
     InputRanges { floats: (0.0, 2.0), integers: &[(0, 8), (1, 3), (0, 2), (0, 1)], is_wide: false },
-    // Past the corners of activations such as ReLU6 and HardSwish. The exponential of 10 still fits float16.
+    // These values reach the saturated parts of activations such as ReLU6 and HardSwish. The exponential of 10 still
+    // fits float16.
     InputRanges { floats: (-10.0, 10.0), integers: &[(-100, 100), (0, 100), (0, 2), (0, 1)], is_wide: true },
 ];
 
@@ -40,7 +41,7 @@ pub struct Trial {
     pub expected: Vec<Option<Expected>>,
 }
 
-/// The smallest shape that runs gets every spread, and each further shape gets one. With `exhaustive`, none is left out.
+/// The smallest shape is tried with all of `INPUT_RANGES`, and each other with one. `exhaustive` skips no shape.
 pub fn record(graph: &Graph, samples: &[Vec<TensorType>], exhaustive: bool, settings: &Settings) -> Result<Vec<Trial>> {
     // Two programs, so that a random operator with a seed starts alike in both and one without does not.
     let programs = [Program::new(graph.clone(), settings.clone())?, Program::new(graph.clone(), settings.clone())?];
