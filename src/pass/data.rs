@@ -20,8 +20,8 @@ use bytes::Bytes;
 use super::handles::{Retained, each};
 use super::refused;
 use crate::prelude::*;
+use graph::Attribute;
 use graph::{Declared, Dim};
-use ops::Attribute;
 use tensor::{Block, DType, Tensor};
 
 pub struct softaclGraph;

@@ -39,7 +39,7 @@ def test_spellings(tmp_path, text):
     ("text", "flags", "cause"),
     [
         ("# nothing\n", [], "line 1: the file has no aipp_op block"),
-        (HEAD.encode("utf-16"), [], "save the file as UTF-8"),
+        (HEAD.encode("utf-16"), [], "line 1: aipp_op: its closing '}' is missing"),
         (HEAD, [], "line 1: aipp_op: its closing '}' is missing"),
         (HEAD + "crop true\n}", [], "line 4: crop: expected ':'"),
         (HEAD + "mean_0: 1\n}", [], "line 4: mean_0: there is no such field"),

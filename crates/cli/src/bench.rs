@@ -14,7 +14,7 @@ use models::manager::source::Source;
 use plan::{Observer, OwnedMemory, Program, Run, StepView};
 use sys::access::Access;
 use sys::text::say_line;
-use tensor::{Tensor, TensorType};
+use tensor::{Tensor, TensorType, View};
 
 const LEAST_RUNS: usize = 5;
 /// Of each step.
@@ -55,7 +55,11 @@ pub fn run(arguments: &Arguments) -> Outcome {
     }
     let engine = planned(model, arguments.input_shape.as_deref())?;
     let program = engine.source().expect("only a load forgets the source");
-    say_line(&format!("kernels   {}, {} threads", program.settings().cpu.name(), Run::default().workers.threads()));
+    say_line(&format!(
+        "kernels   {}, {} threads",
+        program.settings().optimizations.cpu.map_or("plain", |cpu| cpu.name()),
+        Run::default().context.workers.threads()
+    ));
     for plan in &engine.plans {
         let input =
             |(index, ty): (usize, &TensorType)| match (arguments.input.get(index), index.checked_sub(first_variable)) {
@@ -151,12 +155,13 @@ impl Observer for Timer {
         let Timings { started, rows, positions } = &mut *self.0.lock();
         let (time, step) = (started.map(|start| start.elapsed()).unwrap_or_default(), view.step);
         let position = *positions.entry(std::ptr::from_ref(step).addr()).or_insert_with(|| {
-            let dims = |ty: Option<&TensorType>| ty.map(|ty| format!("{:?}", ty.dims)).unwrap_or_default();
-            let (input, output) = (dims(step.input_types().next()), dims(step.output_types().next()));
-            let kind = format!("{} {}", step.label.op_type, step.label.kernel);
+            let dims =
+                |tensor: Option<View<'_>>| tensor.map(|tensor| format!("{:?}", tensor.ty().dims)).unwrap_or_default();
+            let (input, output) = (dims(view.inputs().next()), dims(view.outputs().next()));
+            let kind = format!("{} {}", view.label.op_type, view.label.kernel);
             let row = Row {
                 kind,
-                detail: format!("{input} -> {output} {}", step.label.name),
+                detail: format!("{input} -> {output} {}", view.label.name),
                 steps: 1,
                 time,
                 flops: step.flops as f64,

@@ -19,7 +19,7 @@ pub fn validate() -> Result<(), String> {
         INSTRUCTION_SETS.contains(&text)
     })?;
     let asked = env::text("SOFTACL_ISA");
-    let used = (!asked.is_empty()).then(|| Settings::default().cpu.name());
+    let used = Settings::default().optimizations.cpu.filter(|_| !asked.is_empty()).map(|cpu| cpu.name());
     if let Some(used) = used.filter(|used| *used != asked) {
         print_notice(format_args!("softacl: SOFTACL_ISA is {asked}, which is not available here; using {used}"));
     }

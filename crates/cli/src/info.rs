@@ -118,7 +118,7 @@ fn show_graph(model: &CompiledModel) {
 fn show_plans(model: CompiledModel, shapes: Option<&str>) -> Result<(), Box<dyn Error>> {
     for plan in planned(model, shapes)?.plans {
         say_line(&format!("\nplan for {}", inputs_of(&plan)));
-        say(plan.report().to_string().trim_end());
+        say(plan::Report(&plan).to_string().trim_end());
     }
     Ok(())
 }

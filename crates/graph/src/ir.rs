@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ops::Attributes;
+use crate::attributes::Attributes;
 use tensor::ensure;
 use tensor::{DType, Result, Tensor, TensorType};
 

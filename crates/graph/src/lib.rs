@@ -1,5 +1,7 @@
 //! The portable graph. ONNX is imported into it, passes edit it, and an .om stores it.
 
+mod attributes;
+pub mod frontend;
 mod ir;
 pub mod onnx;
 pub mod passes;
@@ -8,6 +10,7 @@ pub mod sequences;
 mod simplify;
 pub mod symbolic;
 
+pub use attributes::{Attribute, Attributes};
 pub use ir::{Declared, Dim, Graph, Node, Subgraph, Tie, Value, ValueId, Variable, plain_domain};
 pub use resolver::{Resolver, refusals};
 pub use simplify::{FoldLimit, fold, infer_types, remove_dead, simplify};

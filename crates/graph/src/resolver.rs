@@ -1,18 +1,20 @@
 //! How graph code reaches operators without knowing where they come from.
 
 use super::{Graph, Node};
-use ops::{Call, Kernel};
+use ops::{Builder, Value};
 use tensor::{Error, Result};
 
-/// A source of kernels: the registry, control flow, or a user's library.
+/// A source of operators: the front end, control flow, or a user's library.
 pub trait Resolver: Send + Sync {
     /// Refuses a node that no shapes could make runnable.
     fn check(&self, node: &Node) -> Result<()>;
 
-    /// The call's inputs are the node's [`Node::operands`].
-    fn prepare(&self, node: &Node, call: &Call<'_>) -> Result<Kernel>;
+    /// Adds the node's operators to the builder. `inputs` are its [`Node::operands`].
+    ///
+    /// Returns its outputs, or none if their shapes are known only at run time.
+    fn translate(&self, b: &mut Builder, node: &Node, inputs: &[Option<Value>]) -> Result<Vec<Value>>;
 
-    /// Whether equal inputs always give equal outputs, so that the node may be folded or merged with its twin.
+    /// Whether equal inputs always give equal outputs, so that the node may be folded or merged with an equal one.
     fn is_pure(&self, node: &Node) -> bool;
 }
 

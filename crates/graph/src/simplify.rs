@@ -1,7 +1,8 @@
 //! Shape inference, constant folding and the removal of what nothing reads.
 
 use super::{Graph, Node, Resolver, ValueId};
-use ops::{Body, Call, Kernel, Operand, evaluate};
+use ops::engine::Operand;
+use ops::{Builder, Value};
 use tensor::{ErrorKind, Result, TensorType};
 
 /// How much larger than its inputs a folded result may be. Anything larger is computed in each run.
@@ -18,13 +19,12 @@ impl FoldLimit {
     const SHAPES: Self = Self { growth: 0, free_bytes: 64 << 10 };
     pub const LOADED: Self = Self { growth: 8, free_bytes: 4 << 20 };
 
-    /// Whether a pure node's kernel should be evaluated now.
-    pub fn admits(self, op_type: &str, kernel: &Kernel, operands: &[Option<Operand>]) -> bool {
-        let known = operands.iter().flatten().all(|operand| operand.value.is_some());
-        let read: usize = operands.iter().flatten().map(|operand| operand.ty.bytes()).sum();
-        let written: usize = kernel.outputs.iter().map(TensorType::bytes).sum();
-        // A loop may never end, and only a run can be aborted.
-        known && op_type != "Loop" && written <= self.free_bytes.max(read * self.growth)
+    /// Whether the inputs are constants, and the outputs small enough to be computed now.
+    pub fn admits(self, b: &Builder, inputs: &[Option<Value>], outputs: &[Value]) -> bool {
+        let inputs = || inputs.iter().flatten();
+        let read: usize = inputs().map(|&input| b.ty(input).bytes()).sum();
+        let written: usize = outputs.iter().map(|&output| b.ty(output).bytes()).sum();
+        inputs().all(|&input| b.known(input).is_some()) && written <= self.free_bytes.max(read * self.growth)
     }
 }
 
@@ -102,18 +102,23 @@ fn infer(node: &Node, known: &[Option<Operand>], resolver: &dyn Resolver, limit:
     if node.reads().any(|id| known[id.0].is_none()) {
         return Ok(Vec::new());
     }
-    let inputs: Vec<_> = node.operands().map(|id| known[id?.0].clone()).collect();
-    let call = Call { opset: node.opset, attributes: &node.attributes, inputs: &inputs, outputs: node.outputs.len() };
-    let kernel = match resolver.prepare(node, &call) {
+    let mut b = Builder::default();
+    let inputs: Vec<_> = node.operands().map(|id| Some(b.operand(known[id?.0].clone()?))).collect();
+    let outputs = match resolver.translate(&mut b, node, &inputs) {
         Err(error) if matches!(error.kind, ErrorKind::NeedsValue(_)) => return Ok(Vec::new()),
-        kernel => kernel?,
+        outputs => outputs?,
     };
-    if matches!(kernel.body, Body::Known(_))
-        || (resolver.is_pure(node) && limit.admits(&node.op_type, &kernel, &inputs))
-    {
-        return Ok(evaluate(kernel, &inputs)?.into_iter().map(Operand::from).collect());
+    if b.nodes().iter().all(|node| node.is_pure) && limit.admits(&b, &inputs, &outputs) {
+        for node in b.take_nodes() {
+            let (is_dynamic, tensors) = (node.is_dynamic(), b.fold(node)?);
+            if is_dynamic {
+                return Ok(tensors.into_iter().map(Operand::from).collect());
+            }
+        }
     }
-    Ok(kernel.outputs.into_iter().map(Operand::from).collect())
+    let is_folded = outputs.iter().take(node.outputs.len()).all(|&output| b.known(output).is_some());
+    let result = |output| Operand { ty: b.ty(output).clone(), value: b.known(output).filter(|_| is_folded).cloned() };
+    Ok(outputs.into_iter().map(result).collect())
 }
 
 /// Drops the nodes and values that no output depends on, and renumbers the rest.

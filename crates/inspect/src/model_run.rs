@@ -10,7 +10,7 @@ use super::precision::Precision;
 use super::profile::TimedRun;
 use plan::{Inspector, Memory, Observer, Program, Run, StepView, run_on_copies};
 use runtime::observer::Subject;
-use tensor::{Error, Region, Result, Tensor, TensorType};
+use tensor::{Buffer, Error, Result, Tensor, TensorType};
 
 /// What is kept with a loaded model.
 pub struct ModelWatch {
@@ -60,7 +60,7 @@ impl Inspector for RunWatch<'_> {
     fn take_over(
         &self,
         types: &[TensorType],
-        inputs: &[Region],
+        inputs: &[Buffer<'_>],
         memory: &mut dyn Memory,
         run: &Run<'_>,
     ) -> Option<Result<()>> {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use half::bf16;
 
 use tensor::ensure;
-use tensor::{DType, Dims, Error, Result, Tensor, TensorType, View};
+use tensor::{DType, Dims, Error, Result, Tensor, TensorRef, TensorType};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 const HEADER_ALIGNMENT: usize = 64;
@@ -26,7 +26,7 @@ const CODES: [(DType, &str); 12] = [
 ];
 
 /// NumPy has no bfloat16, so that is written as float32, which holds it exactly.
-pub fn write(tensor: View<'_>, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(tensor: TensorRef<'_>, out: &mut dyn Write) -> io::Result<()> {
     let Some((_, code)) = CODES.iter().find(|(dtype, _)| *dtype == tensor.dtype()) else {
         let widened = tensor.data::<bf16>().iter().map(|each| each.to_f32()).collect();
         return write(Tensor::new::<f32>(&tensor.ty.dims, widened).view(), out);

@@ -7,63 +7,61 @@ use std::ops::Range;
 
 use rten_simd::ops::{BitOps, NumOps};
 
-use super::Span;
+use tensor::{Dims, Layout, View, ViewMut};
+
 use super::gemm::{Addresses, Finish, Format, Matrices, Panels, Product, Rows};
+use super::raw::{RawView, RawViewMut};
 use super::rows::{exponentials, scale_row};
+use super::scratch::ThreadScratch;
 use super::simd::{Cpu, Lanes, MAX_LANES, on_cpu};
-use super::windows::Windows;
 use sys::pool::Workers;
 
 const BLOCK_QUERIES: usize = 48;
 /// With fewer queries than this, packing the keys and values would cost more than the products.
 const PACKED_FROM: usize = 5;
 /// The key counts that a masked attention is prepared for: at most this many, and at least this far apart.
-const MOST_REACHES: usize = 16;
-const LEAST_REACH_STEP: usize = 64;
+const MOST_PREFIXES: usize = 16;
+const LEAST_PREFIX_GAP: usize = 64;
 /// Queries and keys up to this magnitude cannot make a score overflow.
 const HARMLESS: f32 = 1e12;
 
-pub struct AttentionShape {
-    pub batch: Vec<usize>,
-    pub query_count: usize,
-    pub key_count: usize,
-    pub key_width: usize,
-    pub value_width: usize,
-    /// Rows are contiguous.
-    pub queries: Matrices,
-    /// As in the product: a column for each key.
-    pub keys: Matrices,
-    pub values: Matrices,
-    /// Rows are contiguous.
-    pub mask: Option<Matrices>,
-    /// Rows are contiguous.
-    pub target: Matrices,
-    pub scale: f32,
-    /// Gives zeros instead of NaN for a query whose keys are all masked.
-    pub guarded: bool,
+/// A layout, a view or a value for each input. The keys are as in the product, with a column for each key.
+#[derive(Clone, Copy)]
+pub struct AttentionInputs<T> {
+    pub queries: T,
+    pub keys: T,
+    pub values: T,
+    pub mask: Option<T>,
 }
 
-pub struct AttentionOperands<'a> {
-    pub queries: Span<'a>,
-    pub keys: Span<'a>,
-    pub values: Span<'a>,
-    pub mask: Option<Span<'a>>,
-    pub target: Span<'a>,
-    pub scratch: Span<'a>,
+struct AttentionShape {
+    batch: Dims,
+    query_count: usize,
+    key_count: usize,
+    key_width: usize,
+    value_width: usize,
+    queries: Matrices,
+    keys: Matrices,
+    values: Matrices,
+    mask: Option<Matrices>,
+    target: Matrices,
+    scale: f32,
+    zero_masked_rows: bool,
 }
 
 pub struct Attention {
     cpu: Cpu,
     shape: AttentionShape,
+    target: Layout,
     /// Rising; the last has every key.
-    reaches: Vec<Reach>,
-    score_step: usize,
+    prefixes: Vec<KeyPrefix>,
+    score_stride: usize,
     tasks_per_head: usize,
-    windows: Windows,
+    scratch: ThreadScratch,
 }
 
 /// Attention over the first keys only.
-struct Reach {
+struct KeyPrefix {
     key_count: usize,
     /// Scoring and mixing, unless keys and values are read where they lie.
     products: Option<[Product; 2]>,
@@ -71,141 +69,181 @@ struct Reach {
 
 /// The addresses of one head.
 struct Head {
-    queries: *mut f32,
-    keys: *mut f32,
-    values: *mut f32,
+    queries: *const f32,
+    keys: *const f32,
+    values: *const f32,
     mask: *const f32,
     target: *mut f32,
     scores: *mut f32,
 }
 
 impl AttentionShape {
-    pub fn multiply_adds(&self) -> usize {
+    fn multiply_adds(&self) -> usize {
         let scores = (self.batch.iter().product::<usize>() * self.query_count).saturating_mul(self.key_count);
         scores.saturating_mul(self.key_width + self.value_width)
     }
 }
 
 impl Attention {
-    pub fn new(cpu: Cpu, shape: AttentionShape) -> Self {
-        let in_place = shape.query_count < PACKED_FROM && shape.keys.steps[0] == 1 && shape.values.steps[1] == 1;
+    /// The rows of the queries, the mask and the target must be contiguous. With `zero_masked_rows`, a query whose
+    /// keys are all masked gives zeros instead of NaN.
+    pub fn new(
+        cpu: Cpu,
+        inputs: AttentionInputs<&Layout>,
+        target: &Layout,
+        scale: f32,
+        zero_masked_rows: bool,
+    ) -> Self {
+        let (batch, &[query_count, value_width]) = target.dims.split_last_chunk().expect("the target holds matrices");
+        let &[key_width, key_count] = inputs.keys.dims.last_chunk().expect("the keys are matrices");
+        let matrices = |layout: &Layout| Matrices::of(layout, batch);
+        let [queries, keys, values] = [inputs.queries, inputs.keys, inputs.values].map(matrices);
+        let shape = AttentionShape {
+            batch: batch.into(),
+            query_count,
+            key_count,
+            key_width,
+            value_width,
+            queries,
+            keys,
+            values,
+            mask: inputs.mask.map(matrices),
+            target: matrices(target),
+            scale,
+            zero_masked_rows,
+        };
+        assert!([&shape.queries, &shape.target].into_iter().chain(&shape.mask).all(|each| each.strides[1] == 1));
+        assert!(target.count() > 0 && inputs.keys.count() > 0);
+        let in_place = shape.query_count < PACKED_FROM && shape.keys.strides[0] == 1 && shape.values.strides[1] == 1;
         let product = |depth, columns| Product::dense(Panels::new(cpu, depth, columns, Format::F32));
-        let reach = |key_count| Reach {
+        let prefix = |key_count| KeyPrefix {
             key_count,
             products: (!in_place).then(|| [product(shape.key_width, key_count), product(key_count, shape.value_width)]),
         };
-        let whole = reach(shape.key_count);
+        let whole = prefix(shape.key_count);
         let products = whole.products.iter().flatten();
         let packed: usize = products.map(|product| (product.panels.bytes() / 4).next_multiple_of(MAX_LANES)).sum();
-        let step = shape.key_count.div_ceil(MOST_REACHES).next_multiple_of(LEAST_REACH_STEP).max(LEAST_REACH_STEP);
-        let shorter = (step..shape.key_count).step_by(step).filter(|_| shape.mask.is_some());
-        let reaches = shorter.map(reach).chain([whole]).collect();
-        let score_step = shape.key_count.next_multiple_of(2 * MAX_LANES) + MAX_LANES;
+        let gap = shape.key_count.div_ceil(MOST_PREFIXES).next_multiple_of(LEAST_PREFIX_GAP).max(LEAST_PREFIX_GAP);
+        let shorter = (gap..shape.key_count).step_by(gap).filter(|_| shape.mask.is_some());
+        let prefixes = shorter.map(prefix).chain([whole]).collect();
+        let score_stride = shape.key_count.next_multiple_of(2 * MAX_LANES) + MAX_LANES;
         let workers = Workers::all().for_cost(shape.multiply_adds() / 2);
         let heads: usize = shape.batch.iter().product();
         let tasks_per_head = (workers.threads() * 12).div_ceil(heads).min(shape.query_count.div_ceil(BLOCK_QUERIES));
-        let windows = Windows::new(packed + BLOCK_QUERIES.min(shape.query_count) * score_step, workers);
-        Self { cpu, shape, reaches, score_step, tasks_per_head, windows }
+        let scratch = ThreadScratch::new(packed + BLOCK_QUERIES.min(shape.query_count) * score_stride, workers);
+        Self { cpu, shape, target: target.clone(), prefixes, score_stride, tasks_per_head, scratch }
     }
 
     pub fn scratch_floats(&self) -> usize {
-        self.windows.floats()
+        self.scratch.floats()
     }
 
-    pub fn run(&self, workers: Workers, operands: &AttentionOperands<'_>) {
+    pub fn multiply_adds(&self) -> usize {
+        self.shape.multiply_adds()
+    }
+
+    pub fn run(&self, workers: Workers, inputs: AttentionInputs<View<'_>>, target: ViewMut<'_>, scratch: &mut [f32]) {
+        let (views, written) = ([inputs.queries, inputs.keys, inputs.values], target.as_view());
+        assert!(written.layout().has_strides_of(&self.target) && inputs.mask.is_some() == self.shape.mask.is_some());
+        assert!(!views.iter().chain(&inputs.mask).any(|view| view.may_overlap(&written)));
+        let ([queries, keys, values], mask) = (views.map(RawView::of), inputs.mask.map(RawView::of));
+        let (operands, target) = (AttentionInputs { queries, keys, values, mask }, RawViewMut::of(target));
         let shape = &self.shape;
         let (heads, blocks) = (shape.batch.iter().product::<usize>(), shape.query_count.div_ceil(BLOCK_QUERIES));
-        self.windows.run(workers, operands.scratch, heads * self.tasks_per_head, &|task, window| {
+        self.scratch.run(workers, scratch.into(), heads * self.tasks_per_head, &|task, local| {
             let (index, part) = (task / self.tasks_per_head, task % self.tasks_per_head);
-            let locate = |matrices: &Matrices, span, dims| matrices.locate(span, &shape.batch, index, dims);
+            let locate = |matrices: &Matrices, view, dims| matrices.locate(view, &shape.batch, index, dims);
             let keys = locate(&shape.keys, operands.keys, [shape.key_width, shape.key_count]);
             let values = locate(&shape.values, operands.values, [shape.key_count, shape.value_width]);
             let mask = shape
                 .mask
                 .as_ref()
                 .zip(operands.mask)
-                .map(|(mask, span)| locate(mask, span, [shape.query_count, shape.key_count]));
+                .map(|(mask, view)| locate(mask, view, [shape.query_count, shape.key_count]));
             let mut head = Head {
                 queries: locate(&shape.queries, operands.queries, [shape.query_count, shape.key_width]).0,
                 keys: keys.0,
                 values: values.0,
-                mask: mask.map_or(std::ptr::null(), |mask| mask.0.cast_const()),
-                target: locate(&shape.target, operands.target, [shape.query_count, shape.value_width]).0,
-                scores: window.start,
+                mask: mask.map_or(std::ptr::null(), |mask| mask.0),
+                target: shape.target.locate(target, &shape.batch, index, [shape.query_count, shape.value_width]).0,
+                scores: local.start,
             };
-            // SAFETY: `locate` checked each matrix, the window was sized for this, and tasks have disjoint queries.
+            // SAFETY: `locate` checked each matrix, the scratch was sized for this, and tasks have disjoint queries.
             unsafe {
-                let reach = self.reach(&head);
-                if let Some([scoring, mixing]) = &reach.products {
-                    head.keys = window.start;
-                    head.values = head.keys.add((scoring.panels.bytes() / 4).next_multiple_of(MAX_LANES));
-                    head.scores = head.values.add((mixing.panels.bytes() / 4).next_multiple_of(MAX_LANES));
-                    if !window.already_holds(index) {
-                        scoring.panels.pack_into(keys, shape.keys.steps, head.keys);
-                        mixing.panels.pack_into(values, shape.values.steps, head.values);
+                let prefix = self.prefix(&head);
+                if let Some([scoring, mixing]) = &prefix.products {
+                    let packed_values = local.start.add((scoring.panels.bytes() / 4).next_multiple_of(MAX_LANES));
+                    (head.keys, head.values) = (local.start, packed_values);
+                    head.scores = packed_values.add((mixing.panels.bytes() / 4).next_multiple_of(MAX_LANES));
+                    if !local.already_holds(index) {
+                        scoring.panels.pack_into(keys, shape.keys.strides, local.start);
+                        mixing.panels.pack_into(values, shape.values.strides, packed_values);
                     }
                 }
                 for block in blocks * part / self.tasks_per_head..blocks * (part + 1) / self.tasks_per_head {
-                    self.block(&head, reach, block * BLOCK_QUERIES..shape.query_count.min((block + 1) * BLOCK_QUERIES));
+                    self.block(
+                        &head,
+                        prefix,
+                        block * BLOCK_QUERIES..shape.query_count.min((block + 1) * BLOCK_QUERIES),
+                    );
                 }
             }
         });
     }
 
-    /// The shortest that leaves out only keys that are masked and harmless.
-    unsafe fn reach(&self, head: &Head) -> &Reach {
-        let (rows, row_step) = (self.shape.query_count, self.shape.mask.as_ref().map_or(0, |mask| mask.steps[0]));
+    /// The shortest prefix that leaves out only keys that are masked and harmless.
+    unsafe fn prefix(&self, head: &Head) -> &KeyPrefix {
+        let (rows, row_stride) = (self.shape.query_count, self.shape.mask.as_ref().map_or(0, |mask| mask.strides[0]));
         let is_masked = |keys: Range<usize>| {
             // Under a causal mask the last query sees the most.
             (0..rows).rev().all(|row| {
-                // SAFETY: the contract that `run` states; only a masked attention has several reaches.
+                // SAFETY: the contract that `run` states; only a masked attention has several prefixes.
                 let shifts =
-                    unsafe { std::slice::from_raw_parts(head.mask.add(row * row_step + keys.start), keys.len()) };
+                    unsafe { std::slice::from_raw_parts(head.mask.add(row * row_stride + keys.start), keys.len()) };
                 shifts.iter().fold(true, |masked, &shift| masked & (shift == f32::NEG_INFINITY))
             })
         };
-        let needed = self.reaches.windows(2).rfind(|pair| !is_masked(pair[0].key_count..pair[1].key_count));
-        let (reach, shape) = (needed.map_or(&self.reaches[0], |pair| &pair[1]), &self.shape);
-        let (first, left_out) = (reach.key_count, shape.key_count - reach.key_count);
+        let needed = self.prefixes.windows(2).rfind(|pair| !is_masked(pair[0].key_count..pair[1].key_count));
+        let (prefix, shape) = (needed.map_or(&self.prefixes[0], |pair| &pair[1]), &self.shape);
+        let (first, left_out) = (prefix.key_count, shape.key_count - prefix.key_count);
         // SAFETY: the contract that `run` states.
-        let harmless = |start, dims, matrices: &Matrices| unsafe { self.is_harmless(start, dims, matrices.steps) };
+        let harmless = |start, dims, matrices: &Matrices| unsafe { self.is_harmless(start, dims, matrices.strides) };
         let may_shorten = left_out == 0
             || harmless(head.queries, [rows, shape.key_width], &shape.queries)
                 && harmless(
-                    head.keys.wrapping_add(first * shape.keys.steps[1]),
+                    head.keys.wrapping_add(first * shape.keys.strides[1]),
                     [shape.key_width, left_out],
                     &shape.keys,
                 )
                 && harmless(
-                    head.values.wrapping_add(first * shape.values.steps[0]),
+                    head.values.wrapping_add(first * shape.values.strides[0]),
                     [left_out, shape.value_width],
                     &shape.values,
                 );
-        if may_shorten { reach } else { &self.reaches[self.reaches.len() - 1] }
+        if may_shorten { prefix } else { &self.prefixes[self.prefixes.len() - 1] }
     }
 
     /// Whether a matrix holds only moderate numbers. One with no contiguous axis is not worth reading to find out.
-    unsafe fn is_harmless(&self, start: *mut f32, [rows, columns]: [usize; 2], steps: [usize; 2]) -> bool {
-        let lines = match steps {
-            [step, 1] => [rows, columns, step],
-            [1, step] => [columns, rows, step],
+    unsafe fn is_harmless(&self, start: *const f32, [rows, columns]: [usize; 2], strides: [usize; 2]) -> bool {
+        let lines = match strides {
+            [stride, 1] => [rows, columns, stride],
+            [1, stride] => [columns, rows, stride],
             _ => return false,
         };
         // SAFETY: the contract that `run` states.
         on_cpu!(self.cpu, |isa| unsafe { isa.peak_of(start, lines) }) <= HARMLESS
     }
 
-    unsafe fn block(&self, head: &Head, reach: &Reach, queries: Range<usize>) {
+    unsafe fn block(&self, head: &Head, prefix: &KeyPrefix, queries: Range<usize>) {
         let (shape, count) = (&self.shape, queries.len());
-        let from_first = |start: *mut f32, matrices: &Matrices| {
-            Rows::evenly(start.wrapping_add(queries.start * matrices.steps[0]), matrices.steps[0])
-        };
-        let (asking, target) = (from_first(head.queries, &shape.queries), from_first(head.target, &shape.target));
-        let scores = Rows::evenly(head.scores, self.score_step);
-        let row = |rows: Rows, index: usize| rows.start.wrapping_add(index * rows.step);
+        let (query_stride, target_stride) = (shape.queries.strides[0], shape.target.strides[0]);
+        let query_rows = Rows::evenly(head.queries.wrapping_add(queries.start * query_stride), query_stride);
+        let target = Rows::evenly(head.target.wrapping_add(queries.start * target_stride), target_stride);
+        let scores = Rows::evenly(head.scores, self.score_stride);
+        let row = |rows: Rows, index: usize| rows.start.wrapping_add(index * rows.stride);
         // SAFETY: the contract that `run` states.
         unsafe {
-            let multiply = |product: &Product, left, packed: *mut f32, target| {
+            let multiply = |product: &Product, left, packed: *const f32, target| {
                 let at = Addresses {
                     left,
                     packed: packed.cast(),
@@ -216,28 +254,31 @@ impl Attention {
                 };
                 (0..product.panels.count()).for_each(|panel| product.panel(&at, panel, 0..count));
             };
-            match &reach.products {
-                Some([scoring, _]) => multiply(scoring, asking, head.keys, scores),
+            match &prefix.products {
+                Some([scoring, _]) => multiply(scoring, query_rows, head.keys, scores),
                 None => (0..count).for_each(|index| {
-                    let (query, scores) = (row(asking, index), row(scores, index));
-                    on_cpu!(self.cpu, |isa| self.score(isa, query, head.keys, reach.key_count, scores));
+                    let (query, scores) = (query_rows.start.wrapping_add(index * query_stride), row(scores, index));
+                    on_cpu!(self.cpu, |isa| self.score(isa, query, head.keys, prefix.key_count, scores));
                 }),
             }
             let mut sums = [0.0; BLOCK_QUERIES];
             for (index, sum) in sums.iter_mut().enumerate().take(count) {
-                let mask_step = shape.mask.as_ref().map_or(0, |mask| mask.steps[0]);
-                let (scores, mask) = (row(scores, index), head.mask.wrapping_add((queries.start + index) * mask_step));
-                *sum = on_cpu!(self.cpu, |isa| exponentials(isa, scores, shape.scale, mask, scores, reach.key_count));
-                if shape.guarded && sum.is_nan() {
-                    scores.write_bytes(0, reach.key_count);
+                let mask_stride = shape.mask.as_ref().map_or(0, |mask| mask.strides[0]);
+                let (scores, mask) =
+                    (row(scores, index), head.mask.wrapping_add((queries.start + index) * mask_stride));
+                *sum = on_cpu!(self.cpu, |isa| exponentials(isa, scores, shape.scale, mask, scores, prefix.key_count));
+                if shape.zero_masked_rows && sum.is_nan() {
+                    scores.write_bytes(0, prefix.key_count);
                     *sum = 1.0;
                 }
             }
-            let mix = || match &reach.products {
-                Some([_, mixing]) => multiply(mixing, scores, head.values, target),
+            let mix = || match &prefix.products {
+                Some([_, mixing]) => {
+                    multiply(mixing, Rows::evenly(head.scores.cast_const(), self.score_stride), head.values, target)
+                }
                 None => (0..count).for_each(|index| {
                     let (scores, target) = (row(scores, index), row(target, index));
-                    on_cpu!(self.cpu, |isa| self.mix(isa, scores, head.values, reach.key_count, target));
+                    on_cpu!(self.cpu, |isa| self.mix(isa, scores, head.values, prefix.key_count, target));
                 }),
             };
             let normalize = |rows: Rows, len: usize| {
@@ -248,10 +289,11 @@ impl Attention {
             };
             mix();
             // Dividing the results is cheaper than dividing the scores, but their sums can overflow before it.
-            if on_cpu!(self.cpu, |isa| isa.peak_of(target.start, [count, shape.value_width, target.step])).is_finite() {
+            if on_cpu!(self.cpu, |isa| isa.peak_of(target.start, [count, shape.value_width, target.stride])).is_finite()
+            {
                 normalize(target, shape.value_width);
             } else {
-                normalize(scores, reach.key_count);
+                normalize(scores, prefix.key_count);
                 mix();
             }
         }
@@ -263,7 +305,7 @@ impl Attention {
         // SAFETY: the contract that `run` states.
         unsafe {
             for index in 0..count {
-                let (key, mut sum) = (keys.add(index * self.shape.keys.steps[1]), ops.zero());
+                let (key, mut sum) = (keys.add(index * self.shape.keys.strides[1]), ops.zero());
                 for at in (0..width).step_by(I::LANES) {
                     sum = ops.mul_add(
                         isa.load_some(query.add(at), width - at),
@@ -286,7 +328,7 @@ impl Attention {
                 let mut sums = [ops.zero(); VECTORS];
                 for index in 0..count {
                     let (value, weight) =
-                        (values.add(index * self.shape.values.steps[0]), ops.splat(*scores.add(index)));
+                        (values.add(index * self.shape.values.strides[0]), ops.splat(*scores.add(index)));
                     for (vector, sum) in sums.iter_mut().enumerate() {
                         let at = first + vector * I::LANES;
                         if at < width {

@@ -1,17 +1,21 @@
-//! SIMD code over slices, and the thread pool. Nothing here knows of graphs.
+//! SIMD kernels over strided views and slices. They know nothing of graphs or operators.
+//!
+//! A kernel is planned from layouts, and later runs on [`tensor::View`]s and a [`tensor::ViewMut`]. It checks each
+//! access against their extents first, so views that do not fit the plan cause a panic and never a stray access.
 
 pub mod attention;
-pub mod chain;
 pub mod conv;
+pub mod elementwise;
 mod functions;
-mod gate;
+pub mod fused;
+mod gated_activation;
 pub mod gemm;
+pub mod layer;
+mod nhwc;
 pub mod pixels;
+mod raw;
 pub mod rows;
+mod scratch;
 pub mod simd;
-mod span;
 pub mod spatial;
 pub mod strided;
-mod windows;
-
-pub use span::{Picture, Span, common_step};

@@ -4,12 +4,16 @@ use std::f32::consts::LOG2_E;
 
 use rten_simd::ops::{BitOps, NumOps};
 
-use super::Span;
+use tensor::{View, ViewMut};
+
 use super::functions::power_of_two;
+use super::raw::{RawView, RawViewMut};
 use super::simd::{Cpu, Lanes, on_cpu};
 use sys::pool::Workers;
 
 const TASK_FLOATS: usize = 4096;
+/// Below this, squares that underflowed could be a noticeable part of a variance.
+const LEAST_VARIANCE: f32 = 1e-30;
 
 /// Writes `exp(x * scale + mask - the largest such value)` for a row, and gives the sum. `mask` may be null.
 ///
@@ -105,11 +109,10 @@ unsafe fn row_products<I: Lanes>(isa: I, matrix: *const f32, vector: &[f32], sum
     }
 }
 
-/// Dense rows. The target may be the source.
+/// Rows of `len` floats that fill a source and a target with equal strides. The target may be the source.
 #[derive(Clone, Copy)]
 pub struct RowWise {
     pub cpu: Cpu,
-    pub rows: usize,
     pub len: usize,
 }
 
@@ -118,27 +121,30 @@ pub struct Normalization<'a> {
     /// Subtracts the mean first, as layer normalisation does and RMS normalisation does not.
     pub centred: bool,
     pub epsilon: f32,
-    pub scale: Option<Span<'a>>,
-    pub bias: Option<Span<'a>>,
+    pub scale: Option<View<'a>>,
+    pub bias: Option<View<'a>>,
 }
 
 impl RowWise {
     fn each_row(
         &self,
         workers: Workers,
-        source: Span<'_>,
-        target: Span<'_>,
+        source: View<'_>,
+        target: ViewMut<'_>,
         row: &(dyn Fn(*const f32, *mut f32) + Sync),
     ) {
+        let (layout, count) = (source.layout(), source.ty().count());
+        assert!(layout.has_strides_of(target.as_view().layout()) && source.addresses().len() == source.ty().bytes());
+        let (source, target, rows) = (RawView::of(source), RawViewMut::of(target), count / self.len);
         let rows_per_task = (TASK_FLOATS / self.len).max(1);
-        workers.for_cost(self.rows * self.len * 3).run(self.rows.div_ceil(rows_per_task), &|task, _| {
-            for at in (task * rows_per_task..self.rows.min((task + 1) * rows_per_task)).map(|index| index * self.len) {
-                row(source.skip(at).reach(self.len), target.skip(at).reach(self.len));
+        workers.for_cost(rows * self.len * 3).run(rows.div_ceil(rows_per_task), &|task, _| {
+            for at in (task * rows_per_task..rows.min((task + 1) * rows_per_task)).map(|index| index * self.len) {
+                row(source.skip(at).checked(self.len), target.skip(at).checked(self.len));
             }
         });
     }
 
-    pub fn softmax(&self, workers: Workers, source: Span<'_>, target: Span<'_>) {
+    pub fn softmax(&self, workers: Workers, source: View<'_>, target: ViewMut<'_>) {
         // SAFETY: `each_row` checked the row, and gives it to one task.
         self.each_row(workers, source, target, &|from, to| {
             on_cpu!(self.cpu, |isa| unsafe {
@@ -148,7 +154,7 @@ impl RowWise {
         });
     }
 
-    pub fn normalize(&self, workers: Workers, how: &Normalization<'_>, source: Span<'_>, target: Span<'_>) {
+    pub fn normalize(&self, workers: Workers, how: &Normalization<'_>, source: View<'_>, target: ViewMut<'_>) {
         self.each_row(workers, source, target, &|from, to| {
             // SAFETY: `each_row` checked the row, and gives it to one task.
             on_cpu!(self.cpu, |isa| unsafe { normalize_row(isa, how, from, to, self.len) });
@@ -168,7 +174,7 @@ unsafe fn gaps<I: Lanes>(isa: I, from: *const f32, count: usize, centre: I::F32)
 #[inline(always)]
 unsafe fn normalize_row<I: Lanes>(isa: I, how: &Normalization<'_>, from: *const f32, to: *mut f32, len: usize) {
     let ops = isa.f32();
-    let address = |span: Option<Span<'_>>| span.map_or(std::ptr::null(), |span| span.reach(len).cast_const());
+    let address = |view: Option<View<'_>>| view.map_or(std::ptr::null(), |view| RawView::of(view).checked(len));
     let (scale, bias) = (address(how.scale), address(how.bias));
     // SAFETY: the rows were checked for `len` floats by the caller, and the parameters just now.
     unsafe {
@@ -182,12 +188,38 @@ unsafe fn normalize_row<I: Lanes>(isa: I, how: &Normalization<'_>, from: *const 
             let gap = gaps(isa, from.add(at), len - at, mean);
             squares = ops.mul_add(gap, gap, squares);
         }
-        let inverse = ops.splat(1.0 / (ops.sum(squares) / len as f32 + how.epsilon).sqrt());
+        let variance = ops.sum(squares) / len as f32 + how.epsilon;
+        if !(LEAST_VARIANCE..=f32::MAX).contains(&variance) {
+            return normalize_row_in_f64(how, from, [scale, bias], to, len);
+        }
+        let inverse = ops.splat(1.0 / variance.sqrt());
         for at in (0..len).step_by(I::LANES) {
             let standard = ops.mul(ops.sub(isa.load_some(from.add(at), len - at), mean), inverse);
             let scale = if scale.is_null() { ops.one() } else { isa.load_some(scale.add(at), len - at) };
             let bias = if bias.is_null() { ops.zero() } else { isa.load_some(bias.add(at), len - at) };
             isa.store_some(ops.mul_add(standard, scale, bias), to.add(at), len - at);
         }
+    }
+}
+
+/// For a row whose squares overflow or underflow in float32. The scale and the bias may be null.
+#[cold]
+unsafe fn normalize_row_in_f64(
+    how: &Normalization<'_>,
+    from: *const f32,
+    [scale, bias]: [*const f32; 2],
+    to: *mut f32,
+    len: usize,
+) {
+    // SAFETY: the caller checked all four for `len` floats.
+    let read = |row: *const f32, at: usize| (!row.is_null()).then(|| f64::from(unsafe { *row.add(at) }));
+    let values = || (0..len).filter_map(|at| read(from, at));
+    let mean = if how.centred { values().sum::<f64>() / len as f64 } else { 0.0 };
+    let variance = values().map(|value| (value - mean).powi(2)).sum::<f64>() / len as f64;
+    let inverse = (variance + f64::from(how.epsilon)).sqrt().recip();
+    for (at, value) in values().enumerate() {
+        let result = (value - mean) * inverse * read(scale, at).unwrap_or(1.0) + read(bias, at).unwrap_or(0.0);
+        // SAFETY: as above.
+        unsafe { *to.add(at) = result as f32 };
     }
 }

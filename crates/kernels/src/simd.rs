@@ -191,14 +191,14 @@ pub(super) trait Lanes: Isa {
         f32::from_bits(peak as u32)
     }
 
-    /// The largest magnitude in `lines` lines of `len` floats, `step` apart, or NaN if there is one.
+    /// The largest magnitude in `lines` lines of `len` floats, `stride` apart, or NaN if there is one.
     #[inline(always)]
-    unsafe fn peak_of(self, start: *const f32, [lines, len, step]: [usize; 3]) -> f32 {
+    unsafe fn peak_of(self, start: *const f32, [lines, len, stride]: [usize; 3]) -> f32 {
         let mut peaks = self.i32().zero();
         for line in 0..lines {
             for at in (0..len).step_by(Self::LANES) {
                 // SAFETY: the caller's contract.
-                peaks = self.raise_peaks(peaks, unsafe { self.load_some(start.add(line * step + at), len - at) });
+                peaks = self.raise_peaks(peaks, unsafe { self.load_some(start.add(line * stride + at), len - at) });
             }
         }
         self.peak(peaks)
@@ -219,7 +219,7 @@ pub(super) trait Lanes: Isa {
 
     /// Asks for a cache line that will be read later. The address need not be valid.
     #[inline(always)]
-    fn fetch_ahead(self, address: *const u8) {
+    fn prefetch(self, address: *const u8) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: a prefetch never faults.
         unsafe {

@@ -1,12 +1,9 @@
 //! Copies between strided layouts: the one routine behind transposing, slicing, repeating, joining and splitting.
 
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
-
 use smallvec::SmallVec;
 
 use sys::pool::Workers;
-
-pub type Strides = SmallVec<[isize; 6]>;
+use tensor::{View, ViewMut};
 
 /// A transposition works on squares of this many elements a side, so that it uses whole cache lines on both ends.
 const TILE: usize = 16;
@@ -23,50 +20,52 @@ struct Axis {
 
 const SINGLE: Axis = Axis { len: 1, from: 0, to: 0 };
 
+/// Copies each element of `source` to the same index of `target`. Panics if their dims or element sizes differ.
+pub fn copy(workers: Workers, source: View<'_>, target: ViewMut<'_>) {
+    let (from, to) = (source.ty(), target.as_view().ty());
+    assert!(from.dims == to.dims && from.dtype.size() == to.dtype.size(), "{from} cannot be copied to {to}");
+    if from.count() == 0 || source.coincides_with(&target.as_view()) {
+        return;
+    }
+    let whole = StridedCopy::new(source, target.as_view());
+    let runs: usize = whole.axes.iter().map(|axis| axis.len).product();
+    let workers = workers.for_cost(runs * whole.run.div_ceil(BYTES_PER_OPERATION));
+    // SAFETY: views are in bounds, and two that do not coincide share no element. Parts write disjoint elements.
+    let copy_part = |part: &StridedCopy| unsafe {
+        let from = source.as_ptr().wrapping_offset(part.source_start);
+        walk(&part.axes, part.run, from, target.as_mut_ptr().wrapping_offset(part.target_start));
+    };
+    match workers.threads() {
+        1 => copy_part(&whole),
+        threads => workers.run(threads * 2, &|task, _| copy_part(&whole.part(task, threads * 2))),
+    }
+}
+
 /// A copy of a box of elements, reduced to the fewest loops around the longest contiguous run.
 #[derive(Clone)]
-pub struct StridedCopy {
+struct StridedCopy {
     source_start: isize,
     target_start: isize,
     /// Outermost first.
     axes: SmallVec<[Axis; 6]>,
-    /// The bytes that are contiguous on both sides; 0 when the box is empty.
+    /// The bytes that are contiguous on both sides.
     run: usize,
 }
 
 impl StridedCopy {
-    /// Reads a box of `dims` from element `start` on with any `strides`, and writes it densely.
-    pub fn gathering(width: usize, dims: &[usize], start: usize, strides: &[isize]) -> Self {
-        Self::new(width, dims, start, strides, 0, dims)
-    }
-
-    /// Like [`Self::gathering`], but writes from element `target_start` on into a dense tensor of `target_dims`.
-    pub fn new(
-        width: usize,
-        dims: &[usize],
-        start: usize,
-        strides: &[isize],
-        target_start: usize,
-        target_dims: &[usize],
-    ) -> Self {
-        let mut axes = SmallVec::<[Axis; 6]>::new();
-        if dims.contains(&0) {
-            return Self { source_start: 0, target_start: 0, axes, run: 0 };
-        }
-        let (mut run, mut to) = (width, width as isize);
-        for (axis, &len) in dims.iter().enumerate().rev() {
-            // Threads rely on this: no element of the target is written twice.
-            assert!(len <= target_dims[axis]);
-            let from = strides[axis] * width as isize;
+    fn new(source: View<'_>, target: View<'_>) -> Self {
+        let (width, source, target) = (source.ty().dtype.size(), source.layout(), target.layout());
+        let (mut axes, mut run) = (SmallVec::<[Axis; 6]>::new(), width);
+        for axis in target.order().into_iter().rev().filter(|&axis| target.dims[axis] > 1) {
+            let len = target.dims[axis];
+            let (from, to) = (source.strides[axis] * width as isize, target.strides[axis] * width as isize);
             match axes.last_mut() {
-                _ if len == 1 => {}
                 None if from == run as isize && to == run as isize => run *= len,
                 Some(inner) if from == inner.from * inner.len as isize && to == inner.to * inner.len as isize => {
                     inner.len *= len;
                 }
                 _ => axes.push(Axis { len, from, to }),
             }
-            to *= target_dims[axis] as isize;
         }
         axes.reverse();
         // The axis along which the source is contiguous goes next to the innermost, and the two are tiled.
@@ -76,42 +75,7 @@ impl StridedCopy {
             let last = axes.len() - 1;
             axes[last - 1 - contiguous..last].rotate_left(1);
         }
-        Self { source_start: (start * width) as isize, target_start: (target_start * width) as isize, axes, run }
-    }
-
-    /// Whether this copies the first `bytes` of the source as they are.
-    pub fn is_verbatim(&self, bytes: usize) -> bool {
-        self.axes.is_empty() && self.source_start == 0 && self.target_start == 0 && self.run == bytes
-    }
-
-    pub fn copy(&self, workers: Workers, source: &[u8], target: &mut [u8]) {
-        if self.run == 0 {
-            return;
-        }
-        assert!(self.stays_within(self.source_start, |axis| axis.from, source.len()));
-        assert!(self.stays_within(self.target_start, |axis| axis.to, target.len()));
-        let runs: usize = self.axes.iter().map(|axis| axis.len).product();
-        let workers = workers.for_cost(runs * self.run.div_ceil(BYTES_PER_OPERATION));
-        let target = AtomicPtr::new(target.as_mut_ptr());
-        // SAFETY: the assertions above bound every address, and parts write disjoint elements.
-        let copy_part = |part: &Self| unsafe {
-            let (from, to) = (
-                source.as_ptr().wrapping_offset(part.source_start),
-                target.load(Relaxed).wrapping_offset(part.target_start),
-            );
-            walk(&part.axes, part.run, from, to);
-        };
-        match workers.threads() {
-            1 => copy_part(self),
-            threads => workers.run(threads * 2, &|task, _| copy_part(&self.part(task, threads * 2))),
-        }
-    }
-
-    fn stays_within(&self, start: isize, stride: fn(&Axis) -> isize, bytes: usize) -> bool {
-        let reaches = self.axes.iter().map(|axis| stride(axis) * (axis.len as isize - 1));
-        let lowest = start + reaches.clone().map(|reach| reach.min(0)).sum::<isize>();
-        let highest = start + reaches.map(|reach| reach.max(0)).sum::<isize>();
-        lowest >= 0 && highest as usize + self.run <= bytes
+        Self { source_start: 0, target_start: 0, axes, run }
     }
 
     /// One of `parts` near-equal shares, cut along the outermost axis that divides well.
@@ -264,6 +228,8 @@ unsafe fn transpose_square(from: *const u8, from_stride: isize, to: *mut u8, to_
 
 #[cfg(test)]
 mod tests {
+    use tensor::{Block, DType, Layout, Slot};
+
     use super::*;
 
     /// Transposes, steps through, reverses and repeats the axes of random tensors, some large enough to be shared.
@@ -271,7 +237,7 @@ mod tests {
     fn random_layouts_match_index_arithmetic() {
         let mut random = fastrand::Rng::with_seed(1);
         for round in 0..600 {
-            let (width, rank) = (1 << random.usize(0..4), random.usize(0..5));
+            let (width, rank) = (1usize << random.usize(0..4), random.usize(0..5));
             let longest = if round % 40 == 0 { [1, 300_000, 700, 90, 30][rank] } else { [1, 70, 40, 12, 7][rank] };
             let (mut axes, mut start, mut stride) = (Vec::new(), 0, 1);
             for _ in 0..rank {
@@ -285,10 +251,13 @@ mod tests {
                 random.shuffle(&mut axes);
             }
             let (dims, strides): (Vec<usize>, Vec<isize>) = axes.iter().copied().unzip();
-            let mut source = vec![0; stride * width];
+            let dtype = [DType::U8, DType::U16, DType::U32, DType::U64][width.ilog2() as usize];
+            let from =
+                Slot::new(dtype, Layout { dims: dims[..].into(), strides: strides.into(), offset: start }).unwrap();
+            let to = Slot::new(dtype, Layout::row_major(&dims)).unwrap();
+            let [mut source, mut target] = [stride * width, to.extent().end].map(|len| Block::zeroed(len).unwrap());
             random.fill(&mut source);
-            let mut target = vec![0; dims.iter().product::<usize>() * width];
-            StridedCopy::gathering(width, &dims, start, &strides).copy(Workers::all(), &source, &mut target);
+            copy(Workers::all(), View::new(&from, &source).unwrap(), ViewMut::new(&to, &mut target).unwrap());
             for (mut index, element) in target.chunks(width).enumerate() {
                 let mut at = start as isize;
                 for &(len, stride) in axes.iter().rev() {

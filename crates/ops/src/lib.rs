@@ -1,24 +1,35 @@
-//! ONNX operators, by family.
+//! Operators as typed functions, and the engine that turns them into steps and runs those.
 //!
-//! An operator is one function from a [`Call`] (attributes, input types, the values of constant inputs) to a
-//! [`Kernel`] (output types, and the code that computes them), plus one line in [`registry`].
+//! An operator takes a [`Builder`] and [`Value`]s, and knows no attribute names and no opsets. There are four kinds:
+//!
+//! - A **primitive** checks its operands, and adds a node with its output types and its [`Kernel`].
+//! - A **composite** calls other operators.
+//! - A **view**, such as [`permute`], only changes a layout and makes no step.
+//! - An **element-wise** operator is one closure, given to the `elementwise!` macro.
+//!
+//! [`engine::Lowering`] then chooses layouts and SIMD kernels for the nodes, and [`engine::Schedule`] runs the steps.
 
-mod arguments;
-mod arithmetic;
-mod attributes;
-mod call;
-mod evaluate;
-mod expansion;
-mod io;
-mod kernel;
-pub mod layers;
-pub mod movement;
-pub mod registry;
+mod elementwise;
+pub mod engine;
+pub mod geometry;
+mod layers;
+mod movement;
+mod number;
+mod op;
+mod quantize;
+mod random;
+mod reduction;
+pub mod simd;
+#[cfg(test)]
+mod testing;
+mod util;
+pub mod validate;
 
-pub use attributes::{Attribute, Attributes};
-pub use call::{Call, Operand};
-pub use evaluate::evaluate;
-pub use expansion::{Expansion, Recipe, Term};
-pub use io::{Bound, Io, Series, Signals};
-pub use kernel::{Body, Kernel, Overlap, Packing};
-pub use movement::sequence::nothing;
+pub use elementwise::*;
+pub use engine::{Builder, Deferred, Io, Kernel, Value};
+pub use layers::*;
+pub use movement::*;
+pub use op::*;
+pub use quantize::*;
+pub use random::*;
+pub use reduction::*;

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use graph::{Graph, ValueId};
-use ops::Operand;
+use ops::engine::Operand;
 
 /// A later plan ends once this many of its nodes have had to wait.
 pub const MOST_WAITING: usize = 64;

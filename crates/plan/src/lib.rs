@@ -1,15 +1,15 @@
 //! Lowers a graph and concrete shapes to steps and a memory plan, and runs them.
 //!
 //! A [`Program`] is a graph that is ready to be planned. For given input types, `specialize` types and folds it,
-//! `tune` swaps in fused kernels, and `layout` places every tensor; the result is a [`Plan`]. Where a shape depends
-//! on data the plan stops short, and the program plans the rest once that data exists.
+//! `fusion` lowers it to fused steps, and `memory_plan` places every tensor. The result is a [`Plan`]. Where a shape
+//! depends on data the plan stops short, and the program plans the rest once that data exists.
 
 mod backlog;
 mod compiled;
 mod control;
-mod execute;
-mod layout;
+mod fusion;
 mod memory;
+mod memory_plan;
 mod observer;
 mod offsets;
 mod program;
@@ -17,14 +17,12 @@ mod report;
 mod series;
 mod settings;
 mod specialize;
-mod tune;
 mod typed;
 mod weights;
 
-pub use compiled::{Plan, Step, plans_loaded, weight_bytes};
-pub use execute::Run;
+pub use compiled::{Optimizations, Plan, plans_loaded, weight_bytes};
 pub use memory::{Memory, OwnedMemory, run_on_copies};
-pub use observer::{Inspector, Observer, StepView};
+pub use observer::{Inspector, Observer, Run, StepView};
 pub use program::Program;
 pub use report::Report;
 pub use settings::Settings;

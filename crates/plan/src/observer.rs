@@ -1,36 +1,35 @@
 //! Watching the steps of a run.
 
-use std::ptr::NonNull;
+use ops::engine::{RunContext, Step};
+use tensor::{Buffer, Error, Result, TensorType, View, Views};
 
-use super::{Memory, Run, Step};
-use ops::Bound;
-use tensor::{Error, Region, Result, TensorType, View};
+use crate::memory::Memory;
+use crate::typed::Label;
 
-/// A step with the addresses that it has in one run. Tuned steps may keep tensors in a layout of their own.
+/// How a plan is run.
+#[derive(Clone, Copy, Default)]
+pub struct Run<'a> {
+    /// Its control is checked before every step.
+    pub context: RunContext<'a>,
+    pub observer: Option<&'a dyn Observer>,
+}
+
+/// A step with the addresses that it has in one run.
 pub struct StepView<'a> {
     pub index: usize,
+    pub label: &'a Label,
     pub step: &'a Step,
-    pub inputs: &'a [Bound<'a>],
-    pub outputs: &'a [Bound<'a>],
+    pub(crate) views: Views<'a>,
 }
 
 impl StepView<'_> {
     /// The inputs that are present. After the step, one that it worked on in place holds the result.
-    pub fn input_views(&self) -> Vec<View<'_>> {
-        Self::views(self.inputs)
+    pub fn inputs(&self) -> impl Iterator<Item = View<'_>> {
+        self.views.inputs().take(self.step.inputs.len()).flatten()
     }
 
-    pub fn output_views(&self) -> Vec<View<'_>> {
-        Self::views(self.outputs)
-    }
-
-    fn views<'a>(tensors: &[Bound<'a>]) -> Vec<View<'a>> {
-        // SAFETY: a run shows a step to its observer only while no kernel runs, and each address holds its type.
-        let view = |&(ty, at): &(&'a TensorType, NonNull<u8>)| View {
-            ty,
-            bytes: unsafe { Region::new(at.as_ptr(), ty.bytes()).bytes() },
-        };
-        tensors.iter().flatten().map(view).collect()
+    pub fn outputs(&self) -> impl Iterator<Item = View<'_>> {
+        self.views.outputs().take(self.step.outputs.len())
     }
 }
 
@@ -46,7 +45,7 @@ pub trait Inspector: Observer {
     fn take_over(
         &self,
         types: &[TensorType],
-        inputs: &[Region],
+        inputs: &[Buffer<'_>],
         memory: &mut dyn Memory,
         run: &Run<'_>,
     ) -> Option<Result<()>>;

@@ -5,16 +5,19 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::backlog::Remainder;
-use super::layout::lay_out;
-use super::specialize::{Conversions, Specialized, Start, specialize};
-use super::{Memory, OwnedMemory, Plan, Run, Settings, series, tune};
+use crate::backlog::Remainder;
+use crate::compiled::Plan;
+use crate::memory::{CarriedMemory, Memory, OwnedMemory, check_fit};
+use crate::observer::Run;
+use crate::series;
+use crate::settings::Settings;
+use crate::specialize::{Conversions, Specialized, Start, specialize};
 use graph::{FoldLimit, Graph, ValueId};
-use ops::Operand;
+use ops::engine::Operand;
 use tensor::ensure;
-use tensor::{Region, Result, Tensor, TensorType, View};
+use tensor::{Buffer, Result, Tensor, TensorRef, TensorType};
 
-/// Plans kept for each stretch of the graph; the least recently used goes first.
+/// Plans kept for each segment of the graph; the least recently used goes first.
 const CACHED_SHAPES: usize = 32;
 
 pub struct Program {
@@ -38,7 +41,7 @@ struct Cache {
     plans: HashMap<Key, (Arc<Plan>, u64)>,
     clock: u64,
     /// The most plans that one run has needed.
-    stretches: usize,
+    segments: usize,
 }
 
 impl Program {
@@ -76,36 +79,42 @@ impl Program {
         self.cached(Key { after: 0, types: inputs.to_vec(), digests: Vec::new() }, 1, || self.specialize_start(inputs))
     }
 
-    pub fn run(&self, types: &[TensorType], inputs: &[Region], memory: &mut dyn Memory, run: &Run<'_>) -> Result<()> {
+    pub fn run(
+        &self,
+        types: &[TensorType],
+        inputs: &[Buffer<'_>],
+        memory: &mut dyn Memory,
+        run: &Run<'_>,
+    ) -> Result<()> {
         let mut plan = self.plan(types)?;
         if plan.remainder.is_none() {
             return plan.run(inputs, memory, run);
         }
         ensure!(inputs.len() == types.len(), "{} inputs are given for {}", inputs.len(), types.len());
         let mut values = Values::default();
-        for (index, ((&value, region), ty)) in self.graph.inputs.iter().zip(inputs).zip(types).enumerate() {
-            values.given.insert(value, (ty, region.fitted(ty, "input", index)?));
+        for (index, ((&value, buffer), ty)) in self.graph.inputs.iter().zip(inputs).zip(types).enumerate() {
+            check_fit(buffer, ty, "input", index)?;
+            values.given.insert(value, (ty, buffer));
         }
-        let mut stretches = 1;
+        let mut segments = 1;
         while let Some(remainder) = &plan.remainder {
-            let mut carrying = Carrying { outputs: OwnedMemory::default(), caller: memory };
-            let results = plan.execute(&values.regions(&plan.reads), &mut carrying, run)?;
-            values.advance(remainder, carrying.outputs.take_outputs());
-            stretches += 1;
-            plan = self.plan_after(plan.serial, remainder, results, &mut values, stretches)?;
+            let mut carried = CarriedMemory { outputs: OwnedMemory::default(), caller: memory };
+            let results = plan.execute(&values.buffers(&plan.reads), &mut carried, run)?;
+            values.advance(remainder, carried.outputs.take_outputs());
+            segments += 1;
+            plan = self.plan_after(plan.serial, remainder, results, &mut values, segments)?;
         }
-        plan.run(&values.regions(&plan.reads), memory, run)
+        plan.run(&values.buffers(&plan.reads), memory, run)
     }
 
     /// Runs on tensors in host memory.
-    pub fn run_on(&self, inputs: &[View<'_>], memory: &mut dyn Memory, run: &Run<'_>) -> Result<()> {
+    pub fn run_on(&self, inputs: &[TensorRef<'_>], memory: &mut dyn Memory, run: &Run<'_>) -> Result<()> {
         let types: Vec<_> = inputs.iter().map(|input| input.ty.clone()).collect();
-        // SAFETY: the views outlive the run, which only reads them.
-        let regions: Vec<_> = inputs.iter().map(|input| unsafe { Region::of(input.bytes) }).collect();
-        self.run(&types, &regions, memory, run)
+        let buffers: Vec<_> = inputs.iter().map(|input| Buffer::from(input.bytes)).collect();
+        self.run(&types, &buffers, memory, run)
     }
 
-    pub fn evaluate(&self, inputs: &[View<'_>], run: &Run<'_>) -> Result<Vec<Tensor>> {
+    pub fn evaluate(&self, inputs: &[TensorRef<'_>], run: &Run<'_>) -> Result<Vec<Tensor>> {
         let mut memory = OwnedMemory::default();
         self.run_on(inputs, &mut memory, run)?;
         Ok(memory.take_outputs())
@@ -124,7 +133,7 @@ impl Program {
         remainder: &Remainder,
         results: Vec<(ValueId, Tensor)>,
         values: &mut Values<'_>,
-        stretches: usize,
+        segments: usize,
     ) -> Result<Arc<Plan>> {
         let deciding = remainder.deciding.iter().map(|&value| values.tensor(value)).collect::<Result<Vec<_>>>()?;
         let types = results.iter().map(|(_, tensor)| tensor.ty().clone()).collect();
@@ -135,15 +144,10 @@ impl Program {
             values.computed.insert(value, tensor);
         }
         let start = Start::After(remainder, &values.known);
-        self.cached(key, stretches, || specialize(&self.graph, start, &self.settings, &self.conversions))
+        self.cached(key, segments, || specialize(&self.graph, start, &self.settings, &self.conversions))
     }
 
-    fn cached(
-        &self,
-        key: Key,
-        stretches: usize,
-        specialize: impl FnOnce() -> Result<Specialized>,
-    ) -> Result<Arc<Plan>> {
+    fn cached(&self, key: Key, segments: usize, specialize: impl FnOnce() -> Result<Specialized>) -> Result<Arc<Plan>> {
         let now = {
             let mut cache = self.cache.lock();
             cache.clock += 1;
@@ -154,19 +158,15 @@ impl Program {
             }
             now
         };
-        let Specialized { mut typed, reads, remainder, .. } = specialize()?;
-        if self.settings.tuned {
-            typed = tune::tune(typed, &self.settings)?;
-        }
-        let (layout, packings) = lay_out(typed, self.settings.reuse_memory)?;
-        let plan = Arc::new(Plan::new(layout, packings, reads, remainder, self.settings.weights.clone()));
+        let plan =
+            Arc::new(Plan::new(specialize()?.segment, self.settings.optimizations, self.settings.weights.clone())?);
 
         let mut cache = self.cache.lock();
-        cache.stretches = cache.stretches.max(stretches);
-        if cache.plans.len() >= CACHED_SHAPES * cache.stretches {
+        cache.segments = cache.segments.max(segments);
+        if cache.plans.len() >= CACHED_SHAPES * cache.segments {
             // A whole run's worth goes at once, so that the search is not repeated for each plan of a long run.
             let mut uses: Vec<u64> = cache.plans.values().map(|(_, used)| *used).collect();
-            let oldest_kept = *uses.select_nth_unstable(cache.stretches).1;
+            let oldest_kept = *uses.select_nth_unstable(cache.segments).1;
             cache.plans.retain(|_, (_, used)| *used >= oldest_kept);
         }
         Ok(cache.plans.entry(key).or_insert((plan, now)).0.clone())
@@ -176,7 +176,7 @@ impl Program {
 /// The values that cross from one plan of a run to the next.
 #[derive(Default)]
 struct Values<'a> {
-    given: HashMap<ValueId, (&'a TensorType, Region)>,
+    given: HashMap<ValueId, (&'a TensorType, &'a Buffer<'a>)>,
     computed: HashMap<ValueId, Tensor>,
     /// What planning knows of them.
     known: HashMap<ValueId, Operand>,
@@ -193,33 +193,15 @@ impl Values<'_> {
         self.known.extend(remainder.learned.iter().cloned());
     }
 
-    fn regions(&self, reads: &[ValueId]) -> Vec<Region> {
-        // SAFETY: computed tensors are replaced only between plans, and plans only read their inputs.
-        let computed = |value| unsafe { Region::of(self.computed[value].bytes()) };
-        reads.iter().map(|value| self.given.get(value).map_or_else(|| computed(value), |given| given.1)).collect()
+    fn buffers(&self, reads: &[ValueId]) -> Vec<Buffer<'_>> {
+        let computed = |value| Buffer::from(self.computed[value].bytes());
+        reads
+            .iter()
+            .map(|value| self.given.get(value).map_or_else(|| computed(value), |given| given.1.read_only()))
+            .collect()
     }
 
     fn tensor(&self, value: ValueId) -> Result<Tensor> {
-        match self.given.get(&value) {
-            // SAFETY: no step is running, and the bytes are copied at once.
-            Some(&(ty, region)) => Tensor::copy_of(View { ty, bytes: unsafe { region.bytes() } }),
-            None => Ok(self.computed[&value].clone()),
-        }
-    }
-}
-
-/// Keeps a plan's outputs for the next plan, while its work memory still comes from the caller.
-struct Carrying<'a> {
-    outputs: OwnedMemory,
-    caller: &'a mut dyn Memory,
-}
-
-impl Memory for Carrying<'_> {
-    fn output(&mut self, index: usize, ty: &TensorType) -> Result<Region> {
-        self.outputs.output(index, ty)
-    }
-
-    fn work(&mut self, bytes: usize) -> Result<Region> {
-        self.caller.work(bytes)
+        self.given.get(&value).map_or_else(|| Ok(self.computed[&value].clone()), |(ty, buffer)| buffer.to_tensor(ty))
     }
 }

@@ -2,30 +2,19 @@
 
 use std::fmt;
 
-use super::Plan;
-use super::compiled::{Base, Slot};
+use ops::engine::{Base, Location};
 
-pub struct Report<'a>(pub(super) &'a Plan);
+use crate::compiled::Plan;
 
-impl fmt::Display for Slot {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.base {
-            Base::Input(index) => write!(f, "{} in input {index}", self.ty),
-            Base::Output(index) => write!(f, "{} in output {index}", self.ty),
-            Base::Weight(_) => write!(f, "{} in weights", self.ty),
-            Base::Work => write!(f, "{} at work+{}", self.ty, self.offset),
-        }
-    }
-}
+pub struct Report<'a>(pub &'a Plan);
 
 impl fmt::Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (plan, layout) = (self.0, &self.0.layout);
+        let (plan, memory) = (self.0, &self.0.memory);
         let weights: usize = plan.weight_sizes.iter().map(|(_, bytes)| bytes).sum();
         writeln!(f, "init: pack {} weights, {weights} bytes", plan.weight_sizes.len())?;
-        writeln!(f, "main: {} steps", layout.steps.len())?;
-        for (index, step) in layout.steps.iter().enumerate() {
-            let label = &step.label;
+        writeln!(f, "main: {} steps", plan.steps().len())?;
+        for (index, (label, step)) in plan.steps().enumerate() {
             let kernel = if label.kernel.is_empty() { "plain" } else { label.kernel };
             write!(
                 f,
@@ -36,9 +25,15 @@ impl fmt::Display for Report<'_> {
             if label.origins.len() > 1 {
                 write!(f, " ({} nodes)", label.origins.len())?;
             }
-            step.outputs.iter().try_for_each(|slot| write!(f, " -> {slot}"))?;
-            if !step.scratch.is_empty() {
-                write!(f, ", workspace {} bytes", step.scratch.len())?;
+            for output in &step.outputs {
+                let (ty, Location { base, offset }) = (output.slot.ty(), memory.schedule.location(output));
+                match base {
+                    Base::Output(index) => write!(f, " -> {ty} in output {index}")?,
+                    _ => write!(f, " -> {ty} at work+{}", offset + output.slot.extent().start)?,
+                }
+            }
+            if let Some(scratch) = &step.scratch {
+                write!(f, ", workspace {} bytes", scratch.slot.ty().bytes())?;
             }
             writeln!(f)?;
         }
@@ -50,8 +45,8 @@ impl fmt::Display for Report<'_> {
             )?;
         }
         writeln!(f, "de-init: release the weights")?;
-        let ratio = layout.arena_bytes.max(1) as f64 / layout.peak_bytes.max(1) as f64;
-        let (planned, alive) = (layout.arena_bytes, layout.peak_bytes);
+        let ratio = memory.arena_bytes.max(1) as f64 / memory.peak_bytes.max(1) as f64;
+        let (planned, alive) = (memory.arena_bytes, memory.peak_bytes);
         writeln!(f, "activations: {planned} bytes planned, {alive} bytes alive at the fullest step ({ratio:.2}x)")
     }
 }

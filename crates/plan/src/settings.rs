@@ -3,27 +3,24 @@
 use std::sync::Arc;
 
 use super::control::{ControlFlow, is_control_flow};
-use super::{Weights, series};
+use crate::compiled::Optimizations;
+use crate::series;
+use crate::weights::Weights;
+use graph::frontend;
 use graph::{Node, Resolver};
 use kernels::simd::Cpu;
-use ops::{Call, Kernel, Series, registry};
+use ops::engine::RandomState;
+use ops::{Builder, Value};
 use tensor::Result;
 
 #[derive(Clone)]
 pub struct Settings {
-    /// Merge equal nodes, and fuse neighbours into tuned kernels.
-    pub rewrites: bool,
-    /// Use SIMD kernels in place of the plain ones.
-    pub tuned: bool,
-    /// The instruction set of those kernels.
-    pub cpu: Cpu,
-    /// Let tensors whose lives do not overlap share memory.
-    pub reuse_memory: bool,
-    /// Operators from users' libraries, asked for whatever the registry lacks.
+    pub optimizations: Optimizations,
+    /// Operators from users' libraries, asked for any that the front end lacks.
     pub custom: Option<Arc<dyn Resolver>>,
     pub weights: Arc<Weights>,
     /// The series of the seeded random nodes. Each program makes its own, and shares them with its subgraphs.
-    pub series: Arc<[Series]>,
+    pub series: Arc<[RandomState]>,
 }
 
 impl Default for Settings {
@@ -31,21 +28,15 @@ impl Default for Settings {
     fn default() -> Self {
         let disabled = sys::env::text("SOFTACL_DISABLE");
         let on = |name: &str| disabled.split(',').all(|each| each.trim() != name);
-        Self {
-            rewrites: on("rewrites"),
-            tuned: on("tuned"),
-            cpu: Cpu::chosen(),
-            reuse_memory: on("reuse"),
-            custom: None,
-            weights: Weights::shared(),
-            series: Arc::default(),
-        }
+        let cpu = on("tuned").then(Cpu::chosen);
+        let optimizations = Optimizations { rewrites: on("rewrites"), cpu, reuse_memory: on("reuse") };
+        Self { optimizations, custom: None, weights: Weights::shared(), series: Arc::default() }
     }
 }
 
 impl Settings {
     fn custom_for(&self, node: &Node) -> Option<&dyn Resolver> {
-        self.custom.as_deref().filter(|_| registry::find(&node.domain, &node.op_type).is_none())
+        self.custom.as_deref().filter(|_| frontend::find(&node.domain, &node.op_type).is_none())
     }
 }
 
@@ -54,16 +45,17 @@ impl Resolver for Settings {
         match self.custom_for(node) {
             _ if is_control_flow(node) => ControlFlow(self).check(node),
             Some(custom) => custom.check(node),
-            None => registry::require(&node.domain, &node.op_type)?.check(&node.attributes),
+            None => frontend::require(&node.domain, &node.op_type)?.check(&node.attributes),
         }
     }
 
-    fn prepare(&self, node: &Node, call: &Call<'_>) -> Result<Kernel> {
+    fn translate(&self, b: &mut Builder, node: &Node, inputs: &[Option<Value>]) -> Result<Vec<Value>> {
         match self.custom_for(node) {
-            _ if is_control_flow(node) => ControlFlow(self).prepare(node, call),
-            Some(custom) => custom.prepare(node, call),
+            _ if is_control_flow(node) => ControlFlow(self).translate(b, node, inputs),
+            Some(custom) => custom.translate(b, node, inputs),
             None => {
-                Ok(series::attach(registry::require(&node.domain, &node.op_type)?.prepare(call)?, node, &self.series))
+                b.random_state = series::of(node, &self.series);
+                frontend::translate(b, node, inputs)
             }
         }
     }
@@ -72,7 +64,7 @@ impl Resolver for Settings {
         match self.custom_for(node) {
             _ if is_control_flow(node) => ControlFlow(self).is_pure(node),
             Some(custom) => custom.is_pure(node),
-            None => registry::find(&node.domain, &node.op_type).is_some_and(|operator| !operator.is_random()),
+            None => frontend::find(&node.domain, &node.op_type).is_some_and(|operator| !operator.is_random()),
         }
     }
 }

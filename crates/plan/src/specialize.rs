@@ -5,55 +5,55 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::backlog::{Backlog, MOST_WAITING, Remainder};
-use super::typed::{Id, Item, Label, Typed};
-use super::{Settings, control};
 use graph::{FoldLimit, Graph, Node, Resolver, Subgraph, ValueId};
-use ops::{Attributes, Body, Call, Kernel, Operand, Recipe, evaluate, registry};
-use tensor::{DType, ErrorKind, Result, Tensor, TensorType};
+use ops::engine::Operand;
+use ops::{Builder, Op, Value};
+use tensor::{Error, ErrorKind, Result, Tensor, TensorType};
+
+use crate::backlog::{Backlog, MOST_WAITING, Remainder};
+use crate::compiled::Segment;
+use crate::control;
+use crate::settings::Settings;
+use crate::typed::{Label, TypedGraph, TypedNode};
 
 /// Constants up to this size are compared by content, so that nodes which differ only in copies of one merge.
 const SMALL_CONSTANT: usize = 256;
 
 pub struct Specialized {
-    pub typed: Typed,
-    /// The graph's values that the typed graph's inputs are.
-    pub reads: Vec<ValueId>,
-    /// The types of the graph's outputs, as far as they are known. A plan that leaves nodes unseen lists none.
+    pub segment: Segment,
+    /// The types of the graph's outputs, as far as they are known.
     pub output_types: Vec<Option<TensorType>>,
-    pub remainder: Option<Remainder>,
 }
 
-/// Weights that an expansion cast or transposed, kept so that each new shape does not redo the work.
+/// Weights that an operator has cast or transposed, kept so that each new shape does not redo the work.
 #[derive(Default)]
 pub struct Conversions(Mutex<HashMap<(u128, String), Tensor>>);
 
-/// One use of an operator, before it has a kernel.
-struct Use<'a> {
-    label: Label,
-    op: &'static str,
-    opset: i64,
-    attributes: &'a Attributes,
-    inputs: Vec<Option<Id>>,
-    pure: bool,
+/// A node that has been translated, which an equal one can stand for.
+struct Translated<'a> {
+    node: &'a Node,
+    outputs: Vec<Value>,
+    /// How many typed nodes there were before it.
+    position: usize,
 }
 
 struct Specializer<'a> {
     graph: &'a Graph,
     settings: &'a Settings,
     conversions: &'a Conversions,
-    typed: Typed,
-    ids: HashMap<ValueId, Id>,
-    /// What the run's earlier plans learned. A value is taken from here when a node first reads it.
+    builder: Builder,
+    nodes: Vec<TypedNode>,
+    inputs: Vec<Value>,
+    ids: HashMap<ValueId, Value>,
+    /// The values that earlier plans of the run have left.
     earlier: Option<&'a HashMap<ValueId, Operand>>,
     reads: Vec<ValueId>,
-    small_constants: HashMap<(TensorType, u128), Id>,
+    results: Vec<Vec<Option<ValueId>>>,
+    small_constants: HashMap<(TensorType, u128), Value>,
     /// Constants that do not depend on shapes.
-    weights: BTreeSet<Id>,
-    /// The latest item with each operator and inputs.
-    twins: HashMap<(&'static str, Vec<Option<Id>>), usize>,
-    /// The float32 results behind halves that an expansion narrowed, so that chains of such operators stay wide.
-    wide: HashMap<Id, Id>,
+    weights: HashSet<Value>,
+    /// The latest node with each operator and inputs.
+    common_subexpressions: HashMap<(&'a str, Vec<Option<Value>>), Translated<'a>>,
 }
 
 /// Where in a run a plan starts.
@@ -74,14 +74,16 @@ pub fn specialize(
         graph,
         settings,
         conversions,
-        typed: Typed::default(),
+        builder: Builder::default(),
+        nodes: Vec::new(),
+        inputs: Vec::new(),
+        results: Vec::new(),
         ids: HashMap::new(),
         earlier: None,
         reads: Vec::new(),
         small_constants: HashMap::new(),
-        weights: BTreeSet::new(),
-        twins: HashMap::new(),
-        wide: HashMap::new(),
+        weights: HashSet::new(),
+        common_subexpressions: HashMap::new(),
     };
     let (mut waiting, mut deciding) = (Vec::new(), BTreeSet::new());
     let (backlog, next) = match start {
@@ -121,13 +123,13 @@ impl<'a> Specializer<'a> {
     }
 
     /// A value from before this plan. Unless its contents are known, it becomes an input of the typed graph.
-    fn add_given(&mut self, value: ValueId, operand: Operand) -> Id {
+    fn add_given(&mut self, value: ValueId, operand: Operand) -> Value {
         let is_input = operand.value.is_none();
-        let id = self.typed.add(operand);
+        let id = self.builder.operand(operand);
         self.ids.insert(value, id);
         if is_input {
             self.reads.push(value);
-            self.typed.inputs.push(id);
+            self.inputs.push(id);
         }
         id
     }
@@ -140,28 +142,26 @@ impl<'a> Specializer<'a> {
         self.ids.contains_key(&value) || self.is_earlier(value) || self.graph.value(value).constant.is_some()
     }
 
-    fn id_of(&mut self, value: ValueId) -> Option<Id> {
+    fn id_of(&mut self, value: ValueId) -> Option<Value> {
         if let Some(&id) = self.ids.get(&value) {
             return Some(id);
         }
         if let Some(operand) = self.earlier.and_then(|earlier| earlier.get(&value)) {
             return Some(self.add_given(value, operand.clone()));
         }
-        let id = self.add_constant(self.graph.value(value).constant.clone()?);
+        let id = self.builder.constant(self.graph.value(value).constant.clone()?);
+        let id = self.canonical(id);
         self.weights.insert(id);
         self.ids.insert(value, id);
         Some(id)
     }
 
-    fn add_constant(&mut self, tensor: Tensor) -> Id {
-        if tensor.bytes().len() > SMALL_CONSTANT {
-            return self.typed.add(tensor);
+    /// The first small constant with the same contents, or else the value itself.
+    fn canonical(&mut self, value: Value) -> Value {
+        match self.builder.known(value).filter(|tensor| tensor.bytes().len() <= SMALL_CONSTANT) {
+            Some(tensor) => *self.small_constants.entry((tensor.ty().clone(), tensor.digest())).or_insert(value),
+            None => value,
         }
-        *self.small_constants.entry((tensor.ty().clone(), tensor.digest())).or_insert_with(|| self.typed.add(tensor))
-    }
-
-    fn operands(&self, inputs: &[Option<Id>]) -> Vec<Option<Operand>> {
-        inputs.iter().map(|id| Some(self.typed.values[(*id)?].clone())).collect()
     }
 
     /// False when the node has to wait for a later plan.
@@ -169,39 +169,122 @@ impl<'a> Specializer<'a> {
         if !node.reads().all(|value| self.is_known(value)) {
             return Ok(false);
         }
-        let inputs: Vec<_> = node.operands().map(|value| self.id_of(value?)).collect();
-        let operands = self.operands(&inputs);
-        let call =
-            Call { opset: node.opset, attributes: &node.attributes, inputs: &operands, outputs: node.outputs.len() };
-        let prepared = match node.is("If").then(|| control::taken_branch(node, &call)).transpose()?.flatten() {
-            Some(branch) if self.inline(node, branch).map_err(|error| error.within(&branch.role))? => return Ok(true),
-            Some(branch) => control::planned_when_run(node, &branch.role, &call, self.settings),
-            None => self.settings.prepare(node, &call),
+        let key = (node.op_type.as_str(), node.operands().map(|value| self.id_of(value?)).collect::<Vec<_>>());
+        let is_equal = |other: &Node| {
+            (&other.domain, other.opset, &other.attributes, other.outputs.len())
+                == (&node.domain, node.opset, &node.attributes, node.outputs.len())
         };
-        let kernel = match prepared {
-            Ok(kernel) => kernel,
+        if let Some(earlier) = self.common_subexpressions.get(&key).filter(|earlier| is_equal(earlier.node)) {
+            self.ids.extend(node.outputs.iter().zip(&earlier.outputs).filter_map(|(value, &id)| Some(((*value)?, id))));
+            return Ok(true);
+        }
+        let (inputs, position, checkpoint) = (&key.1, self.nodes.len(), self.builder.checkpoint());
+        let translated = match node
+            .is("If")
+            .then(|| control::taken_branch(&self.builder, node, inputs))
+            .transpose()?
+            .flatten()
+        {
+            Some(branch) if self.inline(node, branch).map_err(|error| error.within(&branch.role))? => return Ok(true),
+            Some(branch) => control::add_deferred_branch(&mut self.builder, node, &branch.role, inputs, self.settings),
+            None => self.settings.translate(&mut self.builder, node, inputs),
+        };
+        let outputs = match translated {
+            Ok(outputs) => outputs,
             Err(error) => {
-                let ErrorKind::NeedsValue(index) = error.kind else { return Err(error) };
-                let unknown = node.operands().nth(index).flatten().filter(|_| call.known(index).is_none());
-                deciding.insert(unknown.ok_or(error)?);
+                let ErrorKind::NeedsValue(needed) = error.kind else { return Err(error) };
+                let source = self.unknown_source(Value(needed), inputs).and_then(|index| node.operands().nth(index)?);
+                deciding.insert(source.ok_or_else(|| Error::unsupported(error.message))?);
+                self.builder.roll_back(checkpoint);
                 return Ok(false);
             }
         };
-        let label =
-            Label { name: node.name.clone(), op_type: node.op_type.clone(), kernel: "", origins: node.origins.clone() };
-        let op =
-            registry::find("", &node.op_type).filter(|_| node.domain.is_empty()).map_or("", |operator| operator.name);
-        let pure = self.settings.is_pure(node);
-        let used = Use { label, op, opset: node.opset, attributes: &node.attributes, inputs, pure };
-        let items = self.typed.items.len();
-        let outputs = self.add_use(used, kernel, &operands)?;
-        if let Some(item) =
-            self.typed.items[items..].last_mut().filter(|item| matches!(item.kernel.body, Body::Dynamic(_)))
+        let outputs = self.take_nodes(node, outputs)?;
+        self.ids.extend(node.outputs.iter().zip(&outputs).filter_map(|(value, &id)| Some(((*value)?, id))));
+        if self.settings.optimizations.rewrites
+            && self.settings.is_pure(node)
+            && node.subgraphs.is_empty()
+            && !outputs.is_empty()
         {
-            item.results = node.outputs.clone();
+            self.common_subexpressions.insert(key, Translated { node, outputs, position });
         }
-        self.ids.extend(node.outputs.iter().zip(outputs).filter_map(|(value, id)| Some(((*value)?, id))));
         Ok(true)
+    }
+
+    /// The position of an input with unknown contents that `value` is computed from.
+    fn unknown_source(&self, value: Value, inputs: &[Option<Value>]) -> Option<usize> {
+        let b = &self.builder;
+        let is_source =
+            |input: Value| b.known(input).is_none() && (input == value || b.wide_form(input) == Some(value));
+        inputs.iter().position(|input| input.is_some_and(is_source)).or_else(|| {
+            let producer = b.nodes().iter().find(|node| node.outputs.contains(&value))?;
+            producer.reads().find_map(|input| self.unknown_source(input, inputs))
+        })
+    }
+
+    /// Folds or keeps each node that the translation of `source` has added. Returns the outputs of `source`.
+    fn take_nodes(&mut self, source: &Node, mut outputs: Vec<Value>) -> Result<Vec<Value>> {
+        let label = Label {
+            name: source.name.clone(),
+            op_type: source.op_type.clone(),
+            kernel: "",
+            origins: source.origins.clone(),
+        };
+        let nodes = self.builder.take_nodes();
+        let left_to_packing = self.left_to_packing(&nodes);
+        for node in nodes {
+            let is_left_to_packing = node.outputs.first().is_some_and(|output| left_to_packing.contains(output));
+            let folds = node.is_pure
+                && !is_left_to_packing
+                && FoldLimit::LOADED.admits(&self.builder, &node.inputs, &node.outputs);
+            match (folds, node.is_dynamic()) {
+                (true, true) => {
+                    outputs = self.builder.fold(node)?.into_iter().map(|tensor| self.builder.constant(tensor)).collect()
+                }
+                (true, false) => self.fold(node)?,
+                (false, is_dynamic) => {
+                    self.results.extend(is_dynamic.then(|| source.outputs.clone()));
+                    self.nodes.push(TypedNode { node, label: label.clone() });
+                }
+            }
+        }
+        Ok(outputs.into_iter().map(|output| self.canonical(output)).collect())
+    }
+
+    /// The widened or transposed forms of a product's weights. Packing reads the weights as they are stored, so folding
+    /// these would only cost a copy.
+    fn left_to_packing(&self, nodes: &[ops::engine::Node]) -> Vec<Value> {
+        let (b, mut forms) = (&self.builder, Vec::new());
+        let mut operand = None;
+        for node in nodes.iter().rev().filter(|_| self.settings.optimizations.cpu.is_some()) {
+            match (&node.op, node.input(0)) {
+                (Op::MatMul { .. }, _) => operand = node.input(1).filter(|&right| b.rank(right) == 2),
+                (Op::Permute(_), source) if node.outputs.first() == operand.as_ref() => {
+                    forms.extend(std::mem::replace(&mut operand, source))
+                }
+                (Op::Cast, Some(source)) if node.outputs.first() == operand.as_ref() && b.dtype(source).is_half() => {
+                    forms.extend(operand.take())
+                }
+                _ => {}
+            }
+        }
+        forms
+    }
+
+    fn fold(&mut self, node: ops::engine::Node) -> Result<()> {
+        let weight =
+            node.input(0).filter(|input| matches!(node.op, Op::Cast | Op::Permute(_)) && self.weights.contains(input));
+        let Some(weight) = weight.and_then(|weight| self.builder.known(weight)) else {
+            return self.builder.fold(node).map(drop);
+        };
+        let output = node.outputs[0];
+        let key = (weight.digest(), format!("{} {:?} {}", weight.ty(), node.op, self.builder.dtype(output)));
+        let remembered = self.conversions.0.lock().get(&key).cloned();
+        let converted = remembered.map_or_else(|| self.builder.fold(node).map(|mut all| all.swap_remove(0)), Ok)?;
+        self.conversions.0.lock().insert(key, converted.clone());
+        self.builder.set_contents(output, converted);
+        self.weights.insert(output);
+        Ok(())
     }
 
     /// Adds the nodes of an If's branch in its place. False, with nothing added, when a shape in it depends on data.
@@ -213,135 +296,45 @@ impl<'a> Specializer<'a> {
             std::mem::replace(&mut self.ids, ids),
             self.earlier.take(),
         );
-        let items = self.typed.items.len();
+        let (nodes, results, checkpoint) = (self.nodes.len(), self.results.len(), self.builder.checkpoint());
         let mut complete = true;
         for inner in &branch.graph.nodes {
             complete = complete
                 && self.add_node(inner, &mut BTreeSet::new()).map_err(|error| error.within(inner.label()))?
                 && inner.outputs.iter().flatten().all(|output| self.ids.contains_key(output));
         }
-        let results: Vec<_> = branch.graph.outputs.iter().map(|&output| self.id_of(output)).collect();
+        let outputs: Vec<_> = branch.graph.outputs.iter().map(|&output| self.id_of(output)).collect();
         (self.graph, self.ids, self.earlier) = outer;
         if complete {
-            self.ids.extend(node.outputs.iter().zip(results).filter_map(|(value, id)| value.zip(id)));
-        } else if self.typed.items.len() > items {
-            self.typed.items.truncate(items);
-            self.twins.retain(|_, twin| *twin < items);
+            self.ids.extend(node.outputs.iter().zip(outputs).filter_map(|(value, id)| value.zip(id)));
+        } else if self.nodes.len() > nodes {
+            self.nodes.truncate(nodes);
+            self.results.truncate(results);
+            self.builder.roll_back(checkpoint);
+            self.common_subexpressions.retain(|_, translated| translated.position < nodes);
         }
         Ok(complete)
-    }
-
-    fn add_use(&mut self, used: Use<'_>, kernel: Kernel, operands: &[Option<Operand>]) -> Result<Vec<Id>> {
-        if let Body::Composite(recipe) = kernel.body {
-            return self.splice(&used, recipe);
-        }
-        // Packing reads a Gemm's weights in either order, so transposing them first would only cost a copy.
-        let left_to_packing = self.settings.tuned && used.op == "Transpose" && used.label.op_type == "Gemm";
-        let foldable =
-            used.pure && !left_to_packing && FoldLimit::LOADED.admits(&used.label.op_type, &kernel, operands);
-        if foldable || matches!(kernel.body, Body::Known(_)) {
-            return self.fold(&used, kernel, operands);
-        }
-        if let (Body::View, Some(&Some(source))) = (&kernel.body, used.inputs.first())
-            && *self.typed.ty(source) == kernel.outputs[0]
-        {
-            return Ok(vec![source]);
-        }
-        if self.settings.rewrites && used.pure && !used.op.is_empty() && !kernel.outputs.is_empty() {
-            let key = (used.op, used.inputs.clone());
-            if let Some(twin) = self.twins.get(&key).map(|&twin| &self.typed.items[twin])
-                && (twin.opset, &twin.attributes, &twin.kernel.outputs)
-                    == (used.opset, used.attributes, &kernel.outputs)
-            {
-                return Ok(twin.outputs.clone());
-            }
-            self.twins.insert(key, self.typed.items.len());
-        }
-        let outputs: Vec<Id> = kernel.outputs.iter().map(|ty| self.typed.add(ty.clone())).collect();
-        let Use { label, op, opset, attributes, inputs, .. } = used;
-        let (attributes, results) = (attributes.clone(), Vec::new());
-        self.typed.items.push(Item { label, op, opset, attributes, inputs, outputs: outputs.clone(), results, kernel });
-        Ok(outputs)
-    }
-
-    fn fold(&mut self, used: &Use<'_>, kernel: Kernel, operands: &[Option<Operand>]) -> Result<Vec<Id>> {
-        let weight = match (used.op, &used.inputs[..]) {
-            ("Cast" | "Transpose", &[Some(id)]) if self.weights.contains(&id) => self.typed.constant(id),
-            _ => None,
-        };
-        let Some(weight) = weight else {
-            return Ok(evaluate(kernel, operands)?.into_iter().map(|tensor| self.add_constant(tensor)).collect());
-        };
-        let key = (weight.digest(), format!("{} {} {:?}", weight.ty(), used.op, used.attributes));
-        let remembered = self.conversions.0.lock().get(&key).cloned();
-        let converted = remembered.map_or_else(|| evaluate(kernel, operands).map(|mut all| all.swap_remove(0)), Ok)?;
-        self.conversions.0.lock().insert(key, converted.clone());
-        let id = self.add_constant(converted);
-        self.weights.insert(id);
-        Ok(vec![id])
-    }
-
-    fn splice(&mut self, outer: &Use<'_>, recipe: Recipe) -> Result<Vec<Id>> {
-        let mut ids = outer.inputs.clone();
-        for term in &recipe.terms[ids.len()..] {
-            ids.push(term.as_ref().and_then(|operand| operand.value.clone()).map(|tensor| self.add_constant(tensor)));
-        }
-        for node in recipe.nodes {
-            let inputs: Vec<_> = node.inputs.iter().map(|term| ids[term.as_ref()?.0]).collect();
-            let operands = self.operands(&inputs);
-            let call = Call {
-                opset: node.opset,
-                attributes: &node.attributes,
-                inputs: &operands,
-                outputs: node.outputs.len(),
-            };
-            let kernel = node.operator.prepare(&call)?;
-            let op = if node.operator.domain.is_empty() { node.operator.name } else { "" };
-            let cast =
-                inputs.first().copied().flatten().filter(|_| op == "Cast").map(|from| (from, kernel.outputs[0].dtype));
-            let outputs = match cast {
-                Some((from, DType::F32)) if self.wide.contains_key(&from) => vec![self.wide[&from]],
-                _ => {
-                    let (label, pure) = (outer.label.clone(), !node.operator.is_random());
-                    let used = Use { label, op, opset: node.opset, attributes: &node.attributes, inputs, pure };
-                    self.add_use(used, kernel, &operands)?
-                }
-            };
-            if let Some((from, to)) = cast
-                && to.is_half()
-                && self.typed.ty(from).dtype == DType::F32
-                && !outer.op.starts_with("Cast")
-            {
-                self.wide.insert(outputs[0], from);
-            }
-            node.outputs.iter().zip(outputs).for_each(|(term, id)| ids[term.0] = Some(id));
-        }
-        Ok(recipe.results.iter().filter_map(|term| ids[term.0]).collect())
     }
 
     fn finish(mut self, mut remainder: Remainder) -> Specialized {
         let saw_all_nodes = self.earlier.is_none() || remainder.next == remainder.backlog.nodes.len();
         let wanted = if saw_all_nodes { &self.graph.outputs[..] } else { &[] };
         let outputs: Vec<_> = wanted.iter().map(|&value| self.id_of(value)).collect();
-        let output_types = outputs.iter().map(|id| Some(self.typed.ty((*id)?).clone())).collect();
-        let complete = outputs.into_iter().collect::<Option<Vec<Id>>>().filter(|_| saw_all_nodes);
-        let remainder = match complete {
-            Some(outputs) => {
-                self.typed.outputs = outputs;
-                None
-            }
-            None => {
-                self.hand_over(&mut remainder);
-                Some(remainder)
-            }
+        let output_types = outputs.iter().map(|id| Some(self.builder.ty((*id)?).clone())).collect();
+        let (outputs, remainder) = match outputs.into_iter().collect::<Option<Vec<_>>>().filter(|_| saw_all_nodes) {
+            Some(outputs) => (outputs, None),
+            None => (self.hand_over(&mut remainder), Some(remainder)),
         };
-        self.typed.remove_dead();
-        Specialized { typed: self.typed, reads: self.reads, output_types, remainder }
+        let mut typed =
+            TypedGraph { values: self.builder.into_values(), nodes: self.nodes, inputs: self.inputs, outputs };
+        typed.remove_dead();
+        Specialized { segment: Segment { typed, reads: self.reads, results: self.results, remainder }, output_types }
     }
 
     /// Records the values that this plan adds to those that later plans read, and the ones that it was last to read.
-    fn hand_over(&mut self, remainder: &mut Remainder) {
-        let graph = self.graph;
+    /// Returns the outputs that carry them.
+    fn hand_over(&self, remainder: &mut Remainder) -> Vec<Value> {
+        let (graph, mut outputs) = (self.graph, Vec::new());
         let awaited: HashSet<_> = remainder.waiting.iter().flat_map(|&node| graph.nodes[node].reads()).collect();
         let entered: HashSet<_> = self.reads.iter().collect();
         let mut values: Vec<_> = self.ids.iter().map(|(&value, &id)| (value, id)).collect();
@@ -351,15 +344,16 @@ impl<'a> Specializer<'a> {
             match (self.is_earlier(value), is_read_later) {
                 (true, false) => remainder.released.push(value),
                 (false, true) => {
-                    let operand = self.typed.values[id].clone();
+                    let operand = self.builder.values()[id.0].clone();
                     if operand.value.is_none() && !entered.contains(&value) {
                         remainder.carried.push(value);
-                        self.typed.outputs.push(id);
+                        outputs.push(id);
                     }
                     remainder.learned.push((value, operand));
                 }
                 _ => {}
             }
         }
+        outputs
     }
 }

@@ -1,24 +1,31 @@
-//! A graph in which every value has a concrete type and every node a kernel.
+//! A graph in which every value has a concrete type and every node is one operator call.
 
-use std::collections::HashMap;
 use std::fmt;
+use std::ops::Deref;
 
-use graph::ValueId;
-use ops::{Attributes, Body, Kernel, Operand};
-use tensor::{Tensor, TensorType};
+use ops::engine::{Node, Operand, Step, Value};
 
-/// An index into [`Typed::values`].
-pub type Id = usize;
-
-/// What a step is called in messages, reports and dumps.
+/// The name of a step in messages, reports and dumps.
 #[derive(Clone, Debug, Default)]
 pub struct Label {
     pub name: String,
     pub op_type: String,
-    /// The tuned kernel that runs it; empty for the operator's plain one.
+    /// The SIMD kernel that runs it; empty for the operator's reference kernel.
     pub kernel: &'static str,
     /// Every source node that the step computes, if it is more than the one named.
     pub origins: Vec<String>,
+}
+
+impl Label {
+    /// The label of one of the node's steps.
+    pub(crate) fn of_step(&self, step: &Step) -> Self {
+        match step.is_copy {
+            true => {
+                Self { name: self.name.clone(), op_type: "Reorder".into(), kernel: step.kernel, origins: Vec::new() }
+            }
+            false => Self { kernel: step.kernel, ..self.clone() },
+        }
+    }
 }
 
 impl fmt::Display for Label {
@@ -27,76 +34,40 @@ impl fmt::Display for Label {
     }
 }
 
-pub struct Item {
+pub struct TypedNode {
+    pub node: Node,
     pub label: Label,
-    /// The default-domain operator that this is; empty for anything else.
-    pub op: &'static str,
-    pub opset: i64,
-    pub attributes: Attributes,
-    pub inputs: Vec<Option<Id>>,
-    /// One for each output of the kernel.
-    pub outputs: Vec<Id>,
-    /// Where the results of a dynamic kernel belong in the program's graph.
-    pub results: Vec<Option<ValueId>>,
-    pub kernel: Kernel,
 }
 
-impl Item {
-    /// An item that is no ONNX operator.
-    pub fn internal(label: Label, inputs: Vec<Option<Id>>, outputs: Vec<Id>, kernel: Kernel) -> Self {
-        Self {
-            label,
-            op: "",
-            opset: 0,
-            attributes: Attributes::default(),
-            inputs,
-            outputs,
-            results: Vec::new(),
-            kernel,
-        }
-    }
+impl Deref for TypedNode {
+    type Target = Node;
 
-    pub fn reads(&self) -> impl Iterator<Item = Id> + '_ {
-        self.inputs.iter().flatten().copied()
+    fn deref(&self) -> &Node {
+        &self.node
     }
 }
 
 #[derive(Default)]
-pub struct Typed {
+pub struct TypedGraph {
     pub values: Vec<Operand>,
-    pub items: Vec<Item>,
-    pub inputs: Vec<Id>,
-    pub outputs: Vec<Id>,
-    /// Values that lie inside another, at a byte offset: parts of a concatenation, and slices.
-    pub nested: HashMap<Id, (Id, usize)>,
+    pub nodes: Vec<TypedNode>,
+    pub inputs: Vec<Value>,
+    pub outputs: Vec<Value>,
 }
 
-impl Typed {
-    pub fn add(&mut self, operand: impl Into<Operand>) -> Id {
-        self.values.push(operand.into());
-        self.values.len() - 1
-    }
-
-    pub fn ty(&self, id: Id) -> &TensorType {
-        &self.values[id].ty
-    }
-
-    pub fn constant(&self, id: Id) -> Option<&Tensor> {
-        self.values[id].value.as_ref()
-    }
-
-    /// Drops the items whose outputs nothing reads. Only valid while no value is nested.
-    pub fn remove_dead(&mut self) {
+impl TypedGraph {
+    /// Drops the nodes whose outputs nothing reads.
+    pub(crate) fn remove_dead(&mut self) {
         let mut live = vec![false; self.values.len()];
-        self.outputs.iter().for_each(|&id| live[id] = true);
-        self.items.reverse();
-        self.items.retain(|item| {
-            let needed = matches!(item.kernel.body, Body::Dynamic(_)) || item.outputs.iter().any(|&id| live[id]);
+        self.outputs.iter().for_each(|output| live[output.0] = true);
+        self.nodes.reverse();
+        self.nodes.retain(|node| {
+            let needed = node.is_dynamic() || node.outputs.iter().any(|output| live[output.0]);
             if needed {
-                item.reads().for_each(|id| live[id] = true);
+                node.reads().for_each(|input| live[input.0] = true);
             }
             needed
         });
-        self.items.reverse();
+        self.nodes.reverse();
     }
 }

@@ -6,19 +6,15 @@ use std::sync::{Arc, Weak};
 use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 
-use ops::Packing;
+use ops::engine::Packing;
 use sys::file::note_copied;
 use sys::pool::Workers;
-use tensor::{ALIGNMENT, Block, Region, Result};
+use tensor::{ALIGNMENT, Block, Buffer, Result};
 
 /// Small weights are gathered into blocks of about this size, so that they too lie in huge pages.
 const SLAB_BYTES: usize = 8 << 20;
 
-pub struct Packed {
-    pub(super) region: Region,
-    /// `None` in lent memory.
-    _slab: Option<Arc<Block>>,
-}
+type Packed = Buffer<'static>;
 
 #[derive(Default)]
 pub struct Weights(Mutex<Store>);
@@ -27,7 +23,7 @@ pub struct Weights(Mutex<Store>);
 struct Store {
     by_key: HashMap<u128, Weak<Packed>>,
     /// What is left of a caller's block.
-    lent: Option<Region>,
+    lent: Option<Buffer<'static>>,
 }
 
 impl Weights {
@@ -39,10 +35,7 @@ impl Weights {
 
     /// Packs into a caller's block, and into memory of its own once that is full. The same plans, loaded in the same
     /// order, write the same bytes, so a block can be lent to several loads of one model.
-    ///
-    /// # Safety
-    /// The block must stay valid for as long as a plan that uses this store can run.
-    pub unsafe fn lent(block: Region) -> Arc<Self> {
+    pub fn lent(block: Buffer<'static>) -> Arc<Self> {
         Arc::new(Self(Mutex::new(Store { by_key: HashMap::new(), lent: Some(block.aligned()) })))
     }
 
@@ -88,15 +81,13 @@ fn padded(packing: &Packing) -> usize {
 
 impl Store {
     fn pack_into_lent(&mut self, packing: &Packing) -> Result<Option<Packed>> {
-        let Some(lent) = self.lent.filter(|lent| lent.len() >= padded(packing)) else { return Ok(None) };
+        let Some(lent) = self.lent.as_mut().filter(|lent| lent.len() >= padded(packing)) else { return Ok(None) };
         // Another instance may be running from this block, so it must only ever see the final bytes.
         let mut staged = Block::zeroed(packing.bytes)?;
         fill(packing, &mut staged);
-        let region = lent.part(0..packing.bytes);
-        // SAFETY: the region is part of the lent block, which `Weights::lent` was promised is valid.
-        unsafe { region.address().copy_from_nonoverlapping(staged.as_ptr(), packing.bytes) };
-        self.lent = Some(lent.part(padded(packing)..lent.len()));
-        Ok(Some(Packed { region, _slab: None }))
+        let mut packed = lent.split_off_front(padded(packing));
+        packed.write(&staged);
+        Ok(Some(packed))
     }
 }
 
@@ -127,9 +118,7 @@ fn pack_into_slabs(packings: &[&Packing]) -> Result<Vec<(u128, Arc<Packed>)>> {
     for ((members, _), slab) in groups.iter().zip(slabs) {
         let (slab, mut start) = (Arc::new(slab), 0);
         for packing in members {
-            // SAFETY: `Packed` keeps the slab alive, and weights are only read.
-            let region = unsafe { Region::of(&slab[start..][..packing.bytes]) };
-            packed.push((packing.key, Arc::new(Packed { region, _slab: Some(slab.clone()) })));
+            packed.push((packing.key, Arc::new(Buffer::shared(&slab, start..start + packing.bytes))));
             start += padded(packing);
         }
     }

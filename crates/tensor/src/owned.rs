@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 
-use super::{Block, DType, Element, Result, TensorType, View, ViewMut};
+use super::{Block, DType, Element, Result, TensorMut, TensorRef, TensorType};
 use crate::ensure;
 
 #[derive(Clone)]
@@ -29,10 +29,10 @@ impl Tensor {
     }
 
     /// Allocates zeroed elements and lets `fill` write them.
-    pub fn build(ty: TensorType, fill: impl FnOnce(ViewMut<'_>) -> Result<()>) -> Result<Self> {
+    pub fn build(ty: TensorType, fill: impl FnOnce(TensorMut<'_>) -> Result<()>) -> Result<Self> {
         ty.check_size()?;
         let mut block = Block::zeroed(ty.bytes())?;
-        fill(ViewMut { ty: &ty, bytes: &mut block })?;
+        fill(TensorMut { ty: &ty, bytes: &mut block })?;
         Ok(Self::from_block(ty, block))
     }
 
@@ -52,7 +52,7 @@ impl Tensor {
         Self::holding(ty, Bytes::from_owner(block))
     }
 
-    pub fn copy_of(view: View<'_>) -> Result<Self> {
+    pub fn copy_of(view: TensorRef<'_>) -> Result<Self> {
         Ok(Self::from_block(view.ty.clone(), Block::copy_of(view.bytes)?))
     }
 
@@ -105,8 +105,8 @@ impl Tensor {
         &self.storage.bytes
     }
 
-    pub fn view(&self) -> View<'_> {
-        View { ty: &self.ty, bytes: self.bytes() }
+    pub fn view(&self) -> TensorRef<'_> {
+        TensorRef { ty: &self.ty, bytes: self.bytes() }
     }
 
     pub fn data<T: Element>(&self) -> &[T] {

@@ -1,57 +1,163 @@
-//! Borrowed tensors, as kernels see them.
+//! Strided tensors in memory, held by address.
 
-use super::{DType, Element, Result, TensorType, try_collect};
-use crate::dispatch;
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use crate::dtype::DType;
 use crate::ensure;
+use crate::error::{Error, Result};
+use crate::footprint::Footprint;
+use crate::layout::Layout;
+use crate::owned::Tensor;
+use crate::shape::TensorType;
 
+/// An element type and a layout, with the facts that each run checks worked out once.
+#[derive(Clone, Debug)]
+pub struct Slot {
+    ty: TensorType,
+    layout: Layout,
+    extent: Range<usize>,
+    row_major: bool,
+    writable: bool,
+}
+
+impl Slot {
+    pub fn new(dtype: DType, layout: Layout) -> Result<Self> {
+        let in_bytes = |extent: Range<usize>| {
+            let end = extent.end.checked_mul(dtype.size()).filter(|&end| end <= isize::MAX as usize)?;
+            Some(extent.start * dtype.size()..end)
+        };
+        let extent = layout.extent().and_then(in_bytes).filter(|_| layout.strides.len() == layout.rank());
+        let extent = extent.ok_or_else(|| Error::invalid(format!("{layout:?} fits in no buffer")))?;
+        let (ty, row_major) = (TensorType::new(dtype, &layout.dims), layout.is_row_major());
+        Ok(Self { ty, extent, row_major, writable: row_major || !layout.may_overlap_itself(), layout })
+    }
+
+    pub fn ty(&self) -> &TensorType {
+        &self.ty
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The bytes from the lowest element to the highest, counted from the start of the buffer.
+    pub fn extent(&self) -> Range<usize> {
+        self.extent.clone()
+    }
+
+    pub fn is_row_major(&self) -> bool {
+        self.row_major
+    }
+
+    /// Whether each element has bytes of its own, as those of an output must.
+    pub fn is_writable(&self) -> bool {
+        self.writable
+    }
+
+    pub fn footprint(&self, address: usize) -> Footprint {
+        Footprint::new(address, self.ty.dtype.size(), &self.layout)
+    }
+
+    /// Fails unless every element lies aligned inside these addresses.
+    pub fn check_within(&self, buffer: Range<usize>) -> Result<()> {
+        let (ty, needed, len) = (&self.ty, self.extent.end, buffer.len());
+        ensure!(needed <= len, "the buffer has {len} bytes, but {ty} needs {needed}");
+        let aligned = needed == 0 || buffer.start & (ty.dtype.size() - 1) == 0;
+        ensure!(aligned, "the address {:#x} is not aligned for {}", buffer.start, ty.dtype);
+        Ok(())
+    }
+}
+
+/// A strided tensor whose elements are all in bounds, aligned and readable for `'a`.
+///
+/// It gives addresses and not slices, because another view may write the gaps between its elements.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
-    pub ty: &'a TensorType,
-    pub bytes: &'a [u8],
+    pub(crate) slot: &'a Slot,
+    /// The start of the buffer that the slot is counted from.
+    pub(crate) base: *mut u8,
 }
+
+/// A [`View`] whose elements are also writable, and all distinct.
+pub struct ViewMut<'a> {
+    pub(crate) view: View<'a>,
+    pub(crate) borrow: PhantomData<&'a mut [u8]>,
+}
+
+// SAFETY: a view is only an address. Code that uses the address on several threads answers for that use.
+unsafe impl Send for View<'_> {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for View<'_> {}
 
 impl<'a> View<'a> {
-    /// The elements, as any type of the right width.
-    pub fn data<T: Element>(&self) -> &'a [T] {
-        debug_assert_eq!(size_of::<T>(), self.ty.dtype.size());
-        if self.bytes.is_empty() { &[] } else { bytemuck::cast_slice(self.bytes) }
+    pub fn new(slot: &'a Slot, bytes: &'a [u8]) -> Result<Self> {
+        let base = bytes.as_ptr().cast_mut();
+        slot.check_within(base.addr()..base.addr() + bytes.len()).map(|()| Self { slot, base })
     }
 
-    /// The elements of an integer or bool tensor, widened.
-    pub fn to_i64s(&self) -> Result<Vec<i64>> {
-        ensure!(!self.ty.dtype.is_float(), "expected integers, not {}", self.ty);
-        dispatch!(all, self.ty.dtype, T => try_collect(self.data::<T>().iter().map(|each| each.as_i64())))
+    pub fn ty(&self) -> &'a TensorType {
+        &self.slot.ty
     }
 
-    pub fn to_f64s(&self) -> Result<Vec<f64>> {
-        dispatch!(all, self.ty.dtype, T => try_collect(self.data::<T>().iter().map(|each| each.as_f64())))
+    pub fn layout(&self) -> &'a Layout {
+        &self.slot.layout
     }
 
-    /// The only element, whatever the rank.
-    pub fn scalar_f64(&self) -> Result<f64> {
-        ensure!(self.ty.count() == 1, "expected a single value, not {}", self.ty);
-        dispatch!(all, self.ty.dtype, T => Ok(self.data::<T>()[0].as_f64()))
+    /// The address of the element whose indices are all 0.
+    pub fn as_ptr(&self) -> *const u8 {
+        self.base.wrapping_add(self.slot.layout.offset.wrapping_mul(self.slot.ty.dtype.size()))
     }
 
-    pub fn scalar_i64(&self) -> Result<i64> {
-        ensure!(self.ty.count() == 1, "expected a single value, not {}", self.ty);
-        dispatch!(all, self.ty.dtype, T => Ok(self.data::<T>()[0].as_i64()))
+    /// The addresses from the lowest element to the highest.
+    pub fn addresses(&self) -> Range<usize> {
+        self.base.addr() + self.slot.extent.start..self.base.addr() + self.slot.extent.end
     }
 
-    pub fn dtype(&self) -> DType {
-        self.ty.dtype
+    /// Whether the extents of the two meet. Their elements may still be apart.
+    pub fn may_overlap(&self, other: &View<'_>) -> bool {
+        crate::buffer::ranges_overlap(&self.addresses(), &other.addresses())
     }
-}
 
-pub struct ViewMut<'a> {
-    pub ty: &'a TensorType,
-    pub bytes: &'a mut [u8],
+    /// Whether each element of one lies exactly on the same element of the other.
+    pub fn coincides_with(&self, other: &View<'_>) -> bool {
+        (self.as_ptr(), self.ty().dtype.size()) == (other.as_ptr(), other.ty().dtype.size())
+            && self.layout().has_strides_of(other.layout())
+    }
+
+    /// A row-major copy.
+    pub fn to_tensor(&self) -> Result<Tensor> {
+        let (layout, width) = (self.layout(), self.ty().dtype.size());
+        let run = if self.slot.row_major { layout.count().max(1) } else { 1 };
+        Tensor::build(self.ty().clone(), |copy| {
+            for (position, part) in (0..).step_by(run).zip(copy.bytes.chunks_mut(run * width)) {
+                // SAFETY: the elements are in bounds and readable.
+                unsafe { self.base.add(layout.offset_of(position) * width).copy_to(part.as_mut_ptr(), part.len()) };
+            }
+            Ok(())
+        })
+    }
+
+    pub(crate) fn is_disjoint(&self, other: &View<'_>) -> bool {
+        !self.may_overlap(other)
+            || self.slot.footprint(self.base.addr()).is_disjoint(&other.slot.footprint(other.base.addr()))
+    }
 }
 
 impl<'a> ViewMut<'a> {
-    /// The elements, as any type of the right width.
-    pub fn into_data<T: Element>(self) -> &'a mut [T] {
-        debug_assert_eq!(size_of::<T>(), self.ty.dtype.size());
-        if self.bytes.is_empty() { &mut [] } else { bytemuck::cast_slice_mut(self.bytes) }
+    pub fn new(slot: &'a Slot, bytes: &'a mut [u8]) -> Result<Self> {
+        let base = bytes.as_mut_ptr();
+        slot.check_within(base.addr()..base.addr() + bytes.len())?;
+        ensure!(slot.writable, "an output of {} repeats its elements", slot.ty);
+        Ok(Self { view: View { slot, base }, borrow: PhantomData })
+    }
+
+    pub fn as_view(&self) -> View<'_> {
+        self.view
+    }
+
+    /// The address of the element whose indices are all 0.
+    pub fn as_mut_ptr(&self) -> *mut u8 {
+        self.view.as_ptr().cast_mut()
     }
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
+use graph::Attribute;
 use graph::{Dim, Graph, Node, ValueId};
-use ops::Attribute;
 
 pub fn graph(graph: &Graph) -> Value {
     let tensors = |ids: &[ValueId]| ids.iter().map(|&id| tensor(graph, id)).collect::<Vec<_>>();

@@ -1,8 +1,8 @@
 //! The Cast nodes that the compiler inserts.
 
+use graph::Attributes;
+use graph::frontend::LATEST_OPSET;
 use graph::{Node, ValueId};
-use ops::Attributes;
-use ops::registry::LATEST_OPSET;
 use tensor::DType;
 
 pub fn cast(tensor: &str, from: ValueId, to: ValueId, dtype: DType) -> Node {

@@ -12,7 +12,8 @@ use super::outputs::OutputName;
 use super::probes::{self, Probe};
 use crate::signature::{Axis, Format, Gear, Gears, Port, Signature};
 use graph::{Declared, Graph};
-use ops::{Operand, Signals};
+use ops::engine::Operand;
+use ops::engine::{RunContext, RunControl};
 use plan::{Program, Run, Settings};
 use sys::pool::Workers;
 use tensor::{DType, Error, ErrorKind, Tensor, TensorType};
@@ -136,14 +137,17 @@ impl<'a> Simplified<'a> {
 
     fn run_on_zeros(&self, types: &[TensorType]) -> Option<Vec<Tensor>> {
         let zeros = types.iter().map(|ty| Tensor::build(ty.clone(), |_| Ok(())).ok()).collect::<Option<Vec<_>>>()?;
-        let run = Run { workers: Workers::all(), signals: &Deadline(Instant::now() + TRIAL_TIME), observer: None };
+        let run = Run {
+            context: RunContext { workers: Workers::all(), control: &Deadline(Instant::now() + TRIAL_TIME) },
+            observer: None,
+        };
         self.program().ok()?.evaluate(&zeros.iter().map(Tensor::view).collect::<Vec<_>>(), &run).ok()
     }
 }
 
 pub struct Deadline(pub Instant);
 
-impl Signals for Deadline {
+impl RunControl for Deadline {
     fn check(&self) -> tensor::Result<()> {
         if Instant::now() < self.0 { Ok(()) } else { Err(Error::new(ErrorKind::Stopped, "out of time")) }
     }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::error::{Code, Result};
+use graph::frontend::LATEST_OPSET;
 use graph::{Graph, Node, Resolver};
-use ops::registry::LATEST_OPSET;
-use ops::{Call, Kernel};
+use ops::{Builder, Value};
 use plan::Settings;
 use tensor::Error;
 
@@ -29,8 +29,8 @@ impl Resolver for WithinOpsets {
         self.0.check(node)
     }
 
-    fn prepare(&self, node: &Node, call: &Call<'_>) -> tensor::Result<Kernel> {
-        self.0.prepare(node, call)
+    fn translate(&self, b: &mut Builder, node: &Node, inputs: &[Option<Value>]) -> tensor::Result<Vec<Value>> {
+        self.0.translate(b, node, inputs)
     }
 
     fn is_pure(&self, node: &Node) -> bool {

@@ -13,8 +13,9 @@ pub use operator::OperatorStates;
 
 use super::compile::{self, Code, Flags};
 use super::compiled::{Attachment, Tag};
+use graph::frontend;
 use graph::{Node, Resolver};
-use ops::{Call, Kernel, registry};
+use ops::{Builder, Value};
 use plan::Settings;
 use sys::file::map_file;
 use tensor::Result;
@@ -71,14 +72,14 @@ impl Resolver for Libraries {
     fn check(&self, node: &Node) -> Result<()> {
         match self.find(node) {
             Some(_) => operator::check(node),
-            None => registry::require(&node.domain, &node.op_type).map(drop),
+            None => frontend::require(&node.domain, &node.op_type).map(drop),
         }
     }
 
-    fn prepare(&self, node: &Node, call: &Call<'_>) -> Result<Kernel> {
+    fn translate(&self, b: &mut Builder, node: &Node, inputs: &[Option<Value>]) -> Result<Vec<Value>> {
         match self.find(node) {
-            Some((library, position)) => operator::prepare(library, position, node, call),
-            None => registry::require(&node.domain, &node.op_type)?.prepare(call),
+            Some((library, position)) => operator::translate(library, position, b, node, inputs),
+            None => frontend::translate(b, node, inputs),
         }
     }
 

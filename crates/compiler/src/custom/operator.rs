@@ -9,8 +9,9 @@ use smallvec::SmallVec;
 
 use super::library::{Callback, Library, Operator};
 use crate::custom_op::*;
+use graph::Attribute;
 use graph::Node;
-use ops::{Attribute, Call, Io, Kernel};
+use ops::{Builder, Io, Kernel, Op, Value};
 use sys::float_env::isolated;
 use sys::text::c_text;
 use tensor::ensure;
@@ -63,21 +64,25 @@ pub(super) fn check(node: &Node) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn prepare(library: &Arc<Library>, position: usize, node: &Node, call: &Call<'_>) -> Result<Kernel> {
+pub(super) fn translate(
+    library: &Arc<Library>,
+    position: usize,
+    b: &mut Builder,
+    node: &Node,
+    values: &[Option<Value>],
+) -> Result<Vec<Value>> {
     let binding = Binding::new(library.clone(), position, node);
-    let input = |index| match call.optional(index) {
-        Some(ty) => to_c(ty, call.known(index).map_or(std::ptr::null(), |value| value.bytes().as_ptr())),
-        None => Ok(ABSENT),
-    };
-    let inputs = (0..call.inputs.len()).map(input).collect::<Result<Tensors>>()?;
-    let mut outputs = Tensors::from_elem(ABSENT, call.outputs);
+    let input = |value| to_c(b.ty(value), b.known(value).map_or(std::ptr::null(), |value| value.bytes().as_ptr()));
+    let inputs = values.iter().map(|value| value.map_or(Ok(ABSENT), input)).collect::<Result<Tensors>>()?;
+    let mut outputs = Tensors::from_elem(ABSENT, node.outputs.len());
     let workspace = binding.call(binding.operator().infer, &inputs, &mut outputs, &mut [], 0)?;
     TensorType::new(DType::U8, &[workspace]).check_size().map_err(|error| error.within("workspace"))?;
     let output =
         |(index, tensor)| from_c(tensor).map_err(|error| error.within(format_args!("inferred output {index}")));
     let types = outputs.iter().enumerate().map(output).collect::<Result<Vec<_>>>()?;
     let count = types.len();
-    Ok(Kernel::new(types, move |io| binding.compute(io, count, workspace)).with_scratch(workspace))
+    let kernel = Kernel::new(types, move |io| binding.compute(io, count, workspace));
+    b.add_many(Op::Other("custom"), values.iter().copied(), kernel.with_scratch(workspace).impure())
 }
 
 fn to_c(ty: &TensorType, data: *const u8) -> Result<softaclOpTensor> {
@@ -137,15 +142,15 @@ impl Binding {
     }
 
     fn compute(&self, io: &mut Io<'_>, output_count: usize, workspace: usize) -> Result<()> {
-        let input = |index| io.optional_view(index).map_or(Ok(ABSENT), |view| to_c(view.ty, view.bytes.as_ptr()));
+        let input = |index| io.optional_tensor(index).map_or(Ok(ABSENT), |view| to_c(view.ty, view.bytes.as_ptr()));
         let inputs = (0..io.input_count()).map(input).collect::<Result<Tensors>>()?;
-        let views = (0..output_count).map(|index| io.view_mut(index));
+        let views = (0..output_count).map(|index| io.tensor_mut(index));
         let mut outputs = views.map(|view| to_c(view.ty, view.bytes.as_mut_ptr())).collect::<Result<Tensors>>()?;
         let workspace = io.scratch(workspace);
         let mut compute = |state| self.call(self.operator().compute, &inputs, &mut outputs, workspace, state).map(drop);
         let Some(create) = self.operator().create_state else { return compute(0) };
 
-        let states = io.signals.state().and_then(|states| states.downcast_ref::<OperatorStates>());
+        let states = io.control.state().and_then(|states| states.downcast_ref::<OperatorStates>());
         let mut states = states.ok_or_else(|| Error::invalid("a stateful operator runs only in a model"))?.0.lock();
         let is_mine = |state: &&State| Arc::ptr_eq(&state.library, &self.library) && state.position == self.position;
         if let Some(state) = states.iter().find(is_mine) {

@@ -2,8 +2,8 @@
 
 use super::records::*;
 use super::weights::WeightCollector;
+use graph::{Attribute, Attributes};
 use graph::{Declared, Dim, Graph, Node, Subgraph, Tie, Value, ValueId, Variable};
-use ops::{Attribute, Attributes};
 use tensor::{DType, Error, Result, Tensor, TensorType};
 
 pub fn write<'a>(graph: &'a Graph, weights: &mut WeightCollector<'a>) -> GraphRecord {

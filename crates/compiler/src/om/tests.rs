@@ -2,8 +2,8 @@ use bytes::Bytes;
 
 use super::*;
 use crate::signature::{Axis, Format, Port, Signature};
+use ::graph::Attributes;
 use ::graph::{Declared, Dim, Graph, Node, Subgraph, Tie, Value, Variable};
-use ops::Attributes;
 use tensor::{DType, Tensor};
 
 /// A model that uses every field of the format.

@@ -6,7 +6,7 @@ use super::external::ExternalData;
 use super::limits::ExpansionBudget;
 use super::proto::{AttributeProto, AttributeType};
 use super::tensors;
-use ops::Attribute;
+use crate::attributes::Attribute;
 use sys::encoding::escape_invalid;
 use tensor::{Error, Result};
 

@@ -7,8 +7,8 @@ use prost::Message;
 
 use super::proto::*;
 use super::tensors::EXTERNAL;
+use crate::attributes::Attribute;
 use crate::ir::{Declared, Dim, Graph, Node, ValueId};
-use ops::Attribute;
 use tensor::Tensor;
 
 const IR_VERSION: i64 = 10;

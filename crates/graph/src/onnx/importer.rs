@@ -10,9 +10,9 @@ use super::frames::{Frames, Place};
 use super::limits::{ExpansionBudget, MAX_EXPANSION, MAX_NESTING, MAX_NODES};
 use super::proto::*;
 use super::{attributes, tensors};
+use crate::attributes::Attributes;
+use crate::frontend::LATEST_OPSET;
 use crate::ir::{Graph, Node, Subgraph, Value, ValueId, Variable, plain_domain};
-use ops::Attributes;
-use ops::registry::LATEST_OPSET;
 use tensor::ensure;
 use tensor::{Error, ErrorKind, Result, Tensor};
 

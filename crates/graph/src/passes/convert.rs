@@ -5,7 +5,7 @@ use super::types::infer_types;
 use crate::ir::{Graph, Node, Value, ValueId};
 use crate::onnx::sort_nodes;
 use crate::resolver::Resolver;
-use ops::Operand;
+use ops::engine::Operand;
 use tensor::ensure;
 use tensor::{Error, Result};
 

@@ -9,9 +9,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
+use crate::attributes::{Attribute, Attributes};
 use crate::ir::{Declared, Node};
 use crate::onnx::limits::MAX_NODES;
-use ops::{Attribute, Attributes};
 use tensor::ensure;
 use tensor::{Error, Result, Tensor};
 

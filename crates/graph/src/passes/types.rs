@@ -2,7 +2,8 @@
 
 use crate::ir::{Declared, Dim, Graph, Node};
 use crate::resolver::Resolver;
-use ops::{Call, Kernel, Operand};
+use ops::engine::Operand;
+use ops::{Builder, Value};
 use tensor::{Error, ErrorKind, Result, TensorType};
 
 /// Treats a node that is not supported as one whose shapes are not known yet, since a pass may still replace it.
@@ -13,14 +14,14 @@ impl Resolver for LenientResolver<'_> {
         Ok(())
     }
 
-    fn prepare(&self, node: &Node, call: &Call<'_>) -> Result<Kernel> {
+    fn translate(&self, b: &mut Builder, node: &Node, inputs: &[Option<Value>]) -> Result<Vec<Value>> {
         let inside = node.subgraphs.iter().any(|subgraph| !crate::refusals(&subgraph.graph, self.0).is_empty());
         let postponed = || Error::new(ErrorKind::NeedsValue(0), "not supported");
         if inside || self.0.check(node).is_err() {
             return Err(postponed());
         }
-        let kernel = self.0.prepare(node, call);
-        kernel.map_err(|error| if error.kind == ErrorKind::Unsupported { postponed() } else { error })
+        let outputs = self.0.translate(b, node, inputs);
+        outputs.map_err(|error| if error.kind == ErrorKind::Unsupported { postponed() } else { error })
     }
 
     fn is_pure(&self, node: &Node) -> bool {

@@ -1,8 +1,8 @@
 //! Writes the tensor operators that stand for a sequence's reader.
 
+use crate::attributes::Attributes;
+use crate::frontend::{LATEST_OPSET, OWN_DOMAIN};
 use crate::ir::{Graph, Node, Subgraph, Value, ValueId};
-use ops::Attributes;
-use ops::registry::{LATEST_OPSET, OWN_DOMAIN};
 use tensor::Tensor;
 
 /// An attribute of Loop: its last outputs are concatenated along these axes instead of stacked.

@@ -7,9 +7,9 @@ use std::collections::HashMap;
 pub use builder::JOINED_AXES;
 use builder::{Builder, Joining, Part};
 
+use crate::attributes::Attributes;
+use crate::frontend::OWN_DOMAIN;
 use crate::ir::{Graph, Node, Subgraph, Value, ValueId};
-use ops::Attributes;
-use ops::registry::OWN_DOMAIN;
 use tensor::Tensor;
 
 const MAKERS: [&str; 3] = ["SequenceEmpty", "SequenceConstruct", "SplitToSequence"];

@@ -4,7 +4,7 @@ use super::context::Context;
 use super::integer::Int;
 use super::value::{Known, Symbolic};
 use super::{arithmetic, control, layers, movement};
-use ops::registry::OWN_DOMAIN;
+use crate::frontend::OWN_DOMAIN;
 
 /// The node's outputs. The list may stop short.
 pub fn infer<'a>(c: &Context<'_, 'a>) -> Vec<Known<'a>> {

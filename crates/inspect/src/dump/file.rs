@@ -6,7 +6,7 @@ use bytes::Bytes;
 use prost::Message;
 
 use tensor::ensure;
-use tensor::{DType, Dims, Error, Result, Tensor, TensorType, View};
+use tensor::{DType, Dims, Error, Result, Tensor, TensorRef, TensorType};
 
 const VERSION: &str = "2.0";
 const FORMAT_ND: i32 = 2;
@@ -61,8 +61,14 @@ pub struct Contents {
 }
 
 /// `time` is in microseconds since 1970.
-pub fn write(name: &str, time: u64, inputs: &[View<'_>], outputs: &[View<'_>], out: &mut dyn Write) -> io::Result<()> {
-    let input = |view: &View<'_>| Input {
+pub fn write(
+    name: &str,
+    time: u64,
+    inputs: &[TensorRef<'_>],
+    outputs: &[TensorRef<'_>],
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let input = |view: &TensorRef<'_>| Input {
         dtype: view.dtype().to_vendor(),
         format: FORMAT_ND,
         shape: Some(Shape { dims: view.ty.dims.iter().map(|&dim| dim as u64).collect() }),

@@ -15,7 +15,7 @@ use graph::Graph;
 use plan::StepView;
 use runtime::config::DumpedModel;
 use runtime::observer::Subject;
-use tensor::{Tensor, View};
+use tensor::{Tensor, TensorRef, View};
 
 const COLUMNS: [&str; 11] = [
     "Op Type",
@@ -99,15 +99,14 @@ impl<'a> DumpRun<'a> {
     }
 
     pub fn before_step(&self, step: &StepView<'_>) {
-        let copies = step.input_views().into_iter().map(Tensor::copy_of).collect::<Result<_, _>>();
-        *self.step_inputs.lock() = copies.map_err(|error| note_failure(error.into())).unwrap_or_default();
+        *self.step_inputs.lock() = copies(step.inputs());
     }
 
     pub fn after_step(&self, step: &StepView<'_>) {
-        let label = &step.step.label;
+        let label = step.label;
         let operator =
             Operator { position: step.index, op_type: &label.op_type, name: &label.name, origins: &label.origins };
-        self.finished(operator, &views(&self.step_inputs.lock()), &step.output_views(), false);
+        self.finished(operator, &views(&self.step_inputs.lock()), &views(&copies(step.outputs())), false);
     }
 
     pub fn failed_step(&self, step: &StepView<'_>) {
@@ -115,8 +114,9 @@ impl<'a> DumpRun<'a> {
             let (stream, task) = self.subject.task.map_or((0, 0), |id| (id.stream, id.task));
             let (folder, time) = (self.session.exception_folder(self.subject.device.id), now_in_microseconds());
             let path = folder.join(format!("exception_info.{stream}.{task}.{time}"));
-            let (name, inputs, outputs) = (&step.step.label.name, step.input_views(), step.output_views());
-            deliver(&path, |out| file::write(name, time, &inputs, &outputs, out)).unwrap_or_else(note_failure);
+            let (name, inputs, outputs) = (&step.label.name, copies(step.inputs()), copies(step.outputs()));
+            deliver(&path, |out| file::write(name, time, &views(&inputs), &views(&outputs), out))
+                .unwrap_or_else(note_failure);
         }
     }
 
@@ -140,10 +140,10 @@ impl<'a> DumpRun<'a> {
         listed.filter(|name| !known.contains(name)).for_each(|name| warn(&format!("has no operator '{name}'")));
     }
 
-    fn finished(&self, operator: Operator<'_>, inputs: &[View<'_>], outputs: &[View<'_>], overflowed: bool) {
+    fn finished(&self, operator: Operator<'_>, inputs: &[TensorRef<'_>], outputs: &[TensorRef<'_>], overflowed: bool) {
         let config = &self.session.config;
         if config.is_on_overflow() {
-            let are_finite = |tensors: &[View<'_>]| tensors.iter().all(|tensor| Summary::of(*tensor).is_finite());
+            let are_finite = |tensors: &[TensorRef<'_>]| tensors.iter().all(|tensor| Summary::of(*tensor).is_finite());
             if overflowed || (!are_finite(outputs) && are_finite(inputs)) {
                 self.record(operator, inputs, outputs);
             }
@@ -168,7 +168,7 @@ impl<'a> DumpRun<'a> {
         }
     }
 
-    fn record(&self, operator: Operator<'_>, inputs: &[View<'_>], outputs: &[View<'_>]) {
+    fn record(&self, operator: Operator<'_>, inputs: &[TensorRef<'_>], outputs: &[TensorRef<'_>]) {
         let Some(folder) = &self.folder else { return };
         let Operator { position, op_type, name, .. } = operator;
         let (stream, time) = (self.subject.task.map_or(0, |id| id.stream), now_in_microseconds());
@@ -210,6 +210,14 @@ impl Drop for DumpRun<'_> {
     }
 }
 
-fn views(tensors: &[Tensor]) -> Vec<View<'_>> {
+fn copies<'a>(views: impl Iterator<Item = View<'a>>) -> Vec<Tensor> {
+    views
+        .map(|view| view.to_tensor())
+        .collect::<Result<_, _>>()
+        .map_err(|error| note_failure(error.into()))
+        .unwrap_or_default()
+}
+
+fn views(tensors: &[Tensor]) -> Vec<TensorRef<'_>> {
     tensors.iter().map(Tensor::view).collect()
 }

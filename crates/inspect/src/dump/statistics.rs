@@ -2,7 +2,7 @@
 
 use runtime::config::Statistic;
 use tensor::dispatch;
-use tensor::{Element, View};
+use tensor::{Element, TensorRef};
 
 /// The extremes and sums are of the finite values.
 #[derive(Default)]
@@ -17,7 +17,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn of(tensor: View<'_>) -> Self {
+    pub fn of(tensor: TensorRef<'_>) -> Self {
         let mut summary = Self::default();
         // Every type is among `all`.
         let _ = dispatch!(all, tensor.dtype(), T => {

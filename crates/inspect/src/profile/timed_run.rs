@@ -49,16 +49,16 @@ impl<'a> TimedRun<'a> {
     }
 
     pub fn after(&self, view: &StepView<'_>) {
-        let (end, start, step) = (since_boot(), *self.step_start.lock(), view.step);
+        let (end, start) = (since_boot(), *self.step_start.lock());
         let mut operators = self.operators.lock();
         // One node may take several steps.
-        let is_same = |last: &mut Timed| last.label.name == step.label.name && last.label.op_type == step.label.op_type;
+        let is_same = |last: &mut Timed| last.label.name == view.label.name && last.label.op_type == view.label.op_type;
         let mut timed = operators.pop_if(is_same).unwrap_or_else(|| {
-            let inputs = step.input_types().cloned().collect();
-            Timed { label: step.label.clone(), kernels: Vec::new(), start, end, inputs, outputs: Vec::new() }
+            let inputs = view.inputs().map(|input| input.ty().clone()).collect();
+            Timed { label: view.label.clone(), kernels: Vec::new(), start, end, inputs, outputs: Vec::new() }
         });
-        timed.kernels.extend(Some(step.label.kernel).filter(|kernel| !kernel.is_empty()));
-        (timed.end, timed.outputs) = (end, step.output_types().cloned().collect());
+        timed.kernels.extend(Some(view.label.kernel).filter(|kernel| !kernel.is_empty()));
+        (timed.end, timed.outputs) = (end, view.outputs().map(|output| output.ty().clone()).collect());
         operators.push(timed);
     }
 

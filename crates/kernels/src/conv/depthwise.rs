@@ -5,17 +5,17 @@ use std::ops::Range;
 
 use rten_simd::ops::{BitOps, NumOps};
 
-use super::{Convolution, Geometry, Packed, Slide, Stage};
-use crate::Picture;
-use crate::chain::Epilogue;
-use crate::gemm::Operands;
+use super::{Algorithm, Geometry, Packed, SlidingWindow, Stage};
+use crate::fused::Epilogue;
+use crate::layer::RawOperands;
+use crate::nhwc::Nhwc;
 use crate::simd::{Cpu, Lanes, each_cpu};
 use sys::pool::Workers;
 
 /// The kernel width of the variant that takes any width, stride and dilation.
 const ANY: usize = 0;
 /// Floats of output between runs of the epilogue, so that it finds them in the first-level cache.
-const STRETCH_FLOATS: usize = 2048;
+const STRIP_FLOATS: usize = 2048;
 const TASK_FLOATS: usize = 8192;
 /// A longer running sum could be off by more than 1e-4. The direct kernel sums in parts.
 const MOST_TAPS: usize = 1536;
@@ -29,8 +29,8 @@ pub struct Depthwise {
 }
 
 /// Part of one line of output, or of two that follow each other.
-struct Stretch {
-    picture: *const f32,
+struct Strip {
+    image: *const f32,
     y: usize,
     both_lines: bool,
     pixels: Range<usize>,
@@ -43,10 +43,10 @@ struct Stretch {
 #[derive(Clone, Copy)]
 struct Neighbours {
     first: *const f32,
-    step: usize,
-    /// A bit for each that lies inside the picture.
+    stride: usize,
+    /// A bit for each that lies inside the image.
     inside: u32,
-    tap_step: usize,
+    tap_stride: usize,
 }
 
 impl Depthwise {
@@ -60,15 +60,15 @@ impl Depthwise {
     /// The source must be channel-last.
     pub fn new(cpu: Cpu, geometry: Geometry, epilogue: Epilogue) -> Self {
         assert!(geometry.source.channels() >= cpu.lanes());
-        let Geometry { source, target, slides: [down, across], .. } = geometry;
-        let turn = |Picture { dims, steps }: Picture| {
-            let [dims, steps] = [dims, steps].map(|[picture, y, x, channel]| [picture, x, y, channel]);
-            Picture { dims, steps }
+        let Geometry { source, target, windows: [down, across], .. } = geometry;
+        let turn = |Nhwc { dims, strides }: Nhwc| {
+            let [dims, strides] = [dims, strides].map(|[image, y, x, channel]| [image, x, y, channel]);
+            Nhwc { dims, strides }
         };
-        let turned = (across == Slide::POINT && (source.dims[2], target.dims[2]) == (1, 1)).then(|| Geometry {
+        let turned = (across == SlidingWindow::POINT && (source.dims[2], target.dims[2]) == (1, 1)).then(|| Geometry {
             source: turn(source),
             target: turn(target),
-            slides: [across, down],
+            windows: [across, down],
             ..geometry
         });
         Self { cpu, geometry, turned, epilogue }
@@ -76,16 +76,16 @@ impl Depthwise {
 
     /// Two lines at once share most of their loads, if there are registers for both.
     fn lines_together(&self) -> usize {
-        let [down, across] = self.turned.unwrap_or(self.geometry).slides;
+        let [down, across] = self.turned.unwrap_or(self.geometry).windows;
         let unrolled = matches!((across.kernel, across.stride, across.dilation), (3 | 5 | 7, 1, 1));
         if unrolled && (down.stride, down.dilation) == (1, 1) && self.cpu.tile_vectors() == 4 { 2 } else { 1 }
     }
 
-    unsafe fn compute(&self, stretch: &Stretch) {
-        let across = self.turned.unwrap_or(self.geometry).slides[1];
+    unsafe fn compute(&self, strip: &Strip) {
+        let across = self.turned.unwrap_or(self.geometry).windows[1];
         macro_rules! with {
             ($kernel:expr, $stride:literal) => {
-                each_cpu!(self.cpu, |isa| self.stretch::<_, $kernel, $stride>(isa, stretch))
+                each_cpu!(self.cpu, |isa| self.strip::<_, $kernel, $stride>(isa, strip))
             };
         }
         // SAFETY: the contract of `pixels`.
@@ -101,8 +101,8 @@ impl Depthwise {
         }
     }
 
-    unsafe fn stretch<I: Lanes, const KERNEL: usize, const STRIDE: usize>(&self, isa: I, stretch: &Stretch) {
-        let Range { start, end } = stretch.pixels;
+    unsafe fn strip<I: Lanes, const KERNEL: usize, const STRIDE: usize>(&self, isa: I, strip: &Strip) {
+        let Range { start, end } = strip.pixels;
         let wide_end = end.min(start + ((end - start + 3) & !7));
         macro_rules! tiles {
             ($lines:literal x $pixels:literal, $range:expr) => {
@@ -111,14 +111,14 @@ impl Depthwise {
                     || {
                         for x in $range.step_by($pixels) {
                             // SAFETY: the contract of `pixels`.
-                            unsafe { self.pixels::<I, KERNEL, STRIDE, $lines, $pixels>(isa, stretch, x) };
+                            unsafe { self.pixels::<I, KERNEL, STRIDE, $lines, $pixels>(isa, strip, x) };
                         }
                     },
                 )
             };
         }
         // The constant condition keeps tiles that cannot occur from being compiled.
-        if const { I::TILE_VECTORS == 4 && STRIDE == 1 && KERNEL != ANY } && stretch.both_lines {
+        if const { I::TILE_VECTORS == 4 && STRIDE == 1 && KERNEL != ANY } && strip.both_lines {
             tiles!(2 x 8, start..wide_end);
             return tiles!(2 x 4, wide_end..end);
         }
@@ -129,39 +129,39 @@ impl Depthwise {
     /// Computes up to `PIXELS` neighbours in each line, so that an input vector is loaded once for all that it adds to.
     ///
     /// # Safety
-    /// The stretch's addresses must be valid for the geometry, and no other task may write it.
+    /// The strip's addresses must be valid for the geometry, and no other task may write it.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "counted loops over several arrays unroll into registers")]
     unsafe fn pixels<I: Lanes, const KERNEL: usize, const STRIDE: usize, const LINES: usize, const PIXELS: usize>(
         &self,
         isa: I,
-        stretch: &Stretch,
+        strip: &Strip,
         x: usize,
     ) {
-        let (ops, Geometry { source, target, slides: [down, across], .. }) =
+        let (ops, Geometry { source, target, windows: [down, across], .. }) =
             (isa.f32(), self.turned.unwrap_or(self.geometry));
-        let ([_, height, width, channels], step) = (source.dims, source.steps[2]);
+        let ([_, height, width, channels], stride) = (source.dims, source.strides[2]);
         let clamp = self.epilogue.clamp.unwrap_or([f32::NEG_INFINITY, f32::INFINITY]);
-        // In a pipeline, what lies beyond the stretch's own reach may not exist.
-        let last_x = across.source(stretch.pixels.end - 1, across.kernel - 1);
+        // In a pipeline, what lies beyond the strip's own reach may not exist.
+        let last_x = across.source(strip.pixels.end - 1, across.kernel - 1);
         let (first_x, width) = (across.source(x, 0), (last_x as isize + 1).clamp(0, width as isize) as usize);
         let below = |edge: usize| (1u32 << (edge.wrapping_sub(first_x) as isize).clamp(0, 31)) - 1;
         let inside = below(width) & !below(0);
         for channel in (0..channels).step_by(I::LANES) {
             // The last vector steps back to stay whole, and computes some channels twice.
             let channel = channel.min(channels - I::LANES);
-            // SAFETY: the caller's contract; positions outside the picture are never read or written.
+            // SAFETY: the caller's contract; positions outside the image are never read or written.
             unsafe {
                 let mut sums = [[ops.zero(); PIXELS]; LINES];
                 for tap_y in 0..down.kernel + LINES - 1 {
-                    let y = down.source(stretch.y, tap_y);
+                    let y = down.source(strip.y, tap_y);
                     if y >= height {
                         continue;
                     }
-                    let from = stretch.picture.wrapping_add(y * source.steps[1] + channel);
-                    let taps = stretch.weights.wrapping_add(tap_y * across.kernel * channels + channel);
-                    let first = from.wrapping_add(first_x.wrapping_mul(step));
-                    let line = Neighbours { first, step, inside, tap_step: channels };
+                    let from = strip.image.wrapping_add(y * source.strides[1] + channel);
+                    let taps = strip.weights.wrapping_add(tap_y * across.kernel * channels + channel);
+                    let first = from.wrapping_add(first_x.wrapping_mul(stride));
+                    let line = Neighbours { first, stride, inside, tap_stride: channels };
                     if KERNEL == ANY {
                         for tap in 0..across.kernel {
                             let weight = ops.load_ptr(taps.add(tap * channels));
@@ -169,7 +169,7 @@ impl Depthwise {
                                 let input_x = across.source(x + pixel, tap);
                                 if input_x < width {
                                     sums[0][pixel] = ops.mul_add(
-                                        ops.load_ptr(from.wrapping_add(input_x * step)),
+                                        ops.load_ptr(from.wrapping_add(input_x * stride)),
                                         weight,
                                         sums[0][pixel],
                                     );
@@ -184,14 +184,14 @@ impl Depthwise {
                         line.add_to::<I, KERNEL, STRIDE, LINES, PIXELS>(isa, taps, 1..2, &mut sums);
                     }
                 }
-                let bias = if stretch.bias.is_null() { ops.zero() } else { ops.load_ptr(stretch.bias.add(channel)) };
+                let bias = if strip.bias.is_null() { ops.zero() } else { ops.load_ptr(strip.bias.add(channel)) };
                 for line in 0..LINES {
-                    let mut to = black_box(stretch.line.wrapping_add(target.at(0, line, x) + channel));
+                    let mut to = black_box(strip.line.wrapping_add(target.at(0, line, x) + channel));
                     for pixel in 0..PIXELS {
-                        if x + pixel < stretch.pixels.end {
+                        if x + pixel < strip.pixels.end {
                             ops.store_ptr(isa.clamp(ops.add(sums[line][pixel], bias), clamp), to);
                         }
-                        to = to.wrapping_add(target.steps[2]);
+                        to = to.wrapping_add(target.strides[2]);
                     }
                 }
             }
@@ -218,7 +218,7 @@ impl Neighbours {
             for line in 0..LINES {
                 for tap in 0..if lines.contains(&line) { KERNEL } else { 0 } {
                     weights[line][tap] =
-                        ops.load_ptr(taps.wrapping_sub(line * KERNEL * self.tap_step).add(tap * self.tap_step));
+                        ops.load_ptr(taps.wrapping_sub(line * KERNEL * self.tap_stride).add(tap * self.tap_stride));
                 }
             }
             macro_rules! columns {
@@ -235,7 +235,7 @@ impl Neighbours {
                             }
                         }
                     }
-                    address = address.wrapping_add(self.step);
+                    address = address.wrapping_add(self.stride);
                 )*};
             }
             // Written out, because the compiler does not unroll this far and the sums must stay in registers.
@@ -245,7 +245,7 @@ impl Neighbours {
     }
 }
 
-impl Convolution for Depthwise {
+impl Algorithm for Depthwise {
     fn name(&self) -> &'static str {
         "depthwise"
     }
@@ -264,13 +264,13 @@ impl Convolution for Depthwise {
         0
     }
 
-    fn run(&self, workers: Workers, operands: &Operands<'_>) {
-        let [pictures, height, width, channels] = self.geometry.target.dims;
+    fn run(&self, workers: Workers, operands: &RawOperands<'_>) {
+        let [images, height, width, channels] = self.geometry.target.dims;
         let task_lines = (TASK_FLOATS / (width * channels)).max(1).next_multiple_of(self.lines_together());
         let tasks = height.div_ceil(task_lines);
-        workers.for_cost(self.geometry.multiply_adds() / 2).run(pictures * tasks, &|task, _| {
+        workers.for_cost(self.geometry.multiply_adds() / 2).run(images * tasks, &|task, _| {
             let first = task % tasks * task_lines;
-            // SAFETY: the spans hold whole pictures, and tasks have disjoint lines.
+            // SAFETY: the views hold whole images, and tasks have disjoint lines.
             unsafe { self.lines(operands, task / tasks, first..height.min(first + task_lines)) };
         });
     }
@@ -285,32 +285,31 @@ impl Stage for Depthwise {
         0
     }
 
-    unsafe fn lines(&self, operands: &Operands<'_>, picture: usize, lines: Range<usize>) {
+    unsafe fn lines(&self, operands: &RawOperands<'_>, image: usize, lines: Range<usize>) {
         let Geometry { source, target, .. } = self.turned.unwrap_or(self.geometry);
         let [_, height, width, channels] = target.dims;
         let (lines, pixels) = if self.turned.is_some() { (0..1, lines) } else { (lines, 0..width) };
         let epilogue = self.epilogue.bind(self.cpu, operands.target, self.geometry.result_grid(), operands.epilogue);
         let (from, to) = (source.channel_last(operands.source), target.channel_last(operands.target));
-        let (weights, bias) = (operands.weights.reach(self.geometry.weight_count()), operands.bias_address(channels));
-        let (together, stretch_pixels) =
-            (self.lines_together(), (STRETCH_FLOATS / channels).max(1).next_multiple_of(8));
+        let (weights, bias) = (operands.weights.checked(self.geometry.weight_count()), operands.bias_address(channels));
+        let (together, strip_pixels) = (self.lines_together(), (STRIP_FLOATS / channels).max(1).next_multiple_of(8));
         for y in lines.clone().step_by(together) {
             let count = together.min(lines.end - y);
-            for x in pixels.clone().step_by(stretch_pixels) {
-                let stretch = Stretch {
-                    picture: from.wrapping_add(source.at(picture, 0, 0)),
+            for x in pixels.clone().step_by(strip_pixels) {
+                let strip = Strip {
+                    image: from.wrapping_add(source.at(image, 0, 0)),
                     y,
                     both_lines: count == 2,
-                    pixels: x..pixels.end.min(x + stretch_pixels),
+                    pixels: x..pixels.end.min(x + strip_pixels),
                     weights,
                     bias,
-                    line: to.wrapping_add(target.at(picture, y, 0)),
+                    line: to.wrapping_add(target.at(image, y, 0)),
                 };
                 // SAFETY: the caller's contract.
                 unsafe {
-                    self.compute(&stretch);
-                    for first in (y..y + count).map(|y| (picture * height + y) * width) {
-                        epilogue.apply(first + x..first + stretch.pixels.end, 0..channels);
+                    self.compute(&strip);
+                    for first in (y..y + count).map(|y| (image * height + y) * width) {
+                        epilogue.apply(first + x..first + strip.pixels.end, 0..channels);
                     }
                 }
             }

@@ -1,48 +1,41 @@
 //! MatMul, against packed weights or against matrices that are packed as the run goes.
 
-use super::{Addresses, Panels, Product, Rows, Tiling};
-use crate::chain::Epilogue;
-use crate::simd::MAX_LANES;
-use crate::span::{Span, offset_of};
-use crate::windows::Windows;
 use sys::pool::Workers;
+use tensor::{Dims, Layout};
+
+use super::{Addresses, Format, Panels, Product, Rows, Tiling};
+use crate::fused::Epilogue;
+use crate::layer::{Operands, Parameters, RawOperands, Weights};
+use crate::raw::{Address, Raw, box_floats, offset_of, unsigned_stride};
+use crate::scratch::ThreadScratch;
 
 /// Where the elements of a batch of matrices lie.
-#[derive(Clone, Debug)]
 pub struct Matrices {
-    pub batch_steps: Vec<usize>,
+    batch_strides: Dims,
     /// Between rows, and between columns.
-    pub steps: [usize; 2],
+    pub strides: [usize; 2],
 }
 
 impl Matrices {
-    /// The address of one matrix of the batch, and the number of floats that it spreads over.
-    pub(crate) fn locate(&self, span: Span<'_>, batch: &[usize], index: usize, dims: [usize; 2]) -> (*mut f32, usize) {
-        let floats = (dims[0] - 1) * self.steps[0] + (dims[1] - 1) * self.steps[1] + 1;
-        (span.skip(offset_of(index, batch, &self.batch_steps)).reach(floats), floats)
+    /// Reads the last two axes as a matrix, and repeats the others to the dims of the batch.
+    pub fn of(layout: &Layout, batch: &[usize]) -> Self {
+        let stride = |from_end: usize| {
+            let axis = layout.rank().checked_sub(from_end).filter(|&axis| layout.dims[axis] != 1);
+            axis.map(|axis| unsigned_stride(layout, axis))
+        };
+        let batch_strides = (3..batch.len() + 3).rev().map(|from_end| stride(from_end).unwrap_or(0)).collect();
+        Self { batch_strides, strides: [stride(2).unwrap_or(0), stride(1).unwrap_or(1)] }
     }
-}
 
-/// What a layer reads and writes in one run.
-pub struct Operands<'a> {
-    pub source: Span<'a>,
-    /// Packed weights, or the right operand where it is computed.
-    pub weights: Span<'a>,
-    /// Padded by a vector.
-    pub bias: Option<Span<'a>>,
-    pub epilogue: &'a [Span<'a>],
-    pub target: Span<'a>,
-    pub scratch: Span<'a>,
-}
-
-impl Operands<'_> {
-    pub(crate) fn bias_address(&self, columns: usize) -> *const f32 {
-        self.bias.map_or(std::ptr::null(), |bias| bias.reach(columns + MAX_LANES).cast_const())
+    /// The address of one matrix of the batch, and the number of floats that it spreads over.
+    pub fn locate<P: Address>(&self, view: Raw<'_, P>, batch: &[usize], index: usize, dims: [usize; 2]) -> (P, usize) {
+        let floats = box_floats(dims.into_iter().zip(self.strides));
+        (view.skip(offset_of(index, batch, &self.batch_strides)).checked(floats), floats)
     }
 }
 
 pub struct MatMul {
-    batch: Vec<usize>,
+    batch: Dims,
     rows: usize,
     left: Matrices,
     /// `None` for packed weights.
@@ -50,26 +43,32 @@ pub struct MatMul {
     product: Product,
     epilogue: Epilogue,
     tiling: Tiling,
-    windows: Windows,
+    scratch: ThreadScratch,
 }
 
 impl MatMul {
-    /// The rows of `left` must be contiguous. The result is dense.
-    pub fn new(
-        batch: Vec<usize>,
-        rows: usize,
-        left: Matrices,
-        right: Option<Matrices>,
-        panels: Panels,
-        epilogue: Epilogue,
-    ) -> Self {
-        assert!(left.steps[1] == 1 || panels.depth == 1);
+    /// `left` must have contiguous rows and all dims of the batch. `right` is `None` for packed weights. The result is
+    /// row-major.
+    pub fn new(left: &Layout, right: Option<&Layout>, panels: Panels, epilogue: Epilogue) -> Self {
+        let (batch, &[rows, depth]) = left.dims.split_last_chunk().expect("the left operand holds matrices");
+        assert!(left.count() > 0 && panels.columns > 0 && (right.is_none() || panels.format == Format::F32));
+        let (left, right) = (Matrices::of(left, batch), right.map(|right| Matrices::of(right, batch)));
+        assert!(left.strides[1] == 1 && depth == panels.depth);
         let (count, product) = (batch.iter().product::<usize>(), Product::dense(panels));
         let workers = Workers::all().for_cost(count.saturating_mul(rows + 4).saturating_mul(panels.bytes() / 16));
         let tiling = Tiling::new(count, [rows, 1], 1, &panels, workers.threads());
         let floats = if right.is_some() { panels.bytes() / 4 } else { product.scratch_floats(tiling.most_lines()) };
         let epilogue = epilogue.with_addend_in_tiles(panels.columns);
-        Self { batch, rows, left, right, product, epilogue, tiling, windows: Windows::new(floats, workers) }
+        Self {
+            batch: batch.into(),
+            rows,
+            left,
+            right,
+            product,
+            epilogue,
+            tiling,
+            scratch: ThreadScratch::new(floats, workers),
+        }
     }
 
     /// Whether the target may lie on the epilogue's first operand.
@@ -78,42 +77,46 @@ impl MatMul {
     }
 
     pub fn scratch_floats(&self) -> usize {
-        self.windows.floats()
+        self.scratch.floats()
     }
 
-    pub fn run(&self, workers: Workers, operands: &Operands<'_>) {
+    pub fn run(&self, workers: Workers, operands: Operands<'_>, parameters: &Parameters<'_>) {
         let panels = &self.product.panels;
         let all_rows = self.batch.iter().product::<usize>() * self.rows;
+        let target = operands.target.as_view();
+        assert!(target.layout().is_row_major() && !operands.source.may_overlap(&target));
+        assert!(!matches!(parameters.weights, Weights::Strided(right) if right.may_overlap(&target)));
+        let operands = RawOperands::new(operands, parameters);
         let epilogue = self.epilogue.bind(
             panels.cpu,
             operands.target,
             [all_rows, panels.columns, panels.columns],
             operands.epilogue,
         );
-        self.windows.run(workers, operands.scratch, self.tiling.tasks(), &|task, window| {
+        self.scratch.run(workers, operands.scratch, self.tiling.tasks(), &|task, local| {
             let task = self.tiling.task(task);
             let first_row = task.product * self.rows;
             let packed = match &self.right {
-                None => operands.weights.reach(panels.bytes() / 4),
+                None => operands.weights.checked(panels.bytes() / 4),
                 Some(right) => {
-                    if !window.already_holds(offset_of(task.product, &self.batch, &right.batch_steps)) {
+                    if !local.already_holds(offset_of(task.product, &self.batch, &right.batch_strides)) {
                         let matrix =
                             right.locate(operands.weights, &self.batch, task.product, [panels.depth, panels.columns]);
-                        // SAFETY: `locate` checked the matrix, and the window was sized for its panels.
-                        unsafe { panels.pack_into(matrix, right.steps, window.start) };
+                        // SAFETY: `locate` checked the matrix, and the scratch block was sized for its panels.
+                        unsafe { panels.pack_into(matrix, right.strides, local.start) };
                     }
-                    window.start
+                    local.start.cast_const()
                 }
             };
             let left = self.left.locate(operands.source, &self.batch, task.product, [self.rows, panels.depth]).0;
-            let target = operands.target.skip(first_row * panels.columns).reach(self.rows * panels.columns);
+            let target = operands.target.skip(first_row * panels.columns).checked(self.rows * panels.columns);
             let at = Addresses {
-                left: Rows::evenly(left, self.left.steps[0]),
+                left: Rows::evenly(left, self.left.strides[0]),
                 packed: packed.cast(),
                 target: Rows::evenly(target, panels.columns),
                 bias: operands.bias_address(panels.columns),
                 finish: epilogue.finish,
-                scratch: window.start,
+                scratch: local.start,
             };
             // SAFETY: every address was checked above, and tasks have disjoint rows or panels.
             unsafe {
@@ -129,11 +132,11 @@ impl MatMul {
 impl Panels {
     /// # Safety
     /// The matrix must be readable for its length, and `block` writable for `bytes()` by this task alone.
-    pub(crate) unsafe fn pack_into(&self, (matrix, len): (*mut f32, usize), steps: [usize; 2], block: *mut f32) {
+    pub(crate) unsafe fn pack_into(&self, (matrix, len): (*const f32, usize), strides: [usize; 2], block: *mut f32) {
         // SAFETY: the caller's contract.
         let (matrix, block) = unsafe {
             (std::slice::from_raw_parts(matrix, len), std::slice::from_raw_parts_mut(block.cast(), self.bytes()))
         };
-        self.pack(matrix, steps, block);
+        self.pack(matrix, strides, block);
     }
 }

@@ -1,6 +1,7 @@
 //! Matrix products. The left operand is read where it lies; the right one is packed into panels of columns.
 
 mod block_diagonal;
+mod format;
 mod matmul;
 mod panels;
 mod rows;
@@ -9,8 +10,10 @@ mod tiling;
 
 use std::ops::Range;
 
-pub use matmul::{MatMul, Matrices, Operands};
-pub use panels::{Format, Panels};
+pub use format::Format;
+pub use matmul::MatMul;
+pub(super) use matmul::Matrices;
+pub use panels::Panels;
 pub(super) use rows::{Finish, Rows, Segment};
 pub(super) use tile::Pass;
 pub(super) use tiling::{Task, Tiling};
@@ -32,7 +35,7 @@ pub(super) struct Product {
 /// The addresses of one product.
 #[derive(Clone, Copy)]
 pub(super) struct Addresses {
-    pub left: Rows,
+    pub left: Rows<*const f32>,
     pub packed: *const u8,
     pub target: Rows,
     /// Readable for whole vectors, or null.

@@ -2,40 +2,41 @@
 
 use rten_simd::ops::{BitOps, NumOps};
 
+use crate::raw::Address;
 use crate::simd::{CACHE_LINE, Lanes};
 
-/// Rows that lie like the pixels of a picture: `width` of them `step` apart, then the next line.
+/// Rows that lie like the pixels of an image: `width` of them `stride` apart, then the next line.
 #[derive(Clone, Copy)]
-pub struct Rows {
-    pub start: *mut f32,
+pub struct Rows<P = *mut f32> {
+    pub start: P,
     pub width: usize,
-    pub step: usize,
-    pub line_step: usize,
+    pub stride: usize,
+    pub line_stride: usize,
 }
 
-impl Rows {
-    pub fn evenly(start: *mut f32, step: usize) -> Self {
-        Self { start, width: usize::MAX, step, line_step: 0 }
+impl<P: Address> Rows<P> {
+    pub fn evenly(start: P, stride: usize) -> Self {
+        Self { start, width: usize::MAX, stride, line_stride: 0 }
     }
 
-    pub(super) fn cursor(self, row: usize) -> Cursor {
+    pub(super) fn cursor(self, row: usize) -> Cursor<P> {
         let (line, x) = if row < self.width { (0, row) } else { (row / self.width, row % self.width) };
-        Cursor { rows: Self { start: self.start.wrapping_add(line * self.line_step), ..self }, x }
+        Cursor { rows: Self { start: self.start.wrapping_add(line * self.line_stride), ..self }, x }
     }
 }
 
-pub(super) struct Cursor {
-    rows: Rows,
+pub(super) struct Cursor<P = *mut f32> {
+    rows: Rows<P>,
     x: usize,
 }
 
-impl Cursor {
+impl<P: Address> Cursor<P> {
     #[inline(always)]
-    pub fn next(&mut self) -> *mut f32 {
-        let row = self.rows.start.wrapping_add(self.x * self.rows.step);
+    pub fn next(&mut self) -> P {
+        let row = self.rows.start.wrapping_add(self.x * self.rows.stride);
         self.x += 1;
         if self.x == self.rows.width {
-            (self.x, self.rows.start) = (0, self.rows.start.wrapping_add(self.rows.line_step));
+            (self.x, self.rows.start) = (0, self.rows.start.wrapping_add(self.rows.line_stride));
         }
         row
     }
@@ -60,7 +61,7 @@ pub struct Finish {
 impl Finish {
     /// Asks for what `store` will touch of one row.
     #[inline(always)]
-    pub(super) fn fetch_ahead<I: Lanes, const VECTORS: usize>(&self, isa: I, target: *const f32) {
+    pub(super) fn prefetch<I: Lanes, const VECTORS: usize>(&self, isa: I, target: *const f32) {
         for line in (0..VECTORS * I::LANES).step_by(CACHE_LINE / size_of::<f32>()) {
             isa.f32().prefetch(target.wrapping_add(line));
             if let Some(distance) = self.addend.filter(|&distance| distance != 0) {

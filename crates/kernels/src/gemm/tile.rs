@@ -2,15 +2,17 @@
 
 use std::ops::Range;
 
+use half::{bf16, f16};
 use rten_simd::ops::{BitOps, NumOps};
 
+use super::format::Weight;
 use super::rows::Cursor;
 use super::{Finish, Format, Rows, STREAM_AHEAD, Segment};
 use crate::simd::{CACHE_LINE, Cpu, Lanes, each_cpu};
 
 /// Rows times (part of) one panel.
 pub struct Pass<'a> {
-    pub left: Rows,
+    pub left: Rows<*const f32>,
     pub segments: &'a [Segment],
     pub right: *const u8,
     pub format: Format,
@@ -26,16 +28,12 @@ pub struct Pass<'a> {
 }
 
 struct Progress {
-    left: Cursor,
+    left: Cursor<*const f32>,
     target: Cursor,
     rows: usize,
     fetch: *const u8,
-    fetch_step: usize,
+    fetch_stride: usize,
 }
-
-const F32: u8 = Format::F32 as u8;
-const BF16: u8 = Format::BF16 as u8;
-const F16: u8 = Format::F16 as u8;
 
 impl Pass<'_> {
     /// # Safety
@@ -61,39 +59,35 @@ impl Pass<'_> {
 
     unsafe fn by_height<I: Lanes, const ROWS: usize, const VECTORS: usize>(&self, isa: I, rows: Range<usize>) {
         let row_bytes = VECTORS * I::LANES * self.format.size();
-        let (fetch, fetch_step) = match rows.len() {
+        let (fetch, fetch_stride) = match rows.len() {
             1 => (self.right.wrapping_add(STREAM_AHEAD), row_bytes),
             count => (self.upcoming, row_bytes.div_ceil(count.div_ceil(ROWS).max(1)).min(CACHE_LINE)),
         };
         let (left, target) = (self.left.cursor(rows.start), self.target.cursor(rows.start));
-        let mut progress = Progress { left, target, rows: rows.len(), fetch, fetch_step };
+        let mut progress = Progress { left, target, rows: rows.len(), fetch, fetch_stride };
         macro_rules! tiles {
-            ($format:ident: $($rows:tt),*) => {{$(
+            ($weight:ident: $($rows:tt),*) => {{$(
                 if progress.rows >= $rows {
                     // SAFETY: the contract of `run`.
-                    isa.enter(#[inline(always)] || unsafe { self.tiles::<I, $rows, VECTORS, $format>(isa, &mut progress) });
+                    isa.enter(#[inline(always)] || unsafe { self.tiles::<I, $rows, VECTORS, $weight>(isa, &mut progress) });
                 }
             )*}};
         }
         match self.format {
-            Format::F32 => tiles!(F32: ROWS, 4, 2, 1),
-            Format::BF16 => tiles!(BF16: 4, 1),
-            Format::F16 => tiles!(F16: 4, 1),
+            Format::F32 => tiles!(f32: ROWS, 4, 2, 1),
+            Format::BF16 => tiles!(bf16: 4, 1),
+            Format::F16 => tiles!(f16: 4, 1),
         }
     }
 
     /// Computes whole tiles while enough rows are left.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "counted loops over several arrays unroll into registers")]
-    unsafe fn tiles<I: Lanes, const ROWS: usize, const VECTORS: usize, const FORMAT: u8>(
-        &self,
-        isa: I,
-        at: &mut Progress,
-    ) {
+    unsafe fn tiles<I: Lanes, const ROWS: usize, const VECTORS: usize, W: Weight>(&self, isa: I, at: &mut Progress) {
         let ops = isa.f32();
-        let vector_bytes = I::LANES * if FORMAT == F32 { 4 } else { 2 };
+        let vector_bytes = I::LANES * size_of::<W>();
         let last_count = self.columns - (VECTORS - 1) * I::LANES;
-        let (mut fetch, fetch_step) = (at.fetch, at.fetch_step);
+        let (mut fetch, fetch_stride) = (at.fetch, at.fetch_stride);
         // SAFETY: the contract of `run`; panels and biases are padded to whole vectors.
         unsafe {
             while at.rows >= ROWS {
@@ -102,25 +96,20 @@ impl Pass<'_> {
                 let mut sums = [[ops.zero(); VECTORS]; ROWS];
                 for row in 0..ROWS {
                     (left[row], target[row]) = (at.left.next(), at.target.next());
-                    self.finish.fetch_ahead::<I, VECTORS>(isa, target[row]);
+                    self.finish.prefetch::<I, VECTORS>(isa, target[row]);
                 }
                 let mut right = self.right;
                 for segment in self.segments {
                     for level in segment.offset..segment.offset + segment.len {
                         let mut weights = [ops.zero(); VECTORS];
                         for vector in 0..VECTORS {
-                            let from = right.add(vector * vector_bytes);
-                            weights[vector] = match FORMAT {
-                                F32 => ops.load_ptr(from.cast()),
-                                BF16 => isa.load_bf16(from.cast()),
-                                _ => isa.load_f16(from.cast()),
-                            };
+                            weights[vector] = W::load(isa, right.add(vector * vector_bytes).cast());
                         }
                         right = right.add(VECTORS * vector_bytes);
                         for line in 0..if ROWS == 1 { (VECTORS * vector_bytes).div_ceil(CACHE_LINE) } else { 1 } {
-                            isa.fetch_ahead(fetch.wrapping_add(line * CACHE_LINE));
+                            isa.prefetch(fetch.wrapping_add(line * CACHE_LINE));
                         }
-                        fetch = fetch.wrapping_add(fetch_step);
+                        fetch = fetch.wrapping_add(fetch_stride);
                         for row in 0..ROWS {
                             let factor = ops.splat(*left[row].add(level));
                             for vector in 0..VECTORS {

@@ -4,15 +4,15 @@ use std::borrow::Cow;
 
 use super::Model;
 use super::described::Side;
-use super::memory::{Work, reach};
+use super::memory::reach;
 use compiler::signature::{Axis, Format, ImageInput};
 use error::require;
 use error::*;
 use media::aipp::dynamic::{self, Encoded, Parameters};
 use media::aipp::{self, Adjustments, Mode, Size, Source, Target};
-use runtime::memory::{Range, SuppliedBytes};
+use runtime::memory::Range;
 use sys::pool::Workers;
-use tensor::{Region, TensorType};
+use tensor::TensorType;
 
 impl Model {
     /// Checks the parameters against an input with dynamic AIPP, and writes them to its extra input's buffer.
@@ -70,26 +70,26 @@ impl Model {
         })
     }
 
-    /// Converts the images in `buffer` to `ty`, in memory of the model's own.
+    /// Converts the images in `buffer` to `ty`, in `tensors`.
     pub(super) fn convert_images(
         &self,
         image: &ImageInput,
         buffer: Range,
         ty: &TensorType,
         aipp_data: &[Range],
-        work: &mut Work,
+        tensors: &mut [u8],
         workers: Workers,
-    ) -> Result<Region> {
+    ) -> Result<()> {
         let target = self.signature().inputs[image.input].image_target(ty);
         let label = || self.label(Side::Input, image.input);
         self.with_settings(image, &target, aipp_data, |source, adjustments_of| {
             let stored = source.stored_type(target.batch);
             self.check_room(Side::Input, image.input, buffer, &stored)?;
             let span = reach(Range::new(buffer.address, stored.bytes())).map_err(|error| error.within(label()))?;
-            let (images, image_bytes) = (SuppliedBytes(span), source.stored_type(1).bytes());
-            work.converted(self.device, image.input, ty.bytes(), |tensors| {
+            let image_bytes = source.stored_type(1).bytes();
+            span.with_bytes(|images| {
                 for index in 0..target.batch {
-                    let pixels = &images.as_ref()[index * image_bytes..];
+                    let pixels = &images[index * image_bytes..];
                     let tensor = &mut tensors[index * target.image_bytes()..][..target.image_bytes()];
                     let converted = aipp::convert(source, &adjustments_of(index), &target, pixels, tensor, workers);
                     converted.map_err(|error| error.within(label()))?;
@@ -133,12 +133,11 @@ impl Model {
         let position = self.signature().aipp_data_position(input).expect("the input has dynamic AIPP");
         let label = || self.label(Side::Input, self.signature().inputs.len() + position);
         let span = reach(self.aipp_data_used(input, aipp_data[position])).map_err(|error| error.within(label()))?;
-        let data = SuppliedBytes(span);
         let unset = || {
             Error::new(ACL_ERROR_GE_FAILURE, format!("{} holds no AIPP parameters", label()))
                 .with_solution("Call aclmdlSetInputAIPP or aclmdlSetAIPPByInputIndex before the run.")
         };
-        proceed(&Encoded::read(data.as_ref()).ok_or_else(unset)?)
+        span.with_bytes(|data| proceed(&Encoded::read(data).ok_or_else(unset)?))
     }
 
     /// The part of an extra input's buffer that can hold the settings of `input`.

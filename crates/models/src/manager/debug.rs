@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::Model;
 use super::described::Side;
 use error::log::{self, Level};
-use plan::{Plan, Step};
+use ops::engine::{Step, StepOperand};
+use plan::{Label, Plan};
 use sys::file::write_whole;
 
 impl Model {
@@ -50,19 +51,20 @@ impl Model {
 }
 
 fn plan_json(plan: &Plan) -> Value {
-    let task = |step: &Step| {
+    let ty = |operand: &StepOperand| operand.slot.ty().to_string();
+    let task = |(label, step): (&Label, &Step)| {
         json!({
-            "name": step.label.name,
-            "type": step.label.op_type,
-            "kernel": step.label.kernel,
-            "fused": step.label.origins,
-            "inputs": step.input_types().map(ToString::to_string).collect::<Vec<_>>(),
-            "outputs": step.output_types().map(ToString::to_string).collect::<Vec<_>>(),
+            "name": label.name,
+            "type": label.op_type,
+            "kernel": label.kernel,
+            "fused": label.origins,
+            "inputs": step.inputs.iter().flatten().map(ty).collect::<Vec<_>>(),
+            "outputs": step.outputs.iter().map(ty).collect::<Vec<_>>(),
         })
     };
     json!({
         "inputs": plan.inputs().iter().map(ToString::to_string).collect::<Vec<_>>(),
         "work_bytes": plan.work_bytes(),
-        "tasks": plan.steps().iter().map(task).collect::<Vec<_>>(),
+        "tasks": plan.steps().map(task).collect::<Vec<_>>(),
     })
 }

@@ -74,7 +74,7 @@ impl Described {
             let names: Vec<_> = label.origins.iter().map(|name| format!("[{}]{name}", name.len())).collect();
             (label.name.clone(), c_text(&names.concat()))
         };
-        let labels = plans.iter().flat_map(|plan| plan.steps()).map(|step| &step.label);
+        let labels = plans.iter().flat_map(|plan| plan.steps()).map(|(label, _)| label);
         let fused = labels.filter(|label| !label.origins.is_empty()).map(origins).collect();
         let current_gear = signature.gears.as_ref().map_or(0, |gears| gears.largest).into();
         Self { name, id, signature, inputs, outputs, current_gear, fused }

@@ -25,7 +25,7 @@ pub struct FailedOperator {
     pub name: String,
     pub inputs: Vec<TensorDesc>,
     pub outputs: Vec<TensorDesc>,
-    /// Copies of the tensors that a range model frees when its run ends.
+    /// Copies of the tensors that are strided, or that a range model frees when its run ends.
     _copies: Vec<Tensor>,
 }
 
@@ -50,7 +50,7 @@ impl<'a> FailureRecorder<'a> {
 impl Observer for FailureRecorder<'_> {
     fn before(&self, view: &StepView<'_>) {
         if self.is_monitored {
-            let operator = view.step.label.name.clone();
+            let operator = view.label.name.clone();
             *self.model.activity.lock() = Some(Activity { operator, stream: self.stream, since: Instant::now() });
         }
     }
@@ -65,17 +65,17 @@ impl Observer for FailureRecorder<'_> {
         self.after(view);
         let mut copies = Vec::new();
         let mut desc = |tensor: View<'_>| {
-            let mut address = tensor.bytes.as_ptr().addr();
-            if self.model.engine.program.is_some() && memory::find(address).is_none() {
-                let copy = Tensor::copy_of(tensor).ok();
+            let mut address = tensor.as_ptr().addr();
+            let is_freed = self.model.engine.program.is_some() && memory::find(address).is_none();
+            if is_freed || !tensor.layout().is_row_major() {
+                let copy = tensor.to_tensor().ok();
                 address = copy.as_ref().map_or(0, |copy| copy.bytes().as_ptr().addr());
                 copies.extend(copy);
             }
-            TensorDesc { address, ..TensorDesc::of(tensor.ty, Format::Nd) }
+            TensorDesc { address, ..TensorDesc::of(tensor.ty(), Format::Nd) }
         };
-        let [inputs, outputs] =
-            [view.input_views(), view.output_views()].map(|all| all.into_iter().map(&mut desc).collect());
-        let name = view.step.label.name.clone();
+        let (inputs, outputs) = (view.inputs().map(&mut desc).collect(), view.outputs().map(&mut desc).collect());
+        let name = view.label.name.clone();
         *self.failure.lock() = Some(FailedOperator { name, inputs, outputs, _copies: copies });
     }
 }

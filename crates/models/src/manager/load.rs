@@ -25,7 +25,7 @@ use runtime::context::{self, Context};
 use runtime::device::Device;
 use runtime::lifecycle;
 use runtime::machine::machine;
-use runtime::memory::{Range, SuppliedBytes};
+use runtime::memory::Range;
 use runtime::stream::Stream;
 use sys::access::Access;
 use sys::file::release_mapped_pages;
@@ -59,7 +59,7 @@ impl LoadOptions {
         external.folder = self.weight_folder.clone().or(external.folder);
         for (name, &range) in &self.weight_files {
             let span = reach(range).map_err(|error| error.within(format_args!("external weight '{name}'")))?;
-            let copy = private_copy::of_bytes(SuppliedBytes(span).as_ref()).map_err(OmError::NoRoom)?;
+            let copy = span.with_bytes(private_copy::of_bytes).map_err(OmError::NoRoom)?;
             external.supplied.insert(name.clone(), copy);
         }
         Ok(external)
@@ -195,7 +195,7 @@ fn work_memory(engine: &Engine, options: &LoadOptions, device: &'static Device) 
         return allocator.borrow(bytes).map(Work::on_loan).map_err(memory::as_allocation_failure);
     }
     let mut work = Work::default();
-    match work.own(device, bytes) {
+    match work.own.reserve(device, bytes) {
         // A range model can still run shapes below its upper bounds.
         Err(error) if is_static => Err(error),
         _ => Ok(work),

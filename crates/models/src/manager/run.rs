@@ -8,12 +8,12 @@ use smallvec::SmallVec;
 
 use super::described::Side;
 use super::failure::FailureRecorder;
-use super::memory::{Work, as_allocation_failure, reach, region};
+use super::memory::{GrowingBlock, Work, as_allocation_failure, reach};
 use super::priority::{SCHEDULER, Turn};
 use super::{Model, Request};
 use compiler::custom::OperatorStates;
 use error::{Error, Result};
-use ops::Signals;
+use ops::engine::{RunContext, RunControl};
 use plan::{Memory, Observer, Run};
 use runtime::allocator::Loan;
 use runtime::memory::{self, Allocation, Range, Span};
@@ -21,7 +21,7 @@ use runtime::observer;
 use runtime::observer::Subject;
 use runtime::stream::Execution;
 use sys::pool::Workers;
-use tensor::{Block, ErrorKind, Region, TensorType};
+use tensor::{Block, Buffer, ErrorKind, Frame, TensorType};
 
 pub struct Results<'a> {
     pub types: Cow<'a, [TensorType]>,
@@ -94,14 +94,21 @@ impl Model {
         };
         let inspector = self.inspection.begin(subject, self.engine.source(), recorder)?;
         let observer = inspector.as_deref().map_or(recorder as &dyn Observer, |inspector| inspector);
-        let run = Run { workers: Workers::all(), signals: &preemption, observer: Some(observer) };
+        let run =
+            Run { context: RunContext { workers: Workers::all(), control: &preemption }, observer: Some(observer) };
 
         let types = self.input_types(request);
         let mut spans = Spans::new();
-        let mut inputs = SmallVec::<[Region; MOST_BUFFERS]>::new();
+        let mut inputs = SmallVec::<[Buffer<'_>; MOST_BUFFERS]>::new();
+        let Work { lent, spare_blocks, converted, own, .. } = &mut *work;
+        converted.resize_with(self.signature().aipp.len(), Default::default);
+        let mut converted = converted.iter_mut();
         for (index, (buffer, ty)) in request.inputs.iter().chain(&self.variables).zip(types).enumerate() {
             if let Some(image) = self.signature().image_input(index) {
-                inputs.push(self.convert_images(image, *buffer, ty, &request.aipp_data, &mut work, run.workers)?);
+                let tensors =
+                    converted.next().expect("each image input has a block").reserve(self.device, ty.bytes())?;
+                self.convert_images(image, *buffer, ty, &request.aipp_data, tensors, run.context.workers)?;
+                inputs.push(Buffer::from(&*tensors));
                 // No output is tied to an image, so its span only keeps the others at their positions.
                 spans.push(reach(Range::new(buffer.address, 0))?);
                 continue;
@@ -111,14 +118,16 @@ impl Model {
                     Some(_) => error.within(self.label(Side::Input, index)),
                     None => error.within("the block of variables"),
                 })?;
-            inputs.push(region(&span));
+            inputs.push(span.buffer());
             spans.push(span);
         }
         let mut supply = Supply {
             model: self,
             request,
             execution,
-            work: &mut work,
+            lent: *lent,
+            own,
+            spare_blocks,
             spans: &mut spans,
             loan: None,
             types: Vec::new(),
@@ -146,7 +155,7 @@ impl Model {
 pub const MOST_BUFFERS: usize = 160;
 type Spans = SmallVec<[Span; 2 * MOST_BUFFERS]>;
 
-/// What happens between two steps.
+/// Between two steps, ends an aborted run and lets more urgent ones go first.
 struct Preemption<'a> {
     turn: Turn<'static>,
     execution: Option<&'a Execution<'a>>,
@@ -155,7 +164,7 @@ struct Preemption<'a> {
     ended: OnceCell<Error>,
 }
 
-impl Signals for Preemption<'_> {
+impl RunControl for Preemption<'_> {
     fn check(&self) -> tensor::Result<()> {
         let stop = |error| tensor::Error::new(ErrorKind::Stopped, &self.ended.get_or_init(|| error).message);
         self.execution.map_or(Ok(()), Execution::next_operator).map_err(stop)?;
@@ -175,7 +184,9 @@ struct Supply<'a> {
     model: &'a Model,
     request: &'a Request<'a>,
     execution: Option<&'a Execution<'a>>,
-    work: &'a mut Work,
+    lent: Option<Range>,
+    own: &'a mut GrowingBlock,
+    spare_blocks: &'a mut Vec<Block>,
     /// Keep all program memory mapped until the run ends. The inputs and variables come first.
     spans: &'a mut Spans,
     loan: Option<Loan>,
@@ -189,13 +200,13 @@ struct Supply<'a> {
 }
 
 impl Supply<'_> {
-    fn hold(&mut self, span: Span) -> Region {
-        let held = region(&span);
+    fn hold(&mut self, span: Span) -> Buffer<'static> {
+        let held = span.buffer();
         self.spans.push(span);
         held
     }
 
-    fn place_output(&mut self, index: usize, ty: &TensorType) -> Result<Region> {
+    fn place_output(&mut self, index: usize, ty: &TensorType) -> Result<Buffer<'static>> {
         if self.model.engine.program.is_some() {
             self.types.push(ty.clone());
             // Every output is placed before the first step writes one.
@@ -222,10 +233,10 @@ impl Supply<'_> {
                 self.echoes.push((input, self.spans.len() - 1));
             }
         }
-        Ok(region(&self.spans[input]))
+        Ok(self.spans[input].buffer())
     }
 
-    fn callers_output(&mut self, index: usize, ty: &TensorType) -> Result<Region> {
+    fn callers_output(&mut self, index: usize, ty: &TensorType) -> Result<Buffer<'static>> {
         let (model, mut buffer) = (self.model, self.request.outputs[index]);
         let size = model.signature().outputs[index].bytes.max(ty.bytes());
         if buffer.address == 0 && self.request.allocates && size > 0 {
@@ -245,35 +256,38 @@ impl Supply<'_> {
         Ok(self.hold(span.map_err(|error| error.within(model.label(Side::Output, index)))?))
     }
 
-    fn place_work(&mut self, bytes: usize) -> Result<Region> {
-        let on_stream = self.execution.filter(|_| self.model.engine.program.is_some());
+    /// The program's block or the allocator's. `None` if the model's own is to be used.
+    fn borrow_work(&mut self, bytes: usize) -> Result<Option<Buffer<'static>>> {
+        let on_stream = self.execution.filter(|_| self.model.engine.program.is_some() && bytes > 0);
         let block = match on_stream.and_then(|execution| execution.stream.allocator()) {
             Some(allocator) => {
                 self.loan = None;
                 Some(self.loan.insert(allocator.borrow(bytes).map_err(as_allocation_failure)?).range)
             }
-            None => self.work.lent.filter(|block| block.len >= bytes),
+            None => self.lent.filter(|block| block.len >= bytes),
         };
-        let Some(block) = block else { return self.work.own(self.model.device, bytes) };
-        let span = reach(Range::new(block.address, bytes)).map_err(|error| error.within("the work block"))?;
-        Ok(self.hold(span))
-    }
-
-    fn refuse(&mut self, error: Error) -> tensor::Error {
-        tensor::Error::invalid(&self.refusal.insert(error).message)
+        let span =
+            block.map(|block| reach(Range::new(block.address, bytes)).map_err(|error| error.within("the work block")));
+        Ok(span.transpose()?.map(|span| span.buffer()))
     }
 }
 
 impl Memory for Supply<'_> {
-    fn output(&mut self, index: usize, ty: &TensorType) -> tensor::Result<Region> {
-        self.place_output(index, ty).map_err(|error| self.refuse(error))
-    }
-
-    fn work(&mut self, bytes: usize) -> tensor::Result<Region> {
-        self.place_work(bytes).map_err(|error| self.refuse(error))
-    }
-
-    fn spare_blocks(&mut self) -> Option<&mut Vec<Block>> {
-        Some(&mut self.work.spare_blocks)
+    fn supply<'m>(
+        &'m mut self,
+        outputs: &[TensorType],
+        work_bytes: usize,
+        frame: &mut Frame<'m>,
+    ) -> tensor::Result<&'m mut Vec<Block>> {
+        let placed = outputs
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, ty)| self.place_output(index, ty).map(|buffer| frame.push(buffer)));
+        let work = placed.and_then(|()| self.borrow_work(work_bytes)).and_then(|borrowed| match borrowed {
+            Some(buffer) => Ok(buffer),
+            None => self.own.reserve(self.model.device, work_bytes).map(Buffer::from),
+        });
+        frame.push(work.map_err(|error| tensor::Error::invalid(&self.refusal.insert(error).message))?);
+        Ok(self.spare_blocks)
     }
 }

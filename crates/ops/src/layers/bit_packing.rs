@@ -1,30 +1,25 @@
-//! Pack and Unpack, which store small codes, such as those of quantised weights, in a stream of bits.
+//! Storage of small codes, such as those of quantised weights, in a stream of bits.
 
-use super::support::checked_size;
-use crate::{Attributes, Call, Kernel};
-use tensor::dispatch;
-use tensor::ensure;
-use tensor::{DType, Element, Result, TensorType};
+use tensor::{DType, Element, Result, TensorType, dispatch, ensure};
+
+use crate::engine::{Builder, Kernel, Value};
+use crate::op::Op;
+use crate::validate::expect_axis;
 
 /// Every `group` codes are the digits of one number, which takes `width` bits. Low digits and bits come first.
 #[derive(Clone, Copy)]
-struct Coding {
+pub struct BitCoding {
     radix: u128,
     group: usize,
     width: usize,
 }
 
-impl Coding {
-    fn of(attributes: &Attributes) -> Result<Self> {
-        let stated = (attributes.int("bits")?, attributes.int("radix")?, attributes.int("group_size")?);
-        let (radix, group) = match stated {
-            (Some(bits @ 1..=8), None, None) => (1 << bits, 1),
-            (None, Some(radix @ 2..=256), Some(group @ 1..=62)) => (radix, group as u32),
-            _ => (0, 1),
-        };
-        let numbers = i64::checked_pow(radix, group).unwrap_or(0);
-        ensure!(numbers > 0, "give 'bits' from 1 to 8, or 'radix' from 2 to 256 and a 'group_size' that fits 63 bits");
-        Ok(Self { radix: radix as u128, group: group as usize, width: (numbers - 1).ilog2() as usize + 1 })
+impl BitCoding {
+    /// The radix must be from 2 to 256, and a group must fit in 63 bits.
+    pub fn new(radix: i64, group: i64) -> Option<Self> {
+        let is_valid = (2..=256).contains(&radix) && (1..=62).contains(&group);
+        let numbers = radix.checked_pow(group as u32).filter(|_| is_valid)?;
+        Some(Self { radix: radix as u128, group: group as usize, width: (numbers - 1).ilog2() as usize + 1 })
     }
 
     fn words(self, codes: usize, word: DType) -> usize {
@@ -82,24 +77,26 @@ fn by_lane<X: Element, Y: Element>(
     })
 }
 
-pub fn pack(call: &Call<'_>) -> Result<Kernel> {
-    let (input, coding) = (call.input(0)?, Coding::of(call.attributes)?);
+/// Packs the codes along `axis` into words of uint8 or uint32.
+pub fn pack_bits(b: &mut Builder, x: Value, axis: usize, coding: BitCoding, word: DType) -> Result<Value> {
+    let input = b.ty(x);
+    expect_axis(input, axis)?;
     ensure!(input.dtype == DType::U8, "the codes must be uint8, but are {input}");
-    let axis = input.axis(call.attributes.int_or("axis", -1)?)?;
-    let word = call.attributes.int("output_type")?.map_or(Ok(DType::U8), DType::from_onnx)?;
     let size = coding.words(input.dims[axis], word);
-    dispatch!([U8 => u8, U32 => u32], word, W => {
+    let kernel = dispatch!([U8 => u8, U32 => u32], word, W => {
         Ok(by_lane::<u8, W>(input, axis, size, move |codes, words| coding.pack(codes, words)))
-    })
+    })?;
+    b.add(Op::Other("pack_bits"), [x], kernel)
 }
 
-pub fn unpack(call: &Call<'_>) -> Result<Kernel> {
-    let (input, coding) = (call.input(0)?, Coding::of(call.attributes)?);
-    let axis = input.axis(call.attributes.int_or("axis", -1)?)?;
-    let count = checked_size("count", call.value(1)?.view().scalar_i64()?, 0)?;
+/// The reverse of [`pack_bits`], for `count` codes along `axis`.
+pub fn unpack_bits(b: &mut Builder, x: Value, axis: usize, coding: BitCoding, count: usize) -> Result<Value> {
+    let input = b.ty(x);
+    expect_axis(input, axis)?;
     let needed = coding.words(count, input.dtype);
     ensure!(input.dims[axis] == needed, "{count} codes take {needed} words, but the input is {input}");
-    dispatch!([U8 => u8, U32 => u32], input.dtype, W => {
+    let kernel = dispatch!([U8 => u8, U32 => u32], input.dtype, W => {
         Ok(by_lane::<W, u8>(input, axis, count, move |words, codes| coding.unpack(words, codes)))
-    })
+    })?;
+    b.add(Op::Other("unpack_bits"), [x], kernel)
 }

@@ -1,16 +1,20 @@
-//! Conv, ConvTranspose and Col2Im: matrix products over patches, a tile of positions at a time.
+//! Convolutions and `col2im`: matrix products over patches, a tile of positions at a time.
 
 use std::ops::Range;
 
-use super::Window;
+use sys::pool::Workers;
+use tensor::{DType, Result, TensorType, dispatch, ensure};
+
 use super::matmul::Product;
-use super::support::{checked_sizes, computed_in, each_row, expect_dims, product, size_attribute, zeros};
-use crate::arguments::dims_of;
-use crate::arithmetic::number::Number;
-use crate::{Call, Io, Kernel};
-use tensor::dispatch;
-use tensor::ensure;
-use tensor::{DType, Result};
+use super::window_options::WindowOptions;
+use crate::elementwise::{cast, in_float32, narrow, widen};
+use crate::engine::{Builder, Kernel, Value};
+use crate::geometry::Window;
+use crate::number::Number;
+use crate::op::Op;
+use crate::simd::try_convolution;
+use crate::util::{each_row, product, zeros};
+use crate::validate::{checked_sizes, dims_of, expect_dims};
 
 /// The elements in one tile of patches, unless that would leave it narrower than `LEAST_TILE_WIDTH`.
 const TILE_ELEMENTS: usize = 1 << 18;
@@ -18,7 +22,7 @@ const LEAST_TILE_WIDTH: usize = 64;
 
 /// How the channels are divided. `inputs` and `outputs` count those of one group.
 #[derive(Clone, Copy)]
-pub(super) struct Groups {
+pub(crate) struct Groups {
     pub count: usize,
     pub inputs: usize,
     pub outputs: usize,
@@ -26,18 +30,12 @@ pub(super) struct Groups {
 
 impl Groups {
     /// The ranks of the input and the weights must have been checked.
-    pub fn of_conv(call: &Call<'_>) -> Result<Self> {
-        let (input, weights, count) = (call.input(0)?, call.input(1)?, size_attribute(call.attributes, "group", 1)?);
-        let fits = product(&[weights.dims[1], count]) == input.dims[1] && weights.dims[0].is_multiple_of(count);
+    pub fn new(input: &TensorType, weights: &TensorType, count: usize, transposed: bool) -> Result<Self> {
+        let (divided, whole) = (weights.dims[0] / count.max(1), weights.dims[1]);
+        let (inputs, outputs) = if transposed { (divided, whole) } else { (whole, divided) };
+        let fits = count > 0 && product(&[inputs, count]) == input.dims[1] && weights.dims[0].is_multiple_of(count);
         ensure!(fits, "the weights {weights} do not fit the input {input} in {count} group(s)");
-        Ok(Self { count, inputs: weights.dims[1], outputs: weights.dims[0] / count })
-    }
-
-    fn of_conv_transpose(call: &Call<'_>) -> Result<Self> {
-        let (input, weights, count) = (call.input(0)?, call.input(1)?, size_attribute(call.attributes, "group", 1)?);
-        let fits = weights.dims[0] == input.dims[1] && weights.dims[0].is_multiple_of(count);
-        ensure!(fits, "the weights {weights} do not fit the input {input} in {count} group(s)");
-        Ok(Self { count, inputs: weights.dims[0] / count, outputs: weights.dims[1] })
+        Ok(Self { count, inputs, outputs })
     }
 
     pub fn all_outputs(&self) -> usize {
@@ -54,26 +52,68 @@ impl Groups {
 }
 
 /// Cuts `area` positions, each with a patch of `depth` elements, into tiles. Also gives the widest tile's width.
-pub(super) fn tiles(area: usize, depth: usize) -> (impl Iterator<Item = Range<usize>>, usize) {
+pub(crate) fn tiles(area: usize, depth: usize) -> (impl Iterator<Item = Range<usize>>, usize) {
     let width = (TILE_ELEMENTS / depth.max(1)).max(LEAST_TILE_WIDTH).min(area);
     ((0..area).step_by(width.max(1)).map(move |start| start..area.min(start + width)), width)
 }
 
-pub fn conv(call: &Call<'_>) -> Result<Kernel> {
-    let (input, window, groups) = (call.input(0)?, Window::of_conv(call)?, Groups::of_conv(call)?);
-    expect_dims(call, 2, "the bias", &[groups.all_outputs()])?;
-    let output = input.with_dims(&window.output_dims(input.dims[0], groups.all_outputs()));
-    let flops = product(&[2, output.count(), groups.inputs, window.taps()]);
-    dispatch!(floats, call.shared_dtype(0..3)?, T => {
-        Ok(Kernel::new([output], move |io| convolve::<T>(io, &window, groups)).with_flops(flops))
+#[derive(Clone, Copy, Debug)]
+pub struct ConvOptions<'a> {
+    pub window: WindowOptions<'a>,
+    pub groups: usize,
+    /// The weights are then `[inputs, outputs / groups, ...]` instead of `[outputs, inputs / groups, ...]`.
+    pub transposed: bool,
+    /// Rules out methods that round more than a plain sum does, such as Winograd's.
+    pub exact: bool,
+}
+
+pub fn convolution(
+    b: &mut Builder,
+    x: Value,
+    weights: Value,
+    bias: Option<Value>,
+    options: ConvOptions<'_>,
+) -> Result<Value> {
+    let ConvOptions { transposed, exact, .. } = options;
+    let bias = bias.map(|bias| widen(b, bias)).transpose()?;
+    in_float32(b, [x, weights], |b, [x, weights]| {
+        let (inputs, input) = ([Some(x), Some(weights), bias], b.ty(x));
+        let window = options.window.conv_window(input, b.ty(weights), transposed)?;
+        let groups = Groups::new(input, b.ty(weights), options.groups, transposed)?;
+        expect_dims(b, bias, "the bias", &[groups.all_outputs()])?;
+        let output = input.with_dims(&window.output_dims(input.dims[0], groups.all_outputs()));
+        let op = Op::Conv { window: Box::new(window.clone()), groups: groups.count, transposed, exact };
+        let window = if transposed { window.reversed() } else { window };
+        let flops = product(&[2, input.dims[0], window.output_area(), b.ty(weights).count()]);
+        let kernel = dispatch!(floats, b.shared_dtype(inputs)?, T => {
+            let run = if transposed { convolve_transposed::<T> } else { convolve::<T> };
+            let window = window.clone();
+            Ok(Kernel::new([output], move |io| {
+                run(io.workers, (io.input(0), io.input(1), io.optional(2)), io.output(0), &window, groups)
+            }))
+        })?;
+        let run = if transposed { convolve_transposed::<f32> } else { convolve::<f32> };
+        b.add_tuned(op, inputs, kernel.with_flops(flops), move |lowering, node| {
+            try_convolution(lowering, node, move |workers, inputs, output| {
+                run(workers, inputs, output, &window, groups)
+            })
+        })
     })
 }
 
-fn convolve<T: Number>(io: &mut Io<'_>, window: &Window, groups: Groups) -> Result<()> {
-    let (input, weights, bias, workers) = (io.input::<T>(0), io.input::<T>(1), io.optional::<T>(2), io.workers);
+/// The data, the weights and the bias.
+type Inputs<'a, T> = (&'a [T], &'a [T], Option<&'a [T]>);
+
+fn convolve<T: Number>(
+    workers: Workers,
+    (input, weights, bias): Inputs<'_, T>,
+    output: &mut [T],
+    window: &Window,
+    groups: Groups,
+) -> Result<()> {
     let (input_area, area, taps) = (window.input_area(), window.output_area(), window.taps());
     let depth = groups.inputs * taps;
-    each_row(workers, io.output(0), groups.outputs * area, depth, &|index, planes| {
+    each_row(workers, output, groups.outputs * area, depth, &|index, planes| {
         let group = index % groups.count;
         let (image, left) = (&input[index * groups.inputs * input_area..], &weights[group * groups.outputs * depth..]);
         planes.fill(T::ZERO);
@@ -93,11 +133,11 @@ fn convolve<T: Number>(io: &mut Io<'_>, window: &Window, groups: Groups) -> Resu
     })
 }
 
-/// Sets `row` to what one tap sees of `plane` at some output positions.
+/// Sets `row` to the elements of `plane` under one tap, at some output positions.
 fn gather_tap<T: Number>(window: &Window, tap: usize, positions: Range<usize>, plane: &[T], row: &mut [T]) {
     row.fill(T::default());
-    for stretch in window.stretches(tap, positions) {
-        let (targets, sources) = (&mut row[stretch.outputs], &plane[stretch.input..]);
+    for run in window.tap_runs(tap, positions) {
+        let (targets, sources) = (&mut row[run.outputs], &plane[run.input..]);
         match window.last_stride() {
             1 => targets.copy_from_slice(&sources[..targets.len()]),
             stride => targets.iter_mut().zip(sources.chunks(stride)).for_each(|(target, source)| *target = source[0]),
@@ -108,27 +148,21 @@ fn gather_tap<T: Number>(window: &Window, tap: usize, positions: Range<usize>, p
 /// The reverse of gathering: adds `patches`, a row for each tap, to the elements of `plane` that they stand for.
 fn scatter_taps<T: Number>(window: &Window, positions: Range<usize>, patches: &[T], plane: &mut [T]) {
     for (tap, row) in patches.chunks(positions.len()).enumerate() {
-        for stretch in window.stretches(tap, positions.clone()) {
-            for (sum, &value) in plane[stretch.input..].chunks_mut(window.last_stride()).zip(&row[stretch.outputs]) {
+        for run in window.tap_runs(tap, positions.clone()) {
+            for (sum, &value) in plane[run.input..].chunks_mut(window.last_stride()).zip(&row[run.outputs]) {
                 sum[0] = sum[0].plus(value);
             }
         }
     }
 }
 
-pub fn conv_transpose(call: &Call<'_>) -> Result<Kernel> {
-    let (input, window, groups) = (call.input(0)?, Window::of_conv_transpose(call)?, Groups::of_conv_transpose(call)?);
-    expect_dims(call, 2, "the bias", &[groups.all_outputs()])?;
-    let output = input.with_dims(&window.output_dims(input.dims[0], groups.all_outputs()));
-    let flops = product(&[2, input.count(), groups.outputs, window.taps()]);
-    let reversed = window.reversed();
-    dispatch!(floats, call.shared_dtype(0..3)?, T => {
-        Ok(Kernel::new([output], move |io| spread::<T>(io, &reversed, groups)).with_flops(flops))
-    })
-}
-
-fn spread<T: Number>(io: &mut Io<'_>, reversed: &Window, groups: Groups) -> Result<()> {
-    let (input, weights, bias, workers) = (io.input::<T>(0), io.input::<T>(1), io.optional::<T>(2), io.workers);
+fn convolve_transposed<T: Number>(
+    workers: Workers,
+    (input, weights, bias): Inputs<'_, T>,
+    output: &mut [T],
+    reversed: &Window,
+    groups: Groups,
+) -> Result<()> {
     let (input_area, area, taps) = (reversed.output_area(), reversed.input_area(), reversed.taps());
     let (depth, patch_len) = (groups.inputs, groups.outputs * taps);
     let mut transposed = zeros::<T>(&[weights.len()])?;
@@ -136,7 +170,7 @@ fn spread<T: Number>(io: &mut Io<'_>, reversed: &Window, groups: Groups) -> Resu
         let column = &mut transposed[channel / depth * depth * patch_len + channel % depth..];
         column.iter_mut().step_by(depth).zip(patch).for_each(|(target, &weight)| *target = weight);
     }
-    each_row(workers, io.output(0), groups.outputs * area, depth * taps, &|index, planes| {
+    each_row(workers, output, groups.outputs * area, depth * taps, &|index, planes| {
         let group = index % groups.count;
         let (image, left) = (&input[index * depth * input_area..], &transposed[group * depth * patch_len..]);
         planes.fill(T::ZERO);
@@ -160,26 +194,26 @@ fn spread<T: Number>(io: &mut Io<'_>, reversed: &Window, groups: Groups) -> Resu
     })
 }
 
-pub fn col2im(call: &Call<'_>) -> Result<Kernel> {
-    let input = call.input(0)?;
-    let (image, block) = (call.value(1)?.view().to_i64s()?, call.value(2)?.view().to_i64s()?);
-    if !input.dtype.is_float() && input.dtype.size() < 8 {
-        return computed_in(call, "Col2Im", DType::I64, 0..1, &[input.dtype]);
-    }
+/// Adds the patches in the columns of `x` into an image. This is PyTorch's `fold`.
+pub fn col2im(b: &mut Builder, x: Value, image: &[i64], options: WindowOptions<'_>) -> Result<Value> {
+    let dtype = b.dtype(x);
+    let x = if !dtype.is_float() && dtype.size() < 8 { cast(b, x, DType::I64)? } else { widen(b, x)? };
     ensure!(!image.is_empty(), "'image_shape' is empty");
-    let image = checked_sizes("image_shape", &image, image.len(), 1)?;
-    let block = checked_sizes("block_shape", &block, image.len(), 1)?;
-    let window = Window::sliding(call.attributes, &image, &block, false)?;
+    let (input, image) = (b.ty(x), checked_sizes("image_shape", image, image.len(), 1)?);
+    let block = checked_sizes("block_shape", options.kernel_shape, image.len(), 1)?;
+    let window = options.window(&image, false)?;
     let ([batch, rows, blocks], taps) = (dims_of(input, "the input")?, window.taps());
     let fits = rows.is_multiple_of(taps) && blocks == window.output_area() && blocks > 0;
     ensure!(fits, "{input} does not hold the {} blocks of {block:?} in an image of {image:?}", window.output_area());
     let output = input.with_dims(&window.reversed().output_dims(batch, rows / taps));
-    dispatch!([F32 => f32, F64 => f64, I64 | U64 => u64], input.dtype, T => Ok(Kernel::new([output], move |io| {
+    let kernel = dispatch!([F32 => f32, F64 => f64, I64 | U64 => u64], input.dtype, T => Ok(Kernel::new([output], move |io| {
         let patches = io.input::<T>(0);
         each_row(io.workers, io.output::<T>(0), window.input_area(), taps, &|index, plane| {
             plane.fill(T::default());
             scatter_taps(&window, 0..blocks, &patches[index * taps * blocks..][..taps * blocks], plane);
             Ok(())
         })
-    })))
+    })))?;
+    let y = b.add(Op::Other("col2im"), [x], kernel)?;
+    if dtype.is_half() { narrow(b, y, dtype) } else { cast(b, y, dtype) }
 }

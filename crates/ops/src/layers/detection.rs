@@ -1,61 +1,53 @@
-//! The heads of object detectors: RoiAlign, MaxRoiPool and NonMaxSuppression.
+//! The heads of object detectors: pooling over regions, and non-maximum suppression.
 
 use std::ops::Range;
 
-use super::support::{checked_index, checked_sizes, each_row, expect_dims, expect_dtype, filled, size_attribute};
-use crate::arguments::{choice, dims_of};
-use crate::arithmetic::number::{Number, Real};
-use crate::{Attributes, Call, Io, Kernel};
-use tensor::dispatch;
-use tensor::ensure;
-use tensor::{DType, Element, Result, Tensor, try_collect, try_reserve};
+use tensor::{DType, Element, Result, Tensor, dispatch, ensure, try_collect, try_reserve};
 
-/// Samples along one side of a bin: as an attribute may ask, and as a region's size may.
+use crate::engine::{Builder, Deferred, Io, Kernel, Value};
+use crate::number::{Number, Real};
+use crate::op::Op;
+use crate::util::{each_row, filled, product};
+use crate::validate::{checked_index, dims_of, expect_dims, expect_dtype};
+
+/// Samples along one side of a bin: when stated, and when they follow from a region's size.
 const MAX_SAMPLING_RATIO: usize = 256;
 const MAX_ADAPTIVE_SAMPLES: usize = 1 << 20;
 
-struct RoiAlign {
-    input: [usize; 4],
-    bins: [usize; 2],
-    sampling_ratio: usize,
-    scale: f32,
-    half_pixel: bool,
-    takes_maximum: bool,
+pub struct RoiAlign {
+    /// The height and width of the result.
+    pub bins: [usize; 2],
+    /// The samples along one side of a bin. With 0, they follow from the region's size.
+    pub sampling_ratio: usize,
+    /// Converts the regions' coordinates to pixels.
+    pub scale: f32,
+    /// Shifts the regions by half a pixel. PyTorch calls this `aligned`.
+    pub half_pixel: bool,
+    pub takes_maximum: bool,
 }
 
-/// What one bin reads along one axis.
+/// The samples of one bin along one axis.
 struct BinSide<T> {
     /// The two neighbours of every sample that is inside the image.
     taps: Vec<(usize, T)>,
     samples: usize,
 }
 
-pub fn roi_align(call: &Call<'_>) -> Result<Kernel> {
-    let (input, attributes) = (call.input(0)?, call.attributes);
-    let ([regions, _], _) = (dims_of(call.input(1)?, "the regions")?, call.input(2)?);
-    expect_dims(call, 1, "the regions", &[regions, 4])?;
-    expect_dims(call, 2, "the batch indices", &[regions])?;
-    let mut transformations = [("half_pixel", true), ("output_half_pixel", false)];
-    if call.opset < 16 {
-        transformations.reverse();
-    }
-    let layer = RoiAlign {
-        input: dims_of(input, "the input")?,
-        bins: [size_attribute(attributes, "output_height", 1)?, size_attribute(attributes, "output_width", 1)?],
-        sampling_ratio: size_attribute(attributes, "sampling_ratio", 0)?,
-        scale: attributes.float_or("spatial_scale", 1.0)?,
-        half_pixel: choice(attributes, "coordinate_transformation_mode", &transformations)?,
-        takes_maximum: choice(attributes, "mode", &[("avg", false), ("max", true)])?,
-    };
+/// Each region is `[left, top, right, bottom]`, in the image of the batch that `items` names.
+pub fn roi_align(b: &mut Builder, x: Value, regions: Value, items: Value, layer: RoiAlign) -> Result<Value> {
+    let (input, [count, _]) = (dims_of(b.ty(x), "the input")?, dims_of(b.ty(regions), "the regions")?);
+    expect_dims(b, regions, "the regions", &[count, 4])?;
+    expect_dims(b, items, "the batch indices", &[count])?;
     ensure!(layer.sampling_ratio <= MAX_SAMPLING_RATIO, "'sampling_ratio' is over the limit of {MAX_SAMPLING_RATIO}");
-    let output = input.with_dims(&[regions, input.dims[1], layer.bins[0], layer.bins[1]]);
-    dispatch!(floats, call.shared_dtype(0..2)?, T => Ok(Kernel::new([output], move |io| layer.run::<T>(io))))
+    let output = b.ty(x).with_dims(&[count, input[1], layer.bins[0], layer.bins[1]]);
+    let kernel = dispatch!(floats, b.shared_dtype([x, regions])?, T => Ok(Kernel::new([output], move |io| layer.run::<T>(io, input))))?;
+    b.add(Op::Other("roi_align"), [x, regions, items], kernel)
 }
 
 impl RoiAlign {
-    fn run<T: Real>(&self, io: &mut Io<'_>) -> Result<()> {
-        let ([batch, channels, height, width], area) = (self.input, self.bins[0] * self.bins[1]);
-        let (input, regions, items) = (io.input::<T>(0), io.input::<T>(1), io.view(2).to_i64s()?);
+    fn run<T: Real>(&self, io: &mut Io<'_>, [batch, channels, height, width]: [usize; 4]) -> Result<()> {
+        let area = self.bins[0] * self.bins[1];
+        let (input, regions, items) = (io.input::<T>(0), io.input::<T>(1), io.tensor(2).to_i64s()?);
         each_row(io.workers, io.output::<T>(0), channels * area, 16, &|index, planes| {
             let (item, region) = (checked_index("batch item", items[index], batch)?, &regions[4 * index..]);
             let rows = self.sides(region[1], region[3], self.bins[0], height)?;
@@ -63,7 +55,9 @@ impl RoiAlign {
             for (channel, pooled) in planes.chunks_mut(area).enumerate() {
                 let plane = &input[(item * channels + channel) * height * width..];
                 for (down, line) in rows.iter().zip(pooled.chunks_mut(self.bins[1])) {
-                    line.iter_mut().zip(&columns).for_each(|(value, across)| *value = self.pool(plane, down, across));
+                    line.iter_mut()
+                        .zip(&columns)
+                        .for_each(|(value, across)| *value = self.pool(plane, width, down, across));
                 }
             }
             Ok(())
@@ -92,10 +86,10 @@ impl RoiAlign {
         Ok((0..bins).map(side).collect())
     }
 
-    /// ONNX takes the maximum over each sample's weighted neighbours, not over the samples.
-    fn pool<T: Real>(&self, plane: &[T], down: &BinSide<T>, across: &BinSide<T>) -> T {
+    /// The maximum is taken over each sample's weighted neighbours, not over the samples.
+    fn pool<T: Real>(&self, plane: &[T], width: usize, down: &BinSide<T>, across: &BinSide<T>) -> T {
         let terms = down.taps.iter().flat_map(|&(row, outer)| {
-            let line = &plane[row * self.input[3]..];
+            let line = &plane[row * width..];
             across.taps.iter().map(move |&(column, inner)| outer * inner * line[column])
         });
         let samples = down.samples * across.samples;
@@ -107,14 +101,13 @@ impl RoiAlign {
     }
 }
 
-pub fn max_roi_pool(call: &Call<'_>) -> Result<Kernel> {
-    let (input, [regions, _]) = (call.input(0)?, dims_of(call.input(1)?, "the regions")?);
-    let [batch, channels, height, width] = dims_of(input, "the input")?;
-    expect_dims(call, 1, "the regions", &[regions, 5])?;
-    let bins = checked_sizes("pooled_shape", call.attributes.required("pooled_shape", Attributes::ints)?, 2, 1)?;
-    let (scale, area) = (call.attributes.float_or("spatial_scale", 1.0)?, bins[0] * bins[1]);
-    let output = input.with_dims(&[regions, channels, bins[0], bins[1]]);
-    dispatch!(floats, call.shared_dtype(0..2)?, T => Ok(Kernel::new([output], move |io| {
+/// Each region is `[batch item, left, top, right, bottom]`, and `scale` converts its coordinates to pixels.
+pub fn roi_max_pool(b: &mut Builder, x: Value, regions: Value, bins: [usize; 2], scale: f32) -> Result<Value> {
+    let ([count, _], area) = (dims_of(b.ty(regions), "the regions")?, product(&bins));
+    let [batch, channels, height, width] = dims_of(b.ty(x), "the input")?;
+    expect_dims(b, regions, "the regions", &[count, 5])?;
+    let output = b.ty(x).with_dims(&[count, channels, bins[0], bins[1]]);
+    let kernel = dispatch!(floats, b.shared_dtype([x, regions])?, T => Ok(Kernel::new([output], move |io| {
         let (input, regions) = (io.input::<T>(0), io.input::<T>(1));
         each_row(io.workers, io.output::<T>(0), channels * area, 16, &|index, planes| {
             let item = checked_index("batch item", regions[5 * index].as_i64(), batch)?;
@@ -131,7 +124,8 @@ pub fn max_roi_pool(call: &Call<'_>) -> Result<Kernel> {
             }
             Ok(())
         })
-    })))
+    })))?;
+    b.add(Op::Other("roi_max_pool"), [x, regions], kernel)
 }
 
 fn bin_ranges(first: f32, last: f32, bins: usize, size: usize) -> Vec<Range<usize>> {
@@ -171,15 +165,22 @@ impl Rectangle {
     }
 }
 
-pub fn non_max_suppression(call: &Call<'_>) -> Result<Kernel> {
-    let ([batch, classes, count], _) = (dims_of(call.input(1)?, "the scores")?, call.input(0)?);
-    expect_dims(call, 0, "the boxes", &[batch, count, 4])?;
-    expect_dtype(call, 0, "the boxes", DType::F32)?;
-    expect_dtype(call, 1, "the scores", DType::F32)?;
-    let centred = call.attributes.flag_or("center_point_box", false)?;
-    Ok(Kernel::dynamic(move |io| {
+/// Gives `[batch item, class, box]` for each box that is kept. A box is two corners or, if `centred`, a centre and a size.
+/// `limits` are the most boxes per class, the largest intersection over union, and the score that a box must exceed.
+pub fn non_max_suppression(
+    b: &mut Builder,
+    boxes: Value,
+    scores: Value,
+    limits: [Option<Value>; 3],
+    centred: bool,
+) -> Result<Deferred> {
+    let [batch, classes, count] = dims_of(b.ty(scores), "the scores")?;
+    expect_dims(b, boxes, "the boxes", &[batch, count, 4])?;
+    expect_dtype(b, boxes, "the boxes", DType::F32)?;
+    expect_dtype(b, scores, "the scores", DType::F32)?;
+    let kernel = Kernel::dynamic(move |io| {
         let setting = |index: usize| {
-            let given = io.optional_view(index).filter(|view| view.ty.count() > 0);
+            let given = io.optional_tensor(index).filter(|view| view.ty.count() > 0);
             given.map(|view| view.scalar_f64()).transpose()
         };
         let (limit, overlap) = (setting(2)?.unwrap_or(0.0) as usize, setting(3)?.unwrap_or(0.0) as f32);
@@ -206,7 +207,8 @@ pub fn non_max_suppression(call: &Call<'_>) -> Result<Kernel> {
         })?;
         let indexes = try_collect(chosen.into_iter().flatten())?;
         Ok(vec![Tensor::new(&[indexes.len() / 3, 3], indexes)])
-    }))
+    });
+    b.add_deferred(Op::Other("non_max_suppression"), [Some(boxes), Some(scores)].into_iter().chain(limits), kernel)
 }
 
 /// Equal scores keep their order.

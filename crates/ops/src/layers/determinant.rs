@@ -1,24 +1,25 @@
-//! Det, by Gaussian elimination in float64.
+//! Determinants, by Gaussian elimination in float64.
 
-use super::support::{each_row, product};
-use crate::{Call, Kernel};
-use tensor::dispatch;
-use tensor::ensure;
-use tensor::{Element, Result};
+use tensor::{Element, Result, dispatch, ensure};
 
-pub fn det(call: &Call<'_>) -> Result<Kernel> {
-    let input = call.input(0)?;
+use crate::engine::{Builder, Kernel, Value};
+use crate::op::Op;
+use crate::util::{each_row, product};
+
+pub fn det(b: &mut Builder, x: Value) -> Result<Value> {
+    let input = b.ty(x);
     let square = matches!(input.dims[..], [.., rows, columns] if rows == columns);
     ensure!(square, "the input must hold square matrices, but is {input}");
     let (side, output) = (input.dims[input.rank() - 1], input.with_dims(&input.dims[..input.rank() - 2]));
-    dispatch!(floats, input.dtype, T => Ok(Kernel::new([output], move |io| {
+    let kernel = dispatch!(floats, input.dtype, T => Ok(Kernel::new([output], move |io| {
         let matrices = io.input::<T>(0);
         each_row(io.workers, io.output::<T>(0), 1, product(&[side; 3]), &|index, result| {
             let matrix = matrices[index * side * side..][..side * side].iter().map(|value| value.as_f64());
             result[0] = T::of_f64(determinant(&mut matrix.collect::<Vec<_>>(), side));
             Ok(())
         })
-    })))
+    })))?;
+    b.add(Op::Other("det"), [x], kernel)
 }
 
 fn determinant(matrix: &mut [f64], side: usize) -> f64 {

@@ -1,11 +1,16 @@
-//! Einsum, as transposes, sums and matrix products taken from left to right.
+//! Einstein summation, as transposes, sums and matrix products taken from left to right.
 
 use std::collections::BTreeMap;
 
-use super::support::{product, slice};
-use crate::{Attributes, Call, Expansion, Kernel, Term};
-use tensor::ensure;
-use tensor::{DType, Dims, Error, Result};
+use tensor::{DType, Dims, Error, Result, ensure};
+
+use super::matmul::matmul;
+use crate::elementwise::{cast, mul};
+use crate::engine::{Builder, Value};
+use crate::movement::{permute, reshape, slice_by};
+use crate::op::Cut;
+use crate::reduction::{Reduction, reduce};
+use crate::util::product;
 
 /// Sorts as the implicit output is ordered: the axes of the ellipsis first, then the letters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,18 +20,18 @@ enum Label {
     Letter(char),
 }
 
-/// A term and the labels of its axes.
+/// A value and the labels of its axes.
 struct Factor {
-    term: Term,
+    value: Value,
     labels: Vec<Label>,
 }
 
-struct Contraction {
-    graph: Expansion,
+struct Contraction<'a> {
+    b: &'a mut Builder,
     sizes: BTreeMap<Label, usize>,
 }
 
-/// `ellipsis_rank` is told the number of letters.
+/// `ellipsis_rank` gives the number of axes under the ellipsis, from the number of letters.
 fn parse(subscripts: &str, ellipsis_rank: impl Fn(usize) -> usize) -> Result<Vec<Label>> {
     let (before, after) = subscripts.split_once("...").unwrap_or((subscripts, ""));
     let only_letters = before.chars().chain(after.chars()).all(|letter| letter.is_ascii_alphabetic());
@@ -48,13 +53,13 @@ fn output_labels(stated: Option<&str>, inputs: &[Vec<Label>], sizes: &BTreeMap<L
     Ok(labels)
 }
 
-pub fn einsum(call: &Call<'_>) -> Result<Kernel> {
-    let equation = call.attributes.required("equation", Attributes::text)?.replace(' ', "");
+pub fn einsum(b: &mut Builder, equation: &str, operands: &[Value]) -> Result<Value> {
+    let equation = equation.replace(' ', "");
     let (left, right) = equation.split_once("->").map_or((&*equation, None), |(left, right)| (left, Some(right)));
-    let (types, dtype) = (call.all_inputs()?, call.shared_dtype(0..call.inputs.len())?);
-    ensure!(left.split(',').count() == types.len(), "the equation '{equation}' is not for {} input(s)", types.len());
+    let (count, dtype) = (operands.len(), b.shared_dtype(operands.iter().copied())?);
+    ensure!(left.split(',').count() == count, "the equation '{equation}' is not for {count} input(s)");
     let (mut inputs, mut sizes) = (Vec::new(), BTreeMap::new());
-    for (subscripts, ty) in left.split(',').zip(&types) {
+    for (subscripts, ty) in left.split(',').zip(operands.iter().map(|&x| b.ty(x))) {
         let labels = parse(subscripts, |letters| ty.rank().saturating_sub(letters))?;
         ensure!(labels.len() == ty.rank(), "the subscripts '{subscripts}' do not fit {ty}");
         for (&label, &dim) in labels.iter().zip(&ty.dims) {
@@ -65,26 +70,25 @@ pub fn einsum(call: &Call<'_>) -> Result<Kernel> {
         inputs.push(labels);
     }
     let output = output_labels(right, &inputs, &sizes)?;
-    let mut contraction = Contraction { graph: Expansion::new(call), sizes };
+    let mut contraction = Contraction { b, sizes };
     let working = if dtype.is_integer() && dtype != DType::I32 { DType::I64 } else { dtype };
-    let factors = (0..).zip(&inputs).map(|(index, labels)| contraction.factor(Term(index), labels, working));
+    let factors = operands.iter().zip(&inputs).map(|(&x, labels)| contraction.factor(x, labels, working));
     let factors = factors.collect::<Result<Vec<_>>>()?;
     let result = contraction.contract(factors, &output)?;
-    let result = contraction.graph.cast(result, dtype)?;
-    contraction.graph.finish(&[result])
+    cast(b, result, dtype)
 }
 
-impl Contraction {
+impl Contraction<'_> {
     fn dims(&self, labels: &[Label]) -> Dims {
         labels.iter().map(|label| self.sizes[label]).collect()
     }
 
     /// Drops an input's axes of one element, which is all that broadcasting needs, and takes its diagonals.
-    fn factor(&mut self, input: Term, labels: &[Label], dtype: DType) -> Result<Factor> {
-        let kept = labels.iter().zip(&self.graph.ty(input).dims).filter(|(_, dim)| **dim != 1);
+    fn factor(&mut self, input: Value, labels: &[Label], dtype: DType) -> Result<Factor> {
+        let kept = labels.iter().zip(&self.b.ty(input).dims).filter(|(_, dim)| **dim != 1);
         let mut labels: Vec<Label> = kept.map(|(label, _)| *label).collect();
-        let mut term = self.graph.cast(input, dtype)?;
-        term = self.reshape(term, &self.dims(&labels))?;
+        let mut value = cast(self.b, input, dtype)?;
+        value = self.labelled(value, labels.clone())?.value;
         while let Some([first, second]) = repeated(&labels) {
             let others = (0..labels.len()).filter(|axis| ![first, second].contains(axis));
             let order: Dims = others.chain([first, second]).collect();
@@ -92,14 +96,14 @@ impl Contraction {
             let (mut dims, last) = (self.dims(&labels), labels.len() - 1);
             let side = dims[last];
             dims[last] = side * side;
-            term = self.graph.transpose(term, &order)?;
-            term = self.reshape(term, &dims)?;
-            term = slice(&mut self.graph, term, last, 0..side * side, side + 1)?;
+            value = permute(self.b, value, &order)?;
+            value = reshape(self.b, value, &dims)?;
+            value = slice_by(self.b, value, Cut { axis: last, first: 0, len: side, step: side as isize + 1 })?;
         }
-        Ok(Factor { term, labels })
+        Ok(Factor { value, labels })
     }
 
-    fn contract(&mut self, factors: Vec<Factor>, output: &[Label]) -> Result<Term> {
+    fn contract(&mut self, factors: Vec<Factor>, output: &[Label]) -> Result<Value> {
         // The last factor that has a label, or one past the end for the output's.
         let numbered = factors.iter().map(|factor| &factor.labels[..]).chain([output]).enumerate();
         let last_use: BTreeMap<Label, usize> =
@@ -119,14 +123,12 @@ impl Contraction {
     }
 
     fn sum_all_but(&mut self, factor: Factor, keep: &dyn Fn(&Label) -> bool) -> Result<Factor> {
-        let axes: Vec<i64> = (0..).zip(&factor.labels).filter(|(_, label)| !keep(label)).map(|(at, _)| at).collect();
+        let axes: Dims = (0..).zip(&factor.labels).filter(|(_, label)| !keep(label)).map(|(at, _)| at).collect();
         if axes.is_empty() {
             return Ok(factor);
         }
-        let axes = self.graph.ints(axes);
-        let term =
-            self.graph.apply_with("ReduceSum", &[factor.term, axes], Attributes::default().with("keepdims", 0))?;
-        Ok(Factor { term, labels: factor.labels.into_iter().filter(keep).collect() })
+        let value = reduce(self.b, factor.value, Reduction::Sum, &axes)?;
+        self.labelled(value, factor.labels.into_iter().filter(keep).collect())
     }
 
     fn multiply(&mut self, left: &Factor, right: &Factor, needed_later: &dyn Fn(&Label) -> bool) -> Result<Factor> {
@@ -138,21 +140,22 @@ impl Contraction {
             dims.extend([product(&self.dims(down)), product(&self.dims(across))]);
             self.arrange(factor, &[&batch, down, across].concat(), &dims)
         };
-        let operands = [matrices(left, &rows, &summed)?, matrices(right, &summed, &columns)?];
-        let term = self.graph.apply(if summed.is_empty() { "Mul" } else { "MatMul" }, &operands)?;
-        let labels = [batch, rows, columns].concat();
-        Ok(Factor { term: self.reshape(term, &self.dims(&labels))?, labels })
+        let [x, y] = [matrices(left, &rows, &summed)?, matrices(right, &summed, &columns)?];
+        let value = if summed.is_empty() { mul(self.b, x, y)? } else { matmul(self.b, x, y)? };
+        self.labelled(value, [batch, rows, columns].concat())
+    }
+
+    /// Reshapes a value to the dims of `labels`.
+    fn labelled(&mut self, value: Value, labels: Vec<Label>) -> Result<Factor> {
+        let dims = self.dims(&labels);
+        Ok(Factor { value: reshape(self.b, value, &dims)?, labels })
     }
 
     /// Puts a factor's axes in the order of `labels`, and views the result as `dims`.
-    fn arrange(&mut self, factor: &Factor, labels: &[Label], dims: &[usize]) -> Result<Term> {
+    fn arrange(&mut self, factor: &Factor, labels: &[Label], dims: &[usize]) -> Result<Value> {
         let order: Dims = labels.iter().filter_map(|label| factor.labels.iter().position(|own| own == label)).collect();
-        let term = if order.is_sorted() { factor.term } else { self.graph.transpose(factor.term, &order)? };
-        self.reshape(term, dims)
-    }
-
-    fn reshape(&mut self, term: Term, dims: &[usize]) -> Result<Term> {
-        if self.graph.ty(term).dims[..] == *dims { Ok(term) } else { self.graph.reshape(term, dims) }
+        let value = permute(self.b, factor.value, &order)?;
+        reshape(self.b, value, dims)
     }
 }
 

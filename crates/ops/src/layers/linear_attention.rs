@@ -1,11 +1,28 @@
 //! The layers of linear-attention models, which carry a state of fixed size from token to token.
 
+use tensor::{DType, Result, TensorType, ensure};
+
+use super::conv::{ConvOptions, convolution};
 use super::matmul::Product;
-use super::support::{checked_size, computed_in, concat, each_row, expect_dims, product, size_attribute, slice, zeros};
-use crate::arguments::{choice, dims_of};
-use crate::{Attributes, Call, Expansion, Io, Kernel, Term};
-use tensor::ensure;
-use tensor::{DType, Result};
+use super::window_options::WindowOptions;
+use crate::elementwise::cast;
+use crate::engine::{Builder, Io, Kernel, Value};
+use crate::movement::{concat, pad, slice};
+use crate::op::{Op, PadMode};
+use crate::util::{each_row, product, zeros};
+use crate::validate::{checked_size, dims_of, expect_dims};
+
+#[derive(Clone, Copy)]
+pub struct LinearAttentionOptions {
+    pub query_heads: usize,
+    pub key_heads: usize,
+    /// By default, there is a value head for each key head.
+    pub value_heads: Option<usize>,
+    /// The default is one over the root of a key's width.
+    pub scale: Option<f32>,
+    /// Adds a third result: the state after each token.
+    pub keeps_states: bool,
+}
 
 #[derive(Clone, Copy)]
 struct LinearAttention {
@@ -20,46 +37,44 @@ struct LinearAttention {
     keeps_states: bool,
 }
 
-pub fn linear_attention(call: &Call<'_>) -> Result<Kernel> {
-    let (query, value, dtype) = (call.input(0)?, call.input(2)?, call.shared_dtype([0, 1, 2, 4, 5])?);
-    let state_dtype = call.optional(3).map_or(dtype, |state| state.dtype);
+/// Gives the output and the last state. Queries, keys and values are `[batch, tokens, heads * width]`. `decay` is the
+/// logarithm of the share of the state that is kept, and `beta` is the rate of the delta rule.
+pub fn linear_attention(
+    b: &mut Builder,
+    vectors: [Value; 3],
+    past: Option<Value>,
+    decay: Option<Value>,
+    beta: Option<Value>,
+    options: LinearAttentionOptions,
+) -> Result<Vec<Value>> {
+    let LinearAttentionOptions { query_heads, key_heads, value_heads, scale, keeps_states } = options;
+    let ([query, key, value], [query_type, _, value_type]) = (vectors.map(Some), vectors.map(|vector| b.ty(vector)));
+    let dtype = b.shared_dtype([query, key, value, decay, beta])?;
+    let state_dtype = past.map_or(dtype, |past| b.dtype(past));
     ensure!(dtype.is_float() && state_dtype.is_float(), "the inputs must be floating-point");
-    if [dtype, state_dtype] != [DType::F32; 2] {
-        return computed_in(call, "LinearAttention", DType::F32, 0..6, &[dtype, state_dtype, state_dtype]);
-    }
-    let heads = |name: &str| checked_size(name, call.attributes.required(name, Attributes::int)?, 1);
-    let (query_heads, key_heads) = (heads("q_num_heads")?, heads("kv_num_heads")?);
-    let (state_heads, output_heads) = match size_attribute(call.attributes, "v_num_heads", 0)? {
-        0 => (key_heads, query_heads),
-        value_heads => (value_heads, value_heads),
-    };
-    let nested = output_heads.is_multiple_of(key_heads) && [key_heads, output_heads].contains(&query_heads);
+    let (state_heads, output_heads) = (value_heads.unwrap_or(key_heads), value_heads.unwrap_or(query_heads));
+    let nested =
+        output_heads > 0 && output_heads.is_multiple_of(key_heads) && [key_heads, output_heads].contains(&query_heads);
     ensure!(nested, "{query_heads} query, {key_heads} key and {state_heads} value heads do not go together");
-    let ([batch, tokens, queries], [_, _, values]) = (dims_of(query, "the query")?, dims_of(value, "the value")?);
+    let ([batch, tokens, queries], [_, _, values]) =
+        (dims_of(query_type, "the query")?, dims_of(value_type, "the value")?);
     let (key_width, value_width) = (queries / query_heads, values / state_heads);
-    ensure!(key_width > 0 && value_width > 0, "{query} or {value} is narrower than its number of heads");
-    call.input(1)?;
-    expect_dims(call, 0, "the query", &[batch, tokens, query_heads * key_width])?;
-    expect_dims(call, 1, "the key", &[batch, tokens, key_heads * key_width])?;
-    expect_dims(call, 2, "the value", &[batch, tokens, state_heads * value_width])?;
-    expect_dims(call, 3, "the past state", &[batch, state_heads, key_width, value_width])?;
-    let rules =
-        [("gated_delta", [true; 2]), ("gated", [true, false]), ("delta", [false, true]), ("linear", [false; 2])];
-    let wanted = choice(call.attributes, "update_rule", &rules)?;
-    let gates = [(4, "decay", product(&[state_heads, key_width])), (5, "beta", 1)];
-    for ((index, name, other_width), wanted) in gates.into_iter().zip(wanted) {
-        let gate = call.optional(index);
-        ensure!(gate.is_some() == wanted, "'{name}' must be given just when the update rule uses it");
-        let per_head = gate.is_some_and(|gate| gate.dims.last() == Some(&state_heads));
-        expect_dims(call, index, name, &[batch, tokens, if per_head { state_heads } else { other_width }])?;
+    ensure!(key_width > 0 && value_width > 0, "{query_type} or {value_type} is narrower than its number of heads");
+    expect_dims(b, query, "the query", &[batch, tokens, query_heads * key_width])?;
+    expect_dims(b, key, "the key", &[batch, tokens, key_heads * key_width])?;
+    expect_dims(b, value, "the value", &[batch, tokens, state_heads * value_width])?;
+    expect_dims(b, past, "the past state", &[batch, state_heads, key_width, value_width])?;
+    for (gate, name, other_width) in [(decay, "decay", product(&[state_heads, key_width])), (beta, "beta", 1)] {
+        let per_head = gate.is_some_and(|gate| b.dims(gate).last() == Some(&state_heads));
+        expect_dims(b, gate, name, &[batch, tokens, if per_head { state_heads } else { other_width }])?;
     }
-    let scale = Some(call.attributes.float_or("scale", 0.0)?).filter(|&scale| scale != 0.0);
-    let (scale, keeps_states) = (scale.unwrap_or(1.0 / (key_width as f32).sqrt()), call.outputs > 2);
+    let (scale, floats) =
+        (scale.unwrap_or(1.0 / (key_width as f32).sqrt()), |dims: &[usize]| TensorType::new(DType::F32, dims));
     let mut outputs = vec![
-        query.with_dims(&[batch, tokens, product(&[output_heads, value_width])]),
-        query.with_dims(&[batch, state_heads, key_width, value_width]),
+        floats(&[batch, tokens, product(&[output_heads, value_width])]),
+        floats(&[batch, state_heads, key_width, value_width]),
     ];
-    outputs.extend(keeps_states.then(|| query.with_dims(&[batch, tokens, state_heads, key_width, value_width])));
+    outputs.extend(keeps_states.then(|| floats(&[batch, tokens, state_heads, key_width, value_width])));
     let layer = LinearAttention {
         tokens,
         query_heads,
@@ -71,7 +86,11 @@ pub fn linear_attention(call: &Call<'_>) -> Result<Kernel> {
         scale,
         keeps_states,
     };
-    Ok(Kernel::new(outputs, move |io| layer.run(io)))
+    let inputs =
+        [query, key, value, past, decay, beta].map(|input| input.map(|input| cast(b, input, DType::F32)).transpose());
+    let inputs = inputs.into_iter().collect::<Result<Vec<_>>>()?;
+    let results = b.add_many(Op::Other("linear_attention"), inputs, Kernel::new(outputs, move |io| layer.run(io)))?;
+    results.into_iter().zip([dtype, state_dtype, state_dtype]).map(|(result, dtype)| cast(b, result, dtype)).collect()
 }
 
 /// One head of one sequence: its state, and its share of each token's outputs.
@@ -102,7 +121,7 @@ impl LinearAttention {
             }
         }
         let [queries, keys, values] = [0, 1, 2].map(|index| io.input::<f32>(index));
-        let gate = |index: usize| io.optional_view(index).map(|view| (view.data::<f32>(), view.ty.dims[2]));
+        let gate = |index: usize| io.optional_tensor(index).map(|view| (view.data::<f32>(), view.ty.dims[2]));
         let (decay, beta, alone) = (gate(4), gate(5), io.workers.at_most(1));
         each_row(io.workers, &mut heads, 1, product(&[tokens, state_len, 4]), &|index, heads| {
             let (Head { state, outputs, snapshots }, head) = (&mut heads[0], index % state_heads);
@@ -140,31 +159,27 @@ impl LinearAttention {
     }
 }
 
-pub fn causal_conv_with_state(call: &Call<'_>) -> Result<Kernel> {
-    let [batch, channels, length] = dims_of(call.input(0)?, "the input")?;
-    let [_, _, kernel] = dims_of(call.input(1)?, "the weights")?;
-    let (kernel, dilation) =
-        (checked_size("kernel", kernel as i64, 1)?, size_attribute(call.attributes, "dilation", 1)?);
-    let history = (kernel - 1) * dilation;
-    let gated = choice(call.attributes, "activation", &[("none", false), ("silu", true), ("swish", true)])?;
-    expect_dims(call, 1, "the weights", &[channels, 1, kernel])?;
-    expect_dims(call, 3, "the past state", &[batch, channels, history])?;
-    let mut graph = Expansion::new(call);
-    let samples = if let Some(past) = graph.optional(3) {
-        concat(&mut graph, &[past, Term(0)], 2)?
-    } else {
-        let pads = graph.ints([0, 0, history as i64, 0, 0, 0]);
-        graph.apply("Pad", &[Term(0), pads])?
+/// A depthwise convolution over `[batch, channels, length]` that looks only backwards, into `past` or else into zeros.
+/// Gives the output, and the `past` of the next call.
+pub fn causal_convolution(
+    b: &mut Builder,
+    x: Value,
+    weights: Value,
+    bias: Option<Value>,
+    past: Option<Value>,
+    dilation: i64,
+) -> Result<[Value; 2]> {
+    let [batch, channels, length] = dims_of(b.ty(x), "the input")?;
+    let [_, _, kernel] = dims_of(b.ty(weights), "the weights")?;
+    let history = (checked_size("kernel", kernel as i64, 1)? - 1) * checked_size("dilation", dilation, 1)?;
+    expect_dims(b, weights, "the weights", &[channels, 1, kernel])?;
+    expect_dims(b, past, "the past state", &[batch, channels, history])?;
+    let samples = match past {
+        Some(past) => concat(b, &[past, x], 2)?,
+        None => pad(b, x, &[(0, 0), (0, 0), (history as i64, 0)], PadMode::Constant, None)?,
     };
-    let mut output = Term(0);
-    if length > 0 && channels > 0 {
-        let attributes = Attributes::default().with("group", channels as i64).with("dilations", vec![dilation as i64]);
-        output = graph.node("Conv", vec![Some(samples), Some(Term(1)), graph.optional(2)], attributes, 1)?[0];
-    }
-    if gated {
-        let gate = graph.apply("Sigmoid", &[output])?;
-        output = graph.apply("Mul", &[output, gate])?;
-    }
-    let state = slice(&mut graph, samples, 2, length..length + history, 1)?;
-    graph.finish(&[output, state])
+    let window = WindowOptions { dilations: &[dilation], ..WindowOptions::default() };
+    let options = ConvOptions { window, groups: channels, transposed: false, exact: false };
+    let output = if length > 0 && channels > 0 { convolution(b, samples, weights, bias, options)? } else { x };
+    Ok([output, slice(b, samples, 2, length..length + history)?])
 }

@@ -1,20 +1,22 @@
-//! Matrix products: MatMul, Gemm and GroupedMatMul.
+//! Matrix products.
 
-use super::support::{checked_index, each_row, expect_dims, product, scaled};
-use crate::arguments::dims_of;
-use crate::arithmetic::number::Number;
-use crate::{Call, Expansion, Kernel, Term};
 use sys::pool::Workers;
-use tensor::dispatch;
-use tensor::ensure;
-use tensor::{DType, Dims, Result, TensorType, broadcast_dims, broadcast_strides};
+use tensor::{DType, Dims, Result, TensorType, broadcast_dims, broadcast_strides, dispatch, ensure};
+
+use crate::elementwise::{add, cast, in_float32, scale, widen};
+use crate::engine::{Builder, Kernel, Value};
+use crate::number::Number;
+use crate::op::Op;
+use crate::simd::try_matmul;
+use crate::util::{each_row, product};
+use crate::validate::{checked_index, dims_of, expect_dims};
 
 /// A block of the right operand this large stays in the second-level cache while every row passes over it.
 const BLOCK_DEPTH: usize = 128;
 const BLOCK_COLUMNS: usize = 256;
 
 /// `sums += left x right`, where `left` is `[rows, depth]` and `right` is `[depth, columns]`, both dense.
-pub(super) struct Product<'a, T> {
+pub(crate) struct Product<'a, T> {
     pub left: &'a [T],
     pub right: &'a [T],
     pub depth: usize,
@@ -61,7 +63,7 @@ fn add_scaled_rows<T: Number>(sums: &mut [T], factors: &[T], rows: &[T], row_ste
 }
 
 /// Keeps several partial sums, so that the loop can be vectorised.
-pub(super) fn dot<T: Number>(left: &[T], right: &[T]) -> T {
+pub(crate) fn dot<T: Number>(left: &[T], right: &[T]) -> T {
     let ((left_blocks, left_rest), (right_blocks, right_rest)) = (left.as_chunks::<16>(), right.as_chunks::<16>());
     let mut sums = [T::default(); 16];
     for (left, right) in left_blocks.iter().zip(right_blocks) {
@@ -101,7 +103,7 @@ impl Batches {
         Ok(Self { dims, left_strides, right_strides, rows, depth, columns })
     }
 
-    /// The number of an operand's matrix that takes part in one of the result's.
+    /// The index of the operand's matrix that is used for matrix `batch` of the result.
     fn matrix(&self, mut batch: usize, strides: &[usize]) -> usize {
         let mut matrix = 0;
         for (dim, stride) in self.dims.iter().zip(strides).rev() {
@@ -123,8 +125,17 @@ impl Batches {
     }
 }
 
-pub fn mat_mul(call: &Call<'_>) -> Result<Kernel> {
-    let (left, right) = (call.input(0)?, call.input(1)?);
+pub fn matmul(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
+    in_float32(b, [x, y], |b, operands| add_matmul(b, operands, false))
+}
+
+/// Like [`matmul`], but rules out every faster method that rounds the operands or rescales the sums.
+pub fn matmul_exact(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
+    in_float32(b, [x, y], |b, operands| add_matmul(b, operands, true))
+}
+
+fn add_matmul(b: &mut Builder, operands: [Value; 2], exact: bool) -> Result<Value> {
+    let [left, right] = operands.map(|operand| b.ty(operand));
     let batches = Batches::of(left, right)?;
     let mut dims = batches.dims.clone();
     dims.extend((left.rank() > 1).then_some(batches.rows));
@@ -132,66 +143,57 @@ pub fn mat_mul(call: &Call<'_>) -> Result<Kernel> {
     let output = left.with_dims(&dims);
     let flops = product(&[2, output.count(), batches.depth]);
     // Wrapping sums and products have the same bits whether signed or not.
-    dispatch!([F32 => f32, F64 => f64, I32 | U32 => u32, I64 | U64 => u64], call.shared_dtype(0..2)?, T => {
-        let kernel = Kernel::new([output], move |io| {
-            batches.multiply::<T>(io.workers, io.input(0), io.input(1), io.output(0))
-        });
-        Ok(kernel.with_flops(flops))
+    let kernel = dispatch!([F32 => f32, F64 => f64, I32 | U32 => u32, I64 | U64 => u64], b.shared_dtype(operands)?, T => {
+        Ok(Kernel::new([output], move |io| batches.multiply::<T>(io.workers, io.input(0), io.input(1), io.output(0))))
+    })?;
+    b.add_tuned(Op::MatMul { exact }, operands, kernel.with_flops(flops), try_matmul)
+}
+
+/// `alpha * matmul(x, y) + beta * addend`. With a `beta` of zero, the addend is not read.
+pub fn addmm(b: &mut Builder, x: Value, y: Value, addend: Option<Value>, alpha: f64, beta: f64) -> Result<Value> {
+    let addend = addend.map(|addend| widen(b, addend)).transpose()?;
+    in_float32(b, [x, y], |b, [x, y]| {
+        let dtype = b.shared_dtype([Some(x), Some(y), addend])?;
+        let fractional = dtype.is_integer() && (alpha.fract() != 0.0 || beta.fract() != 0.0);
+        let working = if fractional { DType::F64 } else { dtype };
+        let product = matmul(b, x, y)?;
+        let product = cast(b, product, working)?;
+        let mut result = scale(b, product, alpha)?;
+        if let Some(addend) = addend.filter(|_| beta != 0.0) {
+            let (ty, output) = (b.ty(addend), b.ty(result));
+            let fits = broadcast_dims(&output.dims, &ty.dims).is_ok_and(|dims| dims == output.dims);
+            ensure!(fits, "the addend {ty} does not broadcast to the product {output}");
+            let addend = cast(b, addend, working)?;
+            let addend = scale(b, addend, beta)?;
+            result = add(b, result, addend)?;
+        }
+        cast(b, result, dtype)
     })
 }
 
-pub fn gemm(call: &Call<'_>) -> Result<Kernel> {
-    let mut graph = Expansion::new(call);
-    let result = expand_gemm(call, &mut graph)?;
-    graph.finish(&[result])
-}
-
-pub(super) fn expand_gemm(call: &Call<'_>, graph: &mut Expansion) -> Result<Term> {
-    let (left, right, dtype) = (call.input(0)?, call.input(1)?, call.shared_dtype(0..3)?);
-    ensure!(right.rank() == 2 && (left.rank() == 2 || call.opset >= 29), "{left} and {right} must be matrices");
-    let (alpha, beta) = (call.attributes.float_or("alpha", 1.0)?, call.attributes.float_or("beta", 1.0)?);
-    let left = transposed_if(graph, Term(0), call.attributes.flag_or("transA", false)?)?;
-    let right = transposed_if(graph, Term(1), call.attributes.flag_or("transB", false)?)?;
-    let product = graph.apply("MatMul", &[left, right])?;
-    let fractional = dtype.is_integer() && (alpha.fract() != 0.0 || beta.fract() != 0.0);
-    let working = if fractional { DType::F64 } else { dtype };
-    let product = graph.cast(product, working)?;
-    let mut result = scaled(graph, product, alpha.into())?;
-    if let Some(addend) = call.optional(2).filter(|_| beta != 0.0) {
-        let output = graph.ty(result);
-        let fits = broadcast_dims(&output.dims, &addend.dims).is_ok_and(|dims| dims == output.dims);
-        ensure!(fits, "C, which is {addend}, does not broadcast to the product {output}");
-        let addend = graph.cast(Term(2), working)?;
-        let addend = scaled(graph, addend, beta.into())?;
-        result = graph.apply("Add", &[result, addend])?;
-    }
-    graph.cast(result, dtype)
-}
-
-/// Swaps the last two axes. A vector stays as it is.
-pub(super) fn transposed_if(graph: &mut Expansion, term: Term, wanted: bool) -> Result<Term> {
-    let rank = graph.ty(term).rank();
-    if !wanted || rank < 2 {
-        return Ok(term);
-    }
-    let order: Dims = (0..rank - 2).chain([rank - 1, rank - 2]).collect();
-    graph.transpose(term, &order)
-}
-
-pub fn grouped_mat_mul(call: &Call<'_>) -> Result<Kernel> {
-    let (input, weights, choices) = (call.input(0)?, call.input(1)?, call.input(2)?);
+/// Multiplies each row of `x` by the matrices of `weights` that the same row of `choices` selects.
+pub fn grouped_matmul(
+    b: &mut Builder,
+    x: Value,
+    weights: Value,
+    choices: Value,
+    bias: Option<Value>,
+    transposed: bool,
+) -> Result<Value> {
+    let inputs = [Some(x), Some(weights), Some(choices), bias];
+    let dtype = b.shared_dtype([Some(x), Some(weights), bias])?;
+    let [input, weights, choices] = [x, weights, choices].map(|value| b.ty(value));
     let ([rows, depth], [_, selections]) = (dims_of(input, "the input")?, dims_of(choices, "the group indices")?);
-    let transposed = call.attributes.flag_or("transB", false)?;
     let [groups, down, across] = dims_of(weights, "the weights")?;
     let (inner, columns) = if transposed { (across, down) } else { (down, across) };
     ensure!(inner == depth, "cannot multiply {input} by {weights}: the inner dims differ");
     ensure!(choices.dtype.is_integer(), "the group indices must be integers, but are {choices}");
-    expect_dims(call, 2, "the group indices", &[rows, selections])?;
-    expect_dims(call, 3, "the bias", &[groups, columns])?;
+    expect_dims(b, inputs[2], "the group indices", &[rows, selections])?;
+    expect_dims(b, bias, "the bias", &[groups, columns])?;
     let output = input.with_dims(&[rows, selections, columns]);
-    dispatch!(floats, call.shared_dtype([0, 1, 3])?, T => Ok(Kernel::new([output], move |io| {
+    let kernel = dispatch!(floats, dtype, T => Ok(Kernel::new([output], move |io| {
         let (input, weights, bias, workers) = (io.input::<T>(0), io.input::<T>(1), io.optional::<T>(3), io.workers);
-        let choices = io.view(2).to_i64s()?;
+        let choices = io.tensor(2).to_i64s()?;
         each_row(workers, io.output::<T>(0), columns, depth, &|index, sums| {
             let group = checked_index("group", choices[index], groups)?;
             let (left, right) = (&input[index / selections * depth..][..depth], &weights[group * depth * columns..]);
@@ -206,5 +208,6 @@ pub fn grouped_mat_mul(call: &Call<'_>) -> Result<Kernel> {
             }
             Ok(())
         })
-    })))
+    })))?;
+    b.add(Op::Other("grouped_matmul"), inputs, kernel)
 }

@@ -1,25 +1,39 @@
-//! Neural-network layers, in plain code for every type and rank: the twins that the tuned kernels are tested against.
+//! Neural-network layers: products, convolutions, pooling, attention and others.
 
-pub mod attention;
-pub mod bit_packing;
-pub mod conv;
-pub mod detection;
-pub mod determinant;
-pub mod einsum;
-pub mod fused;
-mod gate;
-pub mod linear_attention;
-pub mod matmul;
-pub mod pool;
-pub mod qlinear;
-pub mod quantized;
-pub mod recurrent;
-mod resampling;
-pub mod resize;
-pub mod sampling;
-pub mod signal;
-mod support;
-mod window;
+mod attention;
+mod bit_packing;
+mod conv;
+mod detection;
+mod determinant;
+mod dot_product_attention;
+mod einsum;
+mod linear_attention;
+mod matmul;
+mod pool;
+#[cfg(test)]
+mod product_tests;
+mod quantized;
+mod recurrent;
+mod resize;
+mod rnn_activation;
+mod sampling;
+mod signal;
+mod window_options;
 
-pub use resampling::{Interpolation, Resampling, Tap, Taps};
-pub use window::{Window, WindowAxis};
+pub use attention::*;
+pub use bit_packing::*;
+pub use conv::*;
+pub use detection::*;
+pub use determinant::*;
+pub use dot_product_attention::*;
+pub use einsum::*;
+pub use linear_attention::*;
+pub use matmul::*;
+pub use pool::*;
+pub use quantized::*;
+pub use recurrent::*;
+pub use resize::*;
+pub use rnn_activation::*;
+pub use sampling::*;
+pub use signal::*;
+pub use window_options::*;

@@ -1,17 +1,27 @@
 //! Pooling. Maxima and sums are separable, so a window is folded one axis at a time.
 
 use num_traits::Bounded;
+use tensor::{DType, Dims, Element, Result, TensorType, dispatch, ensure};
 
-use super::support::{
-    checked_index, checked_size, checked_sizes, each_row, expect_dims, expect_dtype, filled, product, zeros,
-};
-use super::window::{kernel_attribute, spatial_dims};
-use super::{Window, WindowAxis};
-use crate::arithmetic::number::{Number, Real};
-use crate::{Call, Io, Kernel};
-use tensor::dispatch;
-use tensor::ensure;
-use tensor::{DType, Dims, Element, Result, TensorType};
+use super::window_options::{WindowOptions, spatial_dims};
+use crate::elementwise::{in_float32, narrow, widen};
+use crate::engine::{Builder, Io, Kernel, Value};
+use crate::geometry::{Window, WindowAxis};
+use crate::number::{Number, Real};
+use crate::op::Op;
+use crate::reduction::{Reduction, reduce};
+use crate::simd::try_resample;
+use crate::util::{each_row, filled, product, zeros};
+use crate::validate::{checked_index, checked_size, checked_sizes, expect_dims, expect_dtype};
+
+/// How the position of a maximum is counted.
+#[derive(Clone, Copy, Debug)]
+pub struct PoolIndexing {
+    /// Counts from the start of the plane, instead of the start of the tensor.
+    pub per_plane: bool,
+    /// Counts within a plane with the first axis fastest.
+    pub column_major: bool,
+}
 
 /// Folds every window of one plane, visiting its elements in row-major order.
 fn fold_windows<T: Copy>(window: &Window, plane: &[T], start: T, fold: impl Fn(T, T) -> T) -> Result<Vec<T>> {
@@ -48,18 +58,15 @@ fn fold_axis<T: Copy>(axis: &WindowAxis, inner: usize, source: &[T], target: &mu
     }
 }
 
-/// The window that covers a whole plane.
-fn global_window(input: &TensorType) -> Result<Window> {
-    let area = product(spatial_dims(input)?);
-    ensure!(area > 0, "cannot pool the empty planes of {input}");
-    let axis = WindowAxis { input: area, output: 1, kernel: area, stride: 1, dilation: 1, pad_before: 0, pad_after: 0 };
-    Ok(Window { axes: [axis].into_iter().collect() })
+/// The spatial axes, which must not be empty.
+fn plane_axes(input: &TensorType) -> Result<Dims> {
+    ensure!(product(spatial_dims(input)?) > 0, "cannot pool the empty planes of {input}");
+    Ok((2..input.rank()).collect())
 }
 
-fn global_output(input: &TensorType) -> TensorType {
-    let mut output = input.clone();
-    output.dims[2..].fill(1);
-    output
+/// Reduces each plane to one element.
+pub fn global_pool(b: &mut Builder, x: Value, reduction: Reduction) -> Result<Value> {
+    reduce(b, x, reduction, &plane_axes(b.ty(x))?)
 }
 
 fn pooled(input: &TensorType, window: &Window) -> TensorType {
@@ -76,22 +83,29 @@ fn each_plane<T: Element>(io: &mut Io<'_>, window: &Window, pool: &PlanePool<'_,
     })
 }
 
-pub fn max_pool(call: &Call<'_>) -> Result<Kernel> {
-    let (input, window) = (call.input(0)?, Window::of_pool(call)?);
-    let output = pooled(input, &window);
-    if call.outputs < 2 {
-        return maxima(output, window);
-    }
-    let column_major = call.attributes.flag_or("storage_order", false)?;
-    let indexes = output.with_dtype(DType::I64);
-    dispatch!([F32 => f32, F64 => f64, I8 => i8, U8 => u8], input.dtype, T => {
-        Ok(Kernel::new([output, indexes], move |io| locate_maxima::<T>(io, &window, column_major)))
+pub fn max_pool(b: &mut Builder, x: Value, options: WindowOptions<'_>) -> Result<Value> {
+    in_float32(b, [x], |b, [x]| {
+        let window = options.pool_window(b.ty(x))?;
+        let (op, output) = (Op::MaxPool(Box::new(window.clone())), pooled(b.ty(x), &window));
+        b.add_tuned(op, [x], maxima(output, window)?, try_resample)
     })
 }
 
-pub fn global_max_pool(call: &Call<'_>) -> Result<Kernel> {
-    let window = global_window(call.input(0)?)?;
-    maxima(global_output(call.input(0)?), window)
+/// Gives the maxima and their positions in the input.
+pub fn max_pool_with_indices(
+    b: &mut Builder,
+    x: Value,
+    options: WindowOptions<'_>,
+    indexing: PoolIndexing,
+) -> Result<[Value; 2]> {
+    let (input, window) = (widen(b, x)?, options.pool_window(b.ty(x))?);
+    let output = pooled(b.ty(input), &window);
+    let indices = output.with_dtype(DType::I64);
+    let kernel = dispatch!([F32 => f32, F64 => f64, I8 => i8, U8 => u8], output.dtype, T => {
+        Ok(Kernel::new([output, indices], move |io| locate_maxima::<T>(io, &window, indexing)))
+    })?;
+    let outputs = b.add_many(Op::Other("max_pool_with_indices"), [input], kernel)?;
+    Ok([narrow(b, outputs[0], b.dtype(x))?, outputs[1]])
 }
 
 fn maxima(output: TensorType, window: Window) -> Result<Kernel> {
@@ -103,19 +117,20 @@ fn maxima(output: TensorType, window: Window) -> Result<Kernel> {
     })))
 }
 
-fn locate_maxima<T: Number + Bounded>(io: &mut Io<'_>, window: &Window, column_major: bool) -> Result<()> {
+fn locate_maxima<T: Number + Bounded>(io: &mut Io<'_>, window: &Window, indexing: PoolIndexing) -> Result<()> {
     let (input, input_area, area) = (io.input::<T>(0), window.input_area(), window.output_area());
     let mut planes: Vec<_> = io.output::<T>(0).chunks_mut(area).zip(io.output::<i64>(1).chunks_mut(area)).collect();
     each_row(io.workers, &mut planes, 1, product(&[area, window.taps()]), &|plane, outputs| {
         let first = plane * input_area;
+        let origin = if indexing.per_plane { 0 } else { first };
         let numbered: Vec<(T, i64)> = input[first..][..input_area].iter().copied().zip(0..).collect();
         let larger = |held: (T, i64), next: (T, i64)| if held.1 < 0 || next.0.outranks(held.0) { next } else { held };
-        let (values, indexes) = &mut outputs[0];
+        let (values, indices) = &mut outputs[0];
         let maxima = fold_windows(window, &numbered, (T::min_value(), -1), larger)?;
         for (position, (value, index)) in maxima.into_iter().enumerate() {
-            let stored = |index| first + if column_major { to_column_major(window, index) } else { index };
+            let stored = |index| origin + if indexing.column_major { to_column_major(window, index) } else { index };
             values[position] = value;
-            indexes[position] = usize::try_from(index).map_or(-1, |index| stored(index) as i64);
+            indices[position] = usize::try_from(index).map_or(-1, |index| stored(index) as i64);
         }
         Ok(())
     })
@@ -130,21 +145,13 @@ fn to_column_major(window: &Window, mut index: usize) -> usize {
     transposed
 }
 
-pub fn average_pool(call: &Call<'_>) -> Result<Kernel> {
-    let window = Window::of_pool(call)?;
-    means(pooled(call.input(0)?, &window), window, call.attributes.flag_or("count_include_pad", false)?)
-}
-
-pub fn global_average_pool(call: &Call<'_>) -> Result<Kernel> {
-    let input = call.input(0)?;
-    let window = global_window(input)?;
-    dispatch!(floats, input.dtype, T => Ok(Kernel::new([global_output(input)], move |io| {
-        // A whole plane is too long a sum for float32.
-        each_plane::<T>(io, &window, &|plane, mean| {
-            mean[0] = T::of_f64(plane.iter().map(|value| value.as_f64()).sum::<f64>() / plane.len() as f64);
-            Ok(())
-        })
-    })))
+/// With `count_padding`, the padding counts as zeros in each mean.
+pub fn average_pool(b: &mut Builder, x: Value, options: WindowOptions<'_>, count_padding: bool) -> Result<Value> {
+    in_float32(b, [x], |b, [x]| {
+        let window = options.pool_window(b.ty(x))?;
+        let op = Op::AveragePool { window: Box::new(window.clone()), count_padding };
+        b.add_tuned(op, [x], means(pooled(b.ty(x), &window), window, count_padding)?, try_resample)
+    })
 }
 
 fn means(output: TensorType, window: Window, count_padding: bool) -> Result<Kernel> {
@@ -158,7 +165,7 @@ fn means(output: TensorType, window: Window, count_padding: bool) -> Result<Kern
     })))
 }
 
-/// What each window's sum is divided by.
+/// The divisor of each window's sum.
 fn window_sizes<T: Real>(window: &Window, count_padding: bool) -> Result<Vec<T>> {
     let mut sizes = vec![T::one()];
     for axis in &window.axes {
@@ -173,18 +180,21 @@ fn window_sizes<T: Real>(window: &Window, count_padding: bool) -> Result<Vec<T>>
     Ok(sizes)
 }
 
-pub fn lp_pool(call: &Call<'_>) -> Result<Kernel> {
-    let window = Window::of_pool(call)?;
-    norms(call, pooled(call.input(0)?, &window), window)
+pub fn lp_pool(b: &mut Builder, x: Value, options: WindowOptions<'_>, order: i64) -> Result<Value> {
+    let window = options.pool_window(b.ty(x))?;
+    b.add(Op::Other("lp_pool"), [x], norms(pooled(b.ty(x), &window), window, order)?)
 }
 
-pub fn global_lp_pool(call: &Call<'_>) -> Result<Kernel> {
-    let window = global_window(call.input(0)?)?;
-    norms(call, global_output(call.input(0)?), window)
+pub fn global_lp_pool(b: &mut Builder, x: Value, order: i64) -> Result<Value> {
+    let mut output = b.ty(x).clone();
+    plane_axes(&output)?.iter().for_each(|&axis| output.dims[axis] = 1);
+    let area = product(&b.dims(x)[2..]);
+    let axis = WindowAxis { input: area, output: 1, kernel: area, stride: 1, dilation: 1, pad_before: 0, pad_after: 0 };
+    b.add(Op::Other("lp_pool"), [x], norms(output, Window { axes: [axis].into_iter().collect() }, order)?)
 }
 
-fn norms(call: &Call<'_>, output: TensorType, window: Window) -> Result<Kernel> {
-    let order = checked_size("p", call.attributes.int_or("p", 2)?, 1)? as i32;
+fn norms(output: TensorType, window: Window, order: i64) -> Result<Kernel> {
+    let order = checked_size("p", order, 1)? as i32;
     dispatch!(floats, output.dtype, T => Ok(Kernel::new([output], move |io| {
         each_plane::<T>(io, &window, &|plane, norms| {
             let powers: Vec<f64> = plane.iter().map(|value| value.as_f64().abs().powi(order)).collect();
@@ -196,22 +206,30 @@ fn norms(call: &Call<'_>, output: TensorType, window: Window) -> Result<Kernel> 
     })))
 }
 
-pub fn max_unpool(call: &Call<'_>) -> Result<Kernel> {
-    let (input, _) = (call.input(0)?, call.input(1)?);
-    expect_dtype(call, 1, "the indices", DType::I64)?;
-    expect_dims(call, 1, "the indices", &input.dims)?;
-    let image = spatial_dims(input)?;
-    let window = Window::spreading(call.attributes, image, &kernel_attribute(call.attributes, image.len())?)?;
-    let dims: Dims = match call.ints(2)? {
-        Some(asked) => checked_sizes("output_shape", &asked, input.rank(), 0)?.into(),
+/// Puts each value at its index, counted from the start of the result, and zero elsewhere. `dims` overrides the dims
+/// that follow from the window.
+pub fn max_unpool(
+    b: &mut Builder,
+    x: Value,
+    indices: Value,
+    options: WindowOptions<'_>,
+    dims: Option<&[i64]>,
+) -> Result<Value> {
+    let input = b.ty(x);
+    expect_dtype(b, indices, "the indices", DType::I64)?;
+    expect_dims(b, indices, "the indices", &input.dims)?;
+    let window = options.transposed_window(spatial_dims(input)?)?;
+    let dims: Dims = match dims {
+        Some(asked) => checked_sizes("output_shape", asked, input.rank(), 0)?.into(),
         None => window.output_dims(input.dims[0], input.dims[1]),
     };
-    dispatch!(floats, input.dtype, T => Ok(Kernel::new([input.with_dims(&dims)], |io| {
+    let kernel = dispatch!(floats, input.dtype, T => Ok(Kernel::new([input.with_dims(&dims)], |io| {
         let output = io.output::<T>(0);
         output.fill(0.0);
         for (&value, &index) in io.input::<T>(0).iter().zip(io.input::<i64>(1)) {
             output[checked_index("output element", index, output.len())?] = value;
         }
         Ok(())
-    })))
+    })))?;
+    b.add(Op::Other("max_unpool"), [x, indices], kernel)
 }

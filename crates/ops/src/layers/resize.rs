@@ -1,14 +1,17 @@
-//! Resize and Upsample, one axis at a time.
+//! Resizing, one axis at a time.
 
 use std::borrow::Cow;
 
-use super::support::{each_row, product, zeros};
-use super::{Interpolation, Resampling, Tap, Taps};
-use crate::arithmetic::number::Real;
-use crate::{Attributes, Call, Io, Kernel};
 use sys::pool::Workers;
-use tensor::dispatch;
-use tensor::{DType, Dims, Element, Result, Tensor};
+use tensor::{DType, Dims, Element, Error, Result, Tensor, dispatch, ensure};
+
+use crate::elementwise::in_float32;
+use crate::engine::{Builder, Io, Kernel, Value};
+use crate::geometry::{Interpolation, Resampling, ResizeOptions, ResizeTarget, Tap, Taps};
+use crate::number::Real;
+use crate::op::Op;
+use crate::simd::try_resample;
+use crate::util::{each_row, product, zeros};
 
 /// Keeps an integer result that rounding left just short of a whole number from being truncated to the one below.
 const TRUNCATION_SLACK: f64 = 1e-4;
@@ -50,45 +53,56 @@ impl<T: Real> Blend<T> for Weighted {
     }
 }
 
-pub fn check(attributes: &Attributes) -> Result<()> {
-    Resampling::of_attributes(attributes).map(drop)
-}
-
-pub fn resize(call: &Call<'_>) -> Result<Kernel> {
-    let (input, resampling) = (call.input(0)?, Resampling::of(call)?);
-    let output = input.with_dims(&resampling.output_dims());
-    if !resampling.crops() && output == *input {
-        return Ok(Kernel::view(output));
+/// Only cropping reads `region`: the starts and then the ends along `axes`, as fractions of each axis.
+pub fn resize(
+    b: &mut Builder,
+    x: Value,
+    axes: &[usize],
+    target: ResizeTarget<'_>,
+    region: Option<Value>,
+    options: ResizeOptions,
+) -> Result<Value> {
+    let resampling = Resampling::new(b.ty(x), axes, target, options)?;
+    let (dims, region) = (resampling.output_dims(), region.filter(|_| resampling.crops()));
+    if resampling.crops() {
+        let (region, count) = (b.ty(region.ok_or_else(|| Error::invalid("'roi' is missing"))?), 2 * axes.len());
+        ensure!(region.count() == count, "'roi' must have {count} values, but is {region}");
+    } else if *dims == *b.dims(x) {
+        return Ok(x);
     }
-    let run: fn(&mut Io<'_>, &Resampling) -> Result<()> = match (resampling.interpolation, input.dtype) {
-        (Interpolation::Nearest, dtype) => dispatch!(bits, dtype, T => Ok(run::<T, Copied> as _))?,
-        (_, DType::F32) => run::<f32, Weighted>,
-        (_, DType::F64) => run::<f64, Weighted>,
-        (_, dtype) => dispatch!(integers, dtype, T => Ok(run_on_integers::<T> as _))?,
-    };
-    Ok(Kernel::new([output], move |io| match resampling.crops() {
-        true => run(io, &resampling.cropped_to(io.view(1))?),
-        false => run(io, &resampling),
-    }))
+    in_float32(b, [x], |b, [x]| {
+        let run: fn(&mut Io<'_>, &Resampling) -> Result<()> = match (options.interpolation, b.dtype(x)) {
+            (Interpolation::Nearest, dtype) => dispatch!(bits, dtype, T => Ok(run::<T, Copied> as _))?,
+            (_, DType::F32) => run::<f32, Weighted>,
+            (_, DType::F64) => run::<f64, Weighted>,
+            (_, dtype) => dispatch!(integers, dtype, T => Ok(run_on_integers::<T> as _))?,
+        };
+        let op = Op::Resize(Box::new(resampling.clone()));
+        let kernel = Kernel::new([b.ty(x).with_dims(&dims)], move |io| match io.optional_tensor(1) {
+            Some(region) => run(io, &resampling.cropped_to(region)?),
+            None => run(io, &resampling),
+        });
+        b.add_tuned(op, [Some(x), region], kernel, try_resample)
+    })
 }
 
 fn run<T: Element, B: Blend<T>>(io: &mut Io<'_>, resampling: &Resampling) -> Result<()> {
-    let outside = Tensor::scalar(io.view(0).dtype(), resampling.extrapolation.into())?;
+    let outside = Tensor::scalar(io.tensor(0).dtype(), resampling.options.extrapolation.into())?;
     resample::<T, B>(io.workers, resampling, io.input(0), io.output(0), outside.data()[0])
 }
 
-/// As in ONNX Runtime, plain linear interpolation truncates, and the wider filters round.
+/// Plain linear interpolation truncates, and the wider filters round.
 fn run_on_integers<T: Element>(io: &mut Io<'_>, resampling: &Resampling) -> Result<()> {
     let output = io.output::<T>(0);
     let mut exact = zeros(&[output.len()])?;
     resample::<f64, Weighted>(
         io.workers,
         resampling,
-        &io.view(0).to_f64s()?,
+        &io.tensor(0).to_f64s()?,
         &mut exact,
-        resampling.extrapolation.into(),
+        resampling.options.extrapolation.into(),
     )?;
-    let truncates = resampling.interpolation == Interpolation::Linear && !resampling.antialias;
+    let truncates = resampling.options.interpolation == Interpolation::Linear && !resampling.options.antialias;
     let nudge = if truncates { TRUNCATION_SLACK } else { 0.5 };
     output.iter_mut().zip(exact).for_each(|(target, value)| *target = T::of_f64(value + nudge.copysign(value)));
     Ok(())

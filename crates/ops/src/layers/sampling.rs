@@ -1,39 +1,40 @@
-//! Reading an image at fractional positions: GridSample, AffineGrid and DeformConv.
+//! Operators that read an image at fractional positions.
 
 use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
+use tensor::{DType, Dims, Element, Result, TensorType, dispatch, ensure};
 
 use super::conv::{Groups, tiles};
 use super::matmul::Product;
-use super::resampling::cubic_weight;
-use super::support::{checked_sizes, computed_in, each_row, expect_dims, product, size_attribute, zeros};
-use super::window::spatial_dims;
-use super::{Interpolation, Window};
-use crate::arguments::choice;
-use crate::arithmetic::number::Real;
-use crate::{Attributes, Call, Io, Kernel};
-use tensor::dispatch;
-use tensor::ensure;
-use tensor::{DType, Dims, Element, Result};
+use super::window_options::{WindowOptions, spatial_dims};
+use crate::elementwise::cast;
+use crate::engine::{Builder, Io, Kernel, Value};
+use crate::geometry::{Interpolation, Window, cubic_weight};
+use crate::number::Real;
+use crate::op::Op;
+use crate::util::{each_row, product, zeros};
+use crate::validate::{checked_sizes, expect_dims};
 
 /// A sample has a number of corners that is exponential in the rank.
 const MAX_SPATIAL_RANK: usize = 5;
 /// Far enough to be outside any image, and near enough for integer arithmetic.
 const FARTHEST: f64 = 1e15;
 
+/// The values outside the image.
 #[derive(Clone, Copy)]
-enum Padding {
+pub enum GridPadding {
     Zeros,
     Border,
     Reflection,
 }
 
 #[derive(Clone, Copy)]
-struct Sampler {
-    interpolation: Interpolation,
-    padding: Padding,
-    align_corners: bool,
+pub struct GridSampler {
+    pub interpolation: Interpolation,
+    pub padding: GridPadding,
+    /// Puts -1 and 1 at the centres of the corner pixels, instead of at their outer edges.
+    pub align_corners: bool,
 }
 
 /// The weighted elements of a plane that make each of a list of samples. All channels share them.
@@ -53,30 +54,14 @@ impl Samples {
     }
 }
 
-impl Sampler {
-    fn of(attributes: &Attributes) -> Result<Self> {
-        let modes = [
-            ("linear", Interpolation::Linear),
-            ("bilinear", Interpolation::Linear),
-            ("nearest", Interpolation::Nearest),
-            ("cubic", Interpolation::Cubic),
-            ("bicubic", Interpolation::Cubic),
-        ];
-        let paddings = [("zeros", Padding::Zeros), ("border", Padding::Border), ("reflection", Padding::Reflection)];
-        Ok(Self {
-            interpolation: choice(attributes, "mode", &modes)?,
-            padding: choice(attributes, "padding_mode", &paddings)?,
-            align_corners: attributes.flag_or("align_corners", false)?,
-        })
-    }
-
+impl GridSampler {
     /// The element that stands at a position of the padded axis.
     fn inside(&self, position: i64, size: usize) -> Option<usize> {
         let last = size as i64 - 1;
         let index = match self.padding {
-            Padding::Zeros => position,
-            Padding::Border => position.min(last).max(0),
-            Padding::Reflection => {
+            GridPadding::Zeros => position,
+            GridPadding::Border => position.min(last).max(0),
+            GridPadding::Reflection => {
                 let repeated_edge = i64::from(!self.align_corners);
                 let period = (2 * (last + repeated_edge)).max(1);
                 let phase = position.rem_euclid(period);
@@ -126,30 +111,24 @@ impl Sampler {
     }
 }
 
-fn sampled_dims(call: &Call<'_>) -> Result<Dims> {
-    let image = spatial_dims(call.input(0)?)?;
+fn sampled_dims(input: &TensorType) -> Result<Dims> {
+    let image = spatial_dims(input)?;
     ensure!(image.len() <= MAX_SPATIAL_RANK, "the input has over {MAX_SPATIAL_RANK} spatial dims");
     Ok(image.into())
 }
 
-pub fn check_grid_sample(attributes: &Attributes) -> Result<()> {
-    Sampler::of(attributes).map(drop)
-}
-
-pub fn grid_sample(call: &Call<'_>) -> Result<Kernel> {
-    let (input, grid, sampler) = (call.input(0)?, call.input(1)?, Sampler::of(call.attributes)?);
+/// Reads the input at the points of a grid. A point's coordinates run from -1 to 1, and the last axis comes first.
+pub fn grid_sample(b: &mut Builder, x: Value, points: Value, sampler: GridSampler) -> Result<Value> {
+    let (input, grid, dtype) = (b.ty(x), b.ty(points), b.dtype(x));
     ensure!(grid.dtype.is_float(), "the grid must be floating-point, but is {grid}");
-    if input.dtype != grid.dtype || input.dtype.is_half() {
-        let wide = grid.dtype == DType::F64 || (input.dtype.size() >= 4 && input.dtype != DType::F32);
-        return computed_in(call, "GridSample", if wide { DType::F64 } else { DType::F32 }, 0..2, &[input.dtype]);
-    }
-    let image = sampled_dims(call)?;
+    let wide = grid.dtype == DType::F64 || (dtype.size() >= 4 && dtype != DType::F32);
+    let (working, image) = (if wide { DType::F64 } else { DType::F32 }, sampled_dims(input)?);
     let rank = image.len();
     let fits = grid.rank() == rank + 2 && grid.dims[0] == input.dims[0] && grid.dims[rank + 1] == rank;
     ensure!(fits, "the grid {grid} does not fit the input {input}");
     let (channels, input_area, area) = (input.dims[1], product(&image), product(&grid.dims[1..=rank]));
-    let output = input.with_dims(&[&input.dims[..2], &grid.dims[1..=rank]].concat());
-    dispatch!(floats, input.dtype, T => Ok(Kernel::new([output], move |io| {
+    let output = TensorType::new(working, &[&input.dims[..2], &grid.dims[1..=rank]].concat());
+    let kernel = dispatch!(floats, working, T => Ok(Kernel::new([output], move |io| {
         let (input, grid, workers) = (io.input::<T>(0), io.input::<T>(1), io.workers);
         each_row(workers, io.output::<T>(0), channels * area, 8, &|item, planes| {
             let mut samples = Samples::default();
@@ -162,23 +141,25 @@ pub fn grid_sample(call: &Call<'_>) -> Result<Kernel> {
                 Ok(())
             })
         })
-    })))
+    })))?;
+    let inputs = [cast(b, x, working)?, cast(b, points, working)?];
+    let samples = b.add(Op::Other("grid_sample"), inputs, kernel)?;
+    cast(b, samples, dtype)
 }
 
-pub fn affine_grid(call: &Call<'_>) -> Result<Kernel> {
-    let (theta, size) = (call.input(0)?, call.value(1)?.view().to_i64s()?);
+/// The grid for [`grid_sample`] that applies the matrices `theta` to a batch of images of dims `size`.
+pub fn affine_grid(b: &mut Builder, theta: Value, size: &[i64], align_corners: bool) -> Result<Value> {
     ensure!(matches!(size.len(), 4 | 5), "'size' must have 4 or 5 values, not {size:?}");
-    let size = checked_sizes("size", &size, size.len(), 0)?;
+    let size = checked_sizes("size", size, size.len(), 0)?;
     let (image, rank) = (Dims::from(&size[2..]), size.len() - 2);
-    expect_dims(call, 0, "theta", &[size[0], rank, rank + 1])?;
-    let align_corners = call.attributes.flag_or("align_corners", false)?;
+    expect_dims(b, theta, "theta", &[size[0], rank, rank + 1])?;
     let normalize = move |index: usize, size: usize| {
         let extent = if align_corners { size - 1 } else { size };
         (2.0 * index as f64 + 1.0 - size as f64) / extent.max(1) as f64
     };
-    let output = theta.with_dims(&[&size[..1], &image, &[rank]].concat());
-    dispatch!(floats, theta.dtype, T => Ok(Kernel::new([output], move |io| {
-        let (matrices, width) = (io.view(0).to_f64s()?, image[rank - 1]);
+    let output = b.ty(theta).with_dims(&[&size[..1], &image, &[rank]].concat());
+    let kernel = dispatch!(floats, b.dtype(theta), T => Ok(Kernel::new([output], move |io| {
+        let (matrices, width) = (io.tensor(0).to_f64s()?, image[rank - 1]);
         each_row(io.workers, io.output::<T>(0), width * rank, 4, &|mut line, points| {
             let mut outer = [0.0; 2];
             for (coordinate, &size) in outer.iter_mut().zip(image[..rank - 1].iter().rev()) {
@@ -192,7 +173,8 @@ pub fn affine_grid(call: &Call<'_>) -> Result<Kernel> {
             }
             Ok(())
         })
-    })))
+    })))?;
+    b.add(Op::Other("affine_grid"), [theta], kernel)
 }
 
 struct DeformConv {
@@ -202,18 +184,29 @@ struct DeformConv {
     offset_groups: usize,
 }
 
-pub fn deform_conv(call: &Call<'_>) -> Result<Kernel> {
-    let (input, window, groups) = (call.input(0)?, Window::of_conv(call)?, Groups::of_conv(call)?);
-    let (image, offset_groups) = (sampled_dims(call)?, size_attribute(call.attributes, "offset_group", 1)?);
+/// A convolution whose taps are moved by `offsets`, and weighted by `mask`, at each output position.
+pub fn deform_conv(
+    b: &mut Builder,
+    [x, weights, offsets]: [Value; 3],
+    bias: Option<Value>,
+    mask: Option<Value>,
+    window: WindowOptions<'_>,
+    groups: usize,
+    offset_groups: usize,
+) -> Result<Value> {
+    let (input, inputs) = (b.ty(x), [Some(x), Some(weights), Some(offsets), bias, mask]);
+    let window = window.conv_window(input, b.ty(weights), false)?;
+    let (groups, image) = (Groups::new(input, b.ty(weights), groups, false)?, sampled_dims(input)?);
     let (batch, points) = (input.dims[0], product(&[offset_groups, window.taps()]));
     ensure!(input.dims[1].is_multiple_of(offset_groups), "{input} cannot be split into {offset_groups} offset groups");
-    call.input(2)?;
-    expect_dims(call, 2, "the offsets", &window.output_dims(batch, product(&[points, image.len()])))?;
-    expect_dims(call, 3, "the bias", &[groups.all_outputs()])?;
-    expect_dims(call, 4, "the mask", &window.output_dims(batch, points))?;
+    expect_dims(b, offsets, "the offsets", &window.output_dims(batch, product(&[points, image.len()])))?;
+    expect_dims(b, bias, "the bias", &[groups.all_outputs()])?;
+    expect_dims(b, mask, "the mask", &window.output_dims(batch, points))?;
     let output = input.with_dims(&window.output_dims(batch, groups.all_outputs()));
     let layer = DeformConv { window, image, groups, offset_groups };
-    dispatch!(floats, call.shared_dtype(0..5)?, T => Ok(Kernel::new([output], move |io| layer.run::<T>(io))))
+    let kernel =
+        dispatch!(floats, b.shared_dtype(inputs)?, T => Ok(Kernel::new([output], move |io| layer.run::<T>(io))))?;
+    b.add(Op::Other("deform_conv"), inputs, kernel)
 }
 
 impl DeformConv {
@@ -251,7 +244,8 @@ impl DeformConv {
 
     /// Where one tap reads at some output positions. `point` counts taps through the offset groups and the batch.
     fn samples<T: Real>(&self, point: usize, positions: Range<usize>, offsets: &[T], mask: Option<&[T]>) -> Samples {
-        let sampler = Sampler { interpolation: Interpolation::Linear, padding: Padding::Zeros, align_corners: false };
+        let sampler =
+            GridSampler { interpolation: Interpolation::Linear, padding: GridPadding::Zeros, align_corners: false };
         let (area, rank, mut samples) = (self.window.output_area(), self.image.len(), Samples::default());
         for position in positions {
             let (mut coordinates, mut output, mut tap) = ([0.0; MAX_SPATIAL_RANK], position, point);
@@ -265,5 +259,26 @@ impl DeformConv {
             sampler.push(&mut samples, &self.image, weight, &|axis| coordinates[axis]);
         }
         samples
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tensor::Tensor;
+
+    use super::*;
+    use crate::testing::run;
+
+    #[test]
+    fn an_identity_grid_enlarges_an_integer_image() {
+        let inputs =
+            [Tensor::new(&[1, 1, 1, 2], vec![0u8, 10]), Tensor::new(&[1, 2, 3], vec![1f32, 0.0, 0.0, 0.0, 1.0, 0.0])];
+        let result = run(inputs, |b, [x, theta]| {
+            let grid = affine_grid(b, theta, &[1, 1, 1, 3], true)?;
+            let sampler =
+                GridSampler { interpolation: Interpolation::Linear, padding: GridPadding::Zeros, align_corners: true };
+            grid_sample(b, x, grid, sampler)
+        });
+        assert_eq!(result.unwrap().data::<u8>(), [0, 5, 10]);
     }
 }

@@ -5,23 +5,18 @@ use std::sync::Arc;
 
 use rustfft::num_complex::Complex64;
 use rustfft::{Fft, FftDirection, FftPlannerScalar};
+use tensor::{DType, Element, Result, TensorMut, TensorType, dispatch, ensure};
 
-use super::support::{checked_size, each_row, expect_dims, filled, product, zeros};
-use crate::arguments::dims_of;
-use crate::{Call, Io, Kernel};
-use tensor::dispatch;
-use tensor::ensure;
-use tensor::{DType, Element, Result, TensorType, ViewMut};
+use crate::engine::{Builder, Io, Kernel, Value};
+use crate::movement::add_generator;
+use crate::op::Op;
+use crate::util::{each_row, filled, product, zeros};
+use crate::validate::{dims_of, expect_dims};
 
-/// The planner's tables cannot be allocated fallibly, so their size is bounded.
+/// The FFT planner's tables cannot be allocated fallibly, so their size is bounded.
 const MAX_TRANSFORM: usize = 1 << 26;
 
-/// A scalar input that decides a shape.
-fn size_input(call: &Call<'_>, index: usize, name: &str, least: usize) -> Result<usize> {
-    checked_size(name, call.value(index)?.view().scalar_i64()?, least)
-}
-
-fn store(values: &[f64], output: ViewMut<'_>) -> Result<()> {
+fn store(values: &[f64], output: TensorMut<'_>) -> Result<()> {
     dispatch!(all, output.ty.dtype, T => {
         output.into_data::<T>().iter_mut().zip(values).for_each(|(target, &value)| *target = T::of_f64(value));
         Ok(())
@@ -56,7 +51,7 @@ impl Transforms {
     fn run(&self, io: &mut Io<'_>, window: Option<&[f64]>, start: &(dyn Fn(usize) -> usize + Sync)) -> Result<()> {
         let direction = if self.inverse { FftDirection::Inverse } else { FftDirection::Forward };
         let fft: Arc<dyn Fft<f64>> = FftPlannerScalar::new().plan_fft(self.length, direction);
-        let (input, output) = (io.view(0).to_f64s()?, io.view_mut(0));
+        let (input, output) = (io.tensor(0).to_f64s()?, io.tensor_mut(0));
         let (output_parts, scale) = (2 - usize::from(self.mirrored), if self.inverse { self.length } else { 1 } as f64);
         let mut results = zeros::<f64>(&[output.ty.count()])?;
         each_row(io.workers, &mut results, self.bins * self.interleaved * output_parts, 32, &|block, results| {
@@ -86,21 +81,21 @@ impl Transforms {
     }
 }
 
-pub fn dft(call: &Call<'_>) -> Result<Kernel> {
-    let input = call.input(0)?;
-    let axis = input.axis(match call.optional(2) {
-        Some(_) => call.value(2)?.view().scalar_i64()?,
-        None => call.attributes.int_or("axis", if call.opset < 20 { 1 } else { -2 })?,
-    })?;
+/// The last axis holds a real number, or the two parts of a complex one. The signal is cut or padded to `length`.
+/// A `onesided` spectrum is the first half of a real signal's.
+pub fn dft(
+    b: &mut Builder,
+    x: Value,
+    axis: usize,
+    length: Option<usize>,
+    inverse: bool,
+    onesided: bool,
+) -> Result<Value> {
+    let input = b.ty(x);
     let last = input.rank() - 1;
     ensure!(axis < last, "the last axis of {input} holds the parts of a number, and cannot be transformed");
-    let (inverse, onesided) = (call.attributes.flag_or("inverse", false)?, call.attributes.flag_or("onesided", false)?);
     let (samples, parts, mirrored) = (input.dims[axis], input.dims[last], inverse && onesided);
-    let length = match call.optional(1) {
-        Some(_) => size_input(call, 1, "dft_length", 1)?,
-        None if mirrored => 2 * samples.saturating_sub(1),
-        None => samples,
-    };
+    let length = length.unwrap_or(if mirrored { 2 * samples.saturating_sub(1) } else { samples });
     let bins = if onesided && !inverse { length / 2 + 1 } else { length };
     let interleaved = product(&input.dims[axis + 1..last]);
     let transforms = Transforms { length, inverse, mirrored, samples, parts, interleaved, bins };
@@ -108,74 +103,68 @@ pub fn dft(call: &Call<'_>) -> Result<Kernel> {
     ensure!(!onesided || parts == 1 + usize::from(inverse), "a one-sided transform leads from or to a real signal");
     let mut output = input.clone();
     (output.dims[axis], output.dims[last]) = (bins, if mirrored { 1 } else { 2 });
-    Ok(Kernel::new([output], move |io| transforms.run(io, None, &|block| block * samples * interleaved)))
+    let kernel = Kernel::new([output], move |io| transforms.run(io, None, &|block| block * samples * interleaved));
+    b.add(Op::Other("dft"), [x], kernel)
 }
 
-pub fn stft(call: &Call<'_>) -> Result<Kernel> {
-    let input = call.input(0)?;
-    // PyTorch exports a real signal without its last axis.
+/// Transforms frames that start `step` samples apart. Their default length is that of the window, or else of the signal.
+pub fn stft(
+    b: &mut Builder,
+    x: Value,
+    window: Option<Value>,
+    step: usize,
+    length: Option<usize>,
+    onesided: bool,
+) -> Result<Value> {
+    let input = b.ty(x);
+    // A real signal may come without its last axis.
     let [batch, samples, parts] = match input.dims[..] {
         [batch, samples] => [batch, samples, 1],
         _ => dims_of(input, "the signal")?,
     };
-    let step = size_input(call, 1, "frame_step", 1)?;
-    let length = match call.optional(3) {
-        Some(_) => size_input(call, 3, "frame_length", 1)?,
-        None => call.optional(2).map_or(samples, TensorType::count),
-    };
-    expect_dims(call, 2, "the window", &[length])?;
+    let length = length.unwrap_or(window.map_or(samples, |window| b.ty(window).count()));
+    expect_dims(b, window, "the window", &[length])?;
+    ensure!(step > 0, "the step between frames is 0");
     ensure!(length <= samples, "a frame of {length} samples is longer than the signal {input}");
-    let bins = if call.attributes.flag_or("onesided", true)? { length / 2 + 1 } else { length };
+    let bins = if onesided { length / 2 + 1 } else { length };
     let transforms =
         Transforms { length, inverse: false, mirrored: false, samples: length, parts, interleaved: 1, bins };
     transforms.check(input)?;
     let frames = (samples - length) / step + 1;
-    Ok(Kernel::new([input.with_dims(&[batch, frames, bins, 2])], move |io| {
-        let window = io.optional_view(2).map(|window| window.to_f64s()).transpose()?;
+    let kernel = Kernel::new([input.with_dims(&[batch, frames, bins, 2])], move |io| {
+        let window = io.optional_tensor(1).map(|window| window.to_f64s()).transpose()?;
         transforms.run(io, window.as_deref(), &|frame| frame / frames * samples + frame % frames * step)
-    }))
+    });
+    b.add(Op::Other("stft"), [Some(x), window], kernel)
 }
 
-fn output_type(call: &Call<'_>, dims: &[usize]) -> Result<TensorType> {
-    let dtype = DType::from_onnx(call.attributes.int_or("output_datatype", 1)?)?;
-    ensure!(dtype != DType::Bool, "'output_datatype' cannot be bool");
-    Ok(TensorType::new(dtype, dims))
-}
-
-/// The window that is a sum of cosines of 0, 1 and 2 periods with these weights.
-fn cosine_window(call: &Call<'_>, weights: [f64; 3]) -> Result<Kernel> {
-    let size = size_input(call, 0, "size", 0)?;
-    let period = size as f64 - if call.attributes.flag_or("periodic", true)? { 0.0 } else { 1.0 };
-    Ok(Kernel::new([output_type(call, &[size])?], move |io| {
+/// The sum of cosines of 0, 1 and 2 periods with these weights, as in the Hann, Hamming and Blackman windows.
+pub fn cosine_window(b: &mut Builder, dtype: DType, size: usize, periodic: bool, weights: [f64; 3]) -> Result<Value> {
+    let period = size as f64 - if periodic { 0.0 } else { 1.0 };
+    let kernel = Kernel::new([TensorType::new(dtype, &[size])], move |io| {
         let mut window = zeros::<f64>(&[size])?;
         for (index, value) in window.iter_mut().enumerate() {
             let angle = TAU * index as f64 / period;
             *value = weights[0] + weights[1] * angle.cos() + weights[2] * (2.0 * angle).cos();
         }
-        store(&window, io.view_mut(0))
-    }))
+        store(&window, io.tensor_mut(0))
+    });
+    add_generator(b, "cosine_window", kernel)
 }
 
-pub fn hann_window(call: &Call<'_>) -> Result<Kernel> {
-    cosine_window(call, [0.5, -0.5, 0.0])
-}
-
-pub fn hamming_window(call: &Call<'_>) -> Result<Kernel> {
-    let (alpha, beta) = if call.opset < 29 { (25.0 / 46.0, 21.0 / 46.0) } else { (0.54, 0.46) };
-    let weight = |name: &str, default: f64| call.attributes.float(name).map(|value| value.map_or(default, f64::from));
-    cosine_window(call, [weight("alpha", alpha)?, -weight("beta", beta)?, 0.0])
-}
-
-pub fn blackman_window(call: &Call<'_>) -> Result<Kernel> {
-    cosine_window(call, [0.42, -0.5, 0.08])
-}
-
-pub fn mel_weight_matrix(call: &Call<'_>) -> Result<Kernel> {
-    let (bands, length) = (size_input(call, 0, "num_mel_bins", 0)?, size_input(call, 1, "dft_length", 0)?);
+/// Triangular filters that map the one-sided spectrum of `length` samples to mel bands. `frequencies` are the sample
+/// rate, the lowest edge and the highest edge, in hertz.
+pub fn mel_filter_bank(
+    b: &mut Builder,
+    dtype: DType,
+    bands: usize,
+    length: usize,
+    frequencies: [Value; 3],
+) -> Result<Value> {
     let bins = length / 2 + 1;
-    (2..5).try_for_each(|index| call.input(index).map(drop))?;
-    Ok(Kernel::new([output_type(call, &[bins, bands])?], move |io| {
-        let (rate, lowest, highest) = (io.view(2).scalar_f64()?, io.view(3).scalar_f64()?, io.view(4).scalar_f64()?);
+    let kernel = Kernel::new([TensorType::new(dtype, &[bins, bands])], move |io| {
+        let (rate, lowest, highest) =
+            (io.tensor(0).scalar_f64()?, io.tensor(1).scalar_f64()?, io.tensor(2).scalar_f64()?);
         let bin_of = |hertz: f64| ((length + 1) as f64 * hertz / rate).floor();
         let in_range =
             lowest <= highest && [lowest, highest].iter().all(|&edge| (0.0..bins as f64).contains(&bin_of(edge)));
@@ -192,6 +181,21 @@ pub fn mel_weight_matrix(call: &Call<'_>) -> Result<Kernel> {
             (peak..end).for_each(|bin| weights[bin * bands + band] = (end - bin) as f64 / (end - peak) as f64);
             weights[peak * bands + band] = 1.0;
         }
-        store(&weights, io.view_mut(0))
-    }))
+        store(&weights, io.tensor_mut(0))
+    });
+    b.add(Op::Other("mel_filter_bank"), frequencies, kernel)
+}
+
+#[cfg(test)]
+mod tests {
+    use tensor::Tensor;
+
+    use super::*;
+    use crate::testing::run;
+
+    #[test]
+    fn a_one_sided_transform_gives_half_the_spectrum() {
+        let result = run([Tensor::new(&[4, 1], vec![1f32, 2.0, 3.0, 4.0])], |b, [x]| dft(b, x, 0, None, false, true));
+        assert_eq!(result.unwrap().data::<f32>(), [10.0, 0.0, -2.0, 2.0, -2.0, 0.0]);
+    }
 }

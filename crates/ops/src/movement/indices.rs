@@ -1,8 +1,8 @@
-//! Turns the index tensors of the Gather and Scatter families into checked offsets, before any element moves.
+//! Turns the index tensors of gathers and scatters into checked offsets, before any element moves.
 
-use crate::{Io, Kernel};
-use tensor::ensure;
-use tensor::{DType, Dims, Element, Error, Result, TensorType, dense_strides};
+use tensor::{DType, Dims, Element, Error, Result, TensorType, dense_strides, ensure};
+
+use crate::engine::{Io, Kernel};
 
 /// How the indices, always input 1, address runs of elements in the data.
 pub struct Addressing {
@@ -29,7 +29,7 @@ pub fn check_index_type(indices: &TensorType) -> Result<()> {
 
 /// Resolves an index that counts from the end when negative.
 #[inline]
-pub fn position(index: i64, size: usize, axis: usize) -> Result<usize> {
+pub fn resolve_index(index: i64, size: usize, axis: usize) -> Result<usize> {
     let position = (if index < 0 { index + size as i64 } else { index }) as usize;
     if position < size { Ok(position) } else { Err(out_of_range(index, size, axis)) }
 }
@@ -47,9 +47,8 @@ impl Addressing {
         Ok(Self { scheme: Scheme::Slices { axis, size }, count: indices.count(), run })
     }
 
-    pub fn elements(data: &TensorType, indices: &TensorType, axis: i64) -> Result<Self> {
+    pub fn elements(data: &TensorType, indices: &TensorType, axis: usize) -> Result<Self> {
         check_index_type(indices)?;
-        let axis = data.axis(axis)?;
         let inside = |other: usize| other == axis || indices.dims[other] <= data.dims[other];
         let fits = indices.rank() == data.rank() && (0..data.rank()).all(inside);
         ensure!(fits, "indices {indices} do not fit data {data} along the axes other than {axis}");
@@ -62,12 +61,11 @@ impl Addressing {
     }
 
     /// Also gives the type of all the addressed slices together.
-    pub fn tuples(data: &TensorType, indices: &TensorType, batch_dims: i64) -> Result<(Self, TensorType)> {
+    pub fn tuples(data: &TensorType, indices: &TensorType, first_axis: usize) -> Result<(Self, TensorType)> {
         check_index_type(indices)?;
         let (&tuple_len, places) = indices.dims.split_last().ok_or_else(|| Error::invalid("indices is a scalar"))?;
-        let first_axis = usize::try_from(batch_dims).unwrap_or(usize::MAX);
         let shared = first_axis <= places.len() && data.dims.starts_with(&places[..first_axis]);
-        ensure!(shared, "data {data} and indices {indices} do not share {batch_dims} batch dims");
+        ensure!(shared, "data {data} and indices {indices} do not share {first_axis} batch dims");
         ensure!(first_axis + tuple_len <= data.rank(), "indices {indices} address more axes than data {data} has");
         let (sizes, slice) = data.dims[first_axis..].split_at(tuple_len);
         let scheme =
@@ -83,14 +81,25 @@ impl Addressing {
         work: impl Fn(&mut Io<'_>, &[u64]) -> Result<()> + Send + Sync + 'static,
     ) -> Kernel {
         let scratch_bytes = self.count * size_of::<u64>();
-        Kernel::new([output], move |io| work_with_offsets(&self, io, &work)).with_scratch(scratch_bytes)
+        Kernel::new([output], move |io| self.offsets(io).and_then(|offsets| work(io, offsets)))
+            .with_scratch(scratch_bytes)
+    }
+
+    fn offsets<'a>(&self, io: &mut Io<'a>) -> Result<&'a [u64]> {
+        let (indices, offsets) = (io.tensor(1), io.scratch::<u64>(self.count));
+        match indices.dtype() {
+            _ if offsets.is_empty() => {}
+            DType::I32 => self.resolve(indices.data::<i32>(), offsets)?,
+            _ => self.resolve(indices.data::<i64>(), offsets)?,
+        }
+        Ok(offsets)
     }
 
     fn resolve<I: Element>(&self, indices: &[I], offsets: &mut [u64]) -> Result<()> {
         match &self.scheme {
             Scheme::Slices { axis, size } => {
                 for (offset, index) in offsets.iter_mut().zip(indices) {
-                    *offset = (position(index.as_i64(), *size, *axis)? * self.run) as u64;
+                    *offset = (resolve_index(index.as_i64(), *size, *axis)? * self.run) as u64;
                 }
             }
             Scheme::Elements { axis, size, dims, strides } => {
@@ -101,7 +110,8 @@ impl Addressing {
                     let start: usize =
                         (0..last).filter(|other| other != axis).map(|other| row[other] * strides[other]).sum();
                     for (column, (offset, index)) in offsets.iter_mut().zip(indices).enumerate() {
-                        *offset = (start + column * own_step + position(index.as_i64(), *size, *axis)? * stride) as u64;
+                        *offset =
+                            (start + column * own_step + resolve_index(index.as_i64(), *size, *axis)? * stride) as u64;
                     }
                     advance(&mut row, dims);
                 }
@@ -112,7 +122,7 @@ impl Addressing {
                     for offset in offsets {
                         let mut slice = batch;
                         for ((axis, &size), index) in sizes.iter().enumerate().zip(&mut indices) {
-                            slice = slice * size + position(index.as_i64(), size, first_axis + axis)?;
+                            slice = slice * size + resolve_index(index.as_i64(), size, first_axis + axis)?;
                         }
                         *offset = (slice * self.run) as u64;
                     }
@@ -121,18 +131,6 @@ impl Addressing {
         }
         Ok(())
     }
-}
-
-type Work<'a> = &'a dyn Fn(&mut Io<'_>, &[u64]) -> Result<()>;
-
-fn work_with_offsets(addressing: &Addressing, io: &mut Io<'_>, work: Work<'_>) -> Result<()> {
-    let (indices, offsets) = (io.view(1), io.scratch::<u64>(addressing.count));
-    match indices.dtype() {
-        _ if offsets.is_empty() => {}
-        DType::I32 => addressing.resolve(indices.data::<i32>(), offsets)?,
-        _ => addressing.resolve(indices.data::<i64>(), offsets)?,
-    }
-    work(io, offsets)
 }
 
 /// Steps coordinates to the next position in row-major order.

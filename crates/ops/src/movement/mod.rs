@@ -1,13 +1,23 @@
-//! Operators that make, reshape, move or select elements, without computing on them.
+//! Operators that make, reshape, move or select elements, without computing on them. They take every element type.
 
-pub mod gather;
-pub mod generate;
+mod concat;
+mod gather;
+mod generate;
 mod indices;
-pub mod join;
-pub mod pad;
-pub mod rank;
-pub mod rearrange;
-pub mod reshape;
-pub mod scatter;
-pub mod select;
-pub mod sequence;
+mod pad;
+mod scatter;
+mod select;
+mod sort;
+#[cfg(test)]
+mod tests;
+mod views;
+
+pub use concat::*;
+pub use gather::*;
+pub use generate::*;
+pub use indices::resolve_index;
+pub use pad::*;
+pub use scatter::*;
+pub use select::*;
+pub use sort::*;
+pub use views::*;

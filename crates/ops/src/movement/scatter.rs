@@ -1,14 +1,14 @@
-//! ScatterElements, ScatterND and TensorScatter. All update their first input in place where the planner allows.
+//! Operators that write elements by index. They update their first input in place where nothing else needs it.
+
+use tensor::{DType, Element, Error, Result, dispatch, ensure};
 
 use super::indices::{Addressing, check_index_type};
-use crate::arguments::choice;
-use crate::{Attributes, Call, Kernel, Overlap};
-use tensor::dispatch;
-use tensor::ensure;
-use tensor::{DType, Element, Error, Result};
+use crate::engine::{Builder, Kernel, Value};
+use crate::op::Op;
 
+/// How an update is combined with the element that it addresses.
 #[derive(Clone, Copy, PartialEq)]
-enum Reduction {
+pub enum ScatterMode {
     Replace,
     Add,
     Multiply,
@@ -17,19 +17,7 @@ enum Reduction {
     Mean,
 }
 
-impl Reduction {
-    fn of(attributes: &Attributes) -> Result<Self> {
-        let reductions = [
-            ("none", Self::Replace),
-            ("add", Self::Add),
-            ("mul", Self::Multiply),
-            ("max", Self::Max),
-            ("min", Self::Min),
-            ("mean", Self::Mean),
-        ];
-        choice(attributes, "reduction", &reductions)
-    }
-
+impl ScatterMode {
     /// Floats go through float64, which rounds as their own arithmetic would; integers wrap.
     #[inline]
     fn apply<T: Element>(self, old: T, new: T) -> T {
@@ -46,44 +34,52 @@ impl Reduction {
     }
 }
 
-pub fn check_reduction(attributes: &Attributes) -> Result<()> {
-    Reduction::of(attributes).map(drop)
+/// Each index replaces the coordinate along `axis` of its update's position.
+pub fn scatter_elements(
+    b: &mut Builder,
+    x: Value,
+    indices: Value,
+    updates: Value,
+    axis: usize,
+    reduction: ScatterMode,
+) -> Result<Value> {
+    ensure!(
+        b.dims(indices) == b.dims(updates),
+        "indices {} and updates {} must have one shape",
+        b.ty(indices),
+        b.ty(updates)
+    );
+    scatter(b, [x, indices, updates], Addressing::elements(b.ty(x), b.ty(indices), axis)?, reduction)
 }
 
-pub fn scatter_elements(call: &Call<'_>) -> Result<Kernel> {
-    let (indices, updates) = (call.input(1)?, call.input(2)?);
-    ensure!(indices.dims == updates.dims, "indices {indices} and updates {updates} must have one shape");
-    scattering(call, Addressing::elements(call.input(0)?, indices, call.attributes.int_or("axis", 0)?)?)
+/// The last axis of `indices` holds coordinates, which address the leading axes.
+pub fn scatter_nd(b: &mut Builder, x: Value, indices: Value, updates: Value, reduction: ScatterMode) -> Result<Value> {
+    let ((addressing, slices), given) = (Addressing::tuples(b.ty(x), b.ty(indices), 0)?, b.ty(updates));
+    ensure!(slices.dims == given.dims, "indices {} call for updates of {slices}, not {given}", b.ty(indices));
+    scatter(b, [x, indices, updates], addressing, reduction)
 }
 
-pub fn scatter_nd(call: &Call<'_>) -> Result<Kernel> {
-    let (indices, updates) = (call.input(1)?, call.input(2)?);
-    let (addressing, slices) = Addressing::tuples(call.input(0)?, indices, 0)?;
-    ensure!(slices.dims == updates.dims, "indices {indices} call for updates of {slices}, not {updates}");
-    scattering(call, addressing)
-}
-
-fn scattering(call: &Call<'_>, addressing: Addressing) -> Result<Kernel> {
-    let (dtype, run) = (call.shared_dtype([0, 2])?, addressing.run);
-    let reduction = match (Reduction::of(call.attributes)?, dtype) {
-        (Reduction::Add, DType::Bool) => Reduction::Max,
-        (Reduction::Mean, DType::Bool) => return Err(Error::invalid("reduction 'mean' does not apply to bool")),
+fn scatter(b: &mut Builder, inputs: [Value; 3], addressing: Addressing, reduction: ScatterMode) -> Result<Value> {
+    let (dtype, run) = (b.shared_dtype([inputs[0], inputs[2]])?, addressing.run);
+    let reduction = match (reduction, dtype) {
+        (ScatterMode::Add, DType::Bool) => ScatterMode::Max,
+        (ScatterMode::Mean, DType::Bool) => return Err(Error::invalid("reduction 'mean' does not apply to bool")),
         (reduction, _) => reduction,
     };
-    let kernel = addressing.kernel(call.input(0)?.clone(), move |io, offsets| match reduction {
-        Reduction::Replace => dispatch!(bits, dtype, T => {
+    let kernel = addressing.kernel(b.ty(inputs[0]).clone(), move |io, offsets| match reduction {
+        ScatterMode::Replace => dispatch!(bits, dtype, T => {
             replace::<T>(io.output(0), offsets, run, io.input(2));
             Ok(())
         }),
         _ => dispatch!(all, dtype, T => {
             match reduction {
-                Reduction::Mean => average::<T>(io.output(0), offsets, run, io.input(2)),
+                ScatterMode::Mean => average::<T>(io.output(0), offsets, run, io.input(2)),
                 _ => combine::<T>(io.output(0), offsets, run, io.input(2), reduction),
             }
             Ok(())
         }),
     });
-    Ok(kernel.with_overlap(Overlap::Updates(0)))
+    b.add(Op::Other("scatter"), inputs, kernel.updating(0))
 }
 
 fn replace<T: Element>(data: &mut [T], offsets: &[u64], run: usize, updates: &[T]) {
@@ -95,7 +91,7 @@ fn replace<T: Element>(data: &mut [T], offsets: &[u64], run: usize, updates: &[T
     }
 }
 
-fn combine<T: Element>(data: &mut [T], offsets: &[u64], run: usize, updates: &[T], reduction: Reduction) {
+fn combine<T: Element>(data: &mut [T], offsets: &[u64], run: usize, updates: &[T], reduction: ScatterMode) {
     for (&offset, update) in offsets.iter().zip(updates.chunks_exact(run)) {
         for (old, &new) in data[offset as usize..][..run].iter_mut().zip(update) {
             *old = reduction.apply(*old, new);
@@ -126,26 +122,22 @@ fn by_offset(offsets: &[u64]) -> Vec<(u64, usize)> {
     numbered
 }
 
-fn is_circular(attributes: &Attributes) -> Result<bool> {
-    let mode = attributes.text_or("mode", "linear")?;
-    ensure!(matches!(mode, "linear" | "circular"), "mode '{mode}' is neither linear nor circular");
-    Ok(mode == "circular")
-}
-
-pub fn check_tensor_scatter(attributes: &Attributes) -> Result<()> {
-    is_circular(attributes).map(drop)
-}
-
-pub fn tensor_scatter(call: &Call<'_>) -> Result<Kernel> {
-    let (cache, update) = (call.input(0)?, call.input(1)?);
-    let (width, circular) = (call.shared_dtype([0, 1])?.size(), is_circular(call.attributes)?);
-    let axis = cache.axis(call.attributes.int_or("axis", -2)?)?;
+/// Writes new entries along the sequence axis of a cache, from each batch item's start on. A `circular` cache wraps around.
+pub fn update_cache(
+    b: &mut Builder,
+    x: Value,
+    entries: Value,
+    starts: Option<Value>,
+    axis: usize,
+    circular: bool,
+) -> Result<Value> {
+    let (cache, update, width) = (b.ty(x), b.ty(entries), b.shared_dtype([x, entries])?.size());
     ensure!(axis > 0, "the sequence axis cannot be the batch axis");
     let agrees = |other: usize| other == axis || update.dims[other] == cache.dims[other];
     let fits = update.rank() == cache.rank() && (0..cache.rank()).all(agrees) && update.dims[axis] <= cache.dims[axis];
     ensure!(fits, "update {update} does not fit cache {cache} along axis {axis}");
     let (batches, len) = (cache.dims[0], update.dims[axis]);
-    if let Some(starts) = call.optional(2) {
+    if let Some(starts) = starts.map(|starts| b.ty(starts)) {
         check_index_type(starts)?;
         ensure!(
             starts.dims[..] == [batches],
@@ -155,7 +147,7 @@ pub fn tensor_scatter(call: &Call<'_>) -> Result<Kernel> {
     let (outer, capacity, inner) = cache.around(axis);
     let entry = inner * width;
     let kernel = Kernel::new([cache.clone()], move |io| {
-        let start_of = |batch: usize| match io.optional_view(2) {
+        let start_of = |batch: usize| match io.optional_tensor(2) {
             None => 0,
             Some(starts) if starts.dtype() == DType::I32 => starts.data::<i32>()[batch].into(),
             Some(starts) => starts.data::<i64>()[batch],
@@ -166,8 +158,8 @@ pub fn tensor_scatter(call: &Call<'_>) -> Result<Kernel> {
         }
         let starts: smallvec::SmallVec<[usize; 32]> =
             (0..batches).map(|batch| start_of(batch) as usize % capacity).collect();
-        let updates = io.view(1).bytes;
-        for (index, sequence) in io.view_mut(0).bytes.chunks_mut(capacity * entry).enumerate() {
+        let updates = io.tensor(1).bytes;
+        for (index, sequence) in io.tensor_mut(0).bytes.chunks_mut(capacity * entry).enumerate() {
             let start = starts[index / (outer / batches)];
             let new = &updates[index * len * entry..][..len * entry];
             let (ahead, wrapped) = new.split_at(len.min(capacity - start) * entry);
@@ -176,5 +168,5 @@ pub fn tensor_scatter(call: &Call<'_>) -> Result<Kernel> {
         }
         Ok(())
     });
-    Ok(kernel.with_overlap(Overlap::Updates(0)))
+    b.add(Op::Other("update_cache"), [Some(x), Some(entries), starts], kernel.updating(0))
 }

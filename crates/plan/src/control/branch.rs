@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
-use super::{Closure, Lent, own_inputs, run_within, subgraph, types_at, with_weights_of, without_bound_captures};
+use super::{Call, Closure, ControlFlow, own_inputs, run_within, subgraph, types_at, with_weights_of};
 use crate::{Plan, Program, Settings};
 use graph::{Node, Subgraph};
-use ops::{Call, Io, Kernel};
+use ops::{Builder, Io, Kernel, Value};
 use tensor::ensure;
-use tensor::{DType, ErrorKind, Region, Result, View};
+use tensor::{Buffer, DType, ErrorKind, Frame, Result, TensorRef};
 
 /// Indexed by the condition.
 const ROLES: [&str; 2] = ["else_branch", "then_branch"];
@@ -25,13 +23,14 @@ pub fn check(node: &Node) -> Result<()> {
     Ok(())
 }
 
-fn choice(condition: View<'_>) -> usize {
+fn choice(condition: TensorRef<'_>) -> usize {
     usize::from(condition.bytes[0] != 0)
 }
 
 /// The branch that runs, if the condition is known.
-pub fn taken_branch<'a>(node: &'a Node, call: &Call<'_>) -> Result<Option<&'a Subgraph>> {
+pub fn taken_branch<'a>(b: &Builder, node: &'a Node, inputs: &[Option<Value>]) -> Result<Option<&'a Subgraph>> {
     check(node)?;
+    let call = Call { b, inputs };
     let condition = call.input(0)?;
     ensure!(
         condition.dtype == DType::Bool && condition.count() == 1,
@@ -56,22 +55,16 @@ impl Planned {
     }
 
     fn run(&self, io: &mut Io<'_>) -> Result<()> {
-        let (mut inputs, mut outputs) = (SmallVec::<[Region; 32]>::new(), SmallVec::<[Region; 32]>::new());
-        // SAFETY: the kernel's tensors and workspace outlive this run, which is their only user.
-        let work = unsafe {
-            inputs.extend(self.captured.iter().map(|&position| Region::of(io.view(position).bytes)));
-            outputs.extend(
-                (0..self.plan.layout.output_types.len()).map(|index| Region::writable(io.view_mut(index).bytes)),
-            );
-            Region::writable(io.scratch(self.plan.work_bytes()))
-        };
-        let outcome = self.plan.run(&inputs, &mut Lent { outputs: &outputs, work }, &run_within(io));
-        outcome.map_err(|error| error.within(&self.role))
+        let mut frame = Frame::default();
+        self.captured.iter().for_each(|&position| frame.push(Buffer::from(io.tensor(position).bytes)));
+        (0..self.plan.output_types.len()).for_each(|index| frame.push(Buffer::from(io.tensor_mut(index).bytes)));
+        frame.push(Buffer::from(io.remaining_scratch::<u8>()));
+        self.plan.run_steps(&mut frame, &run_within(io)).map(drop).map_err(|error| error.within(&self.role))
     }
 }
 
-pub fn prepare(node: &Node, call: &Call<'_>, settings: &Settings) -> Result<Kernel> {
-    if let Some(Subgraph { role, .. }) = taken_branch(node, call)? {
+pub(super) fn prepare(node: &Node, call: &Call<'_>, settings: &Settings) -> Result<Kernel> {
+    if let Some(Subgraph { role, .. }) = taken_branch(call.b, node, call.inputs)? {
         return match Planned::of(node, role, call, settings)? {
             Some(only) => Ok(choosing(vec![only])),
             None => planned_when_run(node, role, call, settings),
@@ -82,7 +75,7 @@ pub fn prepare(node: &Node, call: &Call<'_>, settings: &Settings) -> Result<Kern
         [Err(_), Err(error)] => Err(error),
         [Err(error), _] | [_, Err(error)] if error.kind != ErrorKind::Invalid => Err(error),
         // The condition decides the shapes, and a branch that does not suit them fails only when it is taken.
-        _ => Err(call.value(0).expect_err("a known condition was handled above")),
+        _ => Err(call.b.contents(call.value(0)?).expect_err("a known condition was handled above")),
     }
 }
 
@@ -90,18 +83,29 @@ pub fn prepare(node: &Node, call: &Call<'_>, settings: &Settings) -> Result<Kern
 fn choosing(branches: Vec<Planned>) -> Kernel {
     let plans: Vec<Arc<Plan>> = branches.iter().map(|branch| branch.plan.clone()).collect();
     let work_bytes = plans.iter().map(|plan| plan.work_bytes()).max().unwrap_or(0);
-    let outputs = plans[0].layout.output_types.clone();
-    let kernel = Kernel::new(outputs, move |io| branches[choice(io.view(0)) % branches.len()].run(io));
+    let outputs = plans[0].output_types.clone();
+    let kernel = Kernel::new(outputs, move |io| branches[choice(io.tensor(0)) % branches.len()].run(io));
     plans.iter().fold(kernel.with_scratch(work_bytes), |kernel, plan| with_weights_of(kernel, plan))
 }
 
 /// Runs the branch `role`, in which a shape depends on data.
-pub fn planned_when_run(node: &Node, role: &str, call: &Call<'_>, settings: &Settings) -> Result<Kernel> {
+fn planned_when_run(node: &Node, role: &str, call: &Call<'_>, settings: &Settings) -> Result<Kernel> {
     let Closure { graph, captured } = Closure::of(node, role, call)?;
     let (program, role) = (Program::nested(graph, settings), role.to_owned());
-    let kernel = Kernel::dynamic(move |io| {
-        let inputs: Vec<_> = captured.iter().map(|&position| io.view(position)).collect();
+    Ok(Kernel::dynamic(move |io| {
+        let inputs: Vec<_> = captured.iter().map(|&position| io.tensor(position)).collect();
         program.evaluate(&inputs, &run_within(io)).map_err(|error| error.within(&role))
-    });
-    Ok(without_bound_captures(kernel, node, call))
+    }))
+}
+
+/// Adds an If whose condition is known, but whose branch could not be inlined.
+pub fn add_deferred_branch(
+    b: &mut Builder,
+    node: &Node,
+    role: &str,
+    inputs: &[Option<Value>],
+    settings: &Settings,
+) -> Result<Vec<Value>> {
+    let kernel = planned_when_run(node, role, &Call { b, inputs }, settings)?;
+    ControlFlow(settings).add(b, node, inputs, kernel)
 }

@@ -2,12 +2,13 @@
 
 use super::repetition::{Repetition, Trips};
 use super::stacking::Stacking;
-use super::{Closure, own_inputs, subgraph};
+use super::{Call, Closure, own_inputs, subgraph};
 use crate::{Program, Settings};
+use graph::Attributes;
+use graph::frontend::LATEST_OPSET;
 use graph::sequences::{JOINED_AXES, LOOP_CONTROLS};
 use graph::{Graph, Node, Subgraph, Value, ValueId};
-use ops::registry::LATEST_OPSET;
-use ops::{Attributes, Call, Kernel};
+use ops::Kernel;
 use tensor::ensure;
 use tensor::{DType, Error, Result, Tensor, TensorType};
 
@@ -28,9 +29,9 @@ pub fn check_loop(node: &Node) -> Result<()> {
     Ok(())
 }
 
-pub fn prepare_loop(node: &Node, call: &Call<'_>, settings: &Settings) -> Result<Kernel> {
+pub(super) fn prepare_loop(node: &Node, call: &Call<'_>, settings: &Settings) -> Result<Kernel> {
     for (position, name, dtype) in [(0, "trip count", DType::I64), (1, "condition", DType::Bool)] {
-        if let Some(given) = call.optional(position).filter(|_| position < node.inputs.len()) {
+        if let Some(given) = call.input(position).ok().filter(|_| position < node.inputs.len()) {
             ensure!(given.dtype == dtype && given.count() == 1, "the {name} must be one {dtype}, not {given}");
         }
     }
@@ -103,7 +104,7 @@ fn per_tensor(attributes: &Attributes, name: &str, count: usize) -> Result<Vec<i
 }
 
 /// The body gets a counter and the whole of each scanned input, from which it gathers its own slice.
-pub fn prepare_scan(node: &Node, call: &Call<'_>, settings: &Settings) -> Result<Kernel> {
+pub(super) fn prepare_scan(node: &Node, call: &Call<'_>, settings: &Settings) -> Result<Kernel> {
     let (first_state, first_scanned) = scan_inputs(node)?;
     let Closure { mut graph, mut captured } = Closure::of(node, "body", call)?;
     let mut carried: Vec<usize> = (first_state..first_scanned).collect();

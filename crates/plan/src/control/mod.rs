@@ -8,12 +8,15 @@ mod loops;
 mod repetition;
 mod stacking;
 
-pub use branch::{planned_when_run, taken_branch};
+pub use branch::{add_deferred_branch, taken_branch};
 
-use super::{Memory, Plan, Run, Settings};
+use crate::compiled::Plan;
+use crate::observer::Run;
+use crate::settings::Settings;
 use graph::{Graph, Node, Resolver, Subgraph};
-use ops::{Call, Io, Kernel};
-use tensor::{Error, Region, Result, Tensor, TensorType};
+use ops::engine::RunContext;
+use ops::{Builder, Io, Kernel, Op, Value};
+use tensor::{Error, Result, Tensor, TensorType};
 
 /// The control-flow operators, with the settings that their subgraphs are planned under.
 pub struct ControlFlow<'a>(pub &'a Settings);
@@ -31,15 +34,15 @@ impl Resolver for ControlFlow<'_> {
         }
     }
 
-    fn prepare(&self, node: &Node, call: &Call<'_>) -> Result<Kernel> {
+    fn translate(&self, b: &mut Builder, node: &Node, inputs: &[Option<Value>]) -> Result<Vec<Value>> {
         self.check(node)?;
+        let call = &Call { b, inputs };
         let kernel = match node.op_type.as_str() {
             "If" => branch::prepare(node, call, self.0),
             "Loop" => loops::prepare_loop(node, call, self.0),
             _ => loops::prepare_scan(node, call, self.0),
         }?;
-        kernel.outputs.iter().try_for_each(TensorType::check_size)?;
-        Ok(without_bound_captures(kernel, node, call))
+        self.add(b, node, inputs, kernel)
     }
 
     /// A loop may never end, and only a run can be aborted, so nothing that holds one is folded.
@@ -49,8 +52,42 @@ impl Resolver for ControlFlow<'_> {
     }
 }
 
-fn without_bound_captures(kernel: Kernel, node: &Node, call: &Call<'_>) -> Kernel {
-    kernel.not_reading((node.inputs.len()..call.inputs.len()).filter(|&position| call.known(position).is_some()))
+impl ControlFlow<'_> {
+    /// Captures that are constants have been copied into the subgraphs, so the kernel does not read them.
+    fn add(&self, b: &mut Builder, node: &Node, inputs: &[Option<Value>], kernel: Kernel) -> Result<Vec<Value>> {
+        let call = Call { b, inputs };
+        let kernel =
+            kernel.not_reading((node.inputs.len()..inputs.len()).filter(|&position| call.known(position).is_some()));
+        b.add_many(
+            Op::Other("subgraph"),
+            inputs.iter().copied(),
+            if self.is_pure(node) { kernel } else { kernel.impure() },
+        )
+    }
+}
+
+/// A node's inputs, followed by the values that its subgraphs capture.
+struct Call<'a> {
+    b: &'a Builder,
+    inputs: &'a [Option<Value>],
+}
+
+impl<'a> Call<'a> {
+    fn value(&self, position: usize) -> Result<Value> {
+        self.inputs
+            .get(position)
+            .copied()
+            .flatten()
+            .ok_or_else(|| Error::invalid(format!("input {position} is missing")))
+    }
+
+    fn input(&self, position: usize) -> Result<&'a TensorType> {
+        Ok(self.b.ty(self.value(position)?))
+    }
+
+    fn known(&self, position: usize) -> Option<&'a Tensor> {
+        self.b.known((*self.inputs.get(position)?)?)
+    }
 }
 
 fn subgraph<'a>(node: &'a Node, role: &str) -> Result<&'a Subgraph> {
@@ -94,32 +131,16 @@ fn types_at(call: &Call<'_>, positions: &[usize]) -> Result<Vec<TensorType>> {
 }
 
 fn copies_at(io: &Io<'_>, positions: &[usize]) -> Result<Vec<Tensor>> {
-    positions.iter().map(|&position| Tensor::copy_of(io.view(position))).collect()
+    positions.iter().map(|&position| Tensor::copy_of(io.tensor(position))).collect()
 }
 
 fn run_within<'a>(io: &Io<'a>) -> Run<'a> {
-    Run { workers: io.workers, signals: io.signals, observer: None }
+    Run { context: RunContext { workers: io.workers, control: io.control }, observer: None }
 }
 
 /// Makes an inner plan's weights the kernel's own, so that they are sized, placed and packed with the model's.
 fn with_weights_of(kernel: Kernel, plan: &Plan) -> Kernel {
     plan.shared_packings().into_iter().fold(kernel, Kernel::with_packing)
-}
-
-/// Memory that the enclosing plan has set aside.
-struct Lent<'a> {
-    outputs: &'a [Region],
-    work: Region,
-}
-
-impl Memory for Lent<'_> {
-    fn output(&mut self, index: usize, _: &TensorType) -> Result<Region> {
-        Ok(self.outputs[index])
-    }
-
-    fn work(&mut self, _: usize) -> Result<Region> {
-        Ok(self.work)
-    }
 }
 
 #[cfg(test)]
@@ -129,7 +150,7 @@ mod tests {
     use super::*;
     use crate::{Program, weight_bytes};
     use graph::{Value, ValueId};
-    use ops::Signals;
+    use ops::engine::RunControl;
     use tensor::{DType, ErrorKind};
 
     const LEN: usize = 1000;
@@ -154,14 +175,17 @@ mod tests {
 
     #[test]
     fn an_endless_loop_can_be_stopped() {
-        struct Patience(AtomicUsize);
-        impl Signals for Patience {
+        struct CountedControl(AtomicUsize);
+        impl RunControl for CountedControl {
             fn check(&self) -> Result<()> {
-                let patient = self.0.fetch_add(1, Ordering::Relaxed) < 100;
-                if patient { Ok(()) } else { Err(Error::new(ErrorKind::Stopped, "enough")) }
+                let goes_on = self.0.fetch_add(1, Ordering::Relaxed) < 100;
+                if goes_on { Ok(()) } else { Err(Error::new(ErrorKind::Stopped, "enough")) }
             }
         }
-        let run = Run { signals: &Patience(AtomicUsize::new(0)), ..Run::default() };
+        let run = Run {
+            context: RunContext { control: &CountedControl(AtomicUsize::new(0)), ..RunContext::default() },
+            observer: None,
+        };
         let outcome = endless().evaluate(&[Tensor::vector(vec![0i64; LEN]).view()], &run);
         assert_eq!(outcome.unwrap_err().kind, ErrorKind::Stopped);
     }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::stacking::{Piece, Pile, Stacking};
-use super::{Lent, copies_at, run_within, types_at, with_weights_of};
+use super::{Call, copies_at, run_within, types_at, with_weights_of};
 use crate::{OwnedMemory, Plan, Program};
 use graph::Dim;
-use ops::{Call, Io, Kernel};
+use ops::{Io, Kernel};
 use tensor::ensure;
-use tensor::{ALIGNMENT, Block, DType, Error, ErrorKind, Region, Result, Tensor, TensorType, View};
+use tensor::{ALIGNMENT, Block, Buffer, DType, Error, ErrorKind, Frame, Result, Tensor, TensorRef, TensorType};
 
 /// The most trips that a loop makes.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +25,7 @@ pub enum Trips {
 
 impl Trips {
     /// `None` when an input that decides it cannot be read.
-    fn limit<'a>(self, read: impl Fn(usize) -> Option<View<'a>>) -> Option<usize> {
+    fn limit<'a>(self, read: impl Fn(usize) -> Option<TensorRef<'a>>) -> Option<usize> {
         match self {
             Self::Known(trips) => Some(trips),
             Self::Given { condition: true, .. } if read(1)?.bytes == [0] => Some(0),
@@ -34,12 +34,12 @@ impl Trips {
         }
     }
 
-    pub fn resolved(self, call: &Call<'_>) -> Self {
+    pub(super) fn resolved(self, call: &Call<'_>) -> Self {
         self.limit(|position| Some(call.known(position)?.view())).map_or(self, Self::Known)
     }
 
     fn in_run(self, io: &Io<'_>) -> usize {
-        self.limit(|position| io.optional_view(position)).expect("a run has all its inputs")
+        self.limit(|position| io.optional_tensor(position)).expect("a run has all its inputs")
     }
 }
 
@@ -77,7 +77,7 @@ fn in_trip(trip: usize) -> impl Fn(Error) -> Error {
 }
 
 impl Repetition {
-    pub fn into_kernel(self, call: &Call<'_>) -> Result<Kernel> {
+    pub(super) fn into_kernel(self, call: &Call<'_>) -> Result<Kernel> {
         let types =
             [vec![self.counter.clone()], types_at(call, &self.carried)?, types_at(call, &self.captured)?].concat();
         let plan = match self.program.plan(&types) {
@@ -99,10 +99,11 @@ impl Repetition {
         let Self { trips, carried, captured, stackings, conditional, .. } = self;
         outputs.last().filter(|_| conditional).map_or(Ok(()), check_condition)?;
         let (states, piece_types) = (outputs[..carried.len()].to_vec(), outputs[carried.len()..].to_vec());
-        let in_place =
-            (0..outputs.len()).map(|index| index < carried.len() && plan.can_share(1 + index, index)).collect();
+        let in_place = (0..outputs.len())
+            .map(|index| index < carried.len() && plan.memory.schedule.can_share(1 + index, index))
+            .collect();
         let steady = Steady { plan: plan.clone(), trips, carried, captured, conditional, in_place };
-        let scratch_bytes = steady.buffer_sizes().sum::<usize>() + plan.work_bytes();
+        let scratch_bytes = ALIGNMENT + steady.buffer_sizes().sum::<usize>() + plan.work_bytes();
         let kernel = match trips {
             _ if stackings.is_empty() => steady.into_static(states, Vec::new(), 0),
             Trips::Known(trips) if !conditional => {
@@ -112,9 +113,9 @@ impl Repetition {
             _ => Kernel::dynamic(move |io| {
                 let mut blocks = states.iter().map(|ty| Block::zeroed(ty.bytes())).collect::<Result<Vec<_>>>()?;
                 let mut piles: Vec<Pile> = stackings.iter().copied().map(Pile::new).collect();
-                let homes = blocks.iter_mut().map(|block| &mut block[..]).collect();
-                steady.run(io, homes, &mut |_, index, bytes| {
-                    piles[index].push(View { ty: &piece_types[index], bytes })
+                let finals = blocks.iter_mut().map(|block| &mut block[..]).collect();
+                steady.run(io, finals, &mut |_, index, bytes| {
+                    piles[index].push(TensorRef { ty: &piece_types[index], bytes })
                 })?;
                 let finals = states.iter().zip(blocks).map(|(ty, block)| Ok(Tensor::from_block(ty.clone(), block)));
                 finals
@@ -131,7 +132,7 @@ impl Repetition {
         let mut piles: Vec<Pile> = self.stackings.iter().copied().map(Pile::new).collect();
         let mut memory = OwnedMemory::default();
         for trip in 0..self.trips.in_run(io) {
-            io.signals.check()?;
+            io.control.check()?;
             let counter = [trip as i64];
             let views = self.inputs(io, &counter, &states);
             self.program.run_on(&views, &mut memory, &run_within(io)).map_err(in_trip(trip))?;
@@ -151,9 +152,9 @@ impl Repetition {
         Ok([states, stacks].concat())
     }
 
-    fn inputs<'a>(&'a self, io: &Io<'a>, counter: &'a [i64], states: &'a [Tensor]) -> Vec<View<'a>> {
-        let counter = View { ty: &self.counter, bytes: bytemuck::cast_slice(counter) };
-        let captured = self.captured.iter().map(|&position| io.view(position));
+    fn inputs<'a>(&'a self, io: &Io<'a>, counter: &'a [i64], states: &'a [Tensor]) -> Vec<TensorRef<'a>> {
+        let counter = TensorRef { ty: &self.counter, bytes: bytemuck::cast_slice(counter) };
+        let captured = self.captured.iter().map(|&position| io.tensor(position));
         [counter].into_iter().chain(states.iter().map(Tensor::view)).chain(captured).collect()
     }
 
@@ -178,7 +179,7 @@ type Emit<'a> = &'a mut dyn FnMut(usize, usize, &[u8]) -> Result<()>;
 impl Steady {
     /// The workspace that each output of a trip needs.
     fn buffer_sizes(&self) -> impl Iterator<Item = usize> {
-        let outputs = self.plan.layout.output_types.iter().zip(&self.in_place);
+        let outputs = self.plan.output_types.iter().zip(&self.in_place);
         outputs.map(|(ty, &in_place)| if in_place { 0 } else { ty.bytes().next_multiple_of(ALIGNMENT) })
     }
 
@@ -187,9 +188,9 @@ impl Steady {
         let outputs: Vec<_> = states.into_iter().chain(stacks).collect();
         Kernel::new(outputs, move |io| {
             let carried = self.carried.len();
-            let homes = (0..carried).map(|index| io.view_mut(index).bytes).collect();
-            let mut stacks: Few<_> = (0..pieces.len()).map(|index| io.view_mut(carried + index).bytes).collect();
-            self.run(io, homes, &mut |trip, index, bytes| {
+            let finals = (0..carried).map(|index| io.tensor_mut(index).bytes).collect();
+            let mut stacks: Few<_> = (0..pieces.len()).map(|index| io.tensor_mut(carried + index).bytes).collect();
+            self.run(io, finals, &mut |trip, index, bytes| {
                 let piece = &pieces[index];
                 piece.place(bytes, stacks[index], trip * piece.len(), trips * piece.len());
                 Ok(())
@@ -197,45 +198,41 @@ impl Steady {
         })
     }
 
-    /// Leaves the carried values in `homes`. Those not updated in place alternate between there and the workspace.
-    fn run(&self, io: &mut Io<'_>, mut homes: Few<&mut [u8]>, emit: Emit<'_>) -> Result<()> {
-        let (types, carried) = (&self.plan.layout.output_types, homes.len());
-        homes.iter_mut().zip(&self.carried).for_each(|(home, &position)| home.copy_from_slice(io.view(position).bytes));
-        // SAFETY: here and below, all these bytes outlive the runs, and are touched otherwise only between runs.
-        let homes: Few<Region> = homes.into_iter().map(|home| unsafe { Region::writable(home) }).collect();
-        let mut inputs: Few<Region> = Few::from_slice(&homes);
-        // SAFETY: as above.
-        inputs.extend(self.captured.iter().map(|&position| unsafe { Region::of(io.view(position).bytes) }));
-        let mut outputs = Few::new();
-        for (index, bytes) in self.buffer_sizes().enumerate() {
-            // SAFETY: as above.
-            outputs.push(if self.in_place[index] {
-                homes[index]
-            } else {
-                unsafe { Region::writable(io.scratch(bytes)) }
-            });
+    /// Leaves the carried values in `finals`. Those not updated in place alternate between there and the workspace.
+    fn run(&self, io: &mut Io<'_>, finals: Few<&mut [u8]>, emit: Emit<'_>) -> Result<()> {
+        let (types, carried, first_output) = (&self.plan.output_types, finals.len(), self.plan.inputs().len());
+        let mut frame = Frame::default();
+        frame.push(Buffer::from(io.scratch::<u8>(ALIGNMENT)));
+        for (state, &position) in finals.into_iter().zip(&self.carried) {
+            state.copy_from_slice(io.tensor(position).bytes);
+            frame.push(Buffer::from(state));
         }
-        // SAFETY: as above.
-        let work = unsafe { Region::writable(io.scratch(self.plan.work_bytes())) };
-        inputs.insert(0, work);
+        self.captured.iter().for_each(|&position| frame.push(Buffer::from(io.tensor(position).bytes)));
+        for (index, bytes) in self.buffer_sizes().enumerate() {
+            if self.in_place[index] {
+                frame.push_alias(1 + index)
+            } else {
+                frame.push(Buffer::from(io.scratch::<u8>(bytes)))
+            }
+        }
+        frame.push(Buffer::from(io.remaining_scratch::<u8>()));
+        let mut is_swapped = false;
         for trip in 0..self.trips.in_run(io) {
-            io.signals.check()?;
-            let counter = [trip as i64];
-            // SAFETY: as above.
-            inputs[0] = unsafe { Region::of(bytemuck::cast_slice(&counter)) };
-            self.plan.run(&inputs, &mut Lent { outputs: &outputs, work }, &run_within(io)).map_err(in_trip(trip))?;
-            inputs[1..=carried].swap_with_slice(&mut outputs[..carried]);
-            // SAFETY: as above.
-            let result = |index: usize| unsafe { &outputs[index].bytes()[..types[index].bytes()] };
+            io.control.check()?;
+            frame.write(0, &(trip as i64).to_ne_bytes());
+            self.plan.run_steps(&mut frame, &run_within(io)).map_err(in_trip(trip))?;
+            (0..carried).for_each(|index| frame.swap(1 + index, first_output + index));
+            is_swapped = !is_swapped;
             let pieces = carried..types.len() - usize::from(self.conditional);
-            pieces.clone().try_for_each(|index| emit(trip, index - carried, result(index)))?;
-            if self.conditional && result(pieces.end) == [0] {
+            for index in pieces.clone() {
+                emit(trip, index - carried, &frame.bytes(first_output + index)[..types[index].bytes()])?;
+            }
+            if self.conditional && frame.bytes(first_output + pieces.end)[0] == 0 {
                 break;
             }
         }
-        for (home, last) in homes.iter().zip(&inputs[1..]).filter(|(home, last)| home.address() != last.address()) {
-            // SAFETY: as above; the two are separate buffers of the one type.
-            unsafe { home.address().copy_from_nonoverlapping(last.address(), home.len()) };
+        for index in (0..carried).filter(|&index| is_swapped && !self.in_place[index]) {
+            frame.copy(1 + index, first_output + index, types[index].bytes());
         }
         Ok(())
     }

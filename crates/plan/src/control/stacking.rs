@@ -1,8 +1,8 @@
 //! How the values that a loop's body gives on each trip become one tensor.
 
-use ops::nothing;
+use graph::frontend::empty_join_type;
 use tensor::ensure;
-use tensor::{Result, Tensor, TensorType, View, try_reserve};
+use tensor::{Result, Tensor, TensorRef, TensorType, try_reserve};
 
 #[derive(Clone, Copy, Default)]
 pub struct Stacking {
@@ -27,7 +27,7 @@ impl Stacking {
         if !self.joined {
             ty.dims.push(1);
         }
-        let axis = if self.joined && ty == nothing() { 0 } else { ty.axis(self.axis)? };
+        let axis = if self.joined && ty == empty_join_type() { 0 } else { ty.axis(self.axis)? };
         if !self.joined {
             ty.dims[axis..].rotate_right(1);
         }
@@ -74,8 +74,8 @@ impl Pile {
         Self { stacking, first: None, lens: Vec::new(), bytes: Vec::new() }
     }
 
-    pub fn push(&mut self, view: View<'_>) -> Result<()> {
-        if self.stacking.joined && *view.ty == nothing() {
+    pub fn push(&mut self, view: TensorRef<'_>) -> Result<()> {
+        if self.stacking.joined && *view.ty == empty_join_type() {
             return Ok(());
         }
         let piece = self.stacking.piece(view.ty)?;
@@ -91,7 +91,7 @@ impl Pile {
 
     /// `unseen` is asked for a piece's type if there were no trips.
     pub fn finish(self, unseen: impl FnOnce() -> Result<TensorType>) -> Result<Tensor> {
-        let unseen = || if self.stacking.joined { Ok(nothing()) } else { unseen() };
+        let unseen = || if self.stacking.joined { Ok(empty_join_type()) } else { unseen() };
         let piece = self.first.map_or_else(|| self.stacking.piece(&unseen()?), Ok)?;
         let (total, entry) = (self.lens.iter().sum(), piece.stretched(1).bytes());
         Tensor::build(piece.stretched(total), |whole| {

@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use block::{Allocation, Block, DVPP_ALIGNMENT, Origin, PAGE, Padding, Policy};
 use once_cell::sync::Lazy;
 use parking_lot::RwLock;
-pub use span::{Range, Span, SuppliedBytes};
+pub use span::{Range, Span};
 
 use super::device::Device;
 use super::observer::{self, Mistake};

@@ -5,10 +5,11 @@ use std::sync::atomic::AtomicU64;
 
 use super::Block;
 use crate::device::Device;
+use crate::machine::{RunMode, machine};
 use crate::observer;
 use error::require;
 use error::{Error, Result};
-use tensor::{Footprint, Layout};
+use tensor::{Buffer, Footprint, Frame, Layout};
 
 /// Addresses as the program knows them. Nothing says that they are allocated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,6 +50,15 @@ impl Range {
                 self.address
             ))),
         }
+    }
+
+    /// The bytes as a core of the device reaches them. A board's cores also reach ordinary host memory; a card's do not.
+    pub fn resolve_for_core(self) -> Result<Span> {
+        self.resolve().or_else(|error| {
+            let is_reachable = machine()?.run_mode == RunMode::Device && sys::pages::is_mapped(self.address, self.len);
+            // SAFETY: on a board all mapped memory is device memory, for which the program vouches.
+            if is_reachable { unsafe { self.resolve_or_host() } } else { Err(error) }
+        })
     }
 
     /// `resolve`, except that an unknown address is taken for ordinary host memory.
@@ -183,20 +193,24 @@ impl Span {
         }
     }
 
+    /// Lends the bytes for one read. A program that writes them meanwhile has a race, as it has on a card.
+    pub fn with_bytes<T>(&self, read: impl FnOnce(&[u8]) -> T) -> T {
+        let mut frame = Frame::default();
+        frame.push(self.buffer());
+        read(frame.bytes(0))
+    }
+
+    /// The bytes as the engine takes them. The buffer keeps them mapped.
+    pub fn buffer(&self) -> Buffer<'static> {
+        // SAFETY: the block keeps its bytes mapped, and no reference to them exists. For ordinary host memory, the
+        // caller of `resolve_or_host` has vouched.
+        unsafe { Buffer::from_raw(self.as_ptr(), self.len, self.block.clone().map(|block| block as _)) }
+    }
+
     /// Its first eight bytes, if it has them and they are aligned.
     pub fn word(&self) -> Option<&AtomicU64> {
         let word = self.as_ptr().cast::<u64>();
         // SAFETY: aligned, in bounds, and mapped for as long as the span is borrowed.
         (self.len >= size_of::<u64>() && word.is_aligned()).then(|| unsafe { AtomicU64::from_ptr(word) })
-    }
-}
-
-/// Bytes that the program has put in memory itself, such as a weight file's contents or an image.
-pub struct SuppliedBytes(pub Span);
-
-impl AsRef<[u8]> for SuppliedBytes {
-    fn as_ref(&self) -> &[u8] {
-        // SAFETY: the span keeps the bytes mapped, and the program must leave alone what the library is reading.
-        unsafe { std::slice::from_raw_parts(self.0.as_ptr(), self.0.len()) }
     }
 }

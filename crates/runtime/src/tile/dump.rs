@@ -12,7 +12,7 @@ use crate::memory::Range;
 use crate::stream::{Effect, Execution};
 use error::*;
 use sys::file::write_with_folders;
-use tensor::{DType, TensorType, View};
+use tensor::{DType, TensorRef, TensorType};
 
 const FORMATS: [(i32, &str); 2] = [(2, "ND"), (29, "NZ")];
 
@@ -21,7 +21,7 @@ pub struct Request {
     pub folder: PathBuf,
     pub has_inputs: bool,
     pub has_outputs: bool,
-    pub write_npy: fn(View<'_>, &mut dyn Write) -> io::Result<()>,
+    pub write_npy: fn(TensorRef<'_>, &mut dyn Write) -> io::Result<()>,
 }
 
 pub(super) struct Dumps {
@@ -116,7 +116,7 @@ impl Dumps {
             let path = request.folder.join(format!("{program}.{serial}.{side}{index}.{dtype}.{format}.npy"));
             execution.declare(Effect::Reads(tensor.range()));
             let ty = array_type(tensor);
-            save(&path, tensor.range(), |bytes, out| (request.write_npy)(View { ty: &ty, bytes }, out))?;
+            save(&path, tensor.range(), |bytes, out| (request.write_npy)(TensorRef { ty: &ty, bytes }, out))?;
         }
         Ok(())
     }

@@ -8,12 +8,12 @@ use crate::conv::Geometry;
 use sys::pool::Workers;
 
 pub const MOST_STAGES: usize = 8;
-/// What the lines in flight and the weights may take of the second-level cache.
+/// The part of the second-level cache that the lines in flight and the weights may take.
 const CACHED_BYTES: usize = 640 << 10;
 /// Fewer pixels would leave a product's tiles part empty, and more gain nothing.
 const TASK_PIXELS: Range<usize> = 24..768;
-/// Writing a float and reading it back, in multiply-adds, once a thread's part of the picture has this many bytes.
-/// Even a small picture costs something, because its memory was last used by other cores.
+/// Writing a float and reading it back, in multiply-adds, once a thread's part of the image has this many bytes.
+/// Even a small image costs something, because its memory was last used by other cores.
 const ROUND_TRIPS: [(usize, f64); 2] = [(512 << 10, 48.0), (64 << 10, 20.0)];
 /// The share of their speed that convolutions lose by working on few lines.
 const SHORT_TASK_LOSS: f64 = 0.1;
@@ -23,7 +23,7 @@ pub(super) type PerStage<T> = SmallVec<[T; MOST_STAGES]>;
 /// How a chain of convolutions is cut into tasks.
 pub struct Schedule {
     pub(super) geometries: Vec<Geometry>,
-    /// For each picture.
+    /// For each image.
     pub(super) tasks: usize,
 }
 
@@ -34,12 +34,12 @@ impl Geometry {
 
     /// A transposed convolution makes a line for each phase of its stride at once.
     fn line_granule(&self) -> usize {
-        if self.transposed { self.slides[0].stride } else { 1 }
+        if self.transposed { self.windows[0].stride } else { 1 }
     }
 
     /// The lines of the source that some lines of the target read.
     fn lines_read(&self, lines: &Range<usize>) -> Range<usize> {
-        let (down, height) = (self.slides[0], self.source.dims[1]);
+        let (down, height) = (self.windows[0], self.source.dims[1]);
         let reach = (down.kernel - 1) * down.dilation;
         let [first, end] = match self.transposed {
             true => [
@@ -56,7 +56,7 @@ impl Geometry {
         self.target.dims[1].div_ceil(self.line_granule())
     }
 
-    /// What keeping the result in cache is worth, in multiply-adds.
+    /// The saving from keeping the result in cache, in multiply-adds.
     pub fn round_trip_cost(&self) -> f64 {
         let floats = self.target.pixels() * self.target.channels();
         let bytes_per_thread = floats * size_of::<f32>() / Workers::all().threads();
@@ -92,18 +92,18 @@ impl Schedule {
         self.geometries.len()
     }
 
-    fn last(&self) -> &Geometry {
+    pub(super) fn last(&self) -> &Geometry {
         &self.geometries[self.geometries.len() - 1]
     }
 
     /// With the longest tasks that stay in cache and that the threads can share evenly.
     fn fitting(geometries: &[Geometry]) -> Option<Self> {
         let (mut schedule, threads) = (Self { geometries: geometries.to_vec(), tasks: 0 }, Workers::all().threads());
-        let (last, [pictures, height, width, _]) = (*schedule.last(), schedule.last().target.dims);
+        let (last, [images, height, width, _]) = (*schedule.last(), schedule.last().target.dims);
         let (area, granules) = (height * width, last.granules());
         let most = (area / TASK_PIXELS.start).min(granules);
         let mut choices = (area.div_ceil(TASK_PIXELS.end).min(granules)..=most)
-            .filter(|tasks| (pictures * tasks).is_multiple_of(threads) || pictures * tasks >= 8 * threads);
+            .filter(|tasks| (images * tasks).is_multiple_of(threads) || images * tasks >= 8 * threads);
         let fits =
             |&tasks: &usize| schedule.cached_bytes(granules.div_ceil(tasks) * last.line_granule()) <= CACHED_BYTES;
         schedule.tasks = choices.find(fits)?;
@@ -114,7 +114,7 @@ impl Schedule {
     fn cached_bytes(&self, mut lines: usize) -> usize {
         let mut floats = self.geometries.iter().map(Geometry::weight_count).fold(0, usize::saturating_add);
         for (writer, reader) in self.geometries.iter().zip(&self.geometries[1..]).rev() {
-            let down = reader.slides[0];
+            let down = reader.windows[0];
             let reach = (down.kernel - 1) * down.dilation;
             let held;
             (held, lines) = match reader.transposed {
@@ -126,7 +126,7 @@ impl Schedule {
         floats.saturating_mul(size_of::<f32>())
     }
 
-    /// In multiply-adds. A thread that starts in the middle of a picture repeats some lines of its neighbour.
+    /// In multiply-adds. A thread that starts in the middle of an image repeats some lines of its neighbour.
     fn saving(&self) -> f64 {
         let kept: f64 = self.geometries[..self.stages() - 1].iter().map(Geometry::round_trip_cost).sum();
         let (middle, starts) = (self.tasks / 2, (Workers::all().threads() - 1) as f64);

@@ -2,26 +2,41 @@
 
 use fastrand::Rng;
 
-use super::{Pipeline, Schedule};
-use crate::chain::{Epilogue, Link};
-use crate::conv::{Convolution, Depthwise, Direct, Geometry, Slide};
-use crate::gemm::Operands;
-use crate::simd::Cpu;
-use crate::{Picture, Span};
 use sys::pool::Workers;
+use tensor::{DType, Layout, Slot, View, ViewMut};
 
-fn dense(dims: [usize; 4]) -> Picture {
-    Picture { dims, steps: [dims[1] * dims[2] * dims[3], dims[2] * dims[3], dims[3], 1] }
+use super::{Pipeline, Schedule};
+use crate::conv::{Convolution, Geometry, SlidingWindow};
+use crate::fused::{Epilogue, FusedOp};
+use crate::layer::{Operands, Parameters, RawOperands, Weights};
+use crate::nhwc::Nhwc;
+use crate::raw::RawViewMut;
+use crate::simd::Cpu;
+
+fn dense(dims: [usize; 4]) -> Nhwc {
+    Nhwc { dims, strides: [dims[1] * dims[2] * dims[3], dims[2] * dims[3], dims[3], 1] }
 }
 
-fn span(floats: &mut [f32]) -> Span<'_> {
-    // SAFETY: the span borrows the floats.
-    unsafe { Span::new(floats.as_mut_ptr(), floats.len()) }
+fn slot(image: Nhwc) -> Slot {
+    Slot::new(DType::F32, Layout::row_major(&image.dims).permuted(&[0, 3, 1, 2])).unwrap()
 }
 
-fn random_layer(random: &mut Rng, source: Picture) -> Geometry {
-    let ([pictures, height, width, channels], transposed) =
-        (source.dims, source.dims[1] < 12 && random.usize(..4) == 0);
+/// Gives the target after a run.
+fn run(input: &[f32], images: [Nhwc; 2], scratch_floats: usize, layer: impl FnOnce(Operands<'_>)) -> Vec<f32> {
+    let [from, to] = images.map(slot);
+    let (mut result, mut scratch) = (vec![f32::NAN; to.ty().count()], vec![f32::NAN; scratch_floats]);
+    let source = View::new(&from, bytemuck::cast_slice(input)).unwrap();
+    let target = ViewMut::new(&to, bytemuck::cast_slice_mut(&mut result)).unwrap();
+    layer(Operands { source, target, scratch: &mut scratch });
+    result
+}
+
+fn parameters(weights: &[f32]) -> Parameters<'_> {
+    Parameters { weights: Weights::Packed(weights), bias: None, epilogue: &[] }
+}
+
+fn random_layer(random: &mut Rng, source: Nhwc) -> Geometry {
+    let ([images, height, width, channels], transposed) = (source.dims, source.dims[1] < 12 && random.usize(..4) == 0);
     let mut along = |len: usize| {
         let (kernel, stride, dilation) =
             ([1, 1, 2, 3, 5][random.usize(..5)], 1 + random.usize(..5) / 3, 1 + random.usize(..5) / 4);
@@ -30,19 +45,15 @@ fn random_layer(random: &mut Rng, source: Picture) -> Geometry {
             true => ((len - 1) * stride + reach).saturating_sub(2 * pad).max(1),
             false => (len + 2 * pad).saturating_sub(reach) / stride + 1,
         };
-        (Slide { kernel, stride, dilation, pad }, outputs)
+        (SlidingWindow { kernel, stride, dilation, pad }, outputs)
     };
     let [(down, height), (across, width)] = [along(height), along(width)];
     let (groups, features) = if random.bool() { (channels, channels) } else { (1, [3, 8, 17][random.usize(..3)]) };
-    Geometry { source, target: dense([pictures, height, width, features]), slides: [down, across], groups, transposed }
+    Geometry { source, target: dense([images, height, width, features]), windows: [down, across], groups, transposed }
 }
 
-fn convolution(cpu: Cpu, geometry: Geometry) -> Box<dyn Convolution> {
-    let epilogue = Epilogue::new(vec![Link::Affine(0.5, 0.25)], Vec::new());
-    match Depthwise::cpu_for(cpu, &geometry) {
-        Some(cpu) => Box::new(Depthwise::new(cpu, geometry, epilogue)),
-        None => Box::new(Direct::new(cpu, geometry, epilogue)),
-    }
+fn convolution(cpu: Cpu, geometry: Geometry) -> Convolution {
+    Convolution::new(cpu, geometry, None, Epilogue::new(vec![FusedOp::Affine(0.5, 0.25)], Vec::new()))
 }
 
 #[test]
@@ -55,28 +66,25 @@ fn a_pipeline_equals_its_stages() {
             geometries.push(random_layer(&mut random, geometries.last().map_or(first, |last| last.target)));
         }
         let mut noise = |count: usize| -> Vec<f32> { (0..count).map(|_| random.f32() - 0.5).collect() };
-        let mut input = noise(first.pixels() * first.channels());
+        let input = noise(first.pixels() * first.channels());
         let (mut expected, mut all_weights, mut stages) = (input.clone(), Vec::new(), Vec::new());
         for geometry in &geometries {
             let (layer, features) = (convolution(cpu, *geometry), geometry.target.channels());
-            let (mut weights, mut scratch) = (vec![0.0; layer.packed().floats], vec![0.0; layer.scratch_floats()]);
+            let mut weights = vec![0.0; layer.packed().floats];
             (layer.packed().pack)(&noise(geometry.weight_count()), &vec![1.0; features], &mut weights);
-            let mut result = vec![f32::NAN; geometry.target.pixels() * features];
-            let (source, target, scratch) = (span(&mut expected), span(&mut result), span(&mut scratch));
-            let operands = Operands { source, weights: span(&mut weights), bias: None, epilogue: &[], target, scratch };
-            layer.run(Workers::all(), &operands);
-            expected = result;
+            expected = run(&expected, [geometry.source, geometry.target], layer.scratch_floats(), |operands| {
+                layer.run(Workers::all(), operands, &parameters(&weights));
+            });
             all_weights.push(weights);
-            stages.push(layer.into_stage().unwrap());
+            stages.push(layer);
         }
         let tasks = random.usize(1..9);
         let pipeline = Pipeline::new(Schedule { geometries, tasks }, stages);
         for workers in [Workers::all().at_most(1), Workers::all()] {
-            let (mut result, mut scratch) = (vec![f32::NAN; expected.len()], vec![f32::NAN; pipeline.scratch_floats()]);
-            let (source, target, scratch) = (span(&mut input), span(&mut result), span(&mut scratch));
-            let operands = |weights| Operands { source, weights, bias: None, epilogue: &[], target, scratch };
-            let operands: Vec<_> = all_weights.iter_mut().map(|weights| operands(span(weights))).collect();
-            pipeline.run(workers, &operands);
+            let parameters: Vec<_> = all_weights.iter().map(|weights| parameters(weights)).collect();
+            let result = run(&input, [first, pipeline.schedule.last().target], pipeline.scratch_floats(), |operands| {
+                pipeline.run(workers, operands, &parameters);
+            });
             assert!(result == expected, "seed {seed}: {:?}", pipeline.schedule.geometries);
         }
     }
@@ -85,11 +93,12 @@ fn a_pipeline_equals_its_stages() {
 #[test]
 fn a_stage_reads_no_line_beyond_its_own() {
     let (cpu, channels) = (Cpu::chosen(), 32);
-    let slide = Slide { kernel: 3, stride: 2, dilation: 1, pad: 0 };
+    let window = SlidingWindow { kernel: 3, stride: 2, dilation: 1, pad: 0 };
     let (source, target) = (dense([1, 41, 1, channels]), dense([1, 20, 1, channels]));
-    let geometry = Geometry { source, target, slides: [slide, Slide::POINT], groups: channels, transposed: false };
-    let stage = convolution(cpu, geometry).into_stage().unwrap();
-    let (mut weights, mut result) = (vec![1.0; 3 * channels], vec![0.0; 20 * channels]);
+    let geometry =
+        Geometry { source, target, windows: [window, SlidingWindow::POINT], groups: channels, transposed: false };
+    let stage = convolution(cpu, geometry).algorithm.into_stage().unwrap();
+    let (weights, mut result) = (vec![1.0; 3 * channels], vec![0.0; 20 * channels]);
     // The lines that five outputs read end at a page that cannot be read.
     const PAGE: usize = 64 << 10;
     let mut pages = memmap2::MmapMut::map_anon(3 * PAGE).unwrap();
@@ -97,9 +106,19 @@ fn a_stage_reads_no_line_beyond_its_own() {
     // SAFETY: the page is part of the mapping, and the stage is given only lines that lie before it.
     unsafe {
         assert_eq!(libc::mprotect(end.cast(), PAGE, libc::PROT_NONE), 0);
-        let source = Span::new(end.cast::<f32>().sub(11 * channels), 41 * channels);
-        let (weights, target) = (span(&mut weights), span(&mut result));
-        stage.lines(&Operands { source, weights, bias: None, epilogue: &[], target, scratch: target }, 0, 0..5);
+        let source = RawViewMut::from_raw_parts(end.cast::<f32>().sub(11 * channels), 41 * channels).read_only();
+        let (weights, target) = (weights[..].into(), RawViewMut::from(&mut result[..]));
+        stage.lines(&RawOperands { source, weights, bias: None, epilogue: &[], target, scratch: target }, 0, 0..5);
     }
     assert_eq!(result.iter().filter(|&&value| value == 0.25).count(), 5 * channels);
+}
+
+#[test]
+#[should_panic = "floats into a view"]
+fn short_weights_are_refused() {
+    let image = dense([1, 2, 2, 8]);
+    let geometry =
+        Geometry { source: image, target: image, windows: [SlidingWindow::POINT; 2], groups: 1, transposed: false };
+    let layer = convolution(Cpu::chosen(), geometry);
+    run(&[0.0; 32], [image; 2], 0, |operands| layer.run(Workers::all(), operands, &parameters(&[0.0; 63])));
 }

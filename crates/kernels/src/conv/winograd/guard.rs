@@ -6,7 +6,7 @@
 
 use rten_simd::ops::{BitOps, FloatOps, MaskOps, NumOps};
 
-use crate::Picture;
+use crate::nhwc::Nhwc;
 use crate::simd::Lanes;
 
 const TOLERANCE: f64 = 1e-4;
@@ -23,19 +23,19 @@ const MOST_RATIO: f32 = 32.0;
 /// More than the transforms can multiply a magnitude by.
 const MOST_GROWTH: f64 = 1e5;
 
-/// What the guard needs to know of a layer's weights, which must be finite.
+/// Error estimates for a layer's weights, which must be finite.
 #[derive(Clone, Copy)]
-pub struct FilterSurvey {
+pub struct FilterStats {
     /// For tile sides 2 and 4: the worst filter's error, over the tile's peak and the sum of the filter's magnitudes.
     errors: [f64; 2],
     /// The largest sum of one filter's magnitudes.
     largest_sum: f64,
 }
 
-impl FilterSurvey {
-    /// `weights` are ONNX's, with `channels` 3x3 kernels for each filter.
+impl FilterStats {
+    /// `weights` hold `channels` 3x3 kernels for each filter.
     pub fn of(weights: &[f32], channels: usize) -> Self {
-        let (mut survey, count) = (Self { errors: [0.0; 2], largest_sum: 0.0 }, channels as f64);
+        let (mut stats, count) = (Self { errors: [0.0; 2], largest_sum: 0.0 }, channels as f64);
         for filter in weights.chunks(9 * channels) {
             let [mut sums, mut squares, mut magnitudes, mut terms] = [[0.0f64; 9]; 4];
             for kernel in filter.as_chunks::<9>().0 {
@@ -54,14 +54,14 @@ impl FilterSurvey {
                 let evenness = magnitudes[tap].powi(2) / (terms[tap] * squares[tap]).max(f64::MIN_POSITIVE);
                 squares[tap] + running * (1.0 + terms[tap] * evenness.powi(24) / 2.0)
             };
-            for (error, gains) in survey.errors.iter_mut().zip(TAP_GAINS) {
+            for (error, gains) in stats.errors.iter_mut().zip(TAP_GAINS) {
                 let variance: f64 = (0..9).map(|tap| gains[tap / 3] * gains[tap % 3] * energy(tap)).sum();
                 let deviation = ROUNDING * (variance * (count + TRANSFORM_ROUNDINGS)).sqrt();
                 *error = error.max(DEVIATIONS * deviation / magnitude.max(f64::MIN_POSITIVE));
             }
-            survey.largest_sum = survey.largest_sum.max(magnitude);
+            stats.largest_sum = stats.largest_sum.max(magnitude);
         }
-        survey
+        stats
     }
 
     /// The guard for a tile side, unless the weights do not suit it. Filters are scaled by at most `largest_scale`.
@@ -84,7 +84,7 @@ pub struct Guard {
 
 /// The input pixels of a tile.
 pub(super) struct Tile<'a> {
-    pub picture: &'a Picture,
+    pub image: &'a Nhwc,
     /// The first pixel's address, and its line and column. They wrap around where it lies in the padding.
     pub corner: *const f32,
     pub origin: [usize; 2],
@@ -94,11 +94,11 @@ impl Tile<'_> {
     /// Whether a pixel has a magnitude of at least `floor`, which must be above 0.
     #[inline(always)]
     unsafe fn reaches<I: Lanes>(&self, isa: I, row: usize, column: usize, floor: f32) -> bool {
-        let (ops, [_, height, width, channels]) = (isa.f32(), self.picture.dims);
+        let (ops, [_, height, width, channels]) = (isa.f32(), self.image.dims);
         if self.origin[0].wrapping_add(row) >= height || self.origin[1].wrapping_add(column) >= width {
             return false;
         }
-        let (pixel, mut peaks, mut at) = (self.corner.wrapping_add(self.picture.at(0, row, column)), ops.zero(), 0);
+        let (pixel, mut peaks, mut at) = (self.corner.wrapping_add(self.image.at(0, row, column)), ops.zero(), 0);
         while at < channels {
             // SAFETY: the contract of `Guard::failures`.
             peaks = ops.max(peaks, ops.abs(unsafe { isa.load_some(pixel.add(at), channels - at) }));
@@ -112,7 +112,7 @@ impl Guard {
     /// A bit for each output that needs a plain sum, in row-major order. `peak` is the tile's largest magnitude.
     ///
     /// # Safety
-    /// The tile's pixels that lie inside the picture must be readable.
+    /// The tile's pixels that lie inside the image must be readable.
     #[inline(always)]
     pub(super) unsafe fn failures<I: Lanes, const SIZE: usize>(&self, isa: I, tile: &Tile<'_>, peak: f32) -> u32 {
         if peak.is_nan() || peak > self.ceiling {

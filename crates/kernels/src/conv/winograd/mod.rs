@@ -1,7 +1,7 @@
 //! 3x3 convolution with Winograd's F(2x2) or F(4x4), which need 2.25 or 4 times fewer multiplications.
 //!
 //! A task transforms a block of tiles, multiplies each of the 16 or 36 positions by its own matrix of weights, and
-//! transforms the sums back, all within its window of the workspace. The transforms mix all pixels of a tile, so a
+//! transforms the sums back, all within its block of the scratch. The transforms mix all pixels of a tile, so a
 //! guard finds the outputs that their neighbours would spoil, and those are computed again as plain sums.
 
 mod guard;
@@ -11,13 +11,14 @@ use std::ops::Range;
 
 use rten_simd::ops::{BitOps, NumOps};
 
-pub use guard::{FilterSurvey, Guard};
+pub use guard::{FilterStats, Guard};
 
-use super::{Convolution, Geometry, Packed, Slide};
-use crate::chain::Epilogue;
-use crate::gemm::{Finish, Format, Operands, Panels, Pass, Product, Rows, Segment};
+use super::{Algorithm, Geometry, Packed, SlidingWindow};
+use crate::fused::Epilogue;
+use crate::gemm::{Finish, Format, Panels, Pass, Product, Rows, Segment};
+use crate::layer::RawOperands;
+use crate::scratch::ThreadScratch;
 use crate::simd::{Cpu, Lanes, MAX_LANES, on_cpu};
-use crate::windows::Windows;
 use sys::pool::Workers;
 
 /// The transformed tiles of a block should stay in the second-level cache.
@@ -44,7 +45,7 @@ pub struct Winograd {
     geometry: Geometry,
     /// The side of an output tile: 2 or 4.
     side: usize,
-    /// Tiles down and across one picture.
+    /// Tiles down and across one image.
     grid: [usize; 2],
     /// A panel holds the matrices of all positions, one after the other.
     panels: Panels,
@@ -54,18 +55,18 @@ pub struct Winograd {
     blocks: usize,
     panel_groups: usize,
     /// The floats between positions among the transformed tiles, and among the sums.
-    plane_steps: [usize; 2],
+    plane_strides: [usize; 2],
     epilogue: Epilogue,
-    windows: Windows,
+    scratch: ThreadScratch,
 }
 
 impl Winograd {
     /// The tile sides whose estimated cost beats the direct kernel's, cheapest first. The batch size plays no part,
     /// so that batch gears share their weights.
-    pub fn worthwhile_sides(cpu: Cpu, geometry: &Geometry) -> Vec<usize> {
-        let plain = |slide: &Slide| (slide.kernel, slide.stride, slide.dilation) == (3, 1, 1);
+    pub(super) fn worthwhile_sides(cpu: Cpu, geometry: &Geometry) -> Vec<usize> {
+        let plain = |window: &SlidingWindow| (window.kernel, window.stride, window.dilation) == (3, 1, 1);
         let (channels, [_, height, width, features]) = (geometry.source.channels(), geometry.target.dims);
-        if !geometry.slides.iter().all(plain) || geometry.groups != 1 || geometry.transposed || channels < 8 {
+        if !geometry.windows.iter().all(plain) || geometry.groups != 1 || geometry.transposed || channels < 8 {
             return Vec::new();
         }
         let [channel_vectors, feature_vectors] = [channels, features].map(|count| count.div_ceil(cpu.lanes()) as f32);
@@ -84,9 +85,10 @@ impl Winograd {
     /// The source must be channel-last.
     pub fn new(cpu: Cpu, geometry: Geometry, guard: Guard, epilogue: Epilogue) -> Self {
         let side = guard.side;
-        let (channels, [pictures, height, width, features]) = (geometry.source.channels(), geometry.target.dims);
+        assert!(Self::worthwhile_sides(cpu, &geometry).contains(&side));
+        let (channels, [images, height, width, features]) = (geometry.source.channels(), geometry.target.dims);
         let (grid, positions) = ([height.div_ceil(side), width.div_ceil(side)], (side + 2) * (side + 2));
-        let (tiles, workers) = (pictures * grid[0] * grid[1], geometry.workers());
+        let (tiles, workers) = (images * grid[0] * grid[1], geometry.workers());
         let panels = Panels::new(cpu, positions * channels, features, Format::F32);
         let tile_floats = channels.next_multiple_of(cpu.lanes());
         let fitting =
@@ -104,16 +106,16 @@ impl Winograd {
             blocks = blocks.next_multiple_of(threads).min(tiles);
         }
         // The odd cache line keeps the positions of a tile out of each other's cache sets.
-        let plane_steps = [tile_floats, panels.width()]
+        let plane_strides = [tile_floats, panels.width()]
             .map(|floats| (tiles.div_ceil(blocks) * floats).next_multiple_of(2 * MAX_LANES) + MAX_LANES);
         let plain = Product::dense(Panels::new(cpu, 9 * channels, features, Format::F32));
         let floats =
-            positions * (plane_steps[0] + plane_steps[1]) + plain::scratch_floats(&plain) + tiles.div_ceil(blocks);
-        let windows = Windows::new(floats, workers);
-        Self { geometry, side, grid, panels, guard, plain, blocks, panel_groups, plane_steps, epilogue, windows }
+            positions * (plane_strides[0] + plane_strides[1]) + plain::scratch_floats(&plain) + tiles.div_ceil(blocks);
+        let scratch = ThreadScratch::new(floats, workers);
+        Self { geometry, side, grid, panels, guard, plain, blocks, panel_groups, plane_strides, epilogue, scratch }
     }
 
-    /// A tile's picture, and its first output line and column.
+    /// A tile's image, and its first output line and column.
     #[inline(always)]
     fn locate(&self, tile: usize) -> [usize; 3] {
         let line = tile / self.grid[1];
@@ -131,33 +133,33 @@ impl Winograd {
         to: *mut f32,
         failures: *mut u32,
     ) {
-        let (ops, picture) = (isa.f32(), &self.geometry.source);
-        let [_, height, width, channels] = picture.dims;
+        let (ops, image) = (isa.f32(), &self.geometry.source);
+        let [_, height, width, channels] = image.dims;
         let tile_floats = channels.next_multiple_of(I::LANES);
         for (index, tile) in tiles.enumerate() {
             let [number, y, x] = self.locate(tile);
-            let (y, x) = (self.geometry.slides[0].source(y, 0), self.geometry.slides[1].source(x, 0));
-            let corner = source.wrapping_add(picture.at(number, 0, 0));
+            let (y, x) = (self.geometry.windows[0].source(y, 0), self.geometry.windows[1].source(x, 0));
+            let corner = source.wrapping_add(image.at(number, 0, 0));
             let corner =
-                corner.wrapping_add(y.wrapping_mul(picture.steps[1])).wrapping_add(x.wrapping_mul(picture.steps[2]));
+                corner.wrapping_add(y.wrapping_mul(image.strides[1])).wrapping_add(x.wrapping_mul(image.strides[2]));
             let interior = y < height && y + SIZE <= height && x < width && x + SIZE <= width;
             let mut peaks = isa.i32().zero();
             for channel in (0..channels).step_by(I::LANES) {
                 let mut lines = [[ops.zero(); SIZE]; SIZE];
-                // SAFETY: only pixels inside the picture are read, and the window has room for the block's tiles.
+                // SAFETY: only pixels inside the image are read, and the scratch block has room for the block's tiles.
                 unsafe {
                     for row in 0..SIZE {
-                        let from = corner.wrapping_add(row * picture.steps[1] + channel);
+                        let from = corner.wrapping_add(row * image.strides[1] + channel);
                         let mut line = [ops.zero(); SIZE];
                         if interior && channel + I::LANES <= channels {
                             for column in 0..SIZE {
-                                line[column] = ops.load_ptr(from.add(column * picture.steps[2]));
+                                line[column] = ops.load_ptr(from.add(column * image.strides[2]));
                             }
                         } else if y.wrapping_add(row) < height {
                             for column in 0..SIZE {
                                 if x.wrapping_add(column) < width {
                                     line[column] =
-                                        isa.load_some(from.wrapping_add(column * picture.steps[2]), channels - channel);
+                                        isa.load_some(from.wrapping_add(column * image.strides[2]), channels - channel);
                                 }
                             }
                         }
@@ -173,13 +175,13 @@ impl Winograd {
                         for row in 0..SIZE {
                             ops.store_ptr(
                                 line[row],
-                                to.add((row * SIZE + column) * self.plane_steps[0] + index * tile_floats + channel),
+                                to.add((row * SIZE + column) * self.plane_strides[0] + index * tile_floats + channel),
                             );
                         }
                     }
                 }
             }
-            let pixels = guard::Tile { picture, corner, origin: [y, x] };
+            let pixels = guard::Tile { image, corner, origin: [y, x] };
             // SAFETY: as above.
             unsafe { *failures.add(index) = self.guard.failures::<I, SIZE>(isa, &pixels, isa.peak(peaks)) };
         }
@@ -188,11 +190,11 @@ impl Winograd {
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "counted loops over several arrays unroll into registers")]
     unsafe fn restore_tiles<I: Lanes, const SIZE: usize>(&self, isa: I, sums: &Sums, target: *mut f32) {
-        let (ops, picture) = (isa.f32(), &self.geometry.target);
+        let (ops, image) = (isa.f32(), &self.geometry.target);
         let clamp = self.epilogue.clamp.unwrap_or([f32::NEG_INFINITY, f32::INFINITY]);
         for (index, tile) in sums.tiles.clone().enumerate() {
             let [number, y, x] = self.locate(tile);
-            let (height, width) = (picture.dims[1] - y, picture.dims[2] - x);
+            let (height, width) = (image.dims[1] - y, image.dims[2] - x);
             for feature in sums.columns.clone().step_by(I::LANES) {
                 let mut columns = [[ops.zero(); SIZE]; SIZE];
                 // SAFETY: the sums were just written, the bias is padded, and only pixels inside the target are stored.
@@ -201,12 +203,12 @@ impl Winograd {
                     for column in 0..SIZE {
                         let mut line = [ops.zero(); SIZE];
                         for row in 0..SIZE {
-                            line[row] = ops.load_ptr(from.add((row * SIZE + column) * self.plane_steps[1]));
+                            line[row] = ops.load_ptr(from.add((row * SIZE + column) * self.plane_strides[1]));
                         }
                         columns[column] = backward(isa, line);
                     }
                     let bias = if sums.bias.is_null() { ops.zero() } else { ops.load_ptr(sums.bias.add(feature)) };
-                    let corner = target.add(picture.at(number, y, x) + feature);
+                    let corner = target.add(image.at(number, y, x) + feature);
                     for row in 0..SIZE - 2 {
                         let line = backward(isa, column_of(&columns, row));
                         for column in 0..SIZE - 2 {
@@ -214,7 +216,7 @@ impl Winograd {
                                 let result = isa.clamp(ops.add(line[column], bias), clamp);
                                 isa.store_some(
                                     result,
-                                    corner.add(picture.at(0, row, column)),
+                                    corner.add(image.at(0, row, column)),
                                     sums.columns.end - feature,
                                 );
                             }
@@ -295,7 +297,7 @@ fn transform_filters(rows: &[[f32; 3]], filters: &[[f32; 4 * MAX_LANES]; 9], mut
     }
 }
 
-impl Convolution for Winograd {
+impl Algorithm for Winograd {
     fn name(&self) -> &'static str {
         if self.side == 4 { "winograd 4x4" } else { "winograd 2x2" }
     }
@@ -331,38 +333,38 @@ impl Convolution for Winograd {
     }
 
     fn scratch_floats(&self) -> usize {
-        self.windows.floats()
+        self.scratch.floats()
     }
 
-    fn run(&self, workers: Workers, operands: &Operands<'_>) {
+    fn run(&self, workers: Workers, operands: &RawOperands<'_>) {
         let (Geometry { source, target, .. }, panels, cpu) = (&self.geometry, &self.panels, self.panels.cpu);
-        let [pictures, height, width, features] = target.dims;
-        let (tiles, positions) = (pictures * self.grid[0] * self.grid[1], (self.side + 2) * (self.side + 2));
+        let [images, height, width, features] = target.dims;
+        let (tiles, positions) = (images * self.grid[0] * self.grid[1], (self.side + 2) * (self.side + 2));
         let epilogue = self.epilogue.bind(cpu, operands.target, self.geometry.result_grid(), operands.epilogue);
         let segments = [Segment { offset: 0, len: source.channels() }];
-        self.windows.run(workers, operands.scratch, self.blocks * self.panel_groups, &|task, window| {
+        self.scratch.run(workers, operands.scratch, self.blocks * self.panel_groups, &|task, local| {
             let (block, group) = (task % self.blocks, task / self.blocks);
             let tiles = tiles * block / self.blocks..tiles * (block + 1) / self.blocks;
             let (from, to) = (source.channel_last(operands.source), target.channel_last(operands.target));
-            let weights = operands.weights.reach((panels.bytes() + self.plain.panels.bytes()) / 4);
-            let spare = window.start.wrapping_add(positions * (self.plane_steps[0] + self.plane_steps[1]));
+            let weights = operands.weights.checked((panels.bytes() + self.plain.panels.bytes()) / 4);
+            let spare = local.start.wrapping_add(positions * (self.plane_strides[0] + self.plane_strides[1]));
             let failures = spare.wrapping_add(plain::scratch_floats(&self.plain)).cast::<u32>();
-            // SAFETY: the spans were checked above, the window is this task's, and tasks have disjoint tiles or panels.
+            // SAFETY: the views were checked, the scratch is this task's, and tasks have disjoint tiles or panels.
             unsafe {
                 match self.side {
-                    _ if window.already_holds(block) => {}
+                    _ if local.already_holds(block) => {}
                     4 => on_cpu!(cpu, |isa| self.transform_tiles::<_, 6>(
                         isa,
                         from,
                         tiles.clone(),
-                        window.start,
+                        local.start,
                         failures
                     )),
                     _ => on_cpu!(cpu, |isa| self.transform_tiles::<_, 4>(
                         isa,
                         from,
                         tiles.clone(),
-                        window.start,
+                        local.start,
                         failures
                     )),
                 }
@@ -370,20 +372,20 @@ impl Convolution for Winograd {
                     panels.count() * group / self.panel_groups..panels.count() * (group + 1) / self.panel_groups
                 {
                     let (start, bias) =
-                        (window.start.add(positions * self.plane_steps[0]), operands.bias_address(features));
+                        (local.start.add(positions * self.plane_strides[0]), operands.bias_address(features));
                     let sums = Sums { start, tiles: tiles.clone(), columns: panels.columns_of(panel), bias };
                     let columns = sums.columns.len().next_multiple_of(cpu.lanes());
                     let matrix = |position: usize| {
                         weights.add(panels.offset_of(panel) / 4 + position * source.channels() * columns).cast()
                     };
                     for position in 0..positions {
-                        let left = window.start.add(position * self.plane_steps[0]);
+                        let left = local.start.add(position * self.plane_strides[0]).cast_const();
                         let pass = Pass {
                             left: Rows::evenly(left, source.channels().next_multiple_of(cpu.lanes())),
                             segments: &segments,
                             right: matrix(position),
                             format: Format::F32,
-                            target: Rows::evenly(start.add(position * self.plane_steps[1]), panels.width()),
+                            target: Rows::evenly(start.add(position * self.plane_strides[1]), panels.width()),
                             columns,
                             adds_to_target: false,
                             bias: std::ptr::null(),

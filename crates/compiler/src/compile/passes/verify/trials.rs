@@ -7,6 +7,7 @@ use fastrand::Rng;
 use super::expected::Expected;
 use crate::compile::describe::Deadline;
 use graph::Graph;
+use ops::engine::RunContext;
 use plan::{Program, Run, Settings};
 use tensor::{DType, Error, ErrorKind, Result, Tensor, TensorType};
 
@@ -119,7 +120,10 @@ fn perturbed(tensor: &Tensor, rng: &mut Rng, direction: f64) -> Result<Tensor> {
 }
 
 pub fn evaluate(program: &Program, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
-    let run = Run { signals: &Deadline(Instant::now() + RUN_TIME), ..Run::default() };
+    let run = Run {
+        context: RunContext { control: &Deadline(Instant::now() + RUN_TIME), ..RunContext::default() },
+        observer: None,
+    };
     program.evaluate(&inputs.iter().map(Tensor::view).collect::<Vec<_>>(), &run)
 }
 

@@ -1,0 +1,88 @@
+//! The ONNX front end: turns a node into calls of operators. It reads attributes and opsets, and holds no arithmetic.
+
+mod elementwise;
+mod indexing;
+mod normalization;
+mod operator;
+mod products;
+mod quantization;
+mod quantized_layers;
+mod random;
+mod reduction;
+mod sequence_layers;
+mod sequences;
+mod shapes;
+mod signal;
+mod spatial;
+mod vision;
+
+use std::collections::HashMap;
+
+use once_cell::sync::Lazy;
+pub use operator::{LATEST_OPSET, OWN_DOMAIN, OnnxNode, Operator};
+use ops::{Builder, Value};
+pub use sequences::empty_join_type;
+use tensor::{Error, Result};
+
+use crate::ir::Node;
+
+const FAMILIES: &[&[Operator]] = &[
+    elementwise::OPERATORS,
+    indexing::OPERATORS,
+    normalization::OPERATORS,
+    products::OPERATORS,
+    quantization::OPERATORS,
+    quantized_layers::OPERATORS,
+    random::OPERATORS,
+    reduction::OPERATORS,
+    sequence_layers::OPERATORS,
+    sequences::OPERATORS,
+    shapes::OPERATORS,
+    signal::OPERATORS,
+    spatial::OPERATORS,
+    vision::OPERATORS,
+];
+
+static BY_NAME: Lazy<HashMap<(&str, &str), &Operator>> =
+    Lazy::new(|| all().map(|operator| ((operator.domain, operator.name), operator)).collect());
+
+pub fn all() -> impl Iterator<Item = &'static Operator> {
+    FAMILIES.iter().copied().flatten()
+}
+
+pub fn find(domain: &str, name: &str) -> Option<&'static Operator> {
+    let by_name: &HashMap<(&str, &str), &'static Operator> = &BY_NAME;
+    by_name.get(&(domain, name)).copied()
+}
+
+/// Translates a node that is no control flow and no custom operator.
+pub fn translate(b: &mut Builder, node: &Node, inputs: &[Option<Value>]) -> Result<Vec<Value>> {
+    let onnx = OnnxNode { opset: node.opset, attributes: &node.attributes, inputs, outputs: node.outputs.len() };
+    require(&node.domain, &node.op_type)?.translate(b, &onnx)
+}
+
+pub fn require(domain: &str, name: &str) -> Result<&'static Operator> {
+    find(domain, name).ok_or_else(|| Error::unsupported(format!("operator {name} is not supported")))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    #[test]
+    fn the_manual_lists_exactly_the_registered_operators() {
+        let manual = include_str!("../../../../docs/reference/operators.md");
+        let table = manual.split("\n## ").find(|section| section.starts_with("Supported operators")).unwrap();
+        let mut listed = BTreeSet::new();
+        for row in table.lines().filter(|line| line.starts_with('|')).skip(2) {
+            let cells: Vec<&str> = row.split('|').map(str::trim).collect();
+            let domain = if cells[1].starts_with("com.microsoft") { "com.microsoft" } else { "" };
+            listed.extend(cells[2].split(", ").map(|name| (domain, name)));
+        }
+        let mut registered: BTreeSet<_> = super::all().map(|operator| (operator.domain, operator.name)).collect();
+        assert_eq!(registered.len(), super::all().count(), "an operator is registered twice");
+        registered.retain(|(domain, _)| *domain != super::OWN_DOMAIN);
+        let stale: Vec<_> = registered.symmetric_difference(&listed).collect();
+        assert!(stale.is_empty(), "docs/reference/operators.md and the front end disagree on {stale:?}");
+    }
+}

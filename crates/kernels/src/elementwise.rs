@@ -1,0 +1,226 @@
+//! The iterator behind every element-wise operator.
+//!
+//! It cuts the output into tiles, and hands a loop one dense slice of each operand in the type that the loop computes
+//! in. Strided and broadcast operands are gathered first, and other element types are converted. An operator thus needs
+//! one plain loop for each compute type, whatever the shapes, strides and stored types are.
+
+use std::mem::MaybeUninit;
+
+use smallvec::SmallVec;
+use sys::pool::Workers;
+use tensor::{View, ViewMut};
+
+pub const MAX_INPUTS: usize = 3;
+/// In elements.
+const TILE: usize = 512;
+
+/// Computes a tile of the output from equally long tiles of the inputs.
+pub type Loop<'a> = dyn Fn(&[&[u8]], &mut [u8]) + Send + Sync + 'a;
+
+/// Converts between a tensor's stored type and the type that the loop computes in.
+#[derive(Clone, Copy)]
+pub struct Conversion {
+    pub convert: fn(&[u8], &mut [u8]),
+    /// The size of the compute type, in bytes.
+    pub width: usize,
+}
+
+struct Operand {
+    start: *mut u8,
+    width: usize,
+    /// The length and stride of each axis, innermost first, with neighbours merged where possible. Never empty.
+    axes: SmallVec<[(usize, isize); 4]>,
+    /// Whether a contiguous tile may be used where it lies, because no output or input overlaps it.
+    may_borrow: bool,
+    conversion: Option<Conversion>,
+}
+
+// SAFETY: tasks write disjoint elements of the output, and read an input that lies on it only at those elements.
+unsafe impl Sync for Operand {}
+
+/// Runs `body` on all elements. Each input must have the output's dims. `cost` is the simple operations per element.
+pub fn run(
+    workers: Workers,
+    inputs: &[(View<'_>, Option<Conversion>)],
+    (output, conversion): (ViewMut<'_>, Option<Conversion>),
+    cost: usize,
+    body: &Loop<'_>,
+) {
+    let target = output.as_view();
+    assert!(inputs.len() <= MAX_INPUTS && inputs.iter().all(|(view, _)| view.ty().dims == target.ty().dims));
+    let (order, count) = (target.layout().order(), target.ty().count());
+    let operand =
+        |&(view, conversion): &(View<'_>, _)| Operand::new(view, &order, !view.may_overlap(&target), conversion);
+    let inputs: SmallVec<[Operand; MAX_INPUTS]> = inputs.iter().map(operand).collect();
+    let output = Operand::new(target, &order, true, conversion);
+    let workers = workers.for_cost(count.saturating_mul(cost));
+    let tasks = if workers.threads() == 1 { 1 } else { workers.threads() * 4 };
+    let task_len = count.div_ceil(tasks).next_multiple_of(TILE);
+    workers.run(tasks, &|task, _| {
+        let (mut scratch, mut result): ([Scratch; MAX_INPUTS], Scratch) = Default::default();
+        for position in (task * task_len..count.min((task + 1) * task_len)).step_by(TILE) {
+            let (len, mut tiles) = (TILE.min(count - position), [&[][..]; MAX_INPUTS]);
+            // SAFETY: the positions are inside the views, and no other task has them. An input that overlaps the output
+            // is copied before the output's tile is touched.
+            unsafe {
+                for ((tile, input), scratch) in tiles.iter_mut().zip(&inputs).zip(&mut scratch) {
+                    *tile = input.load(position, len, scratch);
+                }
+                output.store(position, len, &mut result, &|tile| body(&tiles, tile));
+            }
+        }
+    });
+}
+
+impl Operand {
+    fn new(view: View<'_>, order: &[usize], may_borrow: bool, conversion: Option<Conversion>) -> Self {
+        let (layout, mut axes) = (view.layout(), SmallVec::<[(usize, isize); 4]>::new());
+        for &axis in order.iter().rev().filter(|&&axis| layout.dims[axis] > 1) {
+            let (len, stride) = (layout.dims[axis], layout.strides[axis]);
+            match axes.last_mut() {
+                Some((inner, step)) if *inner as isize * *step == stride => *inner *= len,
+                _ => axes.push((len, stride)),
+            }
+        }
+        if axes.is_empty() {
+            axes.push((1, 1));
+        }
+        Self { start: view.as_ptr().cast_mut(), width: view.ty().dtype.size(), axes, may_borrow, conversion }
+    }
+
+    fn address(&self, mut position: usize) -> *mut u8 {
+        let mut offset = 0;
+        for &(len, stride) in &self.axes {
+            offset += (position % len) as isize * stride;
+            position /= len;
+        }
+        self.start.wrapping_offset(offset * self.width as isize)
+    }
+
+    /// The stride between the elements of a tile, if they all lie along the innermost axis.
+    fn stride_within(&self, position: usize, len: usize) -> Option<isize> {
+        let (run, stride) = self.axes[0];
+        (position % run + len <= run).then_some(stride)
+    }
+
+    /// # Safety
+    /// Here and below, the positions must lie inside the view, and no other task may write them.
+    unsafe fn load<'a>(&self, position: usize, len: usize, scratch: &'a mut Scratch) -> &'a [u8] {
+        let (address, stride) = (self.address(position), self.stride_within(position, len));
+        // Only the last tile is short, so a tile that holds this repeated element is long enough.
+        let repeated = (stride == Some(0)).then_some(address.addr());
+        let is_filled = repeated.is_some() && repeated == scratch.repeated;
+        scratch.repeated = repeated;
+        let stored = if stride == Some(1) && self.may_borrow {
+            // SAFETY: the caller's contract; nothing writes these elements.
+            unsafe { std::slice::from_raw_parts(address, len * self.width) }
+        } else {
+            let tile = scratch.stored.bytes(len * self.width);
+            if !is_filled {
+                // SAFETY: the caller's contract.
+                unsafe { self.transfer::<false>(position, tile) };
+            }
+            tile
+        };
+        let Some(Conversion { convert, width }) = self.conversion else { return stored };
+        let computed = scratch.computed.bytes(len * width);
+        if !is_filled {
+            convert(stored, computed);
+        }
+        computed
+    }
+
+    unsafe fn store(&self, position: usize, len: usize, scratch: &mut Scratch, fill: &dyn Fn(&mut [u8])) {
+        let is_contiguous = self.stride_within(position, len) == Some(1);
+        let stored = match is_contiguous {
+            // SAFETY: the caller's contract.
+            true => unsafe { std::slice::from_raw_parts_mut(self.address(position), len * self.width) },
+            false => scratch.stored.bytes(len * self.width),
+        };
+        match self.conversion {
+            Some(Conversion { convert, width }) => {
+                let computed = scratch.computed.bytes(len * width);
+                fill(computed);
+                convert(computed, stored);
+            }
+            None => fill(stored),
+        }
+        if !is_contiguous {
+            // SAFETY: the caller's contract.
+            unsafe { self.transfer::<true>(position, stored) };
+        }
+    }
+
+    /// Gathers a tile from the tensor, or scatters it there.
+    unsafe fn transfer<const SCATTER: bool>(&self, position: usize, tile: &mut [u8]) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            match self.width {
+                1 => self.transfer_as::<u8, SCATTER>(position, tile),
+                2 => self.transfer_as::<u16, SCATTER>(position, bytemuck::cast_slice_mut(tile)),
+                4 => self.transfer_as::<u32, SCATTER>(position, bytemuck::cast_slice_mut(tile)),
+                _ => self.transfer_as::<u64, SCATTER>(position, bytemuck::cast_slice_mut(tile)),
+            }
+        }
+    }
+
+    unsafe fn transfer_as<T: Copy, const SCATTER: bool>(&self, mut position: usize, mut tile: &mut [T]) {
+        let (run, stride) = self.axes[0];
+        let (rows, row_stride) = self.axes.get(1).copied().unwrap_or((1, 0));
+        while !tile.is_empty() {
+            let mut column = position % run;
+            let mut row = self.address(position - column).cast::<T>();
+            for _ in position / run % rows..rows {
+                let (part, rest) = tile.split_at_mut(tile.len().min(run - column));
+                let first = row.wrapping_offset(column as isize * stride);
+                // SAFETY: the caller's contract.
+                unsafe {
+                    match (SCATTER, stride) {
+                        (false, 0) => part.fill(*first),
+                        (false, 1) => first.copy_to_nonoverlapping(part.as_mut_ptr(), part.len()),
+                        (true, 1) => first.copy_from_nonoverlapping(part.as_ptr(), part.len()),
+                        (false, _) => (0..).zip(&mut *part).for_each(|(at, each)| *each = *first.offset(at * stride)),
+                        (true, _) => (0..).zip(&*part).for_each(|(at, each)| *first.offset(at * stride) = *each),
+                    }
+                }
+                if rest.is_empty() {
+                    return;
+                }
+                (position, row, column) = (position + part.len(), row.wrapping_offset(row_stride), 0);
+                tile = rest;
+            }
+        }
+    }
+}
+
+/// Room for one operand's tile, before and after conversion.
+#[derive(Default)]
+struct Scratch {
+    stored: Tile,
+    computed: Tile,
+    /// The address of the element that fills it, when just one does.
+    repeated: Option<usize>,
+}
+
+/// Zeroed only as far as it is used, which keeps small operators cheap.
+struct Tile {
+    words: [MaybeUninit<u64>; TILE],
+    initialized: usize,
+}
+
+impl Default for Tile {
+    #[inline(always)]
+    fn default() -> Self {
+        Self { words: [MaybeUninit::uninit(); TILE], initialized: 0 }
+    }
+}
+
+impl Tile {
+    fn bytes(&mut self, len: usize) -> &mut [u8] {
+        let words = len.div_ceil(size_of::<u64>()).max(self.initialized);
+        self.words[self.initialized..words].fill(MaybeUninit::new(0));
+        self.initialized = words;
+        // SAFETY: at least `len` bytes have been initialised.
+        unsafe { std::slice::from_raw_parts_mut(self.words.as_mut_ptr().cast(), len) }
+    }
+}

@@ -1,0 +1,91 @@
+//! Activation functions.
+
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
+
+use tensor::{Element, Result};
+
+use super::map::elementwise;
+use crate::engine::{Builder, Value};
+use crate::number::{Number, Real};
+use crate::op::Op;
+
+pub fn relu(b: &mut Builder, x: Value) -> Result<Value> {
+    elementwise!(b, Op::Relu, numbers, |x: T| x.larger(T::ZERO))
+}
+
+pub fn leaky_relu(b: &mut Builder, x: Value, slope: f64) -> Result<Value> {
+    elementwise!(b, Op::LeakyRelu { slope }, floats, |x: T| if x < T::ZERO { x * T::of_f64(slope) } else { x })
+}
+
+pub fn prelu(b: &mut Builder, x: Value, slope: Value) -> Result<Value> {
+    elementwise!(b, Op::PRelu, numbers, |x: T, slope: T| if x < T::default() { x.times(slope) } else { x })
+}
+
+/// Gives zero wherever `x` is not above `limit`.
+pub fn threshold(b: &mut Builder, x: Value, limit: f64) -> Result<Value> {
+    elementwise!(b, Op::Other("threshold"), floats, |x: T| if x > T::of_f64(limit) { x } else { 0.0 })
+}
+
+/// `scale * x` above zero, and `scale * alpha * (exp(x / width) - 1)` below. SELU and CELU are special cases.
+pub fn elu(b: &mut Builder, x: Value, alpha: f64, scale: f64, width: f64) -> Result<Value> {
+    elementwise!(b, Op::Other("elu"), floats, |x: T| {
+        T::of_f64(scale) * if x < 0.0 { T::of_f64(alpha) * (x / T::of_f64(width)).exp_m1() } else { x }
+    })
+}
+
+pub fn sigmoid(b: &mut Builder, x: Value) -> Result<Value> {
+    elementwise!(b, Op::Sigmoid, floats, |x: T| x.sigmoid())
+}
+
+pub fn hard_sigmoid(b: &mut Builder, x: Value, slope: f64, shift: f64) -> Result<Value> {
+    elementwise!(b, Op::HardSigmoid { slope, shift }, floats, |x: T| (T::of_f64(slope) * x + T::of_f64(shift))
+        .clamp(0.0, 1.0))
+}
+
+pub fn hard_swish(b: &mut Builder, x: Value) -> Result<Value> {
+    elementwise!(b, Op::HardSwish, floats, |x: T| x * (x * (1.0 / 6.0) + 0.5).clamp(0.0, 1.0))
+}
+
+/// `x * sigmoid(slope * x)`. With a slope of 1 this is SiLU.
+pub fn swish(b: &mut Builder, x: Value, slope: f64) -> Result<Value> {
+    elementwise!(b, Op::Swish { slope }, floats, |x: T| x * (T::of_f64(slope) * x).sigmoid())
+}
+
+pub fn softplus(b: &mut Builder, x: Value) -> Result<Value> {
+    elementwise!(b, Op::Other("softplus"), floats, |x: T| x.log_add_exp(0.0))
+}
+
+pub fn softsign(b: &mut Builder, x: Value) -> Result<Value> {
+    elementwise!(b, Op::Other("softsign"), floats, |x: T| x / (1.0 + x.abs()))
+}
+
+pub fn mish(b: &mut Builder, x: Value) -> Result<Value> {
+    elementwise!(b, Op::Other("mish"), floats, |x: T| x * x.log_add_exp(0.0).tanh())
+}
+
+pub fn gelu(b: &mut Builder, x: Value, by_tanh: bool) -> Result<Value> {
+    const SLOPE: f64 = 2.0 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
+    elementwise!(b, Op::Gelu { by_tanh }, floats, |x: T| match by_tanh {
+        // (1 + tanh(z)) / 2 is sigmoid(2z), which keeps its digits in the lower tail.
+        true => x * (T::of_f64(SLOPE) * (x + 0.044715 * x * x * x)).sigmoid(),
+        // 1 + erf(z) is erfc(-z), for the same reason.
+        false => 0.5 * x * libm::Libm::<T>::erfc(-x * T::of_f64(FRAC_1_SQRT_2)),
+    })
+}
+
+/// Gives zero between `-limit` and `limit`, and moves all other values towards zero by `bias`.
+pub fn shrink(b: &mut Builder, x: Value, limit: f64, bias: f64) -> Result<Value> {
+    elementwise!(b, Op::Other("shrink"), numbers, |x: T| match x.as_f64() {
+        x if x < -limit => T::of_f64(x + bias),
+        x if x > limit => T::of_f64(x - bias),
+        _ => T::ZERO,
+    })
+}
+
+/// Gives `high` where the bounds cross.
+pub fn clamp(b: &mut Builder, x: Value, low: Value, high: Value) -> Result<Value> {
+    elementwise!(b, Op::Clamp, numbers, |x: T, low: T, high: T| {
+        let raised = if x < low { low } else { x };
+        if raised > high { high } else { raised }
+    })
+}

@@ -1,0 +1,169 @@
+//! Makes an element-wise operator from a closure.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use kernels::elementwise::{self as iterator, Conversion, MAX_INPUTS};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use tensor::{DType, Dims, Element, Order, Result, TensorType, broadcast_dims, row_major_order};
+
+use super::convert::conversion;
+use crate::engine::{Builder, Io, Kernel, Lowering, Node, Placement, Value};
+use crate::op::Op;
+
+/// The rough cost of a function such as `exp`, in simple operations.
+pub const COSTLY: usize = 16;
+
+/// A closure as a loop over tiles. The iterator converts each operand to and from the type that the closure names.
+pub struct Loop {
+    body: Box<iterator::Loop<'static>>,
+    inputs: SmallVec<[DType; MAX_INPUTS]>,
+    output: DType,
+    cost: usize,
+    guard: Option<Guard>,
+}
+
+/// Refuses the tiles of the inputs before the loop sees them.
+type Guard = fn(&[&[u8]]) -> Result<()>;
+
+impl Loop {
+    pub fn new(inputs: &[DType], output: DType, body: impl Fn(&[&[u8]], &mut [u8]) + Send + Sync + 'static) -> Self {
+        Self { body: Box::new(body), inputs: inputs.into(), output, cost: 1, guard: None }
+    }
+
+    pub fn unary<A: Element, Y: Element>(function: impl Fn(A) -> Y + Send + Sync + 'static) -> Self {
+        Self::new(&[A::DTYPE], Y::DTYPE, move |x, y| {
+            cast_slice_mut(y).iter_mut().zip(cast_slice(x[0])).for_each(|(y, &a)| *y = function(a));
+        })
+    }
+
+    pub fn binary<A: Element, B: Element, Y: Element>(function: impl Fn(A, B) -> Y + Send + Sync + 'static) -> Self {
+        Self::new(&[A::DTYPE, B::DTYPE], Y::DTYPE, move |x, y| {
+            let inputs = cast_slice(x[0]).iter().zip(cast_slice(x[1]));
+            cast_slice_mut(y).iter_mut().zip(inputs).for_each(|(y, (&a, &b))| *y = function(a, b));
+        })
+    }
+
+    pub fn ternary<A: Element, B: Element, C: Element, Y: Element>(
+        function: impl Fn(A, B, C) -> Y + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(&[A::DTYPE, B::DTYPE, C::DTYPE], Y::DTYPE, move |x, y| {
+            let inputs = cast_slice(x[0]).iter().zip(cast_slice(x[1])).zip(cast_slice(x[2]));
+            cast_slice_mut(y).iter_mut().zip(inputs).for_each(|(y, ((&a, &b), &c))| *y = function(a, b, c));
+        })
+    }
+
+    /// Sets the simple operations per element, which decide when a second thread pays.
+    pub fn costing(self, cost: usize) -> Self {
+        Self { cost, ..self }
+    }
+
+    /// Passes the output, and all inputs after the first, as the unconverted bits of `dtype`.
+    pub fn on_bits_of(mut self, dtype: DType) -> Self {
+        self.inputs.iter_mut().skip(1).chain([&mut self.output]).for_each(|each| *each = dtype);
+        self
+    }
+
+    pub fn guarded_by(self, guard: Guard) -> Self {
+        Self { guard: Some(guard), ..self }
+    }
+}
+
+/// Evaluates `$body`, a `Result`, with `$T` naming the type that `$dtype` is computed in.
+///
+/// The set is `floats` (halves are computed in `f32`), `integers` (narrow ones in `i32`), `numbers` (both), `all`
+/// (bool too) or `bools`.
+macro_rules! compute_type {
+    (floats, $($rest:tt)+) => { tensor::dispatch!([F16 | BF16 | F32 => f32, F64 => f64], $($rest)+) };
+    (integers, $dtype:expr, $($rest:tt)+) => {{
+        tensor::ensure!($dtype.is_integer(), "expected integers, not {}", $dtype);
+        tensor::dispatch!([I8 | U8 | I16 | U16 | I32 => i32, U32 | I64 => i64, U64 => u64], $dtype, $($rest)+)
+    }};
+    (numbers, $($rest:tt)+) => {
+        tensor::dispatch!(
+            [F16 | BF16 | F32 => f32, F64 => f64, I8 | U8 | I16 | U16 | I32 => i32, U32 | I64 => i64, U64 => u64], $($rest)+)
+    };
+    (all, $($rest:tt)+) => {
+        tensor::dispatch!(
+            [F16 | BF16 | F32 => f32, F64 => f64, Bool | I8 | U8 | I16 | U16 | I32 => i32, U32 | I64 => i64, U64 => u64],
+            $($rest)+)
+    };
+    (bools, $($rest:tt)+) => { tensor::dispatch!([Bool => u8], $($rest)+) };
+}
+
+/// An operator from one closure, as in `elementwise!(b, Op::Add, numbers, |x: T, y: T| x.plus(y))`.
+///
+/// The closure's parameters are named after the `Value`s that they read, which must share an element type. The result
+/// has that type too, unless the closure is marked `-> bool`.
+macro_rules! elementwise {
+    ($b:ident, $op:expr, $set:tt, |$x:ident: $T:ident $(, $more:ident: $_:ident)*| -> bool $body:block) => {
+        $crate::elementwise::map::elementwise!(@ $b, $op, $set, $T, [$x $(, $more)*], Some(tensor::DType::Bool), u8::from($body))
+    };
+    ($b:ident, $op:expr, $set:tt, |$x:ident: $T:ident $(, $more:ident: $_:ident)*| $body:expr) => {
+        $crate::elementwise::map::elementwise!(@ $b, $op, $set, $T, [$x $(, $more)*], None, std::convert::identity::<$T>($body))
+    };
+    (@ $b:ident, $op:expr, $set:tt, $T:ident, [$($x:ident),+], $result:expr, $body:expr) => {{
+        use $crate::elementwise::map::{COSTLY, compute_type, elementwise, map};
+        let dtype = $b.shared_dtype([$($x),+])?;
+        let each = compute_type!($set, dtype, $T => Ok(elementwise!(@loop $($x)+)(move |$($x: $T),+| $body)))?;
+        let cost = if stringify!($set) == "floats" { COSTLY } else { 1 };
+        map($b, $op, &[$($x),+], Option::unwrap_or($result, dtype), each.costing(cost))
+    }};
+    (@loop $a:ident) => { $crate::elementwise::map::Loop::unary };
+    (@loop $a:ident $b:ident) => { $crate::elementwise::map::Loop::binary };
+    (@loop $a:ident $b:ident $c:ident) => { $crate::elementwise::map::Loop::ternary };
+}
+
+pub(crate) use {compute_type, elementwise};
+
+/// Adds a node that applies a loop to its inputs, broadcast against each other, and stores the results as `result`.
+pub fn map(b: &mut Builder, op: Op, inputs: &[Value], result: DType, each: Loop) -> Result<Value> {
+    let dims = inputs.iter().try_fold(Dims::new(), |dims, &input| broadcast_dims(&dims, b.dims(input)))?;
+    b.add_strided(op, inputs.iter().copied(), TensorType { dtype: result, dims }, |lowering, node| {
+        lower(lowering, node, each)
+    })
+}
+
+/// The memory order for an element-wise result: that of a full-size input, by preference one that is not row-major.
+pub fn result_order(inputs: &[Placement], dims: &[usize]) -> Order {
+    let leader = inputs.iter().find(|input| input.dims[..] == *dims && !input.is_row_major() && !input.repeats());
+    leader.map_or_else(|| row_major_order(dims.len()), |leader| leader.order())
+}
+
+fn lower(lowering: &mut Lowering, node: &Node, mut each: Loop) -> Result<()> {
+    if let Some(cpu) = lowering.cpu.filter(|_| each.inputs[..] == [DType::F32] && each.output == DType::F32)
+        && let Some(ops) = node.op.fused_form()
+    {
+        each.body = Box::new(move |x, y| kernels::fused::apply(cpu, &ops, cast_slice(x[0]), cast_slice_mut(y)));
+    }
+    let dims = lowering.ty(node.outputs[0]).dims.clone();
+    let broadcast = |input: Placement| if input.dims == dims { input } else { input.with(input.broadcast(&dims)) };
+    let inputs: SmallVec<[_; MAX_INPUTS]> = node.reads().map(|input| broadcast(lowering.placement(input))).collect();
+    let target = lowering.allocate_if(node.outputs[0], &result_order(&inputs, &dims), |_| true);
+    let mut loads = [None; MAX_INPUTS];
+    for ((load, input), &computed) in loads.iter_mut().zip(&inputs).zip(&each.inputs) {
+        *load = converting(input.dtype, computed, computed)?;
+    }
+    let store = converting(each.output, target.dtype, each.output)?;
+    let kernel = Kernel::new([], move |io| each.run(io, &loads, store));
+    lowering.step("", &inputs, &target, kernel.in_place(0..inputs.len()))
+}
+
+/// A loop that names `u8` for a bool gets the byte as it is, and must give 0 or 1.
+fn converting(from: DType, to: DType, computed: DType) -> Result<Option<Conversion>> {
+    let is_same = from == to || matches!((from, to), (DType::Bool, DType::U8) | (DType::U8, DType::Bool));
+    (!is_same).then(|| Ok(Conversion { convert: conversion(from, to)?, width: computed.size() })).transpose()
+}
+
+impl Loop {
+    fn run(&self, io: &mut Io<'_>, loads: &[Option<Conversion>], store: Option<Conversion>) -> Result<()> {
+        let inputs: SmallVec<[_; MAX_INPUTS]> =
+            (0..self.inputs.len()).map(|index| (io.view(index), loads[index])).collect();
+        let outcome = Mutex::new(Ok(()));
+        let body = |x: &[&[u8]], y: &mut [u8]| match self.guard.map_or(Ok(()), |guard| guard(x)) {
+            Ok(()) => (self.body)(x, y),
+            refusal => *outcome.lock() = refusal,
+        };
+        iterator::run(io.workers, &inputs, (io.view_mut(0), store), self.cost, &body);
+        outcome.into_inner()
+    }
+}

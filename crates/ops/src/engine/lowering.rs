@@ -1,0 +1,344 @@
+//! Turns nodes into steps. It tracks where each value lies, and adds a copy where a kernel needs another layout.
+
+use std::collections::HashMap;
+
+use kernels::simd::Cpu;
+use smallvec::SmallVec;
+use sys::pool::Workers;
+use tensor::{DType, Layout, Order, Result, Slot, Tensor, TensorType, View, ViewMut, permuted, row_major_order};
+
+use super::kernel::{Kernel, Packing};
+use super::step::{Step, StepOperand};
+use super::value::{Operand, Placement, Value};
+use crate::op::Op;
+
+/// A copy of a constant is made at once if it is no larger than the constant, or than this.
+const FOLDED_COPY_BYTES: usize = 4 << 20;
+
+type LowerStrided = Box<dyn FnOnce(&mut Lowering, &Node) -> Result<()> + Send>;
+
+pub(super) enum Lower {
+    View,
+    Dense(Kernel),
+    Strided(LowerStrided),
+}
+
+/// One use of an operator.
+pub struct Node {
+    pub op: Op,
+    /// `None` is an optional input that was left out.
+    pub inputs: SmallVec<[Option<Value>; 4]>,
+    /// Empty if their shapes are known only at run time.
+    pub outputs: SmallVec<[Value; 2]>,
+    pub is_pure: bool,
+    pub(super) lower: Lower,
+}
+
+impl Node {
+    pub fn input(&self, position: usize) -> Option<Value> {
+        *self.inputs.get(position)?
+    }
+
+    pub fn reads(&self) -> impl Iterator<Item = Value> + '_ {
+        self.inputs.iter().flatten().copied()
+    }
+
+    pub fn is_dynamic(&self) -> bool {
+        self.outputs.is_empty()
+    }
+}
+
+/// The memory that a value owns, if any step uses it as a base.
+pub enum Storage {
+    /// A constant's own bytes, or else a part of the work block.
+    Own,
+    Packed(Packing),
+    Input(usize),
+    Output(usize),
+}
+
+/// Where a value should be written, so that no copy is needed afterwards.
+#[derive(Clone)]
+pub enum Destination {
+    Given(Placement),
+    /// From index `first` on, along the joined axis of a concatenation.
+    Part {
+        joined: Value,
+        axis: usize,
+        first: usize,
+    },
+}
+
+/// Steps whose operands have layouts, but no addresses yet. `values` and `storages` are indexed by value.
+#[derive(Default)]
+pub struct Lowered {
+    pub values: Vec<Operand>,
+    pub storages: Vec<Storage>,
+    pub steps: Vec<Step>,
+    pub inputs: usize,
+    pub outputs: usize,
+}
+
+pub struct Lowering {
+    /// The instruction set of the SIMD kernels. `None` keeps every operator's reference kernel.
+    pub cpu: Option<Cpu>,
+    /// Becomes [`Step::origin`] of the steps that are added from now on.
+    pub origin: usize,
+    lowered: Lowered,
+    /// A value without one lies in its own memory, row-major.
+    placements: Vec<Option<Placement>>,
+    destinations: Vec<Option<Box<Destination>>>,
+    copies: HashMap<(Placement, Order), Placement>,
+}
+
+impl Lowering {
+    pub fn new(values: Vec<Operand>, cpu: Option<Cpu>) -> Self {
+        let (placements, storages) = (vec![None; values.len()], values.iter().map(|_| Storage::Own).collect());
+        let lowered = Lowered { values, storages, ..Lowered::default() };
+        Self { cpu, origin: 0, lowered, placements, destinations: Vec::new(), copies: HashMap::new() }
+    }
+
+    pub fn finish(self) -> Lowered {
+        self.lowered
+    }
+
+    pub fn add(&mut self, operand: impl Into<Operand>) -> Value {
+        self.lowered.values.push(operand.into());
+        self.lowered.storages.push(Storage::Own);
+        self.placements.push(None);
+        Value(self.placements.len() - 1)
+    }
+
+    pub fn ty(&self, value: Value) -> &TensorType {
+        &self.lowered.values[value.0].ty
+    }
+
+    pub fn constant(&self, value: Value) -> Option<&Tensor> {
+        self.lowered.values[value.0].value.as_ref()
+    }
+
+    pub fn placement(&self, value: Value) -> Placement {
+        let own =
+            || Placement { base: value, dtype: self.ty(value).dtype, layout: Layout::row_major(&self.ty(value).dims) };
+        self.placements[value.0].clone().unwrap_or_else(own)
+    }
+
+    pub fn is_placed(&self, value: Value) -> bool {
+        self.placements[value.0].is_some()
+    }
+
+    pub fn place(&mut self, value: Value, placement: Placement) -> Placement {
+        self.placements[value.0].insert(placement).clone()
+    }
+
+    /// Makes a value the next of the caller's inputs. Its buffer is row-major unless a layout is given.
+    pub fn add_input(&mut self, value: Value, layout: Option<Layout>) {
+        self.lowered.storages[value.0] = Storage::Input(self.lowered.inputs);
+        self.lowered.inputs += 1;
+        self.placements[value.0] = layout.map(|layout| Placement { base: value, dtype: self.ty(value).dtype, layout });
+    }
+
+    /// The next of the caller's outputs, for use as a [`Destination`] and then with [`Self::copy`].
+    pub fn add_output(&mut self, dtype: DType, layout: Layout) -> Placement {
+        let base = self.add(TensorType::new(dtype, &layout.dims));
+        self.mark_output(base);
+        Placement { base, dtype, layout }
+    }
+
+    /// Makes a value that has been lowered the next of the caller's outputs, row-major.
+    pub fn add_dense_output(&mut self, value: Value) -> Result<()> {
+        let source = self.placement(value);
+        let is_temporary =
+            matches!(self.lowered.storages[source.base.0], Storage::Own) && self.constant(source.base).is_none();
+        if is_temporary && source.is_row_major() && self.ty(value).bytes() == self.ty(source.base).bytes() {
+            self.mark_output(source.base);
+            return Ok(());
+        }
+        let target = self.add_output(source.dtype, Layout::row_major(&source.dims));
+        self.copy(&source, &target)
+    }
+
+    fn mark_output(&mut self, base: Value) {
+        self.lowered.storages[base.0] = Storage::Output(self.lowered.outputs);
+        self.lowered.outputs += 1;
+    }
+
+    pub fn set_destination(&mut self, value: Value, destination: Destination) {
+        self.destinations.resize_with(self.placements.len(), || None);
+        self.destinations[value.0] = Some(Box::new(destination));
+    }
+
+    /// Memory for a value that a step is about to write, dense in this order.
+    pub fn allocate(&mut self, value: Value, order: &[usize]) -> Placement {
+        self.allocate_if(value, order, |layout| layout.is_dense_in(order))
+    }
+
+    /// The value's destination if the kernel `accepts` its layout; else new memory, dense in this order.
+    pub fn allocate_if(&mut self, value: Value, order: &[usize], accepts: impl FnOnce(&Layout) -> bool) -> Placement {
+        let placement = self.destination(value, order).filter(|placement| accepts(placement)).unwrap_or_else(|| {
+            let TensorType { dtype, dims } = self.ty(value);
+            Placement { base: value, dtype: *dtype, layout: Layout::dense(dims, order) }
+        });
+        self.place(value, placement)
+    }
+
+    /// A part of a concatenation is offered only if the joined axis is innermost, and all its parts agree on the order.
+    fn destination(&mut self, value: Value, order: &[usize]) -> Option<Placement> {
+        match *self.destinations.get_mut(value.0)?.take()? {
+            Destination::Given(placement) => Some(placement),
+            Destination::Part { joined, axis, first } if order.last() == Some(&axis) => {
+                let whole =
+                    if self.is_placed(joined) { self.placement(joined) } else { self.allocate_whole(joined, order) };
+                let part = whole.with(whole.layout.clone().sliced(axis, first, self.ty(value).dims[axis], 1));
+                whole.is_dense_in(order).then_some(part)
+            }
+            Destination::Part { .. } => None,
+        }
+    }
+
+    /// Like [`Self::allocate`], but never inside a concatenation.
+    pub fn allocate_whole(&mut self, value: Value, order: &[usize]) -> Placement {
+        self.destinations.get_mut(value.0).map(|entry| entry.take_if(|it| matches!(**it, Destination::Part { .. })));
+        self.allocate(value, order)
+    }
+
+    /// Adds a step. The kernel sees the operands through [`super::Io::view`] with these layouts.
+    pub fn step<'a>(
+        &mut self,
+        name: &'static str,
+        inputs: impl IntoIterator<Item = &'a Placement>,
+        output: &Placement,
+        kernel: Kernel,
+    ) -> Result<()> {
+        let inputs = inputs.into_iter().map(|input| operand(input).map(Some)).collect::<Result<_>>()?;
+        self.push_step(name, inputs, vec![operand(output)?], kernel)
+    }
+
+    fn push_step(
+        &mut self,
+        name: &'static str,
+        inputs: Vec<Option<StepOperand>>,
+        outputs: Vec<StepOperand>,
+        kernel: Kernel,
+    ) -> Result<()> {
+        let Kernel { flops, in_place, body, packings, scratch_bytes, .. } = kernel;
+        let mut bytes = |len: usize, storage: Storage| {
+            let base = self.add(TensorType::new(DType::U8, &[len]));
+            self.lowered.storages[base.0] = storage;
+            operand(&self.placement(base))
+        };
+        let packed = packings.into_iter().map(|packing| bytes(packing.bytes, Storage::Packed(packing)));
+        let packed = packed.collect::<Result<_>>()?;
+        let scratch = (scratch_bytes > 0).then(|| bytes(scratch_bytes, Storage::Own).map(Box::new));
+        let (origin, scratch) = (self.origin, scratch.transpose()?);
+        let step =
+            Step { kernel: name, origin, is_copy: false, flops, inputs, outputs, packed, scratch, in_place, body };
+        self.lowered.steps.push(step);
+        Ok(())
+    }
+
+    /// Adds a step that copies, unless the two are the same.
+    pub fn copy(&mut self, source: &Placement, target: &Placement) -> Result<()> {
+        if (source.base, source.offset) == (target.base, target.offset) && source.has_strides_of(target) {
+            return Ok(());
+        }
+        let kernel = Kernel::new([], |io| {
+            kernels::strided::copy(io.workers, io.view(0), io.view_mut(0));
+            Ok(())
+        });
+        self.step("copy", [source], target, kernel.in_place([0]))?;
+        self.lowered.steps.last_mut().expect("it was just added").is_copy = true;
+        Ok(())
+    }
+
+    /// A new copy of the elements, dense in this order.
+    pub fn copied(&mut self, source: &Placement, order: &[usize]) -> Result<Placement> {
+        let ty = TensorType::new(source.dtype, &permuted(&source.dims, order));
+        let target =
+            Placement { base: self.add(ty.clone()), dtype: ty.dtype, layout: Layout::dense(&source.dims, order) };
+        match self.constant(source.base).filter(|constant| ty.bytes() <= constant.bytes().len().max(FOLDED_COPY_BYTES))
+        {
+            Some(constant) => {
+                let (from, to) = (operand(source)?.slot, operand(&target)?.slot);
+                let tensor = Tensor::build(ty, |tensor| {
+                    let (from, to) = (View::new(&from, constant.bytes())?, ViewMut::new(&to, tensor.bytes)?);
+                    kernels::strided::copy(Workers::all(), from, to);
+                    Ok(())
+                })?;
+                self.lowered.values[target.base.0] = tensor.into();
+            }
+            None => self.copy(source, &target)?,
+        }
+        Ok(target)
+    }
+
+    /// The same elements, dense in this order. They are copied only if they are not yet, and only once.
+    pub fn arranged(&mut self, source: &Placement, order: &[usize]) -> Result<Placement> {
+        if source.is_dense_in(order) {
+            return Ok(source.with(Layout::dense(&source.dims, order).at_offset(source.offset)));
+        }
+        let key = (source.clone(), Order::from_slice(order));
+        if let Some(copy) = self.copies.get(&key) {
+            return Ok(copy.clone());
+        }
+        let copy = self.copied(source, order)?;
+        self.copies.insert(key, copy.clone());
+        Ok(copy)
+    }
+
+    pub fn row_major(&mut self, source: &Placement) -> Result<Placement> {
+        self.arranged(source, &row_major_order(source.rank()))
+    }
+
+    /// The same elements with one axis contiguous and no negative stride. They are copied into `order` if need be.
+    pub fn contiguous_along(&mut self, source: Placement, axis: usize, order: &[usize]) -> Result<Placement> {
+        let suits = source.is_contiguous_along(axis) && !source.has_negative_stride();
+        if suits { Ok(source) } else { self.arranged(&source, order) }
+    }
+
+    pub fn lower(&mut self, mut node: Node) -> Result<()> {
+        match std::mem::replace(&mut node.lower, Lower::View) {
+            Lower::View => self.lower_view(&node),
+            Lower::Dense(kernel) => self.lower_dense(&node, kernel),
+            Lower::Strided(lower) => lower(self, &node),
+        }
+    }
+
+    fn lower_view(&mut self, node: &Node) -> Result<()> {
+        let mut source = self.placement(node.input(0).expect("a view has a source"));
+        let TensorType { dtype, dims } = self.ty(node.outputs[0]).clone();
+        let layout = match &node.op {
+            Op::Permute(order) => source.permuted(order),
+            Op::Slice(cut) => source.layout.clone().sliced(cut.axis, cut.first, cut.len, cut.step),
+            Op::Broadcast => source.broadcast(&dims),
+            _ => match source.reshaped(&dims) {
+                Some(layout) => layout,
+                None => {
+                    source = self.row_major(&source)?;
+                    Layout::row_major(&dims).at_offset(source.offset)
+                }
+            },
+        };
+        self.place(node.outputs[0], Placement { base: source.base, dtype, layout });
+        Ok(())
+    }
+
+    /// Adds the step of a kernel that needs all its operands row-major.
+    pub fn lower_dense(&mut self, node: &Node, kernel: Kernel) -> Result<()> {
+        let mut inputs = Vec::with_capacity(node.inputs.len());
+        for (position, input) in node.inputs.iter().enumerate() {
+            let read = input.filter(|_| !kernel.unread_inputs.contains(&position) && kernel.updates != Some(position));
+            inputs.push(read.map(|value| operand(&self.row_major(&self.placement(value))?)).transpose()?);
+        }
+        let allocate = |&value: &Value| self.allocate_whole(value, &row_major_order(self.ty(value).rank()));
+        let outputs: SmallVec<[Placement; 2]> = node.outputs.iter().map(allocate).collect();
+        if let Some(source) = kernel.updates.and_then(|position| node.input(position)) {
+            self.copy(&self.placement(source), &outputs[0])?;
+        }
+        self.push_step("", inputs, outputs.iter().map(operand).collect::<Result<_>>()?, kernel)
+    }
+}
+
+fn operand(placement: &Placement) -> Result<StepOperand> {
+    Ok(StepOperand { base: placement.base, slot: Slot::new(placement.dtype, placement.layout.clone())? })
+}

@@ -1,0 +1,170 @@
+//! What a node computes, as a typed value that fusion can match on.
+
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
+
+use kernels::fused::{Arithmetic, Function, FusedOp, Source};
+use tensor::Dims;
+
+use crate::geometry::{Resampling, Window};
+
+/// How the borders of a padded tensor are filled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PadMode {
+    Constant,
+    Edge,
+    Reflect,
+    Wrap,
+}
+
+/// What a slice takes from one axis: `len` elements from index `first` on, `step` apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cut {
+    pub axis: usize,
+    pub first: usize,
+    pub len: usize,
+    pub step: isize,
+}
+
+/// An operator needs a variant of its own only if a fusion pattern or a SIMD kernel looks for it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Op {
+    // Views. The output's type gives the new dims or element type.
+    Reshape,
+    BitCast,
+    Broadcast,
+    Permute(Dims),
+    Slice(Cut),
+
+    // Element-wise operators.
+    Cast,
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Maximum,
+    Minimum,
+    Pow,
+    Neg,
+    Abs,
+    Sqrt,
+    Reciprocal,
+    Exp,
+    Erf,
+    Tanh,
+    Round,
+    IsNan,
+    /// Its inputs are the condition and the two choices.
+    Select,
+    /// Its inputs are the data, the lower bound and the upper bound.
+    Clamp,
+    Relu,
+    PRelu,
+    LeakyRelu {
+        slope: f64,
+    },
+    Sigmoid,
+    HardSigmoid {
+        slope: f64,
+        shift: f64,
+    },
+    HardSwish,
+    Swish {
+        slope: f64,
+    },
+    Gelu {
+        by_tanh: bool,
+    },
+
+    // Data movement.
+    Concat {
+        axis: usize,
+    },
+    /// The elements added before and after each axis. Its inputs are the data and an optional constant value.
+    Pad {
+        borders: Vec<(usize, usize)>,
+        mode: PadMode,
+    },
+
+    // Reductions and normalisations.
+    /// Over these axes, in rising order. They stay in the output, with length 1.
+    Mean {
+        axes: Dims,
+    },
+    /// Every axis after this one has length 1.
+    Softmax {
+        axis: usize,
+    },
+    /// Over the axes from `axis` on. Its inputs are the data, the scale and an optional bias, which hold one value for
+    /// each position in those axes. Without `centred`, it is RMS normalisation.
+    LayerNorm {
+        axis: usize,
+        epsilon: f32,
+        centred: bool,
+    },
+    /// For inference. Its inputs are the data, and a scale, bias, mean and variance for each index of axis 1.
+    BatchNorm {
+        epsilon: f32,
+    },
+
+    // Products and convolutions.
+    /// With `exact`, the sums are whole numbers that no rewrite may round differently.
+    MatMul {
+        exact: bool,
+    },
+    /// Its inputs are the data, the weights and an optional bias. `exact` is as for `MatMul`.
+    Conv {
+        window: Box<Window>,
+        groups: usize,
+        transposed: bool,
+        exact: bool,
+    },
+    /// The form without indices.
+    MaxPool(Box<Window>),
+    AveragePool {
+        window: Box<Window>,
+        count_padding: bool,
+    },
+    /// A second input is the region to crop to.
+    Resize(Box<Resampling>),
+
+    // Attention.
+    /// Its inputs are the queries, the keys (a row for each), the values and an optional mask.
+    Attention {
+        scale: f64,
+        zero_masked_rows: bool,
+    },
+
+    /// Any other operator, by name.
+    Other(&'static str),
+}
+
+impl Op {
+    /// The SIMD operations that compute this in float32, if it is an element-wise operator of one input that has some.
+    pub fn fused_form(&self) -> Option<Vec<FusedOp>> {
+        use FusedOp::{Affine, Apply, Clamp, Combine, Save};
+        const TIMES_SAVED: FusedOp = FusedOp::TIMES_SAVED;
+        Some(match *self {
+            Self::Relu => vec![Clamp([0.0, f32::INFINITY])],
+            Self::Sigmoid => vec![Apply(Function::Sigmoid)],
+            Self::Tanh => vec![Apply(Function::Tanh)],
+            Self::Erf => vec![Apply(Function::Erf)],
+            Self::Exp => vec![Apply(Function::Exp)],
+            Self::Abs => vec![Apply(Function::Abs)],
+            Self::Round => vec![Apply(Function::Round)],
+            Self::Neg => vec![FusedOp::scale(-1.0)],
+            Self::Reciprocal => vec![Combine(Arithmetic::DivideInto, Source::Scalar(1.0))],
+            Self::LeakyRelu { slope } => vec![Combine(Arithmetic::Leak, Source::Scalar(slope as f32))],
+            Self::HardSigmoid { slope, shift } => vec![Affine(slope as f32, shift as f32), Clamp([0.0, 1.0])],
+            Self::HardSwish => vec![Save, Affine(1.0 / 6.0, 0.5), Clamp([0.0, 1.0]), TIMES_SAVED],
+            Self::Swish { slope } => vec![Save, FusedOp::scale(slope as f32), Apply(Function::Sigmoid), TIMES_SAVED],
+            Self::Gelu { by_tanh: false } => vec![Save, Apply(Function::NormalCdf), TIMES_SAVED],
+            Self::Gelu { by_tanh: true } => {
+                // 0.5 * (1 + tanh(u)) is the sigmoid of 2u.
+                let slope = 2.0 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
+                let inner = Affine(0.044715 * slope, slope);
+                vec![Save, FusedOp::SQUARE, inner, TIMES_SAVED, Apply(Function::Sigmoid), TIMES_SAVED]
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,191 @@
+//! Linear quantisation: `real = (quantized - zero_point) * scale`.
+
+use tensor::{DType, Dims, Result, Tensor, TensorType, dispatch, ensure};
+
+use crate::elementwise::map::{Loop, map};
+use crate::elementwise::{cast, convert, div, widen};
+use crate::engine::{Builder, Kernel, Value};
+use crate::movement::{concat, reshape, slice};
+use crate::number::Number;
+use crate::op::Op;
+use crate::reduction::fold::fold_row;
+use crate::validate::expect_axis;
+
+const COST: usize = 4;
+
+#[derive(Clone, Copy)]
+pub struct Quantization {
+    pub scale: Value,
+    /// It has the dims of the scale, and is 0 if left out.
+    pub zero_point: Option<Value>,
+    /// The axis along which the scale varies. It is ignored for a single scale.
+    pub axis: usize,
+    /// The number of neighbours along the axis that share a scale, which then has the rank of the data. With 0, the
+    /// scale is a vector with one value for each index of the axis.
+    pub block_size: usize,
+}
+
+impl Quantization {
+    /// One scale for the whole tensor, or one for each index of axis 1.
+    pub fn new(scale: Value, zero_point: Option<Value>) -> Self {
+        Self { scale, zero_point, axis: 1, block_size: 0 }
+    }
+
+    /// Calls an element-wise operator with the data, the scale and the zero point in dims that broadcast.
+    fn apply(
+        self,
+        b: &mut Builder,
+        x: Value,
+        quantized: DType,
+        operator: impl Fn(&mut Builder, [Value; 3]) -> Result<Value>,
+    ) -> Result<Value> {
+        let (Self { axis, block_size: size, .. }, ty, scale) = (self, b.ty(x).clone(), b.ty(self.scale).clone());
+        if let Some(zero) = self.zero_point.map(|zero| b.ty(zero)) {
+            let alike = zero.dims == scale.dims || zero.count() == 1 && scale.count() == 1;
+            ensure!(alike, "the zero point {zero} must have the shape of the scale {scale}");
+            ensure!(zero.dtype == quantized, "the zero point must be {quantized}, not {zero}");
+        }
+        let call = |b: &mut Builder, x, shaped: &dyn Fn(&mut Builder, Value) -> Result<Value>| {
+            let zero = match self.zero_point {
+                Some(zero) => shaped(b, zero)?,
+                None => b.constant(Tensor::scalar(quantized, 0.0)?),
+            };
+            let scale = shaped(b, self.scale)?;
+            operator(b, [x, scale, zero])
+        };
+        if scale.count() == 1 {
+            return call(b, x, &|b, parameter| reshape(b, parameter, &[]));
+        }
+        expect_axis(&ty, axis)?;
+        let (outer, len, inner) = ty.around(axis);
+        if size == 0 {
+            ensure!(scale.dims[..] == [len], "the scale {scale} does not match axis {axis} of {ty}");
+            let mut dims = Dims::from_elem(1, ty.rank() - axis);
+            dims[0] = len;
+            return call(b, x, &|b, parameter| reshape(b, parameter, &dims));
+        }
+        let mut blocks = ty.dims.clone();
+        blocks[axis] = len.div_ceil(size);
+        ensure!(scale.dims == blocks, "blocks of {size} in {ty} need a scale of shape {blocks:?}, not {scale}");
+        if size == 1 || blocks[axis] <= 1 {
+            return call(b, x, &|_, parameter| Ok(parameter));
+        }
+        // The whole blocks come first, then the shorter last one, which may be empty.
+        let (mut parts, whole) = (Vec::new(), len / size);
+        for (range, width) in [(0..whole, size), (whole..blocks[axis], len % size)] {
+            let (first, count) = (range.start * size, range.len());
+            let part = slice(b, x, axis, first..first + count * width)?;
+            let (dims, part) = (b.ty(part).dims.clone(), reshape(b, part, &[outer, count, width, inner])?);
+            let y = call(b, part, &|b, parameter| {
+                let parameter = slice(b, parameter, axis, range.clone())?;
+                reshape(b, parameter, &[outer, count, 1, inner])
+            })?;
+            parts.push(reshape(b, y, &dims)?);
+        }
+        concat(b, &parts, axis)
+    }
+}
+
+/// Rounds `x / scale` to the nearest even, adds `zero` and saturates. NaN gives the least value.
+#[inline]
+fn quantized<Q: Number + Into<i32>>(x: f32, scale: f32, zero: Q) -> Q {
+    /// Adding it to a small float rounds that to an integer, which is then the sum's low bits. Unlike a call to
+    /// `round_ties_even` and a cast, this vectorises on every CPU.
+    const ROUNDER: f32 = (3 << 22) as f32;
+    let zero: i32 = zero.into();
+    let (low, high) = ((Q::LEAST.into() - zero) as f32, (Q::GREATEST.into() - zero) as f32);
+    let steps = x / scale;
+    let steps = if steps > low { steps } else { low };
+    let steps = if steps < high { steps } else { high };
+    Q::of_i64(((steps + ROUNDER).to_bits() as i32 + zero).into())
+}
+
+/// Quantises to an integer type of 8 or 16 bits. The division is done in float32.
+pub fn quantize(b: &mut Builder, x: Value, by: Quantization, to: DType) -> Result<Value> {
+    quantize_with_precision(b, x, by, to, DType::F32)
+}
+
+/// Like [`quantize`], but rounds the data, the scale and their quotient to `precision`.
+pub fn quantize_with_precision(
+    b: &mut Builder,
+    x: Value,
+    by: Quantization,
+    to: DType,
+    precision: DType,
+) -> Result<Value> {
+    ensure!(precision.is_float(), "precision must name a float type, not {precision}");
+    by.apply(b, x, to, |b, [x, scale, zero]| {
+        let each = dispatch!([U8 => u8, I8 => i8, U16 => u16, I16 => i16], to, Q => Ok(Loop::ternary(quantized::<Q>)))?;
+        let inputs = if precision == DType::F32 {
+            [widen(b, x)?, widen(b, scale)?, zero]
+        } else {
+            let (x, scale) = (cast(b, x, precision)?, cast(b, scale, precision)?);
+            [div(b, x, scale)?, b.scalar(x, 1.0)?, zero]
+        };
+        map(b, Op::Other("quantize"), &inputs, to, each.costing(COST))
+    })
+}
+
+/// The result is float32.
+pub fn dequantize(b: &mut Builder, x: Value, by: Quantization) -> Result<Value> {
+    ensure!(b.dtype(by.scale).is_float(), "the scale {} must hold floats", b.ty(by.scale));
+    by.apply(b, x, b.dtype(x), |b, [x, scale, zero]| {
+        // The loop widens each integer type to int32.
+        let each = dispatch!([U8 | I8 | U16 | I16 | I32 => i32], b.dtype(x), Q => {
+            Ok(Loop::ternary(|x: Q, scale: f32, zero: Q| x.wrapping_sub(zero) as f32 * scale))
+        })?;
+        let scale = convert(b, scale, DType::F32)?;
+        map(b, Op::Other("dequantize"), &[x, scale, zero], DType::F32, each.costing(COST))
+    })
+}
+
+/// Quantises to uint8 over the range of the data. Returns the result, the scale and the zero point.
+pub fn dynamic_quantize(b: &mut Builder, x: Value) -> Result<[Value; 3]> {
+    let input = widen(b, x)?;
+    let x = b.ty(input);
+    ensure!(x.dtype == DType::F32, "expected float32, not {x}");
+    let outputs = [x.with_dtype(DType::U8), TensorType::new(DType::F32, &[]), TensorType::new(DType::U8, &[])];
+    let kernel = Kernel::new(outputs, |io| {
+        let x = io.input::<f32>(0);
+        // The range always holds 0, and leaves NaN out.
+        let lower = |low: f32, x: f32| if x < low { x } else { low };
+        let higher = |high: f32, x: f32| if x > high { x } else { high };
+        let (low, high) = (fold_row(x, 0.0, lower, lower), fold_row(x, 0.0, higher, higher));
+        let scale = if low == high { 1.0 } else { (high - low) / f32::from(u8::MAX) };
+        let zero = quantized(-low, scale, 0u8);
+        io.workers.rows(io.output::<u8>(0), 1, COST, &|first, part| {
+            part.iter_mut().zip(&x[first..]).for_each(|(y, &x)| *y = quantized(x, scale, zero));
+        });
+        io.output::<f32>(1)[0] = scale;
+        io.output::<u8>(2)[0] = zero;
+        Ok(())
+    });
+    b.add_many(Op::Other("dynamic_quantize"), [input], kernel).map(|outputs| [outputs[0], outputs[1], outputs[2]])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::run;
+
+    #[test]
+    fn ties_round_to_even_and_the_ends_saturate() {
+        let inputs = [Tensor::vector(vec![1f32, 3.0, 1e9, f32::NAN]), Tensor::vector(vec![2f32])];
+        let y = run(inputs, |b, [x, scale]| quantize(b, x, Quantization::new(scale, None), DType::I8));
+        assert_eq!(y.unwrap().data::<i8>(), [0, 2, 127, -128]);
+    }
+
+    #[test]
+    fn the_last_block_may_be_shorter() {
+        for (len, expected) in
+            [(3, &[1.0, 1.0, 10.0, 2.0, 2.0, 20.0][..]), (4, &[1.0, 1.0, 10.0, 10.0, 2.0, 2.0, 20.0, 20.0])]
+        {
+            let inputs =
+                [Tensor::new(&[2, len], vec![1u8; 2 * len]), Tensor::new(&[2, 2], vec![1f32, 10.0, 2.0, 20.0])];
+            let y = run(inputs, |b, [x, scale]| {
+                dequantize(b, x, Quantization { block_size: 2, ..Quantization::new(scale, None) })
+            });
+            assert_eq!(y.unwrap().data::<f32>(), expected);
+        }
+    }
+}

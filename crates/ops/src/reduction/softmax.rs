@@ -1,0 +1,108 @@
+//! Operators that rescale each line along one axis.
+
+use tensor::{Element, Result, ensure};
+
+use super::fold::{fold_row, sum_of};
+use crate::elementwise::in_float32;
+use crate::elementwise::map::{COSTLY, compute_type};
+use crate::engine::{Builder, Io, Kernel, Value};
+use crate::movement::move_axis;
+use crate::number::{Number, Real};
+use crate::op::Op;
+use crate::simd::try_softmax;
+use crate::validate::expect_axis;
+
+type RowWork<'a, T> = dyn Fn(usize, &[T], &mut [T]) + Sync + 'a;
+
+/// Calls `work(row number, row of input 0, row of output 0)` for each row of `len` elements.
+pub(super) fn map_rows<T: Element>(io: &mut Io<'_>, len: usize, cost: usize, work: &RowWork<'_, T>) {
+    let x = io.input::<T>(0);
+    io.workers.rows(io.output::<T>(0), len, cost, &|first, part| {
+        for (row, y) in (first..).zip(part.chunks_exact_mut(len)) {
+            work(row, &x[row * len..][..len], y);
+        }
+    });
+}
+
+/// Applies `line` along an axis. `op` is given the axis at which the kernel finds the lines.
+fn along<T: Element>(
+    b: &mut Builder,
+    op: fn(usize) -> Op,
+    x: Value,
+    axis: usize,
+    line: fn(&[T], &mut [T]),
+) -> Result<Value> {
+    expect_axis(b.ty(x), axis)?;
+    let (_, len, inner) = b.ty(x).around(axis);
+    let last = if inner == 1 { axis } else { b.rank(x) - 1 };
+    in_float32(b, [x], |b, [x]| {
+        let lines = move_axis(b, x, axis, last)?;
+        let kernel = Kernel::new([b.ty(lines).clone()], move |io| {
+            map_rows(io, len, COSTLY, &|_, x, y| line(x, y));
+            Ok(())
+        });
+        let y = b.add_tuned(op(last), [lines], kernel, try_softmax)?;
+        move_axis(b, y, last, axis)
+    })
+}
+
+pub fn softmax(b: &mut Builder, x: Value, axis: usize) -> Result<Value> {
+    compute_type!(floats, b.dtype(x), T => along(b, |axis| Op::Softmax { axis }, x, axis, softmax_line::<T>))
+}
+
+pub fn log_softmax(b: &mut Builder, x: Value, axis: usize) -> Result<Value> {
+    compute_type!(floats, b.dtype(x), T => along(b, |_| Op::Other("log_softmax"), x, axis, log_softmax_line::<T>))
+}
+
+/// Gives 1 at the first maximum of each line, and 0 elsewhere.
+pub fn hardmax(b: &mut Builder, x: Value, axis: usize) -> Result<Value> {
+    compute_type!(floats, b.dtype(x), T => along(b, |_| Op::Other("hardmax"), x, axis, hardmax_line::<T>))
+}
+
+/// Divides each line by its L1 or L2 norm. A line of zeros stays as it is.
+pub fn lp_normalize(b: &mut Builder, x: Value, axis: usize, p: i64) -> Result<Value> {
+    ensure!(matches!(p, 1 | 2), "p must be 1 or 2, not {p}");
+    compute_type!(floats, b.dtype(x), T => {
+        let line: fn(&[T], &mut [T]) = match p {
+            1 => |x, y| divide_by_norm(x, y, sum_of(x, f64::abs)),
+            _ => |x, y| divide_by_norm(x, y, sum_of(x, |x| x * x).sqrt()),
+        };
+        along(b, |_| Op::Other("lp_normalize"), x, axis, line)
+    })
+}
+
+/// Writes `exp(x - max)`, and returns the maximum.
+fn exponentials<T: Real>(x: &[T], y: &mut [T]) -> T {
+    let max = fold_row(x, T::LEAST, T::larger, T::larger);
+    y.iter_mut().zip(x).for_each(|(y, &x)| *y = (x - max).exp());
+    max
+}
+
+fn softmax_line<T: Real>(x: &[T], y: &mut [T]) {
+    exponentials(x, y);
+    let scale = T::of_f64(sum_of(y, |y| y).recip());
+    y.iter_mut().for_each(|y| *y = *y * scale);
+}
+
+fn log_softmax_line<T: Real>(x: &[T], y: &mut [T]) {
+    let max = exponentials(x, y);
+    // The maximum's own term of 1 stays out of the sum, so that a logarithm near 0 keeps its digits.
+    if let Some(at) = x.iter().position(|&x| x == max) {
+        y[at] = y[at] - T::ONE;
+    }
+    let log_sum = T::of_f64(sum_of(y, |y| y).ln_1p());
+    y.iter_mut().zip(x).for_each(|(y, &x)| *y = x - max - log_sum);
+}
+
+fn hardmax_line<T: Number>(x: &[T], y: &mut [T]) {
+    let first_max = (1..x.len()).fold(0, |best, index| if x[index].outranks(x[best]) { index } else { best });
+    y.fill(T::ZERO);
+    y[first_max] = T::ONE;
+}
+
+fn divide_by_norm<T: Real>(x: &[T], y: &mut [T], norm: f64) {
+    if norm == 0.0 {
+        return y.fill(T::ZERO);
+    }
+    y.iter_mut().zip(x).for_each(|(y, &x)| *y = T::of_f64(x.as_f64() / norm));
+}

@@ -1,0 +1,72 @@
+//! Matrix products, with transposes and slices of their operands read in place.
+
+use kernels::gemm::{Format, MatMul, Panels};
+use kernels::simd::Cpu;
+use tensor::{DType, Dims, Result, Tensor, row_major_order};
+
+use super::layer::{KernelInfo, LayerStep, LayerWeights, PostOps, epilogue};
+use super::weight_stats::narrowest_format;
+use super::{cpu_for, data_input, forward, with_contiguous_rows};
+use crate::engine::{Lowering, Node, Packing, Placement, Value};
+
+pub(crate) fn try_matmul(lowering: &mut Lowering, node: &Node) -> Result<bool> {
+    let right = node.input(1).filter(|&right| lowering.ty(right).rank() >= 2);
+    let Some((cpu, right)) = cpu_for(lowering, node).zip(right) else { return Ok(false) };
+    lower_matmul(lowering, cpu, [data_input(node), right], &PostOps::none(node.outputs[0])).map(|()| true)
+}
+
+/// The right operand has at least two dims. If it is one constant matrix, it may also hold float16 or bfloat16.
+pub fn lower_matmul(lowering: &mut Lowering, cpu: Cpu, [left, right]: [Value; 2], post_ops: &PostOps) -> Result<()> {
+    let (result, left) = (post_ops.fused.result, lowering.placement(left));
+    let (is_vector, rank) = (left.rank() == 1, lowering.ty(result).rank());
+    let (mut left, right) = (with_contiguous_rows(lowering, left)?, forward(lowering, right)?);
+    let (&[rows, depth], columns) = (left.dims.last_chunk().expect("it has two dims"), right.dims[right.rank() - 1]);
+    let (epilogue, operands) = epilogue(lowering, &post_ops.fused, rank - 1)?;
+    let target = lowering.allocate_whole(result, &row_major_order(rank));
+
+    // Against one matrix, the whole batch is just more rows.
+    let is_one_matrix = right.count() == depth * columns;
+    let matrices = if is_one_matrix {
+        let dims = [target.count() / columns, depth];
+        if left.reshaped(&dims).is_none() {
+            left = lowering.row_major(&left)?;
+        }
+        left.reshaped(&dims).expect("its rows are evenly spaced")
+    } else {
+        let batch = target.dims[..rank + usize::from(is_vector) - 2].iter().copied();
+        left.broadcast(&batch.chain([rows, depth]).collect::<Dims>())
+    };
+    let constant = lowering.constant(right.base).filter(|base| is_one_matrix && base.dtype() == right.dtype);
+    let format = constant.map_or(Format::F32, narrowest_format);
+    let panels = Panels::new(cpu, depth, columns, format);
+    let matmul = MatMul::new(&matrices, constant.is_none().then_some(&right), panels, epilogue);
+    let weights = match constant {
+        Some(base) => LayerWeights::Packed(packing(base, &right, panels)),
+        None => LayerWeights::Computed(right),
+    };
+    let info = KernelInfo {
+        name: match format {
+            Format::F32 => "matmul",
+            Format::BF16 => "matmul bf16",
+            Format::F16 => "matmul f16",
+        },
+        scratch_floats: matmul.scratch_floats(),
+        multiply_adds: target.count().saturating_mul(depth),
+        may_overwrite_addend: matmul.may_overwrite_addend(),
+    };
+    let mut step = LayerStep::new(left);
+    step.add_stage(weights, post_ops.bias.as_deref(), operands);
+    step.finish(lowering, &target, info, move |workers, operands, stages| matmul.run(workers, operands, &stages[0]))
+}
+
+fn packing(base: &Tensor, matrix: &Placement, panels: Panels) -> Packing {
+    let stride = |from_end: usize, single: usize| match matrix.rank() - from_end {
+        axis if matrix.dims[axis] == 1 => single,
+        axis => matrix.strides[axis].unsigned_abs(),
+    };
+    let (offset, strides, source) = (matrix.offset, [stride(2, 0), stride(1, 1)], base.clone());
+    Packing::new((panels, base.dtype(), offset, strides), [base], panels.bytes(), move |block| match source.dtype() {
+        DType::F32 => panels.pack(&source.data()[offset..], strides, block),
+        _ => panels.pack_halves(&bytemuck::cast_slice(source.bytes())[offset..], strides, block),
+    })
+}

@@ -1,0 +1,66 @@
+//! Lowers float32 operators to SIMD kernels, over their operands as they lie.
+//!
+//! Each operator offers its node to a `try_` function here, which returns false if only the reference kernel suits it.
+//! Fusion calls the `lower_` functions behind those, with the element-wise operators that it found after the node.
+
+mod attention;
+mod conv;
+mod elementwise;
+mod layer;
+mod matmul;
+mod rows;
+mod spatial;
+mod weight_stats;
+
+pub(crate) use attention::try_attention;
+pub use attention::{AttentionLayer, lower_attention};
+pub(crate) use conv::try_convolution;
+pub use conv::{ConvLayer, conv_geometry, lower_convolutions};
+pub use elementwise::{FusedOps, lower_fused};
+use kernels::simd::Cpu;
+pub use layer::PostOps;
+pub use matmul::lower_matmul;
+pub(crate) use matmul::try_matmul;
+pub use rows::{NormLayer, lower_norm};
+pub(crate) use rows::{try_layer_norm, try_softmax};
+pub(crate) use spatial::{try_mean, try_resample};
+use tensor::{DType, Result, TensorType, row_major_order};
+pub use weight_stats::largest_magnitude;
+
+use crate::engine::{Lowering, Node, Placement, Value};
+
+/// Larger tensors keep their reference kernels, which build no tables while they are lowered.
+const MAX_ELEMENTS: usize = 1 << 34;
+
+/// Whether SIMD kernels take a tensor of this type.
+pub fn takes(ty: &TensorType) -> bool {
+    ty.dtype == DType::F32 && (1..=MAX_ELEMENTS).contains(&ty.count())
+}
+
+/// The instruction set, if SIMD kernels are on and take the node's data and its result.
+fn cpu_for(lowering: &Lowering, node: &Node) -> Option<Cpu> {
+    lowering.cpu.filter(|_| node.reads().take(1).chain([node.outputs[0]]).all(|value| takes(lowering.ty(value))))
+}
+
+fn data_input(node: &Node) -> Value {
+    node.input(0).expect("the operator has an input")
+}
+
+/// Where a value lies, or a copy of it if it has a negative stride.
+fn forward(lowering: &mut Lowering, value: Value) -> Result<Placement> {
+    let placement = lowering.placement(value);
+    if placement.has_negative_stride() { lowering.row_major(&placement) } else { Ok(placement) }
+}
+
+/// A value as matrices with contiguous rows. A vector becomes one row.
+fn with_contiguous_rows(lowering: &mut Lowering, mut placement: Placement) -> Result<Placement> {
+    if placement.rank() < 2 {
+        placement.layout = placement.at_rank(2);
+    }
+    let rank = placement.rank();
+    lowering.contiguous_along(placement, rank - 1, &row_major_order(rank))
+}
+
+fn float_bytes(floats: usize) -> usize {
+    floats.saturating_mul(size_of::<f32>())
+}

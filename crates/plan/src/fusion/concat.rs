@@ -1,0 +1,41 @@
+//! Lets the producers of a concatenation's parts write straight into it.
+
+use std::collections::HashMap;
+
+use ops::engine::{Destination, Value};
+use ops::{Cut, Op};
+
+use super::matcher::Matcher;
+
+/// For each value that has a place in a concatenation, the first such place.
+pub fn destinations(matcher: &Matcher<'_>) -> Vec<(Value, Destination)> {
+    let mut destinations = HashMap::new();
+    for (_, node) in
+        matcher.nodes.iter().enumerate().filter(|&(position, _)| matcher.fuses && matcher.is_free(position))
+    {
+        let Op::Concat { axis } = node.op else { continue };
+        let place = |first| Destination::Part { joined: node.outputs[0], axis, first };
+        // A value that is split and joined again, as in a cross-stage block, belongs where its pieces go.
+        let (mut covered, mut next) = (HashMap::<(Value, usize), usize>::new(), 0);
+        for part in node.reads() {
+            let len = matcher.dims(part)[axis];
+            let first = next;
+            next += len;
+            destinations.entry(part).or_insert(place(first));
+            let Some((whole, at)) = slice_of(matcher, part, axis).filter(|&(_, at)| at <= first) else { continue };
+            let covered = covered.entry((whole, first - at)).or_default();
+            *covered += len;
+            if *covered == matcher.dims(whole)[axis] {
+                destinations.entry(whole).or_insert(place(first - at));
+            }
+        }
+    }
+    destinations.into_iter().collect()
+}
+
+/// The value that `part` is a contiguous range of along `axis`, and where that range starts.
+fn slice_of(matcher: &Matcher<'_>, part: Value, axis: usize) -> Option<(Value, usize)> {
+    let node = &matcher.nodes[matcher.producer(part)?];
+    let Op::Slice(Cut { axis: cut, first, len, step }) = node.op else { return None };
+    (cut == axis && (step == 1 || len == 1)).then_some((node.input(0)?, first))
+}

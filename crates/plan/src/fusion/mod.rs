@@ -1,0 +1,90 @@
+//! Lowers a typed graph, with neighbouring float32 operators fused into one SIMD kernel where that is possible.
+//!
+//! Matching comes first: it gathers nodes into groups that one kernel can compute. Then each group is lowered where its
+//! last member stood, when everything that it reads exists. Every other node is lowered by its own operator.
+
+mod attention;
+mod concat;
+mod conv;
+mod elementwise;
+mod epilogue;
+mod half_weights;
+mod matcher;
+mod matmul;
+mod norm;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+
+use kernels::simd::Cpu;
+use matcher::{Group, Matcher};
+use ops::Op;
+use ops::engine::{Destination, Lowered, Lowering, Value};
+use tensor::{Result, row_major_order};
+
+use crate::typed::{Label, TypedGraph, TypedNode};
+
+/// Each looks for a group around one node. Earlier ones get first pick.
+const PATTERNS: [fn(&mut Matcher<'_>, usize) -> Option<Group>; 5] =
+    [attention::find, norm::find, conv::find, matmul::find, elementwise::find];
+
+/// How a node is lowered.
+enum Role {
+    Alone,
+    /// As a member of a group that ends later.
+    Fused,
+    EndOf(Group),
+}
+
+/// Gives the steps, and the labels that `Step::origin` indexes. Without a `cpu`, all kernels are the reference ones.
+/// Without `fuses`, each node has steps of its own.
+pub fn lower(mut graph: TypedGraph, cpu: Option<Cpu>, fuses: bool) -> Result<(Lowered, Vec<Label>)> {
+    half_weights::resolve_casts(&mut graph, cpu.is_some())?;
+    let (roles, destinations) = match cpu {
+        Some(cpu) => find_groups(Matcher::new(&mut graph, cpu, fuses)),
+        None => (graph.nodes.iter().map(|_| Role::Alone).collect(), Vec::new()),
+    };
+    let TypedGraph { values, nodes, inputs, outputs } = graph;
+    let mut lowering = Lowering::new(values, cpu);
+    inputs.into_iter().for_each(|input| lowering.add_input(input, None));
+    destinations.into_iter().for_each(|(value, destination)| lowering.set_destination(value, destination));
+
+    // The copy of an output belongs to the node that made it. Label 0 is for outputs that no node makes.
+    let mut labels = vec![Label { name: "output".into(), op_type: "Identity".into(), ..Label::default() }];
+    let mut output_origins: HashMap<Value, usize> = outputs.iter().map(|&output| (output, 0)).collect();
+    for (TypedNode { node, label }, role) in nodes.into_iter().zip(roles) {
+        lowering.origin = labels.len();
+        for &result in &node.outputs {
+            let Some(origin) = output_origins.get_mut(&result) else { continue };
+            *origin = labels.len();
+            if matches!(node.op, Op::Concat { .. }) && !lowering.is_placed(result) {
+                lowering.allocate_whole(result, &row_major_order(lowering.ty(result).rank()));
+            }
+        }
+        match role {
+            Role::Alone => lowering.lower(node).map(|()| labels.push(label))?,
+            Role::Fused => {}
+            Role::EndOf(group) => (group.lower)(&mut lowering).map(|()| labels.push(group.label))?,
+        }
+    }
+    for output in outputs {
+        lowering.origin = output_origins[&output];
+        lowering.add_dense_output(output)?;
+    }
+    Ok((lowering.finish(), labels))
+}
+
+fn find_groups(mut matcher: Matcher<'_>) -> (Vec<Role>, Vec<(Value, Destination)>) {
+    let mut roles: Vec<_> = matcher.nodes.iter().map(|_| Role::Alone).collect();
+    for find in PATTERNS {
+        for position in 0..roles.len() {
+            if let Some(group) = matcher.is_free(position).then(|| find(&mut matcher, position)).flatten() {
+                group.members.iter().for_each(|&member| roles[member] = Role::Fused);
+                let last = matcher.claim(&group.members);
+                roles[last] = Role::EndOf(group);
+            }
+        }
+    }
+    (roles, concat::destinations(&matcher))
+}
