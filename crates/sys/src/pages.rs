@@ -1,4 +1,4 @@
-//! Zeroed memory that is shared with C code, and so is only ever held by its address.
+//! The one allocator of aligned, zeroed memory. It gives addresses, not references, because C code may share the bytes.
 
 use std::alloc::{self, Layout};
 use std::ops::RangeInclusive;
@@ -8,8 +8,9 @@ use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 
 use super::dual_mapping::{DualMapping, page_size};
 
-/// A larger block may be a cache that a model is given whole, and touches here and there.
-const HUGE_PAGE_SIZES: RangeInclusive<usize> = 2 << 20..=64 << 20;
+const HUGE_PAGE: usize = 2 << 20;
+/// Block sizes that may get huge pages on use. A larger block may be a cache, of which a model touches only a few parts.
+const HUGE_PAGE_SIZES: RangeInclusive<usize> = HUGE_PAGE..=64 << 20;
 /// From this size on, memory costs nothing until it is touched and goes back to the system when it is dropped.
 const MAPPED_FROM: usize = 256 << 10;
 
@@ -19,7 +20,7 @@ pub struct Pages {
 }
 
 enum Source {
-    Heap(Layout),
+    Heap { start: usize, layout: Layout },
     Mapping(MmapRaw, Once),
     DualMapping(Arc<DualMapping>),
 }
@@ -31,15 +32,29 @@ impl Pages {
         Self::aligned(len, Self::ALIGNMENT)
     }
 
-    /// `alignment` is at most a page.
+    /// Memory that may be touched only sparsely. `alignment` is at most a page.
     pub fn aligned(len: usize, alignment: usize) -> Option<Self> {
         if len >= MAPPED_FROM {
             return Self::mapped(len);
         }
-        let layout = Layout::from_size_align(len.max(1), alignment).ok()?;
+        // An over-aligned request would go to `posix_memalign`, which is slower than `calloc`.
+        let layout = Layout::array::<u8>(len + alignment.max(1)).ok()?;
         // SAFETY: the layout is not empty.
-        let address = unsafe { alloc::alloc_zeroed(layout) } as usize;
-        (address != 0).then(|| Self { address, source: Source::Heap(layout) })
+        let start = unsafe { alloc::alloc_zeroed(layout) } as usize;
+        (start != 0)
+            .then(|| Self { address: start.next_multiple_of(alignment), source: Source::Heap { start, layout } })
+    }
+
+    /// Memory that will be used in full. A large block starts on a huge page, which spares TLB misses.
+    pub fn dense(len: usize) -> Option<Self> {
+        if len < MAPPED_FROM {
+            return Self::new(len);
+        }
+        let mapping = MmapRaw::from(MmapOptions::new().len(len.checked_add(HUGE_PAGE)?).map_anon().ok()?);
+        let start = mapping.as_ptr().align_offset(HUGE_PAGE);
+        // The tail is left out, so that resident memory is not rounded up.
+        let _ = mapping.advise_range(Advice::HugePage, start, len / HUGE_PAGE * HUGE_PAGE);
+        Some(Self { address: mapping.as_mut_ptr() as usize + start, source: Source::Mapping(mapping, Once::new()) })
     }
 
     /// Pages that can be closed to the program.
@@ -57,7 +72,7 @@ impl Pages {
     fn mapped(len: usize) -> Option<Self> {
         // A card has more memory than most hosts, and programs take it all for a pool that they barely touch.
         let mapping = MmapRaw::from(MmapOptions::new().len(len).no_reserve_swap().map_anon().ok()?);
-        // With huge pages, each byte that is touched here and there would take 2 MiB.
+        // With huge pages, each scattered access would take 2 MiB.
         let _ = mapping.advise(Advice::NoHugePage);
         Some(Self { address: mapping.as_mut_ptr() as usize, source: Source::Mapping(mapping, Once::new()) })
     }
@@ -83,6 +98,7 @@ impl Pages {
         }
     }
 
+    #[inline]
     pub fn address(&self) -> usize {
         self.address
     }
@@ -90,9 +106,9 @@ impl Pages {
 
 impl Drop for Pages {
     fn drop(&mut self) {
-        if let Source::Heap(layout) = self.source {
-            // SAFETY: allocated in `new` with this layout.
-            unsafe { alloc::dealloc(self.address as *mut u8, layout) };
+        if let Source::Heap { start, layout } = self.source {
+            // SAFETY: allocated in `aligned` with this layout.
+            unsafe { alloc::dealloc(start as *mut u8, layout) };
         }
     }
 }
@@ -102,4 +118,29 @@ pub fn is_mapped(address: usize, len: usize) -> bool {
     let offset = address % page_size();
     // SAFETY: an asynchronous `msync` only looks the range up.
     unsafe { libc::msync((address - offset) as *mut _, len.saturating_add(offset), libc::MS_ASYNC) == 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pages_are_aligned_and_zeroed_on_both_sides_of_the_mapping_threshold() {
+        for len in [0, 1, 100, MAPPED_FROM - 1, MAPPED_FROM, HUGE_PAGE + 1] {
+            let dense_alignment = if len < MAPPED_FROM { Pages::ALIGNMENT } else { HUGE_PAGE };
+            for (pages, alignment) in [(Pages::aligned(len, 4096), 4096), (Pages::dense(len), dense_alignment)] {
+                let pages = pages.unwrap();
+                assert_eq!(pages.address() % alignment, 0, "{len} bytes");
+                // SAFETY: the pages hold `len` bytes.
+                let bytes = unsafe { std::slice::from_raw_parts_mut(pages.address() as *mut u8, len) };
+                assert!(bytes.iter().all(|&byte| byte == 0), "{len} bytes");
+                bytes.fill(1);
+            }
+        }
+    }
+
+    #[test]
+    fn an_impossible_size_is_refused() {
+        assert!(Pages::new(usize::MAX).is_none() && Pages::dense(usize::MAX).is_none());
+    }
 }

@@ -2,31 +2,24 @@
 
 use std::ops::{Deref, DerefMut};
 
-use memmap2::{Advice, MmapMut};
+use sys::pages::Pages;
 
 use super::{Error, Result};
 
 /// Of every block, and of every tensor that the planner places: a cache line, and the widest SIMD register.
-pub const ALIGNMENT: usize = 64;
-const HUGE_PAGE: usize = 2 << 20;
-/// From this size on, memory goes back to the system as soon as it is dropped.
-const MAPPED_FROM: usize = 256 << 10;
+pub const ALIGNMENT: usize = Pages::ALIGNMENT;
 
 #[derive(Default)]
 pub struct Block {
-    heap: Vec<u8>,
-    mapping: Option<MmapMut>,
-    start: usize,
+    /// `None` if the block is empty.
+    pages: Option<Pages>,
     len: usize,
 }
 
 impl Block {
     pub fn zeroed(len: usize) -> Result<Self> {
-        if len >= MAPPED_FROM {
-            return Self::mapped(len).ok_or_else(|| Error::out_of_memory(len));
-        }
-        let heap = vec![0; len + ALIGNMENT];
-        Ok(Self { start: heap.as_ptr().align_offset(ALIGNMENT), heap, mapping: None, len })
+        let pages = (len > 0).then(|| Pages::dense(len).ok_or_else(|| Error::out_of_memory(len))).transpose()?;
+        Ok(Self { pages, len })
     }
 
     pub fn copy_of(bytes: &[u8]) -> Result<Self> {
@@ -35,12 +28,9 @@ impl Block {
         Ok(block)
     }
 
-    fn mapped(len: usize) -> Option<Self> {
-        let mapping = MmapMut::map_anon(len.checked_add(HUGE_PAGE)?).ok()?;
-        let start = mapping.as_ptr().align_offset(HUGE_PAGE);
-        // Only a hint: huge pages spare TLB misses. The tail is left out so that resident memory is not rounded up.
-        let _ = mapping.advise_range(Advice::HugePage, start, len / HUGE_PAGE * HUGE_PAGE);
-        Some(Self { heap: Vec::new(), mapping: Some(mapping), start, len })
+    #[inline]
+    fn start(&self) -> *mut u8 {
+        self.pages.as_ref().map_or(ALIGNMENT, Pages::address) as *mut u8
     }
 }
 
@@ -48,13 +38,15 @@ impl Deref for Block {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.mapping.as_deref().unwrap_or(&self.heap)[self.start..][..self.len]
+        // SAFETY: the block owns `len` initialised bytes, and gives their address to nobody else.
+        unsafe { std::slice::from_raw_parts(self.start(), self.len) }
     }
 }
 
 impl DerefMut for Block {
     fn deref_mut(&mut self) -> &mut [u8] {
-        &mut self.mapping.as_deref_mut().unwrap_or(&mut self.heap)[self.start..][..self.len]
+        // SAFETY: as in `deref`, and the borrow is exclusive.
+        unsafe { std::slice::from_raw_parts_mut(self.start(), self.len) }
     }
 }
 
