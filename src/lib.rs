@@ -19,7 +19,6 @@ pub mod dvpp;
 pub mod kernel;
 pub mod log;
 pub mod model;
-mod observers;
 pub mod pass;
 pub mod prof;
 pub mod rt;

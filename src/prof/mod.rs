@@ -7,7 +7,6 @@ pub mod subscription;
 
 use std::ptr::null_mut;
 
-use super::observers;
 use super::prelude::*;
 use inspect::profile::{self, Selection, kinds};
 use runtime::device::device;
@@ -103,7 +102,6 @@ fn check_length(text: &In<c_char>, length: usize, longest: usize, name: &str) ->
 #[unsafe(no_mangle)]
 pub extern "C" fn aclprofInit(profilerResultPath: In<c_char>, length: usize) -> aclError {
     boundary("aclprofInit", || {
-        observers::follow_lifecycle();
         profile::require_control()?;
         check_length(&profilerResultPath, length, LONGEST_PATH, "profilerResultPath")?;
         profile::init(profilerResultPath.path("profilerResultPath")?)

@@ -7,6 +7,8 @@ use std::ffi::CString;
 use std::sync::Arc;
 
 use crate::prelude::*;
+use inspect::{dump, profile};
+use runtime::config::Config;
 use runtime::lifecycle::{self, Moment};
 use runtime::messages;
 
@@ -34,26 +36,40 @@ pub type aclInitCallbackFunc =
     Option<extern "C" fn(configStr: *const c_char, len: usize, userData: *mut c_void) -> aclError>;
 pub type aclFinalizeCallbackFunc = Option<extern "C" fn(userData: *mut c_void) -> aclError>;
 
+/// Starts the dump and the profile that the configuration asks for.
+fn start_inspection(config: &Config) -> Result<()> {
+    let dumping = config.dump.iter().try_for_each(dump::start_from_config);
+    let profiling = dumping.and_then(|()| config.profiler.iter().try_for_each(profile::start_from_config));
+    profiling.inspect_err(|_| stop_inspection())
+}
+
+fn stop_inspection() {
+    dump::shut_down();
+    profile::shut_down();
+}
+
 /// `configPath` names a JSON file, or is NULL or empty. A second call returns `ACL_ERROR_REPEAT_INITIALIZE`, and counts.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclInit(configPath: In<c_char>) -> aclError {
     boundary("aclInit", || {
-        crate::observers::follow_lifecycle();
-        lifecycle::init(configPath.path("configPath").ok().filter(|path| !path.as_os_str().is_empty()))
+        lifecycle::init(
+            configPath.path("configPath").ok().filter(|path| !path.as_os_str().is_empty()),
+            start_inspection,
+        )
     })
 }
 
 /// Shuts down however often `aclInit` was called. Devices and their memory stay as they are.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclFinalize() -> aclError {
-    boundary("aclFinalize", lifecycle::finalize)
+    boundary("aclFinalize", || lifecycle::finalize(stop_inspection))
 }
 
 /// Undoes one `aclInit`. `refCount`, unless NULL, receives how many are left.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclFinalizeReference(refCount: Out<u64>) -> aclError {
     boundary("aclFinalizeReference", || {
-        let (count, outcome) = lifecycle::release();
+        let (count, outcome) = lifecycle::release(stop_inspection);
         refCount.optional().inspect(|target| target.write(count));
         outcome
     })

@@ -44,7 +44,8 @@ pub fn default_device() -> Option<u32> {
     config()?.default_device
 }
 
-pub fn init(path: Option<&Path>) -> Result<()> {
+/// `start` runs after the program's hooks. If either fails, the process is not initialised.
+pub fn init(path: Option<&Path>, start: impl FnOnce(&Config) -> Result<()>) -> Result<()> {
     sys::fork::mark_in_use();
     let mut state = STATE.lock();
     if state.count > 0 {
@@ -59,33 +60,34 @@ pub fn init(path: Option<&Path>) -> Result<()> {
     config.default_device.map(device::device).transpose()?;
     messages::share(config.shares_messages);
     let was_first = state.first_text.replace(text.clone()).is_none();
-    (state.count, state.is_finalized, state.config) = (1, false, Some(Arc::new(config)));
+    let config = Arc::new(config);
+    (state.count, state.is_finalized, state.config) = (1, false, Some(config.clone()));
     drop(state);
-    run_hooks(Moment::Init, &text).inspect_err(|_| {
+    run_hooks(Moment::Init, &text).and_then(|()| start(&config)).inspect_err(|_| {
         let mut state = STATE.lock();
         (state.count, state.config) = (0, None);
         state.first_text.take_if(|_| was_first);
     })
 }
 
-/// Shuts down whatever the count.
-pub fn finalize() -> Result<()> {
+/// Shuts down whatever the count. `stop` runs after the program's hooks.
+pub fn finalize(stop: fn()) -> Result<()> {
     let mut state = STATE.lock();
     require!(!state.is_finalized, ACL_ERROR_REPEAT_FINALIZE, "the process is finalised already");
     (state.count, state.is_finalized, state.config) = (0, true, None);
     drop(state);
-    shut_down()
+    shut_down(stop)
 }
 
 /// Undoes one init, and shuts down after the last. Also returns the count that is left.
-pub fn release() -> (u64, Result<()>) {
+pub fn release(stop: fn()) -> (u64, Result<()>) {
     let mut state = STATE.lock();
     match state.count {
         0 => (0, Err(Error::new(ACL_ERROR_REPEAT_FINALIZE, "the process is not initialised"))),
         1 => {
             (state.count, state.is_finalized, state.config) = (0, true, None);
             drop(state);
-            (0, shut_down())
+            (0, shut_down(stop))
         }
         _ => {
             state.count -= 1;
@@ -94,8 +96,9 @@ pub fn release() -> (u64, Result<()>) {
     }
 }
 
-fn shut_down() -> Result<()> {
+fn shut_down(stop: fn()) -> Result<()> {
     let outcome = run_hooks(Moment::Finalize, &[]);
+    stop();
     sys::pool::shut_down();
     outcome
 }
