@@ -12,6 +12,7 @@ use bytemuck::CheckedBitPattern;
 
 use error::require;
 use error::{Error, Result};
+use runtime::memory::{Range, Span};
 
 /// The address in a data pointer that must not be null.
 pub fn address_of<T>(pointer: *const T, name: &str) -> Result<usize> {
@@ -91,6 +92,14 @@ impl<T> Target<T> {
 pub struct In<T>(*const T);
 
 impl<T> In<T> {
+    /// For a pointer in a struct that both the library and the caller fill in.
+    ///
+    /// # Safety
+    /// A C caller must have supplied the pointer, under the contract at the head of this file.
+    pub unsafe fn from_caller(pointer: *const T) -> Self {
+        Self(pointer)
+    }
+
     pub fn is_null(&self) -> bool {
         self.0.is_null()
     }
@@ -107,6 +116,17 @@ impl<T> In<T> {
         address_of(self.0, name)?;
         // SAFETY: the C caller's contract.
         Ok(unsafe { self.0.read_unaligned() })
+    }
+
+    /// The first `len` bytes, which may lie in host or in device memory.
+    pub fn span(&self, len: usize, name: &str) -> Result<Span> {
+        let range = Range::new(address_of(self.0, name)?, len);
+        // SAFETY: the C caller's contract, which for an asynchronous call holds until the stream is synchronised.
+        unsafe { range.resolve_or_host() }
+    }
+
+    pub fn address(&self) -> usize {
+        self.0 as usize
     }
 
     /// An array, which may be null if it is empty.

@@ -32,13 +32,12 @@ pub enum acldvppJpegFormat {
 static LEVELS: Records<u32> = Table::new("jpegeConfig", ACL_ERROR_INVALID_PARAM);
 
 /// An argument that the CPU reads or writes.
-fn on_host(range: Range, name: &str) -> Result<Span> {
-    if range.address == 0 {
+fn on_host<T>(data: In<T>, len: usize, name: &str) -> Result<Span> {
+    if data.is_null() {
         return Err(Error::null(name));
     }
-    require!(range.len > 0, ACL_ERROR_INVALID_PARAM, "the size of {name} must not be 0");
-    // SAFETY: the C caller's contract, which for an asynchronous call holds until the stream is synchronised.
-    let span = unsafe { range.resolve_or_host() }.map_err(|error| error.with_code(ACL_ERROR_INVALID_PARAM))?;
+    require!(len > 0, ACL_ERROR_INVALID_PARAM, "the size of {name} must not be 0");
+    let span = data.span(len, name).map_err(|error| error.with_code(ACL_ERROR_INVALID_PARAM))?;
     let is_reachable = span.device().is_none() || machine()?.run_mode == RunMode::Device;
     require!(is_reachable, ACL_ERROR_INVALID_PARAM, "{name} is device memory, but this call needs it on the host");
     Ok(span)
@@ -50,14 +49,14 @@ fn file(data: *const c_void, size: u32) -> Range {
 
 fn describe(
     codec: Codec,
-    data: *const c_void,
+    data: In<c_void>,
     size: u32,
     width: Out<u32>,
     height: Out<u32>,
     components: Out<i32>,
 ) -> Result<Header> {
     let (width, height) = (width.required("width")?, height.required("height")?);
-    let header = codec.header(Rules::current()?, &on_host(file(data, size), "data")?)?;
+    let header = codec.header(Rules::current()?, &on_host(data, size as usize, "data")?)?;
     width.write(header.size.width as u32);
     height.write(header.size.height as u32);
     if let Some(components) = components.optional() {
@@ -66,8 +65,10 @@ fn describe(
     Ok(header)
 }
 
-fn predict(codec: Codec, file: Range, format: Enum<acldvppPixelFormat>, size: Out<u32>) -> Result<()> {
-    size.set("decSize", || Ok(codec.decoded_bytes(Rules::current()?, &on_host(file, "data")?, format.raw())? as u32))
+fn predict(codec: Codec, data: In<c_void>, len: u32, format: Enum<acldvppPixelFormat>, size: Out<u32>) -> Result<()> {
+    size.set("decSize", || {
+        Ok(codec.decoded_bytes(Rules::current()?, &on_host(data, len as usize, "data")?, format.raw())? as u32)
+    })
 }
 
 fn decode(
@@ -89,7 +90,7 @@ fn decode(
 /// Reads host memory. The size is the one after the Exif orientation, and `components` may be NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn acldvppJpegGetImageInfo(
-    data: *const c_void,
+    data: In<c_void>,
     size: u32,
     width: Out<u32>,
     height: Out<u32>,
@@ -101,7 +102,7 @@ pub extern "C" fn acldvppJpegGetImageInfo(
 /// `acldvppJpegGetImageInfo` with the subsampling. `format` may be NULL too.
 #[unsafe(no_mangle)]
 pub extern "C" fn acldvppJpegGetImageInfoV2(
-    data: *const c_void,
+    data: In<c_void>,
     size: u32,
     width: Out<u32>,
     height: Out<u32>,
@@ -127,7 +128,7 @@ pub extern "C" fn acldvppJpegGetImageInfoV2(
 /// Reads host memory. `components` may be NULL; it counts alpha, and a palette as its colours.
 #[unsafe(no_mangle)]
 pub extern "C" fn acldvppPngGetImageInfo(
-    data: *const c_void,
+    data: In<c_void>,
     dataSize: u32,
     width: Out<u32>,
     height: Out<u32>,
@@ -139,12 +140,12 @@ pub extern "C" fn acldvppPngGetImageInfo(
 /// Reads host memory. The bytes of the decoded picture with this chip's strides.
 #[unsafe(no_mangle)]
 pub extern "C" fn acldvppJpegPredictDecSize(
-    data: *const c_void,
+    data: In<c_void>,
     dataSize: u32,
     outputPixelFormat: Enum<acldvppPixelFormat>,
     decSize: Out<u32>,
 ) -> aclError {
-    boundary("acldvppJpegPredictDecSize", || predict(Codec::Jpeg, file(data, dataSize), outputPixelFormat, decSize))
+    boundary("acldvppJpegPredictDecSize", || predict(Codec::Jpeg, data, dataSize, outputPixelFormat, decSize))
 }
 
 /// `data` is device memory. The output needs its data, size and format; once the stream is synchronised it also has
@@ -163,12 +164,12 @@ pub extern "C" fn acldvppJpegDecodeAsync(
 /// Reads host memory. The bytes of the decoded picture with this chip's strides.
 #[unsafe(no_mangle)]
 pub extern "C" fn acldvppPngPredictDecSize(
-    data: *const c_void,
+    data: In<c_void>,
     dataSize: u32,
     outputPixelFormat: Enum<acldvppPixelFormat>,
     decSize: Out<u32>,
 ) -> aclError {
-    boundary("acldvppPngPredictDecSize", || predict(Codec::Png, file(data, dataSize), outputPixelFormat, decSize))
+    boundary("acldvppPngPredictDecSize", || predict(Codec::Png, data, dataSize, outputPixelFormat, decSize))
 }
 
 /// `data` is device memory. The output needs its data, size and format; once the stream is synchronised it also has
@@ -232,13 +233,13 @@ pub extern "C" fn acldvppJpegEncodeAsync(
     channelDesc: *mut acldvppChannelDesc,
     inputDesc: *mut acldvppPicDesc,
     data: *const c_void,
-    size: *mut u32,
+    size: Out<u32>,
     config: *mut acldvppJpegeConfig,
     stream: aclrtStream,
 ) -> aclError {
     submit("acldvppJpegEncodeAsync", Unit::JpegEncoder, channelDesc, stream, |rules, _| {
         let (input, level) = (copy_of(&PICTURES, inputDesc)?, copy_of(&LEVELS, config)?);
-        let length = on_host(Range::new(size as usize, size_of::<u32>()), "size")?;
-        Ok(vec![dvpp::encode(rules, &input, level, data as usize, (size as usize, length))?])
+        let length = on_host(size.as_input(), size_of::<u32>(), "size")?;
+        Ok(vec![dvpp::encode(rules, &input, level, data as usize, (size.as_input().address(), length))?])
     })
 }

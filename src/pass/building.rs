@@ -2,7 +2,7 @@
 //!
 //! Header: softacl/pass.h
 
-use super::data::{from_caller, softaclAttr, softaclGraph, softaclGraphTensor, softaclNode, softaclNodeIo};
+use super::data::{softaclAttr, softaclGraph, softaclGraphTensor, softaclNode, softaclNodeIo};
 use super::handles::*;
 use super::reading::softaclNodeInfo;
 use super::{optional_text, refused};
@@ -63,7 +63,8 @@ pub unsafe extern "C" fn softaclGraphAddConstant(
     tensor: Out<softaclNodeIo>,
 ) -> aclError {
     boundary("softaclGraphAddConstant", || {
-        let value = value.read("value")?.constant()?;
+        // SAFETY: the C caller's contract.
+        let value = unsafe { value.read("value")?.constant() }?;
         editing(graph, |editor| {
             tensor.set("tensor", || {
                 let port = editor.add_constant(&optional_text(name), value).map_err(refused)?;
@@ -83,7 +84,8 @@ pub unsafe extern "C" fn softaclGraphAddNode(
 ) -> aclError {
     boundary("softaclGraphAddNode", || {
         let info = info.read("info")?;
-        let text = |text| optional_text(from_caller(text));
+        // SAFETY: the C caller's contract covers the strings in `info`.
+        let text = |text| optional_text(unsafe { In::from_caller(text) });
         let domain = plain_domain(&text(info.domain)).to_owned();
         let new =
             Node { name: text(info.name), domain, op_type: text(info.opType), opset: info.opset, ..Node::default() };
@@ -130,7 +132,8 @@ pub unsafe extern "C" fn softaclNodeSetAttr(
     attr: In<softaclAttr>,
 ) -> aclError {
     boundary("softaclNodeSetAttr", || {
-        let value = attr.read("attr")?.attribute()?;
+        // SAFETY: the C caller's contract.
+        let value = unsafe { attr.read("attr")?.attribute() }?;
         editing(graph, |editor| {
             editor.set_attribute(node_id(editor, node)?, &name.text("name")?, value).map_err(refused)
         })
@@ -174,7 +177,8 @@ pub unsafe extern "C" fn softaclGraphSetType(
     desc: In<softaclGraphTensor>,
 ) -> aclError {
     boundary("softaclGraphSetType", || {
-        let declared = desc.read("desc")?.declared()?;
+        // SAFETY: the C caller's contract.
+        let declared = unsafe { desc.read("desc")?.declared() }?;
         editing(graph, |editor| editor.declare(tensor_of(editor, tensor)?, declared).map_err(refused))
     })
 }

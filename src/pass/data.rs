@@ -98,24 +98,33 @@ impl softaclGraphTensor {
     }
 
     /// The type in a tensor that the caller filled in.
-    pub(super) fn declared(&self) -> Result<Option<Declared>> {
+    ///
+    /// # Safety
+    /// A C caller must have supplied its pointers.
+    pub(super) unsafe fn declared(&self) -> Result<Option<Declared>> {
         if self.dataType == UNKNOWN {
             return Ok(None);
         }
         let unknown = || Error::invalid_param(format!("graphs cannot hold data type {}", self.dataType));
         let dim = |size: i64| Ok(usize::try_from(size).map_or(Dim::Open(String::new()), Dim::Fixed));
-        let dims = usize::try_from(self.rank).ok().map(|rank| each(from_caller(self.dims), rank, "dims", dim));
+        // SAFETY: the caller's contract.
+        let dims = unsafe { In::from_caller(self.dims) };
+        let dims = usize::try_from(self.rank).ok().map(|rank| each(dims, rank, "dims", dim));
         let declared = Declared { dtype: DType::from_acl(self.dataType).ok_or_else(unknown)?, dims: dims.transpose()? };
         declared.fixed().map_or(Ok(()), |ty| ty.check_size()).map_err(refused)?;
         Ok(Some(declared))
     }
 
     /// Copies a value that the caller filled in.
-    pub(super) fn constant(&self) -> Result<Tensor> {
-        let ty = self.declared()?.and_then(|declared| declared.fixed());
+    ///
+    /// # Safety
+    /// A C caller must have supplied its pointers.
+    pub(super) unsafe fn constant(&self) -> Result<Tensor> {
+        // SAFETY: the caller's contract.
+        let (declared, data) = unsafe { (self.declared()?, In::from_caller(self.data.cast::<u8>())) };
+        let ty = declared.and_then(|declared| declared.fixed());
         let ty = ty.ok_or_else(|| Error::invalid_param("a constant needs a data type and fixed dims"))?;
         require!(self.size == ty.bytes(), ACL_ERROR_INVALID_PARAM, "{ty} has {} bytes, not {}", ty.bytes(), self.size);
-        let data = from_caller(self.data.cast::<u8>());
         let mut block = Block::copy_of(data.slice(self.size, "data")?).map_err(refused)?;
         if ty.dtype == DType::Bool {
             block.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
@@ -150,25 +159,24 @@ impl softaclAttr {
     }
 
     /// Copies a value that the caller filled in.
-    pub(super) fn attribute(&self) -> Result<Option<Attribute>> {
+    ///
+    /// # Safety
+    /// A C caller must have supplied its pointers.
+    pub(super) unsafe fn attribute(&self) -> Result<Option<Attribute>> {
         use softaclAttrKind::*;
-        let values = from_caller(self.values);
+        // SAFETY: the caller's contract, which also covers the pointers among the values.
+        let (values, constant) =
+            unsafe { (In::from_caller(self.values), |tensor: softaclGraphTensor| tensor.constant()) };
         let text = |text: In<c_char>| Ok(text.text("a string")?.into_owned());
         Ok(Some(match self.kind.get("kind")? {
             SOFTACL_ATTR_NONE => return Ok(None),
             SOFTACL_ATTR_INT => Attribute::Int(values.cast().read("values")?),
             SOFTACL_ATTR_FLOAT => Attribute::Float(values.cast().read("values")?),
             SOFTACL_ATTR_STRING => Attribute::Text(text(values.cast().read("values")?)?),
-            SOFTACL_ATTR_TENSOR => Attribute::Tensor(values.cast::<softaclGraphTensor>().read("values")?.constant()?),
+            SOFTACL_ATTR_TENSOR => Attribute::Tensor(constant(values.cast().read("values")?)?),
             SOFTACL_ATTR_INTS => Attribute::Ints(each(values.cast(), self.count, "values", Ok)?),
             SOFTACL_ATTR_FLOATS => Attribute::Floats(each(values.cast(), self.count, "values", Ok)?),
             SOFTACL_ATTR_STRINGS => Attribute::Texts(each(values.cast(), self.count, "values", text)?),
         }))
     }
-}
-
-/// A pointer in a struct that both sides fill in, when it is the caller who did.
-pub(super) fn from_caller<T>(pointer: *const T) -> In<T> {
-    // SAFETY: `In` is a transparent pointer, and the caller's contract covers the pointers in its arguments.
-    unsafe { std::mem::transmute(pointer) }
 }
