@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use tensor::{Layout, View, ViewMut};
 
 use super::functions;
+pub use super::fused_op::{Arithmetic, Function, FusedOp, Source};
 use super::gated_activation::GatedActivation;
 use super::gemm::Finish;
 use super::raw::{Address, Raw, RawView, RawViewMut, offset_of, unsigned_stride};
@@ -18,50 +19,6 @@ use sys::pool::Workers;
 const GROUP: usize = 4;
 const TASK_FLOATS: usize = 8192;
 pub const MAX_OPERANDS: usize = 6;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Function {
-    Sigmoid,
-    Tanh,
-    Erf,
-    /// The standard normal distribution's cumulative function.
-    NormalCdf,
-    Exp,
-    Abs,
-    Round,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Arithmetic {
-    Add,
-    Multiply,
-    Subtract,
-    SubtractFrom,
-    Divide,
-    DivideInto,
-    /// Multiplies only the negative values, as PRelu does.
-    Leak,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Source {
-    Scalar(f32),
-    /// The value that the last `FusedOp::Save` kept.
-    Saved,
-    /// The running value itself.
-    Running,
-    Operand(usize),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum FusedOp {
-    /// `x * scale + shift`
-    Affine(f32, f32),
-    Clamp([f32; 2]),
-    Apply(Function),
-    Save,
-    Combine(Arithmetic, Source),
-}
 
 impl FusedOp {
     pub const SQUARE: Self = Self::Combine(Arithmetic::Multiply, Source::Running);

@@ -6,7 +6,7 @@ use rten_simd::Isa;
 use rten_simd::ops::{BitOps, FloatOps, MaskOps, NumOps};
 
 use super::functions::{normal_cdf, sigmoid, split_power_of_two};
-use super::fused::{Function, FusedOp, Source};
+use super::fused_op::{Function, FusedOp, Source};
 use super::simd::{Cpu, Lanes, on_cpu};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -8,6 +8,7 @@ pub mod conv;
 pub mod elementwise;
 mod functions;
 pub mod fused;
+mod fused_op;
 mod gated_activation;
 pub mod gemm;
 pub mod layer;

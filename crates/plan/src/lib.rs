@@ -17,6 +17,8 @@ mod report;
 mod series;
 mod settings;
 mod specialize;
+#[cfg(test)]
+mod tests;
 mod typed;
 mod weights;
 

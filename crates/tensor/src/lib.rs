@@ -15,6 +15,8 @@ mod layout;
 mod list;
 mod owned;
 mod shape;
+#[cfg(test)]
+mod tests;
 mod view;
 
 pub use bindings::{Access, Bindings, Frame, Source, Views};

@@ -2,6 +2,8 @@
 //!
 //! Such a kernel is static wherever its shapes can be proved. The subgraph's tensors then lie in the kernel's
 //! workspace, and its weights count as the kernel's.
+//!
+//! Subgraphs nest, so this module, `program`, `specialize` and `settings` import each other.
 
 mod branch;
 mod loops;
