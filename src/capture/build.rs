@@ -4,7 +4,7 @@
 
 use std::cmp::Ordering;
 
-use super::stream::named;
+use super::stream::non_null_stream;
 use super::stream_flags::{ACL_MODEL_STREAM_FLAG_DEFAULT, ACL_MODEL_STREAM_FLAG_HEAD};
 use crate::prelude::*;
 use runtime::capture::GRAPHS;
@@ -48,20 +48,20 @@ pub extern "C" fn aclmdlRIBindStream(modelRI: aclmdlRI, stream: aclrtStream, fla
             ACL_ERROR_RT_PARAM_INVALID,
             "flag {flag} is unknown"
         );
-        GRAPHS.get(modelRI)?.bind(&*named(stream)?, is_head)
+        GRAPHS.get(modelRI)?.bind(&*non_null_stream(stream)?, is_head)
     })
 }
 
 /// The stream's tasks go with it, so the model cannot run afterwards.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclmdlRIUnbindStream(modelRI: aclmdlRI, stream: aclrtStream) -> aclError {
-    boundary("aclmdlRIUnbindStream", || GRAPHS.get(modelRI)?.unbind(&*named(stream)?))
+    boundary("aclmdlRIUnbindStream", || GRAPHS.get(modelRI)?.unbind(&*non_null_stream(stream)?))
 }
 
 /// A run ends when a stream reaches this mark.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclmdlRIEndTask(modelRI: aclmdlRI, stream: aclrtStream) -> aclError {
-    boundary("aclmdlRIEndTask", || GRAPHS.get(modelRI)?.mark_end(&*named(stream)?))
+    boundary("aclmdlRIEndTask", || GRAPHS.get(modelRI)?.mark_end(&*non_null_stream(stream)?))
 }
 
 /// `reserve` must be NULL.
@@ -76,7 +76,9 @@ pub extern "C" fn aclmdlRIBuildEnd(modelRI: aclmdlRI, reserve: *mut c_void) -> a
 /// When `stream` gets here, `activeStream` starts, and both run.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtActiveStream(activeStream: aclrtStream, stream: aclrtStream) -> aclError {
-    boundary("aclrtActiveStream", || built::activate(&*named(activeStream)?, None, &*named(stream)?))
+    boundary("aclrtActiveStream", || {
+        built::activate(&*non_null_stream(activeStream)?, None, &*non_null_stream(stream)?)
+    })
 }
 
 /// If the two device values compare so when `stream` gets here, it stops and `trueStream` starts.
@@ -106,7 +108,7 @@ pub extern "C" fn aclrtSwitchStream(
                 ACL_RT_LESS_OR_EQUAL => Ordering::is_le,
             },
         };
-        built::activate(&*named(trueStream)?, Some(comparison), &*named(stream)?)
+        built::activate(&*non_null_stream(trueStream)?, Some(comparison), &*non_null_stream(stream)?)
     })
 }
 
@@ -125,7 +127,7 @@ pub extern "C" fn aclrtDestroyLabel(label: aclrtLabel) -> aclError {
 /// Marks the present position of a bound stream.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtSetLabel(label: aclrtLabel, stream: aclrtStream) -> aclError {
-    boundary("aclrtSetLabel", || built::set_label(label as usize, &*named(stream)?))
+    boundary("aclrtSetLabel", || built::set_label(label as usize, &*non_null_stream(stream)?))
 }
 
 #[unsafe(no_mangle)]
@@ -157,6 +159,6 @@ pub extern "C" fn aclrtSwitchLabelByIndex(
     stream: aclrtStream,
 ) -> aclError {
     boundary("aclrtSwitchLabelByIndex", || {
-        built::jump(address_of(ptr, "ptr")?, maxValue as usize, LABEL_LISTS.get(labelList)?, &*named(stream)?)
+        built::jump(address_of(ptr, "ptr")?, maxValue as usize, LABEL_LISTS.get(labelList)?, &*non_null_stream(stream)?)
     })
 }

@@ -2,9 +2,9 @@
 //!
 //! Header: acl/acl_rt.h
 
-use super::stream::{aclmdlRICaptureMode, capture_mode, named};
+use super::stream::{aclmdlRICaptureMode, capture_mode, non_null_stream};
 use crate::prelude::*;
-use runtime::capture::conditions::{self, CONDITIONS, Condition, Form};
+use runtime::capture::conditions::{self, BranchKind, CONDITIONS, Condition};
 use runtime::capture::{GRAPHS, recording};
 
 pub type aclmdlRICondHandle = *mut c_void;
@@ -69,12 +69,13 @@ pub extern "C" fn aclmdlRIAddCondTask(params: aclmdlRICondTaskParams, stream: ac
     boundary("aclmdlRIAddCondTask", || {
         require!(flags == 0, ACL_ERROR_INVALID_PARAM, "flags is {flags}, and must be 0");
         let array = params.modelRIArray.cast::<usize>().required("modelRIArray")?;
-        let form = match params.r#type.get_or("type", ACL_ERROR_RT_PARAM_INVALID)? {
-            ACL_MODEL_RI_COND_TYPE_IF => Form::If,
-            ACL_MODEL_RI_COND_TYPE_WHILE => Form::While,
-            ACL_MODEL_RI_COND_TYPE_SWITCH => Form::Switch,
+        let kind = match params.r#type.get_or("type", ACL_ERROR_RT_PARAM_INVALID)? {
+            ACL_MODEL_RI_COND_TYPE_IF => BranchKind::If,
+            ACL_MODEL_RI_COND_TYPE_WHILE => BranchKind::While,
+            ACL_MODEL_RI_COND_TYPE_SWITCH => BranchKind::Switch,
         };
-        let bodies = conditions::add(&*named(stream)?, CONDITIONS.get(params.handle)?, form, params.size as usize)?;
+        let bodies =
+            conditions::add(&*non_null_stream(stream)?, CONDITIONS.get(params.handle)?, kind, params.size as usize)?;
         array.write_all(&bodies);
         Ok(())
     })
@@ -88,6 +89,6 @@ pub extern "C" fn aclmdlRICaptureToModelRIBegin(
     mode: Enum<aclmdlRICaptureMode>,
 ) -> aclError {
     boundary("aclmdlRICaptureToModelRIBegin", || {
-        recording::begin_into(&*named(stream)?, &GRAPHS.get(modelRI)?, capture_mode(mode)?)
+        recording::begin_into(&*non_null_stream(stream)?, &GRAPHS.get(modelRI)?, capture_mode(mode)?)
     })
 }

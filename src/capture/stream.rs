@@ -27,7 +27,7 @@ pub enum aclmdlRICaptureStatus {
     ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED = 2,
 }
 
-pub(super) fn named(stream: aclrtStream) -> Result<Arc<Stream>> {
+pub(super) fn non_null_stream(stream: aclrtStream) -> Result<Arc<Stream>> {
     stream::for_submission(address_of(stream, "stream")?)
 }
 
@@ -43,7 +43,7 @@ pub(super) fn capture_mode(mode: Enum<aclmdlRICaptureMode>) -> Result<Mode> {
 /// From here on the stream's asynchronous work is stored, and not run.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclmdlRICaptureBegin(stream: aclrtStream, mode: Enum<aclmdlRICaptureMode>) -> aclError {
-    boundary("aclmdlRICaptureBegin", || recording::begin(&*named(stream)?, capture_mode(mode)?))
+    boundary("aclmdlRICaptureBegin", || recording::begin(&*non_null_stream(stream)?, capture_mode(mode)?))
 }
 
 /// A capture that cannot be completed is discarded, and gives NULL.
@@ -51,7 +51,7 @@ pub extern "C" fn aclmdlRICaptureBegin(stream: aclrtStream, mode: Enum<aclmdlRIC
 pub extern "C" fn aclmdlRICaptureEnd(stream: aclrtStream, modelRI: Out<aclmdlRI>) -> aclError {
     boundary("aclmdlRICaptureEnd", || {
         modelRI.required("modelRI")?.write(null_mut());
-        modelRI.set("modelRI", || Ok(recording::end(&*named(stream)?)? as aclmdlRI))
+        modelRI.set("modelRI", || Ok(recording::end(&*non_null_stream(stream)?)? as aclmdlRI))
     })
 }
 
@@ -94,25 +94,25 @@ pub extern "C" fn aclmdlRICaptureThreadExchangeMode(mode: Out<aclmdlRICaptureMod
 /// The kernels that the capturing stream is given next form a group, which can be updated.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclmdlRICaptureTaskGrpBegin(stream: aclrtStream) -> aclError {
-    boundary("aclmdlRICaptureTaskGrpBegin", || groups::begin(&*named(stream)?))
+    boundary("aclmdlRICaptureTaskGrpBegin", || groups::begin(&*non_null_stream(stream)?))
 }
 
 /// The model owns the handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclmdlRICaptureTaskGrpEnd(stream: aclrtStream, handle: Out<aclrtTaskGrp>) -> aclError {
     boundary("aclmdlRICaptureTaskGrpEnd", || {
-        handle.set("handle", || Ok(groups::end(&*named(stream)?)? as aclrtTaskGrp))
+        handle.set("handle", || Ok(groups::end(&*non_null_stream(stream)?)? as aclrtTaskGrp))
     })
 }
 
 /// The kernels that the stream is given next replace the group's, one for one, and are not run.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclmdlRICaptureTaskUpdateBegin(stream: aclrtStream, handle: aclrtTaskGrp) -> aclError {
-    boundary("aclmdlRICaptureTaskUpdateBegin", || groups::begin_update(&*named(stream)?, GROUPS.get(handle)?))
+    boundary("aclmdlRICaptureTaskUpdateBegin", || groups::begin_update(&*non_null_stream(stream)?, GROUPS.get(handle)?))
 }
 
 /// The replacement takes effect in this stream's order, and lasts.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclmdlRICaptureTaskUpdateEnd(stream: aclrtStream) -> aclError {
-    boundary("aclmdlRICaptureTaskUpdateEnd", || groups::end_update(&named(stream)?))
+    boundary("aclmdlRICaptureTaskUpdateEnd", || groups::end_update(&non_null_stream(stream)?))
 }

@@ -11,7 +11,7 @@ use super::descriptions::open_binary;
 use crate::prelude::*;
 use crate::rt::exception::{EXCEPTIONS, aclrtExceptionInfo, with_info};
 use runtime::context;
-use runtime::exception::{Exception, KernelFault, Slot, WATCHERS};
+use runtime::exception::{CALLBACKS, Exception, KernelFault, Slot};
 use runtime::kernel::binary::{BINARIES, Binary, FUNCTIONS, Options};
 use runtime::kernel::call::Engine;
 use runtime::table::Table;
@@ -254,7 +254,7 @@ pub extern "C" fn aclrtBinarySetExceptionCallback(
                 }
             }
         });
-        WATCHERS.set(Slot::Binary(binary), watcher);
+        CALLBACKS.set(Slot::Binary(binary), watcher);
         Ok(())
     })
 }

@@ -34,7 +34,7 @@ pub enum aclDeviceInfo {
 pub extern "C" fn aclrtGetSocName() -> *const c_char {
     static NAMES: Mutex<BTreeMap<&str, CString>> = Mutex::new(BTreeMap::new());
     boundary_or("aclrtGetSocName", std::ptr::null(), || {
-        let name = device(0).and(machine())?.reveal_chip();
+        let name = device(0).and(machine())?.chip_name_for_program();
         Ok(NAMES.lock().entry(name).or_insert_with(|| CString::new(name).unwrap_or_default()).as_ptr())
     })
 }

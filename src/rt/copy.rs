@@ -105,7 +105,7 @@ unsafe fn perform(request: Request, stream: Option<aclrtStream>) -> Result<()> {
     unsafe {
         match stream {
             Some(stream) => transfer.submit(&stream::for_submission(stream)?, direction),
-            None => check_immediate().and_then(|()| transfer.run_now()).map(|()| transfer.overlook_kind(direction)),
+            None => check_immediate().and_then(|()| transfer.run_now()).map(|()| transfer.report_wrong_kind(direction)),
         }
     }
 }

@@ -124,7 +124,7 @@ pub extern "C" fn aclrtRegDeviceStateCallback(
         let watcher = callback.map(|callback| {
             move |(id, transition)| callback.call_back((id as i32, state(transition), args as *mut c_void))
         });
-        device::WATCHERS.set(regName.c_str("regName")?.to_bytes().into(), watcher);
+        device::CALLBACKS.set(regName.c_str("regName")?.to_bytes().into(), watcher);
         Ok(())
     })
 }

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use crate::prelude::*;
-use runtime::capture::events::{Operation, cross_boundary};
+use runtime::capture::events::{Operation, store_external};
 use runtime::event::{EVENTS, Event, Kind};
 use runtime::settings::WAIT_TIMEOUT;
 use runtime::wait_queue::Deadline;
@@ -83,7 +83,7 @@ pub extern "C" fn aclrtRecordEvent(event: aclrtEvent, stream: aclrtStream) -> ac
 pub extern "C" fn aclrtRecordEventWithFlag(event: aclrtEvent, stream: aclrtStream, flag: u32) -> aclError {
     boundary("aclrtRecordEventWithFlag", || {
         let (event, stream) = (EVENTS.get(event)?, stream::for_submission(stream)?);
-        if is_external(flag)? { cross_boundary(&event, &stream, Operation::Record) } else { event.record(&stream) }
+        if is_external(flag)? { store_external(&event, &stream, Operation::Record) } else { event.record(&stream) }
     })
 }
 
@@ -135,7 +135,7 @@ pub extern "C" fn aclrtStreamWaitEventWithFlag(
         );
         let (event, stream) = (EVENTS.get(event)?, stream::for_submission(stream)?);
         match is_external(flag)? {
-            true => cross_boundary(&event, &stream, Operation::Wait),
+            true => store_external(&event, &stream, Operation::Wait),
             false => event.hold(&stream, seconds(timeout)),
         }
     })

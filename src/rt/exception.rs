@@ -3,7 +3,7 @@
 //! Header: acl/acl_rt.h
 
 use crate::prelude::*;
-use runtime::exception::{Exception, Slot, WATCHERS};
+use runtime::exception::{CALLBACKS, Exception, Slot};
 use runtime::table::Table;
 
 pub struct rtExceptionInfo;
@@ -21,7 +21,7 @@ pub(crate) fn with_info(exception: Exception, callback: impl FnOnce(*mut aclrtEx
 
 fn watch(slot: Slot, callback: aclrtExceptionInfoCallback) -> Result<()> {
     let watcher = callback.map(|callback| move |exception| with_info(exception, |info| callback.call_back((info,))));
-    WATCHERS.set(slot, watcher);
+    CALLBACKS.set(slot, watcher);
     Ok(())
 }
 

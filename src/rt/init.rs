@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::prelude::*;
 use inspect::{dump, profile};
 use runtime::config::Config;
-use runtime::lifecycle::{self, Moment};
+use runtime::lifecycle::{self, HookKind};
 use runtime::messages;
 
 #[repr(i32)]
@@ -89,7 +89,7 @@ pub extern "C" fn aclInitCallbackRegister(
         let hook = move |text: &[u8]| {
             function.call_back(([text, &[0]].concat().as_ptr().cast(), text.len(), data as *mut c_void))
         };
-        lifecycle::add_hook((Moment::Init, r#type.raw(), function as usize), Arc::new(hook))
+        lifecycle::add_hook((HookKind::Init, r#type.raw(), function as usize), Arc::new(hook))
     })
 }
 
@@ -100,7 +100,7 @@ pub extern "C" fn aclInitCallbackUnRegister(
     cbFunc: aclInitCallbackFunc,
 ) -> aclError {
     boundary("aclInitCallbackUnRegister", || {
-        lifecycle::remove_hook((Moment::Init, r#type.raw(), cbFunc.ok_or_else(|| Error::null("cbFunc"))? as usize));
+        lifecycle::remove_hook((HookKind::Init, r#type.raw(), cbFunc.ok_or_else(|| Error::null("cbFunc"))? as usize));
         Ok(())
     })
 }
@@ -117,7 +117,7 @@ pub extern "C" fn aclFinalizeCallbackRegister(
     boundary("aclFinalizeCallbackRegister", || {
         let (function, data) = (cbFunc.ok_or_else(|| Error::null("cbFunc"))?, userData as usize);
         let hook = move |_: &[u8]| function.call_back((data as *mut c_void,));
-        lifecycle::add_hook((Moment::Finalize, r#type.raw(), function as usize), Arc::new(hook))
+        lifecycle::add_hook((HookKind::Finalize, r#type.raw(), function as usize), Arc::new(hook))
     })
 }
 
@@ -128,7 +128,11 @@ pub extern "C" fn aclFinalizeCallbackUnRegister(
     cbFunc: aclFinalizeCallbackFunc,
 ) -> aclError {
     boundary("aclFinalizeCallbackUnRegister", || {
-        lifecycle::remove_hook((Moment::Finalize, r#type.raw(), cbFunc.ok_or_else(|| Error::null("cbFunc"))? as usize));
+        lifecycle::remove_hook((
+            HookKind::Finalize,
+            r#type.raw(),
+            cbFunc.ok_or_else(|| Error::null("cbFunc"))? as usize,
+        ));
         Ok(())
     })
 }

@@ -216,7 +216,7 @@ pub extern "C" fn aclrtRegStreamStateCallback(
                 callback.call_back((handle as aclrtStream, state(transition), args as *mut c_void))
             }
         });
-        stream::WATCHERS.set(regName.c_str("regName")?.to_bytes().into(), watcher);
+        stream::CALLBACKS.set(regName.c_str("regName")?.to_bytes().into(), watcher);
         Ok(())
     })
 }

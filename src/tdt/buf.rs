@@ -25,13 +25,13 @@ pub enum acltdtAllocBufType {
 }
 
 /// A buf in the program's hands, where each member of a chain has a handle of its own.
-struct Held {
+struct BufEntry {
     buf: Buf,
     followers: Vec<usize>,
     is_follower: bool,
 }
 
-static BUFS: Table<Mutex<Held>> = Table::new("buf", ACL_ERROR_RT_PARAM_INVALID);
+static BUFS: Table<Mutex<BufEntry>> = Table::new("buf", ACL_ERROR_RT_PARAM_INVALID);
 
 fn require_board() -> Result<()> {
     if machine()?.run_mode == RunMode::Host {
@@ -41,22 +41,22 @@ fn require_board() -> Result<()> {
     Ok(())
 }
 
-fn held(handle: acltdtBuf) -> Result<Arc<Mutex<Held>>> {
+fn entry(handle: acltdtBuf) -> Result<Arc<Mutex<BufEntry>>> {
     require_board()?;
     BUFS.get(handle)
 }
 
 fn issue(mut buf: Buf, is_follower: bool) -> usize {
     let followers = std::mem::take(&mut buf.chain).into_iter().map(|follower| issue(follower, true)).collect();
-    BUFS.insert(Mutex::new(Held { buf, followers, is_follower }))
+    BUFS.insert(Mutex::new(BufEntry { buf, followers, is_follower }))
 }
 
 /// A buf that is in no other's chain, and the handles of its own chain.
 fn head(handle: acltdtBuf) -> Result<(Buf, Vec<usize>)> {
-    let held = held(handle)?;
-    let held = held.lock();
-    require!(!held.is_follower, ACL_ERROR_RT_PARAM_INVALID, "the buf is in a chain, and goes with its head");
-    Ok((held.buf.clone(), held.followers.clone()))
+    let entry = entry(handle)?;
+    let entry = entry.lock();
+    require!(!entry.is_follower, ACL_ERROR_RT_PARAM_INVALID, "the buf is in a chain, and goes with its head");
+    Ok((entry.buf.clone(), entry.followers.clone()))
 }
 
 fn retire(handle: acltdtBuf, followers: &[usize]) -> Result<()> {
@@ -118,22 +118,22 @@ fn timeout_as_failure(error: Error) -> Error {
 #[unsafe(no_mangle)]
 pub extern "C" fn acltdtGetBufData(buf: acltdtBuf, dataPtr: Out<*mut c_void>, size: Out<usize>) -> aclError {
     boundary("acltdtGetBufData", || {
-        let held = held(buf)?;
-        dataPtr.set("dataPtr", || Ok(held.lock().buf.address() as *mut c_void))?;
-        size.set("size", || Ok(held.lock().buf.capacity()))
+        let entry = entry(buf)?;
+        dataPtr.set("dataPtr", || Ok(entry.lock().buf.address() as *mut c_void))?;
+        size.set("size", || Ok(entry.lock().buf.capacity()))
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn acltdtGetBufDataLen(buf: acltdtBuf, len: Out<usize>) -> aclError {
-    boundary("acltdtGetBufDataLen", || held(buf).and_then(|held| len.set("len", || Ok(held.lock().buf.len))))
+    boundary("acltdtGetBufDataLen", || entry(buf).and_then(|entry| len.set("len", || Ok(entry.lock().buf.len))))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn acltdtSetBufDataLen(buf: acltdtBuf, len: usize) -> aclError {
     boundary("acltdtSetBufDataLen", || {
-        let held = held(buf)?;
-        let buf = &mut held.lock().buf;
+        let entry = entry(buf)?;
+        let buf = &mut entry.lock().buf;
         require!(
             len <= buf.capacity(),
             ACL_ERROR_RT_PARAM_INVALID,
@@ -159,8 +159,8 @@ fn user_part(offset: usize, size: usize) -> Result<std::ops::Range<usize>> {
 #[unsafe(no_mangle)]
 pub extern "C" fn acltdtGetBufUserData(buf: acltdtBuf, dataPtr: Out<c_void>, size: usize, offset: usize) -> aclError {
     boundary("acltdtGetBufUserData", || {
-        let held = held(buf)?;
-        dataPtr.cast().required("dataPtr")?.write_all(&held.lock().buf.user_data[user_part(offset, size)?]);
+        let entry = entry(buf)?;
+        dataPtr.cast().required("dataPtr")?.write_all(&entry.lock().buf.user_data[user_part(offset, size)?]);
         Ok(())
     })
 }
@@ -169,8 +169,8 @@ pub extern "C" fn acltdtGetBufUserData(buf: acltdtBuf, dataPtr: Out<c_void>, siz
 #[unsafe(no_mangle)]
 pub extern "C" fn acltdtSetBufUserData(buf: acltdtBuf, dataPtr: In<c_void>, size: usize, offset: usize) -> aclError {
     boundary("acltdtSetBufUserData", || {
-        let (held, part) = (held(buf)?, user_part(offset, size)?);
-        held.lock().buf.user_data[part].copy_from_slice(dataPtr.cast().slice(size, "dataPtr")?);
+        let (entry, part) = (entry(buf)?, user_part(offset, size)?);
+        entry.lock().buf.user_data[part].copy_from_slice(dataPtr.cast().slice(size, "dataPtr")?);
         Ok(())
     })
 }
@@ -179,7 +179,7 @@ pub extern "C" fn acltdtSetBufUserData(buf: acltdtBuf, dataPtr: In<c_void>, size
 #[unsafe(no_mangle)]
 pub extern "C" fn acltdtCopyBufRef(buf: acltdtBuf, newBuf: Out<acltdtBuf>) -> aclError {
     boundary("acltdtCopyBufRef", || {
-        held(buf).and_then(|held| newBuf.set("newBuf", || Ok(issue(held.lock().buf.clone(), false) as acltdtBuf)))
+        entry(buf).and_then(|entry| newBuf.set("newBuf", || Ok(issue(entry.lock().buf.clone(), false) as acltdtBuf)))
     })
 }
 

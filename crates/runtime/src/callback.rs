@@ -32,7 +32,7 @@ struct Subscriber {
 #[derive(Clone, Default)]
 pub(super) enum Route {
     #[default]
-    Nowhere,
+    Unset,
     Subscribed {
         thread: u64,
         serves: Calls,
@@ -49,18 +49,18 @@ pub enum Calls {
 
 #[derive(Default)]
 pub(super) struct Mailbox {
-    due: Mutex<VecDeque<Call>>,
+    pending: Mutex<VecDeque<Call>>,
     closed: AtomicBool,
     arrival: WaitQueue,
     returned: Arc<WaitQueue>,
     /// Calls that have been posted and have not returned.
-    open: AtomicUsize,
+    unfinished: AtomicUsize,
 }
 
 struct Call {
     function: Function,
     /// The handle of the stream that waits for it, or zero.
-    holds: usize,
+    blocked_stream: usize,
     done: Arc<AtomicBool>,
 }
 
@@ -69,12 +69,12 @@ impl Mailbox {
     fn deliver(&self, deadline: Deadline) -> bool {
         let poll = || {
             let closed = self.closed.load(SeqCst);
-            Some(std::mem::take(&mut *self.due.lock())).filter(|calls| closed || !calls.is_empty())
+            Some(std::mem::take(&mut *self.pending.lock())).filter(|calls| closed || !calls.is_empty())
         };
         let calls = self.arrival.wait(deadline, poll).unwrap_or_default();
         for call in &calls {
-            stream::holding(call.holds, &*call.function);
-            self.open.fetch_sub(1, SeqCst);
+            stream::holding(call.blocked_stream, &*call.function);
+            self.unfinished.fetch_sub(1, SeqCst);
             call.done.store(true, SeqCst);
             self.returned.notify();
         }
@@ -89,9 +89,9 @@ impl Mailbox {
 
     /// Takes a call back. False if it has been picked up.
     fn withdraw(&self, done: &Arc<AtomicBool>) -> bool {
-        let mut due = self.due.lock();
-        let index = due.iter().position(|call| Arc::ptr_eq(&call.done, done));
-        index.and_then(|index| due.remove(index)).inspect(|_| _ = self.open.fetch_sub(1, SeqCst)).is_some()
+        let mut pending = self.pending.lock();
+        let index = pending.iter().position(|call| Arc::ptr_eq(&call.done, done));
+        index.and_then(|index| pending.remove(index)).inspect(|_| _ = self.unfinished.fetch_sub(1, SeqCst)).is_some()
     }
 }
 
@@ -120,9 +120,9 @@ impl Task for CallTask {
 
     fn run(&self, execution: &Execution<'_>) -> Result<()> {
         let (mailbox, done) = (&self.mailbox, Arc::new(AtomicBool::new(false)));
-        let holds = if self.blocks { execution.stream.handle } else { 0 };
-        mailbox.open.fetch_add(1, SeqCst);
-        mailbox.due.lock().push_back(Call { function: self.function.clone(), holds, done: done.clone() });
+        let blocked_stream = if self.blocks { execution.stream.handle } else { 0 };
+        mailbox.unfinished.fetch_add(1, SeqCst);
+        mailbox.pending.lock().push_back(Call { function: self.function.clone(), blocked_stream, done: done.clone() });
         mailbox.arrival.notify();
         if !self.blocks {
             return Ok(());
@@ -140,7 +140,7 @@ impl Task for CallTask {
 
 pub fn subscribe(thread: u64, stream: &Stream, serves: Calls) -> Result<()> {
     let mut route = stream.callbacks.lock();
-    let is_free = matches!(*route, Route::Nowhere);
+    let is_free = matches!(*route, Route::Unset);
     require!(is_free, ACL_ERROR_RT_STREAM_SUBSCRIBE, "stream {} already has a thread for its calls", stream.id);
     let mut subscribers = SUBSCRIBERS.lock();
     let has_room = subscribers.len() < MAX_SUBSCRIBERS || subscribers.contains_key(&thread);
@@ -165,7 +165,7 @@ pub fn unsubscribe(thread: u64, stream: &Stream) -> Result<()> {
         return Err(Error::new(ACL_ERROR_RT_STREAM_SUBSCRIBE, format!("stream {} is not subscribed", stream.id)));
     };
     require!(subscribed == thread, ACL_ERROR_RT_THREAD_SUBSCRIBE, "stream {} is served by another thread", stream.id);
-    *route = Route::Nowhere;
+    *route = Route::Unset;
     release(thread);
     Ok(())
 }
@@ -199,7 +199,7 @@ pub fn process(timeout: i32) -> Result<()> {
     };
     if !mailbox.deliver(Deadline::after_millis(timeout)) {
         require!(!mailbox.closed.load(SeqCst), ACL_ERROR_RT_THREAD_SUBSCRIBE, "this thread has been unsubscribed");
-        return Err(Error::new(ACL_ERROR_RT_REPORT_TIMEOUT, format!("no call was due within {timeout} ms")));
+        return Err(Error::new(ACL_ERROR_RT_REPORT_TIMEOUT, format!("no call was pending within {timeout} ms")));
     }
     Ok(())
 }
@@ -210,7 +210,7 @@ pub fn launch_callback(stream: &Arc<Stream>, function: Function, blocks: bool) -
         Route::Subscribed { mailbox, serves: Calls::Callbacks, .. } => {
             stream.submit(Arc::new(CallTask { name: "callback", function, blocks, mailbox })).map(drop)
         }
-        Route::Nowhere => {
+        Route::Unset => {
             Err(Error::new(ACL_ERROR_RT_STREAM_NO_CB_REG, format!("stream {} has no subscriber", stream.id))
                 .with_solution("Call aclrtSubscribeReport first, for a thread that loops on aclrtProcessReport."))
         }
@@ -223,7 +223,7 @@ pub fn launch_host_function(stream: &Arc<Stream>, function: Function) -> Result<
     let mailbox = match &*route {
         Route::Subscribed { serves: Calls::Callbacks, .. } => return Err(mixed(stream)),
         Route::Subscribed { mailbox, .. } | Route::ContextThread(mailbox) => mailbox.clone(),
-        Route::Nowhere => {
+        Route::Unset => {
             let mailbox = HostFunctionThread::start(&stream.context)?;
             *route = Route::ContextThread(mailbox.clone());
             mailbox
@@ -267,7 +267,7 @@ impl HostFunctionThread {
     pub fn stop(&self) {
         self.mailbox.close();
         // A function of an aborted stream may never return.
-        let thread = self.thread.lock().take().filter(|_| self.mailbox.open.load(SeqCst) == 0);
+        let thread = self.thread.lock().take().filter(|_| self.mailbox.unfinished.load(SeqCst) == 0);
         if let Some(thread) = thread {
             let _ = thread.join();
         }

@@ -105,7 +105,7 @@ impl Context {
     }
 
     pub(super) fn announce_default_stream(&self) {
-        stream::WATCHERS.announce((self.default_stream(), stream::Transition::Created));
+        stream::CALLBACKS.call((self.default_stream(), stream::Transition::Created));
     }
 
     pub fn make_current(&self) {

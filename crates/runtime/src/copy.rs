@@ -84,7 +84,7 @@ impl Transfer {
     }
 
     /// For a copy that goes ahead whatever its kind.
-    pub fn overlook_kind(&self, stated: Direction) {
+    pub fn report_wrong_kind(&self, stated: Direction) {
         observer::notify(|observer| {
             let actual = self.direction();
             if stated != actual && stated != Direction::Unstated {
@@ -124,7 +124,7 @@ impl Transfer {
         if self.is_onto_itself() {
             Ok(())
         } else if is_queued {
-            self.overlook_kind(stated);
+            self.report_wrong_kind(stated);
             stream.submit(Arc::new(self)).map(drop)
         } else {
             await_pageable_access(stream)?;

@@ -6,13 +6,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
+use super::callback_set::CallbackSet;
 use super::chip::Chip;
 use super::context::{self, Context, DrainPolicy};
 use super::machine::{self, machine};
 use super::quota::Quota;
 use super::settings::{Core, CoreLimits};
 use super::stream::Stream;
-use super::watchers::Watchers;
 use super::{memory, queue};
 use error::require;
 use error::*;
@@ -28,7 +28,7 @@ pub enum Transition {
 }
 
 /// Keyed by the name that the program gave; told the user id.
-pub static WATCHERS: Watchers<Vec<u8>, (u32, Transition)> = Watchers::new();
+pub static CALLBACKS: CallbackSet<Vec<u8>, (u32, Transition)> = CallbackSet::new();
 
 pub struct Device {
     /// The id that every call takes and returns.
@@ -47,11 +47,11 @@ pub struct Device {
     pub saturation: Mutex<Option<bool>>,
     /// A bit for each device that this one may reach.
     peers: AtomicU64,
-    holders: Mutex<Holders>,
+    usage: Mutex<Usage>,
 }
 
 #[derive(Default)]
-struct Holders {
+struct Usage {
     times_set: usize,
     default_context: Option<Arc<Context>>,
     /// Default and explicit ones, until their teardown has ended.
@@ -81,7 +81,7 @@ impl Device {
             core_limits: CoreLimits::default(),
             saturation: Mutex::new(None),
             peers: AtomicU64::new(0),
-            holders: Mutex::default(),
+            usage: Mutex::default(),
         }
     }
 
@@ -104,56 +104,56 @@ impl Device {
 
     /// Counts one more use of the default context, and makes it the caller's.
     pub fn set(&'static self) -> Result<Arc<Context>> {
-        WATCHERS.announce((self.id, Transition::BeforeSet));
-        let mut holders = self.holders.lock();
-        let is_first = holders.default_context.is_none();
-        let context = match &holders.default_context {
+        CALLBACKS.call((self.id, Transition::BeforeSet));
+        let mut usage = self.usage.lock();
+        let is_first = usage.default_context.is_none();
+        let context = match &usage.default_context {
             Some(context) => context.clone(),
             None => Context::new(self, true)?,
         };
-        holders.default_context = Some(context.clone());
-        holders.contexts += usize::from(is_first);
-        holders.times_set += 1;
-        drop(holders);
+        usage.default_context = Some(context.clone());
+        usage.contexts += usize::from(is_first);
+        usage.times_set += 1;
+        drop(usage);
         context.make_current();
         if is_first {
             context.announce_default_stream();
         }
-        WATCHERS.announce((self.id, Transition::AfterSet));
+        CALLBACKS.call((self.id, Transition::AfterSet));
         Ok(context)
     }
 
     /// Gives the caller the default context, and counts as a `set` only if there is none.
     pub fn adopt(&'static self) -> Result<()> {
-        let present = self.holders.lock().default_context.clone();
+        let present = self.usage.lock().default_context.clone();
         present.map_or_else(|| self.set(), Ok).map(|context| context.make_current())
     }
 
     /// Undoes one `set`, or all of them when forced. The last one tears the default context down.
     pub fn reset(&self, force: bool) -> Result<()> {
         self.streams_in_use().iter().try_for_each(|stream| stream.refuse_if_held_by_caller())?;
-        let mut holders = self.holders.lock();
+        let mut usage = self.usage.lock();
         require!(
-            holders.times_set > 0,
+            usage.times_set > 0,
             ACL_ERROR_RT_CONTEXT_RELEASE_ERROR,
             "device {} is not set: each reset needs an aclrtSetDevice of its own",
             self.id
         );
-        holders.times_set = if force { 0 } else { holders.times_set - 1 };
-        let last = if holders.times_set == 0 { holders.default_context.take() } else { None };
-        drop(holders);
-        WATCHERS.announce((self.id, Transition::BeforeReset));
+        usage.times_set = if force { 0 } else { usage.times_set - 1 };
+        let last = if usage.times_set == 0 { usage.default_context.take() } else { None };
+        drop(usage);
+        CALLBACKS.call((self.id, Transition::BeforeReset));
         if let Some(context) = last {
             self.release(&context, if force { DrainPolicy::WhileRunning } else { DrainPolicy::Endless });
         }
-        WATCHERS.announce((self.id, Transition::AfterReset));
+        CALLBACKS.call((self.id, Transition::AfterReset));
         Ok(())
     }
 
     /// Also makes it the caller's.
     pub fn create_context(&'static self) -> Result<Arc<Context>> {
         let context = Context::new(self, false)?;
-        self.holders.lock().contexts += 1;
+        self.usage.lock().contexts += 1;
         context.make_current();
         context.announce_default_stream();
         Ok(context)
@@ -161,9 +161,9 @@ impl Device {
 
     pub(super) fn release(&self, context: &Context, policy: DrainPolicy) {
         context.tear_down(policy);
-        let mut holders = self.holders.lock();
-        holders.contexts -= 1;
-        if holders.contexts == 0 {
+        let mut usage = self.usage.lock();
+        usage.contexts -= 1;
+        if usage.contexts == 0 {
             queue::release_device(self);
             memory::release_device(self);
             self.core_limits.reset();
@@ -172,11 +172,11 @@ impl Device {
     }
 
     pub fn is_set(&self) -> bool {
-        self.holders.lock().times_set > 0
+        self.usage.lock().times_set > 0
     }
 
     pub fn require_open(&self) -> Result<()> {
-        let is_open = self.holders.lock().contexts > 0;
+        let is_open = self.usage.lock().contexts > 0;
         require!(is_open, ACL_ERROR_RT_DEV_SETUP_ERROR, "device {} is not set; call aclrtSetDevice first", self.id);
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Telling the program that a task has failed.
 
+use super::callback_set::CallbackSet;
 use super::memory::Range;
-use super::watchers::Watchers;
 use error::Error;
 use error::log::{self, Level};
 
@@ -39,7 +39,7 @@ pub enum Slot {
     Binary(usize),
 }
 
-pub static WATCHERS: Watchers<Slot, Exception> = Watchers::new();
+pub static CALLBACKS: CallbackSet<Slot, Exception> = CallbackSet::new();
 
 /// Logs the failure and runs the exception callbacks on this thread. Hold no lock.
 pub fn report(id: TaskId, thread: u32, error: &Error) {
@@ -48,5 +48,5 @@ pub fn report(id: TaskId, thread: u32, error: &Error) {
 
 pub fn report_with(id: TaskId, thread: u32, error: &Error, kernel: Option<KernelFault>) {
     log::write(Level::Error, log::RUNTIME, format_args!("{error} (code {})", error.code));
-    WATCHERS.announce(Exception { id, thread, code: error.code, kernel });
+    CALLBACKS.call(Exception { id, thread, code: error.code, kernel });
 }

@@ -4,6 +4,7 @@
 
 pub mod allocator;
 pub mod callback;
+pub mod callback_set;
 pub mod capture;
 pub mod channel;
 pub mod chip;
@@ -29,4 +30,3 @@ pub mod tile;
 pub mod value;
 pub mod version;
 pub mod wait_queue;
-pub mod watchers;

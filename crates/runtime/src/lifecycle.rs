@@ -15,13 +15,13 @@ use error::*;
 pub type Hook = Arc<dyn Fn(&[u8]) -> i32 + Send + Sync>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Moment {
+pub enum HookKind {
     Init,
     Finalize,
 }
 
 /// Tells hooks apart: the program's category, and the address of its function.
-pub type HookKey = (Moment, i32, usize);
+pub type HookKey = (HookKind, i32, usize);
 
 struct State {
     count: u64,
@@ -63,7 +63,7 @@ pub fn init(path: Option<&Path>, start: impl FnOnce(&Config) -> Result<()>) -> R
     let config = Arc::new(config);
     (state.count, state.is_finalized, state.config) = (1, false, Some(config.clone()));
     drop(state);
-    run_hooks(Moment::Init, &text).and_then(|()| start(&config)).inspect_err(|_| {
+    run_hooks(HookKind::Init, &text).and_then(|()| start(&config)).inspect_err(|_| {
         let mut state = STATE.lock();
         (state.count, state.config) = (0, None);
         state.first_text.take_if(|_| was_first);
@@ -97,7 +97,7 @@ pub fn release(stop: fn()) -> (u64, Result<()>) {
 }
 
 fn shut_down(stop: fn()) -> Result<()> {
-    let outcome = run_hooks(Moment::Finalize, &[]);
+    let outcome = run_hooks(HookKind::Finalize, &[]);
     stop();
     sys::pool::shut_down();
     outcome
@@ -108,7 +108,7 @@ pub fn add_hook(key: HookKey, hook: Hook) -> Result<()> {
     let mut state = STATE.lock();
     state.hooks.retain(|(present, _)| *present != key);
     state.hooks.push((key, hook.clone()));
-    let missed = state.first_text.clone().filter(|_| key.0 == Moment::Init && state.count > 0);
+    let missed = state.first_text.clone().filter(|_| key.0 == HookKind::Init && state.count > 0);
     drop(state);
     missed.map_or(Ok(()), |text| call(&hook, &text))
 }
@@ -117,9 +117,9 @@ pub fn remove_hook(key: HookKey) {
     STATE.lock().hooks.retain(|(present, _)| *present != key);
 }
 
-fn run_hooks(moment: Moment, text: &[u8]) -> Result<()> {
+fn run_hooks(kind: HookKind, text: &[u8]) -> Result<()> {
     let hooks = STATE.lock().hooks.clone();
-    hooks.iter().filter(|(key, _)| key.0 == moment).try_for_each(|(_, hook)| call(hook, text))
+    hooks.iter().filter(|(key, _)| key.0 == kind).try_for_each(|(_, hook)| call(hook, text))
 }
 
 fn call(hook: &Hook, text: &[u8]) -> Result<()> {

@@ -75,7 +75,7 @@ impl Machine {
     }
 
     /// The chip's name, for a program that may act on it.
-    pub fn reveal_chip(&self) -> &'static str {
+    pub fn chip_name_for_program(&self) -> &'static str {
         NAME_WAS_ASKED.store(true, Relaxed);
         self.chip().name
     }
@@ -97,9 +97,9 @@ impl Machine {
         if self.chosen.is_some() || built_for.is_empty() {
             return;
         }
-        let report = |news: String| {
-            if REPORTED.lock().insert(news.clone()) {
-                print_notice(format_args!("softacl: {}", sys::text::one_line(news)));
+        let report = |message: String| {
+            if REPORTED.lock().insert(message.clone()) {
+                print_notice(format_args!("softacl: {}", sys::text::one_line(message)));
             }
         };
         let Some(chip) = Chip::named(built_for) else {

@@ -94,9 +94,9 @@ impl<T> Table<T> {
     pub fn remove_all(&self, matches: impl Fn(&T) -> bool) -> Vec<Arc<T>> {
         let mut removed = Vec::new();
         self.live.write().retain(|_, object| {
-            let goes = matches(object);
-            removed.extend(goes.then(|| object.clone()));
-            !goes
+            let is_removed = matches(object);
+            removed.extend(is_removed.then(|| object.clone()));
+            !is_removed
         });
         removed
     }

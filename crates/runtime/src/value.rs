@@ -10,7 +10,7 @@ use error::require;
 use error::*;
 
 /// Tasks and copies wake a wait at once. A store by the host's own code is only found by looking.
-const LOOK_EVERY: Duration = Duration::from_millis(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Given the word in memory and the task's value.
 pub type Condition = fn(u64, u64) -> bool;
@@ -60,7 +60,7 @@ impl Task for ValueTask {
             word.store(self.value, SeqCst);
             return Ok(());
         };
-        while execution.wait(&memory::WRITTEN, Some(LOOK_EVERY), || holds(word.load(SeqCst), self.value)).is_err() {
+        while execution.wait(&memory::WRITTEN, Some(POLL_INTERVAL), || holds(word.load(SeqCst), self.value)).is_err() {
             execution.check()?;
         }
         Ok(())

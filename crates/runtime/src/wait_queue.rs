@@ -39,10 +39,10 @@ impl Deadline {
     }
 
     /// Sleeps until `alarm` rings or the deadline comes.
-    pub fn sleep<T>(self, alarm: &Condvar, guard: &mut parking_lot::MutexGuard<'_, T>) {
+    pub fn sleep<T>(self, condvar: &Condvar, guard: &mut parking_lot::MutexGuard<'_, T>) {
         match self.0 {
-            Some(end) => drop(alarm.wait_until(guard, end)),
-            None => alarm.wait(guard),
+            Some(end) => drop(condvar.wait_until(guard, end)),
+            None => condvar.wait(guard),
         }
     }
 }
@@ -51,8 +51,8 @@ impl Deadline {
 #[derive(Default)]
 pub struct WaitQueue {
     sleepers: AtomicUsize,
-    bed: Mutex<()>,
-    alarm: Condvar,
+    mutex: Mutex<()>,
+    condvar: Condvar,
 }
 
 impl WaitQueue {
@@ -60,8 +60,8 @@ impl WaitQueue {
     pub fn notify(&self) {
         fence(SeqCst);
         if self.sleepers.load(Relaxed) > 0 {
-            drop(self.bed.lock());
-            self.alarm.notify_all();
+            drop(self.mutex.lock());
+            self.condvar.notify_all();
         }
     }
 
@@ -77,7 +77,7 @@ impl WaitQueue {
                 return Some(value);
             }
         }
-        let mut bed = self.bed.lock();
+        let mut guard = self.mutex.lock();
         self.sleepers.fetch_add(1, Relaxed);
         let value = loop {
             fence(SeqCst);
@@ -85,7 +85,7 @@ impl WaitQueue {
             if value.is_some() || deadline.has_passed() {
                 break value;
             }
-            deadline.sleep(&self.alarm, &mut bed);
+            deadline.sleep(&self.condvar, &mut guard);
         };
         self.sleepers.fetch_sub(1, Relaxed);
         value

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use once_cell::sync::Lazy;
 
-use super::task_graph::{Action, Script, Start};
+use super::task_graph::{Action, Start, TaskGraph};
 use super::{Graph, Kind, Phase, Role};
 use crate::context::Context;
 use crate::memory::Range;
@@ -100,9 +100,9 @@ impl Graph {
         stream.role.lock().take();
         let mut state = self.state.lock();
         if state.phase == Phase::Ready {
-            state.phase = Phase::Dismantled;
+            state.phase = Phase::Unusable;
         }
-        let lane = state.script.lane_of(stream.handle).map(|index| state.edit().lanes.remove(index));
+        let lane = state.task_graph.lane_of(stream.handle).map(|index| state.edit().lanes.remove(index));
         drop(state);
         lane.inspect(|lane| lane.release());
         Ok(())
@@ -141,7 +141,7 @@ impl Graph {
     }
 }
 
-impl Script {
+impl TaskGraph {
     /// Finds every label, and checks that every jump and activation has a place to go.
     fn link(&mut self) -> Result<()> {
         let mut labels = HashMap::new();

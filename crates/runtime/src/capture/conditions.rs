@@ -25,7 +25,7 @@ pub struct Condition {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum BranchKind {
     /// The first body for a word that is not zero, and otherwise the second, if there is one.
     If,
     While,
@@ -34,7 +34,7 @@ pub enum Form {
 }
 
 pub struct Branch {
-    pub(super) form: Form,
+    pub(super) kind: BranchKind,
     condition: Arc<Condition>,
     bodies: Vec<Arc<Graph>>,
 }
@@ -66,23 +66,23 @@ impl Branch {
     /// The body to run now.
     pub(super) fn choose(&self, execution: &Execution<'_>) -> Result<Option<&Arc<Graph>>> {
         let value: u64 = execution.read(self.condition.word.address())?;
-        let index = if self.form == Form::Switch { value as usize } else { usize::from(value == 0) };
+        let index = if self.kind == BranchKind::Switch { value as usize } else { usize::from(value == 0) };
         Ok(self.bodies.get(index))
     }
 }
 
 /// Stores a conditional task, and returns the handles of its bodies, which are empty.
-pub fn add(stream: &Stream, condition: Arc<Condition>, form: Form, count: usize) -> Result<Vec<usize>> {
+pub fn add(stream: &Stream, condition: Arc<Condition>, kind: BranchKind, count: usize) -> Result<Vec<usize>> {
     let graph = stream.require_capture()?;
     require!(
         condition.context == stream.context.handle,
         ACL_ERROR_RT_MODEL_CONTEXT,
         "the condition is of another context"
     );
-    let most = match form {
-        Form::If => 2,
-        Form::While => 1,
-        Form::Switch => MAX_BODIES,
+    let most = match kind {
+        BranchKind::If => 2,
+        BranchKind::While => 1,
+        BranchKind::Switch => MAX_BODIES,
     };
     require!((1..=most).contains(&count), ACL_ERROR_RT_PARAM_INVALID, "size is {count}, and must be 1 to {most}");
     let depth = if let Kind::Body { depth } = graph.kind { depth + 1 } else { 1 };
@@ -92,6 +92,6 @@ pub fn add(stream: &Stream, condition: Arc<Condition>, form: Form, count: usize)
     let handles = bodies.iter().map(|body| body.handle).collect();
     let mut state = graph.state.lock();
     state.edit().bodies.extend(bodies.iter().cloned());
-    state.mark(stream, "conditional", Action::Branch(Arc::new(Branch { form, condition, bodies })))?;
+    state.mark(stream, "conditional", Action::Branch(Arc::new(Branch { kind, condition, bodies })))?;
     Ok(handles)
 }

@@ -13,12 +13,12 @@ use error::{Error, Result};
 use sys::file::write_whole;
 
 /// Nothing is measured: each task gets a box of this many microseconds, and a gap.
-const BOX: usize = 9;
+const TASK_MICROS: usize = 9;
 
 impl Graph {
     /// The handles of its streams: those that are bound, or those that run a capture's lanes.
     pub fn streams(&self) -> Vec<usize> {
-        self.script().lanes.iter().map(|lane| self.stream_of(lane)).collect()
+        self.task_graph().lanes.iter().map(|lane| self.stream_of(lane)).collect()
     }
 
     pub fn write_trace(&self, path: &Path, is_verbose: bool) -> Result<()> {
@@ -41,17 +41,17 @@ impl Graph {
 
     /// Its bodies' too, each with the id of its graph.
     fn tasks(&self) -> Vec<(u32, Submission)> {
-        let script = self.script();
-        let own = script.lanes.iter().flat_map(|lane| &lane.steps).map(|step| (self.id, step.current()));
-        own.chain(script.bodies.iter().flat_map(|body| body.tasks())).collect()
+        let task_graph = self.task_graph();
+        let own = task_graph.lanes.iter().flat_map(|lane| &lane.steps).map(|step| (self.id, step.current()));
+        own.chain(task_graph.bodies.iter().flat_map(|body| body.tasks())).collect()
     }
 }
 
 /// A number for each task of one of `Graph::streams`.
 pub fn tasks_of(stream: usize) -> Result<Vec<usize>> {
     let in_graph = |graph: &Arc<Graph>| {
-        let script = graph.script();
-        let lane = script.lanes.iter().find(|lane| graph.stream_of(lane) == stream)?;
+        let task_graph = graph.task_graph();
+        let lane = task_graph.lanes.iter().find(|lane| graph.stream_of(lane) == stream)?;
         Some(lane.steps.iter().map(|step| Arc::as_ptr(&step.submission.task).addr()).collect())
     };
     GRAPHS
@@ -82,8 +82,8 @@ fn trace_event(graph: u32, submission: &Submission, is_verbose: bool) -> Value {
         "name": task.name(),
         "pid": format!("{} aclGraph", std::process::id()),
         "tid": format!("stream{}", id.stream),
-        "ts": (id.task as usize - 1) * (BOX + 1),
-        "dur": BOX,
+        "ts": (id.task as usize - 1) * (TASK_MICROS + 1),
+        "dur": TASK_MICROS,
         "ph": "X",
         "args": args,
     })

@@ -71,7 +71,7 @@ pub(crate) fn admit(event: &Event, stream: &Stream) -> Result<Option<Arc<Graph>>
     }
 }
 
-fn settle_use(event: &Event, is_external: bool) -> Result<()> {
+fn fix_external_flag(event: &Event, is_external: bool) -> Result<()> {
     let is_same = *event.usage.lock().is_external.get_or_insert(is_external) == is_external;
     require!(
         is_same,
@@ -89,7 +89,7 @@ pub(crate) fn record(event: &Event, stream: &Stream) -> Result<bool> {
         event.usage.lock().captured = None;
         return Ok(false);
     };
-    settle_use(event, false)?;
+    fix_external_flag(event, false)?;
     let record = RECORDS.fetch_add(1, Relaxed);
     graph.state.lock().mark(stream, "event record", Action::Record(record))?;
     event.usage.lock().captured = Some((Arc::downgrade(&graph), record));
@@ -131,7 +131,7 @@ fn join(stream: &Stream, graph: &Arc<Graph>) -> Result<()> {
 }
 
 /// A record or a wait with the external flag.
-pub fn cross_boundary(event: &Arc<Event>, stream: &Stream, operation: Operation) -> Result<()> {
+pub fn store_external(event: &Arc<Event>, stream: &Stream, operation: Operation) -> Result<()> {
     let graph = stream.require_capture()?;
     event.check_stream(stream)?;
     let is_eligible = event.kind == event::Kind::Ex && event.flags == flags::SYNC;
@@ -141,12 +141,12 @@ pub fn cross_boundary(event: &Arc<Event>, stream: &Stream, operation: Operation)
         "the external flag needs an Ex event with only ACL_EVENT_SYNC"
     );
     require!(!graph.is_body(), ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "a conditional body takes no external flag");
-    settle_use(event, true)?;
+    fix_external_flag(event, true)?;
     let mut state = graph.state.lock();
-    let is_first = state.script.externals.iter().all(|external| external.event.handle != event.handle);
+    let is_first = state.task_graph.externals.iter().all(|external| external.event.handle != event.handle);
     require!(is_first, ACL_ERROR_RT_PARAM_INVALID, "the model already has an external operation on this event");
     let name = if operation == Operation::Record { "external event record" } else { "external event wait" };
-    let index = state.script.externals.len();
+    let index = state.task_graph.externals.len();
     state.mark(stream, name, Action::External(index))?;
     state.edit().externals.push(External { event: event.clone(), operation });
     Ok(())

@@ -18,17 +18,17 @@ use std::time::Duration;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 pub use recording::Role;
-use task_graph::Script;
+use task_graph::TaskGraph;
 
+use super::callback_set::CallbackSet;
 use super::context::{Context, DrainPolicy};
 use super::stream::{self, Stream};
 use super::table::Table;
 use super::wait_queue::{Deadline, WaitQueue};
-use super::watchers::Watchers;
 use error::require;
 use error::*;
 
-const DESTROY_PATIENCE: Duration = Duration::from_secs(10);
+const DESTROY_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_NAME_BYTES: usize = 512;
 
 pub static GRAPHS: Table<Graph> = Table::new("modelRI", ACL_ERROR_RT_INVALID_HANDLE);
@@ -52,14 +52,14 @@ enum Phase {
     Building,
     Ready,
     /// A built graph that has lost a stream, or any graph that has been destroyed.
-    Dismantled,
+    Unusable,
 }
 
 pub struct Graph {
     pub handle: usize,
     pub id: u32,
     /// Keyed by the function's address.
-    pub on_destroy: Watchers<usize, ()>,
+    pub on_destroy: CallbackSet<usize, ()>,
     context: Arc<Context>,
     kind: Kind,
     name: Mutex<Vec<u8>>,
@@ -76,7 +76,7 @@ pub struct Graph {
 struct State {
     phase: Phase,
     open_group: Option<groups::OpenGroup>,
-    script: Arc<Script>,
+    task_graph: Arc<TaskGraph>,
 }
 
 impl State {
@@ -84,8 +84,8 @@ impl State {
         matches!(self.phase, Phase::Capturing | Phase::Invalidated)
     }
 
-    fn edit(&mut self) -> &mut Script {
-        Arc::make_mut(&mut self.script)
+    fn edit(&mut self) -> &mut TaskGraph {
+        Arc::make_mut(&mut self.task_graph)
     }
 }
 
@@ -100,11 +100,11 @@ impl Graph {
         let make = |handle| Self {
             handle,
             id: IDS.fetch_add(1, Relaxed),
-            on_destroy: Watchers::new(),
+            on_destroy: CallbackSet::new(),
             context: context.clone(),
             kind,
             name: Mutex::default(),
-            state: Mutex::new(State { phase, open_group: None, script: Arc::default() }),
+            state: Mutex::new(State { phase, open_group: None, task_graph: Arc::default() }),
             replays: AtomicUsize::new(0),
             is_running: AtomicBool::new(false),
             current_run: Mutex::default(),
@@ -124,20 +124,20 @@ impl Graph {
 
     /// Waits for its replays first, though not for ever.
     pub fn destroy(&self) -> Result<()> {
-        self.require_whole()?;
+        self.require_complete()?;
         let is_idle = || (self.replays.load(SeqCst) == 0).then_some(());
         require!(
-            self.changed.wait(Deadline::after(DESTROY_PATIENCE), is_idle).is_some(),
+            self.changed.wait(Deadline::after(DESTROY_TIMEOUT), is_idle).is_some(),
             ACL_ERROR_RT_MODEL_RUNNING,
-            "model {} is still running after {DESTROY_PATIENCE:?}",
+            "model {} is still running after {DESTROY_TIMEOUT:?}",
             self.id
         );
         self.discard();
         Ok(())
     }
 
-    fn script(&self) -> Arc<Script> {
-        self.state.lock().script.clone()
+    fn task_graph(&self) -> Arc<TaskGraph> {
+        self.state.lock().task_graph.clone()
     }
 
     fn is_body(&self) -> bool {
@@ -149,7 +149,7 @@ impl Graph {
     }
 
     /// Refuses a body, and a graph into which streams are still capturing.
-    fn require_whole(&self) -> Result<()> {
+    fn require_complete(&self) -> Result<()> {
         let id = self.id;
         require!(!self.is_capturing(), ACL_ERROR_RT_MODEL_CAPTURED, "model {id} is still being captured");
         require!(!self.is_body(), ACL_ERROR_RT_PARAM_INVALID, "model {id} is a part of a conditional task");
@@ -157,7 +157,7 @@ impl Graph {
     }
 
     fn refuse_open_bodies(&self) -> Result<()> {
-        self.script().bodies.iter().try_for_each(|body| {
+        self.task_graph().bodies.iter().try_for_each(|body| {
             let id = body.id;
             require!(!body.is_capturing(), ACL_ERROR_RT_SUB_ACLGRAPH_IS_CAPTURING, "body {id} is still being captured");
             body.refuse_open_bodies()
@@ -176,30 +176,30 @@ impl Graph {
     }
 
     /// Lets the program's streams run their tasks again.
-    fn release_streams(&self, script: &Script) {
+    fn release_streams(&self, task_graph: &TaskGraph) {
         modes::close(self);
-        for stream in script.lanes.iter().filter_map(|lane| stream::get(lane.source).ok()) {
+        for stream in task_graph.lanes.iter().filter_map(|lane| stream::get(lane.source).ok()) {
             stream.role.lock().take_if(|role| role.graph().is_some_and(|graph| graph.handle == self.handle));
         }
     }
 
     /// Drops everything that it stores and owns.
     fn clear(&self, phase: Phase) {
-        let script = {
+        let task_graph = {
             let mut state = self.state.lock();
             (state.phase, state.open_group) = (phase, None);
-            std::mem::take(&mut state.script)
+            std::mem::take(&mut state.task_graph)
         };
-        self.release_streams(&script);
-        script.release();
+        self.release_streams(&task_graph);
+        task_graph.release();
     }
 
     fn discard(&self) {
         if GRAPHS.remove(self.handle).is_ok() {
-            self.clear(Phase::Dismantled);
+            self.clear(Phase::Unusable);
             // It fails only if the context's teardown has closed the stream.
             let _ = self.own_stream.get().map(|stream| stream.close(DrainPolicy::WhileRunning));
-            self.on_destroy.announce(());
+            self.on_destroy.call(());
         }
     }
 }

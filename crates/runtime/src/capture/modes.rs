@@ -15,14 +15,14 @@ pub enum Mode {
     Relaxed,
 }
 
-struct Opening {
+struct OpenCapture {
     graph: usize,
     context: usize,
     thread: u64,
     mode: Mode,
 }
 
-static OPEN: RwLock<Vec<Opening>> = RwLock::new(Vec::new());
+static OPEN: RwLock<Vec<OpenCapture>> = RwLock::new(Vec::new());
 
 thread_local! {
     static MODE: Cell<Mode> = const { Cell::new(Mode::Global) };
@@ -35,12 +35,12 @@ pub fn exchange(mode: Mode) -> Mode {
 
 /// Refuses a call that acts at once with `code`, if the caller's mode and the context's captures forbid it.
 pub fn check_immediate(context: &Context, code: i32) -> Result<()> {
-    let forbids = |opening: &Opening| match (MODE.get(), opening.mode) {
+    let forbids = |capture: &OpenCapture| match (MODE.get(), capture.mode) {
         (Mode::Relaxed, _) | (_, Mode::Relaxed) => false,
         (Mode::Global, Mode::Global) => true,
-        _ => opening.thread == sys::thread::posix_id(),
+        _ => capture.thread == sys::thread::posix_id(),
     };
-    if !OPEN.read().iter().any(|opening| opening.context == context.handle && forbids(opening)) {
+    if !OPEN.read().iter().any(|capture| capture.context == context.handle && forbids(capture)) {
         return Ok(());
     }
     Err(Error::new(code, "a capture is open, and this call would run now instead of being stored").with_solution(
@@ -51,14 +51,14 @@ pub fn check_immediate(context: &Context, code: i32) -> Result<()> {
 
 pub(super) fn open(graph: &Graph, mode: Mode) {
     let thread = sys::thread::posix_id();
-    OPEN.write().push(Opening { graph: graph.handle, context: graph.context.handle, thread, mode });
+    OPEN.write().push(OpenCapture { graph: graph.handle, context: graph.context.handle, thread, mode });
 }
 
 pub(super) fn caller_may_end(graph: &Graph) -> bool {
-    let is_allowed = |opening: &Opening| opening.mode == Mode::Relaxed || opening.thread == sys::thread::posix_id();
-    OPEN.read().iter().filter(|opening| opening.graph == graph.handle).all(is_allowed)
+    let is_allowed = |capture: &OpenCapture| capture.mode == Mode::Relaxed || capture.thread == sys::thread::posix_id();
+    OPEN.read().iter().filter(|capture| capture.graph == graph.handle).all(is_allowed)
 }
 
 pub(super) fn close(graph: &Graph) {
-    OPEN.write().retain(|opening| opening.graph != graph.handle);
+    OPEN.write().retain(|capture| capture.graph != graph.handle);
 }

@@ -108,7 +108,7 @@ impl State {
 
     pub(super) fn lane(&mut self, stream: &Stream) -> Result<&mut Lane> {
         let outside = || Error::new(ACL_ERROR_RT_STREAM_MODEL, format!("stream {} is not in the model", stream.id));
-        let index = self.script.lane_of(stream.handle).ok_or_else(outside)?;
+        let index = self.task_graph.lane_of(stream.handle).ok_or_else(outside)?;
         Ok(&mut self.edit().lanes[index])
     }
 
@@ -123,7 +123,7 @@ impl State {
 
     /// Stores a step that the replay itself carries out.
     pub(super) fn mark(&mut self, stream: &Stream, name: &'static str, action: Action) -> Result<()> {
-        self.store(stream, stream.stamp(Arc::new(Marker(name))), action).map(drop)
+        self.store(stream, stream.new_submission(Arc::new(Marker(name))), action).map(drop)
     }
 
     fn check_complete(&self) -> Result<()> {
@@ -131,7 +131,7 @@ impl State {
             return Err(invalidated());
         }
         require!(self.open_group.is_none(), ACL_ERROR_STREAM_TASK_GROUP_STATUS, "a task group is still open");
-        self.script.unjoined_lane().map_or(Ok(()), |lane| {
+        self.task_graph.unjoined_lane().map_or(Ok(()), |lane| {
             Err(Error::new(ACL_ERROR_RT_STREAM_UNJOINED, format!("stream {} has not joined back", lane.source_id))
                 .with_solution("End its work with an event record, and make the first stream wait for that event."))
         })
@@ -171,11 +171,11 @@ pub fn status(stream: &Stream) -> Option<(Status, usize)> {
 /// Returns the graph's handle. A capture that cannot be completed is discarded.
 pub fn end(stream: &Stream) -> Result<usize> {
     let graph = stream.require_capture()?;
-    let is_origin = graph.script().lane_of(stream.handle) == Some(0);
+    let is_origin = graph.task_graph().lane_of(stream.handle) == Some(0);
     require!(is_origin, ACL_ERROR_RT_STREAM_CAPTURE_UNMATCHED, "stream {} only joined the capture", stream.id);
     graph.refuse_open_bodies()?;
     match complete(&graph) {
-        Ok(()) => graph.release_streams(&graph.script()),
+        Ok(()) => graph.release_streams(&graph.task_graph()),
         Err(error) => {
             if graph.is_body() {
                 graph.clear(Phase::Empty)
@@ -210,9 +210,11 @@ pub fn store_together(graph: &Graph, tasks: &[(&Arc<Stream>, Arc<dyn Task>)]) ->
         return Err(Error::new(ACL_ERROR_RT_TASK_TYPE_NOT_SUPPORT, "a task group takes only kernels"));
     }
     for (stream, _) in tasks {
-        if state.script.lane_of(stream.handle).is_none() {
+        if state.task_graph.lane_of(stream.handle).is_none() {
             state.edit().add_lane(stream, Start::WithGraph)?;
         }
     }
-    tasks.iter().try_for_each(|(stream, task)| state.store(stream, stream.stamp(task.clone()), Action::Run).map(drop))
+    tasks
+        .iter()
+        .try_for_each(|(stream, task)| state.store(stream, stream.new_submission(task.clone()), Action::Run).map(drop))
 }

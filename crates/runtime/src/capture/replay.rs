@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::conditions::{Branch, Form};
-use super::task_graph::{Action, Script, Start, Step};
+use super::conditions::{Branch, BranchKind};
+use super::task_graph::{Action, Start, Step, TaskGraph};
 use super::{Graph, Kind, Phase};
 use crate::stream::{Effect, Execution, Stream, Submission, Task, flags};
 use crate::wait_queue::{Deadline, WaitQueue};
@@ -25,13 +25,13 @@ type Externals = Arc<Mutex<Vec<Option<Arc<dyn Task>>>>>;
 
 impl Graph {
     pub fn submit(self: &Arc<Self>, stream: &Arc<Stream>) -> Result<()> {
-        self.require_whole()?;
+        self.require_complete()?;
         self.check_context(stream)?;
         let stores = stream.flags & flags::PERSISTENT != 0;
         require!(!stores, ACL_ERROR_RT_PARAM_INVALID, "stream {} is persistent, and cannot run a model", stream.id);
         stream.refuse_any_role()?;
         self.require_runnable()?;
-        let externals = self.script().externals.iter().map(|external| external.task(stream)).collect();
+        let externals = self.task_graph().externals.iter().map(|external| external.task(stream)).collect();
         self.replays.fetch_add(1, SeqCst);
         stream.submit(Arc::new(Replay { graph: self.clone(), externals: Arc::new(Mutex::new(externals)) })).map(drop)
     }
@@ -61,20 +61,20 @@ impl Graph {
         let (state, id) = (self.state.lock(), self.id);
         require!(state.phase != Phase::Building, ACL_ERROR_RT_MODEL_EXECUTE, "model {id} lacks aclmdlRIBuildEnd");
         require!(state.phase == Phase::Ready, ACL_ERROR_RT_MODEL_EXECUTE, "a stream of model {id} has been unbound");
-        let mut steps = state.script.lanes.iter().flat_map(|lane| lane.steps.iter().rev());
+        let mut steps = state.task_graph.lanes.iter().flat_map(|lane| lane.steps.iter().rev());
         let ends = self.kind != Kind::Built || steps.any(|step| matches!(step.action, Action::End));
         require!(ends, ACL_ERROR_RT_MODEL_EXECUTE, "model {id} lacks aclmdlRIEndTask");
         Ok(())
     }
 
     /// Its errors have been given to the exception callbacks, where they are a task's.
-    fn play(&self, execution: &Execution<'_>, externals: &Externals) -> Result<()> {
+    fn execute(&self, execution: &Execution<'_>, externals: &Externals) -> Result<()> {
         let run = Arc::new(Run::new(self, externals));
-        run.script.conditions.iter().try_for_each(|condition| condition.assign_default(execution))?;
+        run.task_graph.conditions.iter().try_for_each(|condition| condition.assign_default(execution))?;
         if self.kind != Kind::Built {
-            return match run.script.lanes.len() {
+            return match run.task_graph.lanes.len() {
                 0 => Ok(()),
-                1 => run.follow(0, execution),
+                1 => run.run_lane(0, execution),
                 _ => run.fork_and_join(execution),
             };
         }
@@ -105,7 +105,7 @@ impl Task for Replay {
         let graph = &self.graph;
         execution.wait(&graph.changed, None, || !graph.is_running.swap(true, SeqCst))?;
         execution.declare(Effect::Awaits(graph.handle));
-        let outcome = catch_panic(|| graph.play(execution, &self.externals));
+        let outcome = catch_panic(|| graph.execute(execution, &self.externals));
         execution.declare(Effect::Releases(graph.handle));
         graph.is_running.store(false, SeqCst);
         if let Err(error) = outcome {
@@ -135,7 +135,7 @@ impl Drop for Replay {
 /// One run of a graph or of a body.
 pub(super) struct Run {
     graph: usize,
-    script: Arc<Script>,
+    task_graph: Arc<TaskGraph>,
     externals: Externals,
     /// The numbers of the records that have executed.
     recorded: Mutex<HashSet<usize>>,
@@ -157,7 +157,7 @@ impl Run {
     fn new(graph: &Graph, externals: &Externals) -> Self {
         Self {
             graph: graph.handle,
-            script: graph.script(),
+            task_graph: graph.task_graph(),
             externals: externals.clone(),
             recorded: Mutex::default(),
             active: AtomicUsize::new(0),
@@ -168,7 +168,7 @@ impl Run {
     }
 
     fn fork_and_join(self: &Arc<Self>, execution: &Execution<'_>) -> Result<()> {
-        let lanes = &self.script.lanes;
+        let lanes = &self.task_graph.lanes;
         let attributes = execution.stream.attributes.lock().clone();
         lanes.iter().for_each(|lane| *lane.runner.attributes.lock() = attributes.clone());
         for lane in (0..lanes.len()).filter(|&lane| lanes[lane].start != Start::OnActivation) {
@@ -190,7 +190,7 @@ impl Run {
     fn stop_lanes(&self, cause: Option<&Error>) {
         while self.active.load(SeqCst) > 0 {
             let ended = || Error::new(ACL_ERROR_RT_TASK_ABORT_STOP, "the model has reached its end task");
-            self.script.lanes.iter().for_each(|lane| lane.runner.abort(cause.cloned().unwrap_or_else(ended)));
+            self.task_graph.lanes.iter().for_each(|lane| lane.runner.abort(cause.cloned().unwrap_or_else(ended)));
             self.changed.wait(Deadline::after(STUCK_AFTER), || (self.active.load(SeqCst) == 0).then_some(()));
         }
     }
@@ -201,7 +201,7 @@ impl Run {
     }
 
     fn activate(self: &Arc<Self>, lane: usize, execution: &Execution<'_>) {
-        let runner = &self.script.lanes[lane].runner;
+        let runner = &self.task_graph.lanes[lane].runner;
         self.active.fetch_add(1, SeqCst);
         execution.declare(Effect::Releases(runner.handle));
         let task = Arc::new(LaneRun { run: self.clone(), lane });
@@ -211,8 +211,8 @@ impl Run {
     }
 
     /// Performs steps from the start of a lane, until one fails or there is no next.
-    fn follow(self: &Arc<Self>, lane: usize, execution: &Execution<'_>) -> Result<()> {
-        let mut steps = &self.script.lanes[lane].steps[..];
+    fn run_lane(self: &Arc<Self>, lane: usize, execution: &Execution<'_>) -> Result<()> {
+        let mut steps = &self.task_graph.lanes[lane].steps[..];
         while let Some((step, rest)) = steps.split_first() {
             let done = if step.submission.task.is_copy() { execution.run_batch(plain_tasks(steps)) } else { 0 };
             if done > 0 {
@@ -222,8 +222,8 @@ impl Run {
             steps = match self.perform(step, execution).inspect_err(|error| abandon(rest, error))? {
                 Next::Step => rest,
                 Next::Label(label) if !self.has_ended.load(SeqCst) => {
-                    let (lane, step) = self.script.labels[&label];
-                    &self.script.lanes[lane].steps[step..]
+                    let (lane, step) = self.task_graph.labels[&label];
+                    &self.task_graph.lanes[lane].steps[step..]
                 }
                 Next::Label(_) | Next::Stop => &[],
             };
@@ -267,7 +267,7 @@ impl Run {
     }
 
     fn start(self: &Arc<Self>, stream: usize, execution: &Execution<'_>) {
-        if let Some(lane) = self.script.lane_of(stream).filter(|_| !self.has_ended.load(SeqCst)) {
+        if let Some(lane) = self.task_graph.lane_of(stream).filter(|_| !self.has_ended.load(SeqCst)) {
             self.activate(lane, execution);
         }
     }
@@ -281,8 +281,8 @@ impl Run {
                 "body {} is being captured",
                 body.id
             );
-            body.play(execution, &self.externals)?;
-            if branch.form != Form::While {
+            body.execute(execution, &self.externals)?;
+            if branch.kind != BranchKind::While {
                 break;
             }
         }
@@ -313,7 +313,7 @@ impl Task for LaneRun {
 
     fn run(&self, execution: &Execution<'_>) -> Result<()> {
         execution.declare(Effect::Awaits(execution.stream.handle));
-        if let Err(error) = catch_panic(|| self.run.follow(self.lane, execution)) {
+        if let Err(error) = catch_panic(|| self.run.run_lane(self.lane, execution)) {
             self.run.fail(error);
         }
         execution.declare(Effect::Releases(self.run.graph));
@@ -322,7 +322,7 @@ impl Task for LaneRun {
 
     fn abandon(&self, cause: &Error) {
         self.run.fail(cause.clone());
-        abandon(&self.run.script.lanes[self.lane].steps, cause);
+        abandon(&self.run.task_graph.lanes[self.lane].steps, cause);
     }
 }
 

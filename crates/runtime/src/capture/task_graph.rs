@@ -16,7 +16,7 @@ use crate::stream::{Effect, Execution, Stream, Submission, Task};
 use error::Result;
 
 #[derive(Clone, Default)]
-pub struct Script {
+pub struct TaskGraph {
     /// In a captured graph the first is the origin's.
     pub lanes: Vec<Lane>,
     pub externals: Vec<External>,
@@ -61,7 +61,7 @@ pub enum Action {
     /// With a number that names the record in the process.
     Record(usize),
     Wait(usize),
-    /// With an index into `Script::externals`.
+    /// With an index into `TaskGraph::externals`.
     External(usize),
     Branch(Arc<Branch>),
     Label(usize),
@@ -88,7 +88,7 @@ impl Task for Marker {
     }
 }
 
-impl Script {
+impl TaskGraph {
     pub fn lane_of(&self, stream: usize) -> Option<usize> {
         self.lanes.iter().position(|lane| lane.source == stream)
     }

@@ -7,19 +7,19 @@ use std::time::Duration;
 use crate::wait_queue::{Deadline, WaitQueue};
 use error::{Error, Result};
 
-const CHECK_EVERY: Duration = Duration::from_millis(10);
+const CHECK_INTERVAL: Duration = Duration::from_millis(10);
 
 pub struct Barrier {
     blocks: usize,
     /// Over all rounds.
     arrivals: AtomicUsize,
-    has_lost_a_block: AtomicBool,
+    any_block_ended: AtomicBool,
     changed: WaitQueue,
 }
 
 impl Barrier {
     pub(super) fn new(blocks: usize) -> Self {
-        Self { blocks, arrivals: 0.into(), has_lost_a_block: false.into(), changed: WaitQueue::default() }
+        Self { blocks, arrivals: 0.into(), any_block_ended: false.into(), changed: WaitQueue::default() }
     }
 
     /// Fails when `check` does, and with `code` once a block that has not come never will.
@@ -27,12 +27,12 @@ impl Barrier {
         let round_end = (self.arrivals.fetch_add(1, SeqCst) + 1).next_multiple_of(self.blocks);
         self.changed.notify();
         let poll = || {
-            let is_short = self.has_lost_a_block.load(SeqCst);
+            let is_short = self.any_block_ended.load(SeqCst);
             let is_complete = self.arrivals.load(SeqCst) >= round_end;
             (is_short || is_complete).then_some(is_complete)
         };
         loop {
-            match self.changed.wait(Deadline::after(CHECK_EVERY), poll) {
+            match self.changed.wait(Deadline::after(CHECK_INTERVAL), poll) {
                 Some(true) => return Ok(()),
                 Some(false) => return Err(Error::new(code, "another block returned without reaching softaclSyncAll")),
                 None => check()?,
@@ -41,7 +41,7 @@ impl Barrier {
     }
 
     pub(super) fn leave(&self) {
-        self.has_lost_a_block.store(true, SeqCst);
+        self.any_block_ended.store(true, SeqCst);
         self.changed.notify();
     }
 }

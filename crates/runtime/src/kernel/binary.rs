@@ -10,7 +10,7 @@ use super::arguments;
 use super::call::{Engine, Kernel};
 use crate::context::Context;
 use crate::device::Device;
-use crate::exception::{Slot, WATCHERS};
+use crate::exception::{CALLBACKS, Slot};
 use crate::memory::{Allocation, Range};
 use crate::table::Table;
 use error::require;
@@ -54,7 +54,7 @@ pub struct Function {
 }
 
 pub(crate) fn release_context(context: &Context) {
-    BINARIES.remove_all(|binary| binary.context == context.handle).iter().for_each(|binary| binary.end_handles());
+    BINARIES.remove_all(|binary| binary.context == context.handle).iter().for_each(|binary| binary.remove_handles());
 }
 
 impl Binary {
@@ -62,10 +62,10 @@ impl Binary {
         let mut kernels = HashMap::new();
         for mut kernel in code.kernels {
             kernel.engine = options.engine.unwrap_or(kernel.engine);
-            if let Some(dual_mapping) = kernels.insert(kernel.name.clone(), kernel) {
+            if let Some(duplicate) = kernels.insert(kernel.name.clone(), kernel) {
                 return Err(Error::new(
                     ACL_ERROR_RT_KERNEL_DUPLICATE,
-                    format!("two kernels are named {}", dual_mapping.name),
+                    format!("two kernels are named {}", duplicate.name),
                 ));
             }
         }
@@ -89,7 +89,7 @@ impl Binary {
     /// Queued and captured launches keep its code.
     pub fn unload(&self, context: &Context) -> Result<()> {
         require!(self.context == context.handle, ACL_ERROR_RT_PARAM_INVALID, "another context loaded the binary");
-        BINARIES.remove(self.handle).map(|binary| binary.end_handles())
+        BINARIES.remove(self.handle).map(|binary| binary.remove_handles())
     }
 
     /// Its copy in device memory, whose address is zero while a lazy binary is unused.
@@ -126,9 +126,9 @@ impl Binary {
         Ok(handle)
     }
 
-    fn end_handles(&self) {
+    fn remove_handles(&self) {
         FUNCTIONS.remove_all(|function| function.binary.handle == self.handle);
-        WATCHERS.remove(Slot::Binary(self.handle));
+        CALLBACKS.remove(Slot::Binary(self.handle));
         arguments::release_binary(self.handle);
     }
 }

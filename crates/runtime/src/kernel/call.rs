@@ -14,7 +14,7 @@ use sys::kernel::abi::{SOFTACL_ACCESS_READ, SOFTACL_ACCESS_WRITE};
 use sys::kernel::{self, Function, Inputs, Service};
 
 /// A kernel notices an abort or a timeout at one in this many of its accesses.
-const CHECK_EVERY: usize = 64;
+const CHECK_INTERVAL: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Engine {
@@ -42,7 +42,7 @@ pub struct Invocation<'a> {
 }
 
 /// A call that is under way.
-struct Session<'a> {
+struct KernelContext<'a> {
     invocation: &'a Invocation<'a>,
     engine: Engine,
     accesses: usize,
@@ -87,10 +87,10 @@ impl Engine {
 
 impl Kernel {
     pub fn call(&self, invocation: &Invocation<'_>) -> Result<()> {
-        let mut session =
-            Session { invocation, engine: self.engine, accesses: 0, held: SmallVec::new(), failure: None };
-        let result = kernel::call(self.function, &invocation.inputs, &mut session);
-        match session.failure {
+        let mut context =
+            KernelContext { invocation, engine: self.engine, accesses: 0, held: SmallVec::new(), failure: None };
+        let result = kernel::call(self.function, &invocation.inputs, &mut context);
+        match context.failure {
             Some(failure) => Err(failure),
             None if result == 0 => Ok(()),
             None => Err(self.engine.failure(result, "the kernel returned a failure")),
@@ -98,19 +98,19 @@ impl Kernel {
     }
 }
 
-impl Session<'_> {
+impl KernelContext<'_> {
     /// Keeps the kernel's first failure. After that it answers nothing.
-    fn answer<T>(&mut self, request: impl FnOnce(&mut Self) -> Result<T>) -> Option<T> {
+    fn try_request<T>(&mut self, request: impl FnOnce(&mut Self) -> Result<T>) -> Option<T> {
         if self.failure.is_some() {
             return None;
         }
         catch_panic(|| request(self)).map_err(|error| self.failure = Some(error)).ok()
     }
 
-    fn reach(&mut self, range: Range, how: u32) -> Result<*mut c_void> {
+    fn try_access(&mut self, range: Range, how: u32) -> Result<*mut c_void> {
         let execution = self.invocation.execution;
         self.accesses += 1;
-        if self.accesses.is_multiple_of(CHECK_EVERY) {
+        if self.accesses.is_multiple_of(CHECK_INTERVAL) {
             self.engine.check(execution)?;
         }
         let writes = how & SOFTACL_ACCESS_WRITE != 0;
@@ -121,7 +121,7 @@ impl Session<'_> {
             execution.declare(Effect::Writes(range));
         }
         let place = if writes { "a write" } else { "a read" };
-        let pointer = self.hold(range).map_err(|error| error.with_code(self.engine.exception()).within(place))?;
+        let pointer = self.resolve(range).map_err(|error| error.with_code(self.engine.exception()).within(place))?;
         if let Some(written) = self.invocation.written.filter(|_| writes) {
             written.borrow_mut().push(range);
         }
@@ -129,7 +129,7 @@ impl Session<'_> {
     }
 
     /// A block that it holds needs no search, for which the cores would share a lock.
-    fn hold(&mut self, range: Range) -> Result<*mut u8> {
+    fn resolve(&mut self, range: Range) -> Result<*mut u8> {
         if let Some(pointer) = self.held.iter_mut().rev().find_map(|span| span.move_to(range).then(|| span.as_ptr())) {
             return Ok(pointer);
         }
@@ -156,16 +156,16 @@ impl Session<'_> {
     }
 }
 
-impl Service for Session<'_> {
+impl Service for KernelContext<'_> {
     fn access(&mut self, address: usize, size: usize, how: u32) -> *mut c_void {
-        self.answer(|session| session.reach(Range::new(address, size), how)).unwrap_or(null_mut())
+        self.try_request(|context| context.try_access(Range::new(address, size), how)).unwrap_or(null_mut())
     }
 
     fn sync_all(&mut self) -> bool {
-        self.answer(|session| session.await_all()).is_some()
+        self.try_request(|context| context.await_all()).is_some()
     }
 
     fn fail(&mut self, code: c_int, message: &str) {
-        self.answer::<()>(|session| Err(session.engine.failure(code, message)));
+        self.try_request::<()>(|context| Err(context.engine.failure(code, message)));
     }
 }

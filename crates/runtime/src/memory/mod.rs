@@ -102,8 +102,8 @@ pub fn announce_write() {
 
 /// Frees what the program allocated on a device that no context holds any more.
 pub(super) fn release_device(device: &Device) {
-    let goes = |block: &Block| block.origin != Origin::Library && block.device == Some(device);
-    let released: Vec<_> = BLOCKS.write().extract_if(.., |_, block| goes(block)).collect();
+    let is_removed = |block: &Block| block.origin != Origin::Library && block.device == Some(device);
+    let released: Vec<_> = BLOCKS.write().extract_if(.., |_, block| is_removed(block)).collect();
     observer::notify(|observer| released.iter().for_each(|(_, block)| observer.unmapped(block, true)));
 }
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use super::{STREAMS, Stream, Transition, WATCHERS, flags};
+use super::{CALLBACKS, STREAMS, Stream, Transition, flags};
 use crate::callback;
 use crate::context::DrainPolicy;
 use crate::observer;
@@ -25,7 +25,7 @@ impl Stream {
     pub fn query(&self) -> Result<bool> {
         self.refuse_if_capturing()?;
         self.context.check_fault()?;
-        Ok(self.is_hidden_from_host() || self.seen_if(self.is_idle()))
+        Ok(self.is_hidden_from_host() || self.report_if_ended(self.is_idle()))
     }
 
     pub fn is_idle(&self) -> bool {
@@ -65,15 +65,15 @@ impl Stream {
 
     /// Whether the tasks submitted so far ended before the deadline.
     pub fn drain(&self, deadline: Deadline) -> bool {
-        self.reach(self.submitted.load(SeqCst), deadline)
+        self.wait_for_position(self.submitted.load(SeqCst), deadline)
     }
 
     /// Whether the aborted tasks ended before the deadline. A callback of the stream does not wait for itself.
     pub fn await_abort(&self, deadline: Deadline) -> bool {
-        self.refuse_if_held_by_caller().is_err() || self.reach(self.aborted.load(SeqCst), deadline)
+        self.refuse_if_held_by_caller().is_err() || self.wait_for_position(self.aborted.load(SeqCst), deadline)
     }
 
-    fn reach(&self, last: u64, deadline: Deadline) -> bool {
+    fn wait_for_position(&self, last: u64, deadline: Deadline) -> bool {
         let is_done = || self.finished.load(SeqCst) >= last;
         let poll = || {
             if !is_done() && self.wake_at.load(SeqCst) > last {
@@ -81,10 +81,10 @@ impl Stream {
             }
             is_done().then_some(())
         };
-        self.seen_if(self.progress.wait(deadline, poll).is_some())
+        self.report_if_ended(self.progress.wait(deadline, poll).is_some())
     }
 
-    fn seen_if(&self, has_ended: bool) -> bool {
+    fn report_if_ended(&self, has_ended: bool) -> bool {
         if has_ended {
             observer::notify(|observer| observer.saw_stream(self));
         }
@@ -110,8 +110,8 @@ impl Stream {
 
     pub(crate) fn interrupt(&self) {
         let blocked_on = self.blocked_on.lock().clone();
-        if let Some(signal) = blocked_on {
-            signal.notify();
+        if let Some(wait_queue) = blocked_on {
+            wait_queue.notify();
         }
     }
 
@@ -141,7 +141,7 @@ impl Stream {
         };
         require!(slot.is_some(), ACL_ERROR_RT_INVALID_HANDLE, "stream {} has been destroyed", self.id);
         if !self.is_internal() {
-            WATCHERS.announce((self.handle, Transition::Destroying));
+            CALLBACKS.call((self.handle, Transition::Destroying));
         }
         match policy {
             DrainPolicy::Endless => drop(self.drain(Deadline::NEVER)),

@@ -12,18 +12,18 @@ const KEPT_BLOCKS: usize = 8;
 /// The memory of one burst.
 #[derive(Default)]
 pub struct CopyBatch {
-    pub sources: Recent,
-    pub targets: Recent,
+    pub sources: SpanCache,
+    pub targets: SpanCache,
 }
 
 /// The blocks that were used last, which need no second search.
 #[derive(Default)]
-pub struct Recent {
+pub struct SpanCache {
     spans: [Option<Span>; KEPT_BLOCKS],
     searches: usize,
 }
 
-impl Recent {
+impl SpanCache {
     /// `None` for a range that is too large for a burst, or does not resolve.
     #[inline]
     pub fn resolve(&mut self, range: Range) -> Option<&Span> {

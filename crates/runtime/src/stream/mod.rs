@@ -21,6 +21,7 @@ pub use worker::holding;
 
 use super::allocator::Allocator;
 use super::callback::Route;
+use super::callback_set::CallbackSet;
 use super::capture::Role;
 use super::context::{self, Context, DrainPolicy};
 use super::exception::TaskId;
@@ -29,7 +30,6 @@ use super::quota::Claim;
 use super::settings::{Core, CoreLimits, OPERATOR_TIMEOUT};
 use super::table::{Handle, Table};
 use super::wait_queue::WaitQueue;
-use super::watchers::Watchers;
 use error::log::{self, Level};
 use error::require;
 use error::*;
@@ -56,7 +56,7 @@ pub enum Transition {
 
 static STREAMS: Table<Stream> = Table::new("stream", ACL_ERROR_RT_INVALID_HANDLE);
 /// Keyed by the name that the program gave; told the stream's handle.
-pub static WATCHERS: Watchers<Vec<u8>, (usize, Transition)> = Watchers::new();
+pub static CALLBACKS: CallbackSet<Vec<u8>, (usize, Transition)> = CallbackSet::new();
 
 thread_local! {
     static LAST_TASK: Cell<u32> = const { Cell::new(0) };
@@ -157,7 +157,7 @@ impl Stream {
         let is_possible = flags & flags::HUGE == 0 || chip.family.is_a2_or_later();
         require!(is_possible, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "{} has no ACL_STREAM_HUGE streams", chip.name);
         let stream = Self::register(context, context.device.streams.claim(1)?, priority, flags);
-        WATCHERS.announce((stream.handle, Transition::Created));
+        CALLBACKS.call((stream.handle, Transition::Created));
         // A teardown that has begun might miss it.
         context.require_alive().inspect_err(|_| _ = stream.close(DrainPolicy::None))?;
         Ok(stream)
@@ -231,7 +231,7 @@ impl Stream {
         let is_stored = role.is_some() || self.flags & flags::PERSISTENT != 0;
         let note = observer::notify(|observer| observer.submitted(self, &*task, is_stored));
         let injected_error = if is_stored { None } else { observer::injected_error(&*task) };
-        let submission = Submission { note, injected_error, ..self.stamp(task) };
+        let submission = Submission { note, injected_error, ..self.new_submission(task) };
         if let Some(role) = role {
             return role.store(self, submission).inspect(|id| LAST_TASK.set(id.task));
         }
@@ -257,7 +257,7 @@ impl Stream {
     }
 
     /// The task with the settings that are in force now. Whoever takes it numbers it.
-    pub(super) fn stamp(&self, task: Arc<dyn Task>) -> Submission {
+    pub(super) fn new_submission(&self, task: Arc<dyn Task>) -> Submission {
         let default_timeout = || self.context.device.chip().family.task_timeout();
         let timeout = task.computes().then(|| OPERATOR_TIMEOUT.get().unwrap_or_else(default_timeout));
         let timeout = task.kernel().and_then(KernelTask::timeout).or(timeout);

@@ -203,7 +203,7 @@ impl<'a> Execution<'a> {
     /// Holds the stream until `ready`, which is tested again whenever `signal` is notified.
     pub fn wait(
         &self,
-        signal: &Arc<WaitQueue>,
+        wait_queue: &Arc<WaitQueue>,
         timeout: Option<Duration>,
         mut ready: impl FnMut() -> bool,
     ) -> Result<()> {
@@ -211,8 +211,8 @@ impl<'a> Execution<'a> {
             Ok(()) => ready().then_some(Ok(())),
             Err(error) => Some(Err(error)),
         };
-        *self.stream.blocked_on.lock() = Some(signal.clone());
-        let outcome = signal.wait(timeout.map_or(Deadline::NEVER, Deadline::after), poll);
+        *self.stream.blocked_on.lock() = Some(wait_queue.clone());
+        let outcome = wait_queue.wait(timeout.map_or(Deadline::NEVER, Deadline::after), poll);
         *self.stream.blocked_on.lock() = None;
         outcome.unwrap_or_else(|| {
             Err(Error::new(ACL_ERROR_RT_WAIT_TIMEOUT, format!("still waiting after {:?}", timeout.unwrap_or_default())))

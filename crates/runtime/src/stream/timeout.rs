@@ -9,7 +9,7 @@ use error::require;
 use sys::clock;
 
 /// From this limit on the rough clock will do. Reading the exact one would be a large part of a small kernel.
-const LONG: Duration = Duration::from_secs(1);
+const COARSE_CLOCK_FROM: Duration = Duration::from_secs(1);
 
 pub struct Timeout {
     limit: Duration,
@@ -28,10 +28,10 @@ impl Timeout {
 
     pub fn check(&self) -> Result<()> {
         let limit = self.limit;
-        let doubt = if limit < LONG { Duration::ZERO } else { clock::ROUGHNESS };
+        let tolerance = if limit < COARSE_CLOCK_FROM { Duration::ZERO } else { clock::ROUGHNESS };
         let elapsed = Duration::from_nanos(now(limit).saturating_sub(self.started.load(Relaxed)));
         require!(
-            elapsed.saturating_sub(doubt) <= limit,
+            elapsed.saturating_sub(tolerance) <= limit,
             ACL_ERROR_RT_AICORE_TIMEOUT,
             "an operator ran for over {limit:?}"
         );
@@ -40,6 +40,6 @@ impl Timeout {
 }
 
 fn now(limit: Duration) -> u64 {
-    let time = if limit < LONG { clock::since_boot() } else { clock::roughly_since_boot() };
+    let time = if limit < COARSE_CLOCK_FROM { clock::since_boot() } else { clock::roughly_since_boot() };
     time.as_nanos() as u64
 }

@@ -17,7 +17,7 @@ use sys::float_env::isolated;
 /// small share of the tasks so far, since each hand-over may wake a thread.
 const FIRST_BATCH: usize = 8;
 const USUAL_BATCH: usize = 1024;
-const SHARE: usize = 64;
+const BATCH_DIVISOR: usize = 64;
 const LARGEST_BATCH: usize = 4096;
 const BATCH_WORDS: usize = 16 << 10;
 
@@ -83,7 +83,7 @@ impl Collector<'_> {
         if self.added + 1 == self.due || self.batch.words.len() >= BATCH_WORDS {
             self.flush()?;
             let count = self.added + 1;
-            self.due = count + count.min((count / SHARE).clamp(USUAL_BATCH, LARGEST_BATCH));
+            self.due = count + count.min((count / BATCH_DIVISOR).clamp(USUAL_BATCH, LARGEST_BATCH));
         }
         self.added += 1;
         Ok(self.added as i64 - 1)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::board::Assignment;
+use super::dependency_graph::ReadyTask;
 use super::program::{Element, Tensor};
 use super::stages::Launch;
 use crate::memory::Range;
@@ -49,7 +49,7 @@ fn array_type(tensor: &Tensor) -> TensorType {
 }
 
 /// A name of the program's choice, as a part of a file's.
-fn plain(name: &str) -> String {
+fn file_name_part(name: &str) -> String {
     name.replace([' ', '.', '/', '\\'], "_")
 }
 
@@ -88,14 +88,14 @@ impl Dumps {
 
     pub fn after(&self, launch: &Launch, execution: &Execution<'_>, serial: u64) -> Result<()> {
         let Some(request) = self.tensors.as_ref().filter(|request| request.has_outputs) else { return Ok(()) };
-        let is_result = |tensor: &Tensor| launch.program.gives_back(tensor, &launch.tensors);
+        let is_result = |tensor: &Tensor| launch.program.may_write(tensor, &launch.tensors);
         Self::save_tensors(request, launch, execution, serial, "output", is_result)
     }
 
-    pub fn intermediate(&self, launch: &Launch, serial: u64, task: &Assignment, written: &[Range]) -> Result<()> {
+    pub fn intermediate(&self, launch: &Launch, serial: u64, task: &ReadyTask, written: &[Range]) -> Result<()> {
         let Some(folder) = &self.intermediates else { return Ok(()) };
-        let folder = folder.join(format!("{}.{serial}", plain(&launch.program.name)));
-        let kernel = plain(&launch.program.kernels[task.entry().kernel].name);
+        let folder = folder.join(format!("{}.{serial}", file_name_part(&launch.program.name)));
+        let kernel = file_name_part(&launch.program.kernels[task.entry().kernel].name);
         let path = |index| folder.join(format!("task{}.{kernel}.{index}.bin", task.id));
         written
             .iter()
@@ -112,7 +112,8 @@ impl Dumps {
         is_wanted: impl Fn(&Tensor) -> bool,
     ) -> Result<()> {
         for (index, tensor) in launch.tensors.iter().enumerate().filter(|(_, tensor)| is_wanted(tensor)) {
-            let (program, dtype, format) = (plain(&launch.program.name), tensor.element.name(), format_name(tensor)?);
+            let (program, dtype, format) =
+                (file_name_part(&launch.program.name), tensor.element.name(), format_name(tensor)?);
             let path = request.folder.join(format!("{program}.{serial}.{side}{index}.{dtype}.{format}.npy"));
             execution.declare(Effect::Reads(tensor.range()));
             let ty = array_type(tensor);

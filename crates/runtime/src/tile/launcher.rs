@@ -73,7 +73,7 @@ pub fn launch(program: Arc<Program>, tensors: Vec<Tensor>, options: Options) -> 
         cores: if program.cores == 0 { usable } else { program.cores },
         is_early: early == EarlyLaunch::Always || (early == EarlyLaunch::UnderCapture && capture.is_some()),
         swimlane: (options.swimlane.is_some() && waits).then(Swimlane::start),
-        meeting: Default::default(),
+        rendezvous: Default::default(),
         program,
         tensors,
         dumps,
@@ -127,7 +127,7 @@ pub fn run_once(
         copy(Transfer::linear(device.address, host.range().address, host.bytes))?;
     }
     launch(program.clone(), on_device, Options { synchronizes: true, ..options })?;
-    for (host, device) in pairs.iter().filter(|(host, _)| program.gives_back(host, &on_host)) {
+    for (host, device) in pairs.iter().filter(|(host, _)| program.may_write(host, &on_host)) {
         copy(Transfer::linear(host.range().address, device.address, host.bytes))?;
     }
     Ok(())

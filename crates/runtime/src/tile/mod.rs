@@ -5,12 +5,12 @@
 
 pub mod abi;
 mod batch;
-mod board;
 pub mod cache;
 pub mod control;
+mod dependency_graph;
 pub mod dump;
-mod hand;
 pub mod launcher;
+mod local_queue;
 pub mod pool;
 pub mod program;
 mod run;

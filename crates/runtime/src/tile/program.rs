@@ -125,7 +125,7 @@ impl Program {
     }
 
     /// Whether a run may leave a result in this one of its tensors.
-    pub fn gives_back(&self, tensor: &Tensor, all: &[Tensor]) -> bool {
+    pub fn may_write(&self, tensor: &Tensor, all: &[Tensor]) -> bool {
         tensor.is_output() || self.is_in_place || !all.iter().any(Tensor::is_output)
     }
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::batch::Batch;
-use super::board::{Assignment, Board};
-use super::hand::Hand;
+use super::dependency_graph::{DependencyGraph, ReadyTask};
+use super::local_queue::LocalQueue;
 use crate::stream::Execution;
 use crate::wait_queue::{Deadline, WaitQueue};
 use error::*;
@@ -17,7 +17,7 @@ use error::*;
 /// Each goes on only when half are gone, since waking it takes a core from the tasks.
 const MAX_BATCHES: usize = 8;
 const WINDOW: usize = 16 << 10;
-const CHECK_EVERY: Duration = Duration::from_millis(10);
+const CHECK_INTERVAL: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
 pub struct Run {
@@ -34,7 +34,7 @@ struct State {
     is_in_control: bool,
     control_has_ended: bool,
     batches: VecDeque<Batch>,
-    board: Board,
+    graph: DependencyGraph,
     /// Schedule has paused.
     is_full: bool,
     failure: Option<Error>,
@@ -50,11 +50,11 @@ impl State {
     }
 
     /// `Some(false)` when there will be no more work.
-    fn deal(&mut self, hand: &mut Hand) -> Option<bool> {
-        if self.failure.is_some() || (self.has_all_tasks() && self.board.is_starved()) {
+    fn refill(&mut self, queue: &mut LocalQueue) -> Option<bool> {
+        if self.failure.is_some() || (self.has_all_tasks() && self.graph.is_stalled()) {
             return Some(false);
         }
-        hand.fill(&mut self.board).then_some(true)
+        queue.fill(&mut self.graph).then_some(true)
     }
 }
 
@@ -66,11 +66,16 @@ impl Run {
     }
 
     fn wake_all(&self) {
-        [&self.wake_control, &self.wake_schedule, &self.wake_compute].iter().for_each(|signal| signal.notify());
+        [&self.wake_control, &self.wake_schedule, &self.wake_compute].iter().for_each(|wait_queue| wait_queue.notify());
     }
 
-    fn wait(&self, execution: &Execution<'_>, signal: &Arc<WaitQueue>, ready: impl Fn(&State) -> bool) -> Result<()> {
-        execution.wait(signal, None, || {
+    fn wait(
+        &self,
+        execution: &Execution<'_>,
+        wait_queue: &Arc<WaitQueue>,
+        ready: impl Fn(&State) -> bool,
+    ) -> Result<()> {
+        execution.wait(wait_queue, None, || {
             let state = self.state.lock();
             state.failure.is_some() || ready(&state)
         })?;
@@ -121,8 +126,8 @@ impl Run {
             })?;
             let mut state = self.state.lock();
             let Some(batch) = state.batches.pop_front() else { return Ok(()) };
-            state.board.admit(&Arc::new(batch));
-            state.is_full = state.board.unfinished() >= WINDOW && !state.board.is_starved();
+            state.graph.admit(&Arc::new(batch));
+            state.is_full = state.graph.unfinished() >= WINDOW && !state.graph.is_stalled();
             let has_room = state.batches.len() <= MAX_BATCHES / 2;
             drop(state);
             self.wake_compute.notify();
@@ -136,19 +141,19 @@ impl Run {
     pub fn begin_compute(&self, execution: &Execution<'_>) -> Result<()> {
         self.state.lock().compute_has_started = true;
         self.wake_control.notify();
-        self.wait(execution, &self.wake_compute, |state| state.board.ready() > 0 || state.has_all_tasks())
+        self.wait(execution, &self.wake_compute, |state| state.graph.ready() > 0 || state.has_all_tasks())
     }
 
     /// Reports a core's finished tasks, and waits for its next. False at the end of the run.
-    pub fn exchange(&self, hand: &mut Hand, execution: &Execution<'_>) -> Result<bool> {
+    pub fn next_tasks(&self, queue: &mut LocalQueue, execution: &Execution<'_>) -> Result<bool> {
         let mut state = self.state.lock();
-        hand.empty(&mut state.board);
-        let mut next = state.deal(hand);
-        let (has_more, is_starved) = (state.board.ready() > 0, state.board.is_starved());
-        let needs_tasks = state.is_full && (is_starved || state.board.unfinished() <= WINDOW / 2);
+        queue.flush(&mut state.graph);
+        let mut next = state.refill(queue);
+        let (has_more, is_stalled) = (state.graph.ready() > 0, state.graph.is_stalled());
+        let needs_tasks = state.is_full && (is_stalled || state.graph.unfinished() <= WINDOW / 2);
         state.is_full &= !needs_tasks;
         drop(state);
-        if has_more || is_starved {
+        if has_more || is_stalled {
             self.wake_compute.notify();
         }
         if needs_tasks {
@@ -156,17 +161,17 @@ impl Run {
         }
         while next.is_none() {
             execution.check()?;
-            next = self.wake_compute.wait(Deadline::after(CHECK_EVERY), || self.state.lock().deal(hand));
+            next = self.wake_compute.wait(Deadline::after(CHECK_INTERVAL), || self.state.lock().refill(queue));
         }
         Ok(next == Some(true))
     }
 
     /// The run's outcome, once the cores have stopped. It waits for the control function, whose code may go afterwards.
-    pub fn end_compute(&self, name: impl Fn(&Assignment) -> String) -> Result<()> {
+    pub fn end_compute(&self, name: impl Fn(&ReadyTask) -> String) -> Result<()> {
         self.wake_compute.wait(Deadline::NEVER, || (!self.state.lock().is_in_control).then_some(()));
         let mut state = self.state.lock();
         state.check()?;
-        let stall = std::mem::take(&mut state.board).explain_stall(name);
+        let stall = std::mem::take(&mut state.graph).explain_stall(name);
         stall.map_or(Ok(()), |cause| Err(Error::new(ACL_ERROR_RT_AICPU_EXCEPTION, cause)))
     }
 }

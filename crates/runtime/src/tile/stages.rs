@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::board::Assignment;
 use super::cache::Slot;
 use super::control;
+use super::dependency_graph::ReadyTask;
 use super::dump::Dumps;
-use super::hand::Hand;
+use super::local_queue::LocalQueue;
 use super::pool::Block;
 use super::program::{Program, Tensor};
 use super::run::Run;
@@ -38,14 +38,14 @@ pub(super) struct Launch {
     pub is_early: bool,
     pub dumps: Dumps,
     pub swimlane: Option<Swimlane>,
-    pub meeting: Mutex<Meeting>,
+    pub rendezvous: Mutex<Rendezvous>,
 }
 
 /// Gives the stages of one run the same `Run`. Replays of a graph never overlap, so there is only ever one.
 #[derive(Default)]
-pub struct Meeting {
+pub struct Rendezvous {
     run: Arc<Run>,
-    has_come: [bool; 3],
+    has_arrived: [bool; 3],
 }
 
 struct StageTask {
@@ -61,15 +61,15 @@ impl Launch {
     }
 
     fn join(&self, stage: Stage) -> Arc<Run> {
-        let mut meeting = self.meeting.lock();
-        if meeting.has_come[stage as usize] {
-            *meeting = Meeting::default();
+        let mut rendezvous = self.rendezvous.lock();
+        if rendezvous.has_arrived[stage as usize] {
+            *rendezvous = Rendezvous::default();
         }
-        meeting.has_come[stage as usize] = true;
-        meeting.run.clone()
+        rendezvous.has_arrived[stage as usize] = true;
+        rendezvous.run.clone()
     }
 
-    fn label(&self, task: &Assignment) -> String {
+    fn label(&self, task: &ReadyTask) -> String {
         format!("task {} ({})", task.id, self.program.kernels[task.entry().kernel].name)
     }
 
@@ -105,20 +105,20 @@ struct ComputeCore<'a> {
 
 impl ComputeCore<'_> {
     fn work(&self, run: &Run) -> Result<()> {
-        let (launch, mut hand) = (self.launch, Hand::new(self.count));
-        let perform = |task: &Assignment| {
+        let (launch, mut queue) = (self.launch, LocalQueue::new(self.count));
+        let perform = |task: &ReadyTask| {
             let perform = || self.perform(task).map_err(|error| error.within(launch.label(task)));
             launch.swimlane.as_ref().map_or_else(perform, |swimlane| swimlane.time(self.index, task, perform))
         };
-        while run.exchange(&mut hand, self.execution)? {
-            let last = hand.play(perform)?;
+        while run.next_tasks(&mut queue, self.execution)? {
+            let last = queue.run(perform)?;
             let engine = launch.program.kernels[last.entry().kernel].engine;
             engine.check(self.execution).map_err(|error| error.within(launch.label(last)))?;
         }
         Ok(())
     }
 
-    fn perform(&self, task: &Assignment) -> Result<()> {
+    fn perform(&self, task: &ReadyTask) -> Result<()> {
         let (launch, entry) = (self.launch, task.entry());
         let written = launch.dumps.has_intermediates().then(RefCell::default);
         launch.program.kernels[entry.kernel].call(&Invocation {

@@ -11,7 +11,7 @@ use crate::wait_queue::Deadline;
 use error::{ACL_ERROR_INTERNAL_ERROR, Error, Result};
 
 /// Those of threads that have ended, for later threads. Destroying them could block an exit.
-static SPARE: Mutex<Vec<Streams>> = Mutex::new(Vec::new());
+static UNOWNED: Mutex<Vec<Streams>> = Mutex::new(Vec::new());
 
 #[derive(Clone)]
 pub struct Streams {
@@ -25,7 +25,7 @@ struct Owned(RefCell<Vec<Streams>>);
 
 impl Drop for Owned {
     fn drop(&mut self) {
-        SPARE.lock().append(self.0.get_mut());
+        UNOWNED.lock().append(self.0.get_mut());
     }
 }
 
@@ -41,7 +41,7 @@ impl Streams {
             if let Some(streams) = owned.iter().find(|streams| streams.serves(context)) {
                 return Ok(streams.clone());
             }
-            let streams = Self::take_spare(context).map_or_else(|| Self::create(context), Ok)?;
+            let streams = Self::take_unowned(context).map_or_else(|| Self::create(context), Ok)?;
             owned.push(streams.clone());
             Ok(streams)
         };
@@ -62,14 +62,14 @@ impl Streams {
         self.control.context.handle == context.handle
     }
 
-    fn take_spare(context: &Context) -> Option<Self> {
-        let mut spare = SPARE.lock();
-        spare.retain(|streams| streams.control.context.is_alive());
+    fn take_unowned(context: &Context) -> Option<Self> {
+        let mut unowned = UNOWNED.lock();
+        unowned.retain(|streams| streams.control.context.is_alive());
         let is_idle = |streams: &Self| {
             [&streams.control, &streams.schedule, &streams.compute].iter().all(|stream| stream.is_idle())
         };
-        let index = spare.iter().position(|streams| streams.serves(context) && is_idle(streams))?;
-        let streams = spare.swap_remove(index);
+        let index = unowned.iter().position(|streams| streams.serves(context) && is_idle(streams))?;
+        let streams = unowned.swap_remove(index);
         // The last owner's failure is not the next one's.
         let _ = streams.compute.take_error();
         Some(streams)

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::board::Assignment;
+use super::dependency_graph::ReadyTask;
 use super::program::Program;
 use error::{ACL_ERROR_RT_FILE_WRITE, Error, Result};
 use sys::file::write_whole;
@@ -31,7 +31,7 @@ impl Swimlane {
         Self { origin: Instant::now(), slices: Mutex::default() }
     }
 
-    pub fn time<T>(&self, core: usize, task: &Assignment, work: impl FnOnce() -> T) -> T {
+    pub fn time<T>(&self, core: usize, task: &ReadyTask, work: impl FnOnce() -> T) -> T {
         let (start, outcome, end, entry) = (self.origin.elapsed(), work(), self.origin.elapsed(), task.entry());
         let dependencies = entry.dependencies.into();
         self.slices.lock().push(Slice { core, task: task.id, kernel: entry.kernel, dependencies, start, end });

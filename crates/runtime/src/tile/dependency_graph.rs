@@ -9,12 +9,12 @@ use smallvec::SmallVec;
 use super::batch::{Batch, Entry};
 
 /// How many tasks of a cycle its message lists.
-const SHOWN: usize = 8;
+const MAX_LISTED_TASKS: usize = 8;
 
 type Successors = SmallVec<[u64; 2]>;
 
 #[derive(Default)]
-pub struct Board {
+pub struct DependencyGraph {
     /// The id of the first node. All earlier tasks have finished.
     first: u64,
     nodes: VecDeque<Node>,
@@ -28,25 +28,25 @@ pub struct Board {
 
 struct Node {
     /// Gone once it has started.
-    task: Option<Assignment>,
+    task: Option<ReadyTask>,
     unmet: u32,
     is_finished: bool,
     successors: Successors,
 }
 
-pub struct Assignment {
+pub struct ReadyTask {
     pub id: u64,
     batch: Arc<Batch>,
     offset: usize,
 }
 
-impl Assignment {
+impl ReadyTask {
     pub fn entry(&self) -> Entry<'_> {
         self.batch.entry(self.offset)
     }
 }
 
-impl Board {
+impl DependencyGraph {
     pub fn unfinished(&self) -> usize {
         self.unfinished
     }
@@ -56,7 +56,7 @@ impl Board {
     }
 
     /// Only more tasks can move it on.
-    pub fn is_starved(&self) -> bool {
+    pub fn is_stalled(&self) -> bool {
         self.ready.is_empty() && self.running == 0
     }
 
@@ -75,7 +75,7 @@ impl Board {
             }
             let successors =
                 if self.expected.is_empty() { None } else { self.expected.remove(&id) }.unwrap_or_default();
-            let task = Some(Assignment { id, batch: batch.clone(), offset });
+            let task = Some(ReadyTask { id, batch: batch.clone(), offset });
             self.nodes.push_back(Node { task, unmet, is_finished: false, successors });
             self.unfinished += 1;
             if unmet == 0 {
@@ -84,14 +84,14 @@ impl Board {
         }
     }
 
-    pub fn start_next(&mut self) -> Option<Assignment> {
+    pub fn start_next(&mut self) -> Option<ReadyTask> {
         let Reverse(id) = self.ready.pop()?;
         self.running += 1;
         self.node(id).task.take()
     }
 
     /// For a task that was handed out, and has not run.
-    pub fn take_back(&mut self, task: Assignment) {
+    pub fn requeue(&mut self, task: ReadyTask) {
         let id = task.id;
         self.node(id).task = Some(task);
         self.ready.push(Reverse(id));
@@ -117,7 +117,7 @@ impl Board {
     }
 
     /// Why tasks are left although it is starved and no more will come.
-    pub fn explain_stall(&self, name: impl Fn(&Assignment) -> String) -> Option<String> {
+    pub fn explain_stall(&self, name: impl Fn(&ReadyTask) -> String) -> Option<String> {
         let waiting = |id: u64| self.nodes.get(id.checked_sub(self.first)? as usize)?.task.as_ref();
         if let Some((missing, successors)) = self.expected.iter().min_by_key(|(id, _)| **id) {
             return Some(format!("{} depends on task {missing}, which was never added", name(waiting(successors[0])?)));
@@ -129,8 +129,8 @@ impl Board {
             task = task.entry().dependencies.iter().find_map(|&id| waiting(id))?;
         }
         let cycle = &path[places[&task.id]..];
-        let mut names: Vec<_> = cycle.iter().take(SHOWN).map(|task| name(task)).collect();
-        names.extend((cycle.len() > SHOWN).then(|| format!("{} more", cycle.len() - SHOWN)));
+        let mut names: Vec<_> = cycle.iter().take(MAX_LISTED_TASKS).map(|task| name(task)).collect();
+        names.extend((cycle.len() > MAX_LISTED_TASKS).then(|| format!("{} more", cycle.len() - MAX_LISTED_TASKS)));
         Some(format!("a dependency cycle: {} -> {}", names.join(" -> "), name(task)))
     }
 

@@ -1,0 +1,57 @@
+//! The tasks that one core has taken. It takes quick ones by the handful, since cores that meet at the board after
+//! each would spend more time on its lock than on the tasks.
+
+use std::time::Duration;
+
+use super::dependency_graph::{DependencyGraph, ReadyTask};
+use crate::wait_queue::Deadline;
+use error::Result;
+
+const MAX_TASKS: usize = 64;
+/// After this long a core reports what it has finished, and gives the rest back.
+const TIME_SLICE: Duration = Duration::from_micros(20);
+/// The clock takes as long as a quick task, so it is read after this many.
+const TASKS_PER_CLOCK_READ: usize = 4;
+
+pub struct LocalQueue {
+    cores: usize,
+    tasks: Vec<ReadyTask>,
+    finished: usize,
+    /// How many to take next.
+    batch_size: usize,
+}
+
+impl LocalQueue {
+    pub fn new(cores: usize) -> Self {
+        Self { cores, tasks: Vec::new(), finished: 0, batch_size: 1 }
+    }
+
+    /// Takes no more than its share of what is ready. False if that is nothing.
+    pub fn fill(&mut self, graph: &mut DependencyGraph) -> bool {
+        let count = self.batch_size.min(graph.ready().div_ceil(self.cores));
+        self.tasks.extend(std::iter::from_fn(|| graph.start_next()).take(count));
+        count > 0
+    }
+
+    /// Performs tasks for one turn, and returns the last.
+    pub fn run(&mut self, perform: impl Fn(&ReadyTask) -> Result<()>) -> Result<&ReadyTask> {
+        // A lone core takes one task at a time, which keeps the order the same in every run.
+        let (most, slice_end) =
+            if self.cores == 1 { (1, Deadline::NEVER) } else { (MAX_TASKS, Deadline::after(TIME_SLICE)) };
+        let mut is_late = false;
+        while self.finished < self.tasks.len() && !is_late {
+            perform(&self.tasks[self.finished])?;
+            self.finished += 1;
+            let is_due = self.finished.is_multiple_of(TASKS_PER_CLOCK_READ) || self.finished == self.tasks.len();
+            is_late = is_due && slice_end.has_passed();
+        }
+        self.batch_size = if is_late { self.finished.div_ceil(2) } else { most.min(2 * self.batch_size) };
+        Ok(&self.tasks[self.finished - 1])
+    }
+
+    pub fn flush(&mut self, graph: &mut DependencyGraph) {
+        self.tasks.drain(self.finished..).for_each(|task| graph.requeue(task));
+        self.tasks.drain(..).for_each(|task| graph.finish(task.id));
+        self.finished = 0;
+    }
+}
