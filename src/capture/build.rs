@@ -7,8 +7,8 @@ use std::cmp::Ordering;
 use super::stream::non_null_stream;
 use super::stream_flags::{ACL_MODEL_STREAM_FLAG_DEFAULT, ACL_MODEL_STREAM_FLAG_HEAD};
 use crate::prelude::*;
-use runtime::capture::GRAPHS;
-use runtime::capture::built::{self, Comparison, LABEL_LISTS, LABELS, MAX_LABELS};
+use runtime::capture::built::{self, LABEL_LISTS, LABELS, MAX_LABELS};
+use runtime::capture::{Comparison, GRAPHS};
 use runtime::context;
 
 #[repr(i32)]

@@ -4,8 +4,8 @@
 
 use super::stream::{aclmdlRICaptureMode, capture_mode, non_null_stream};
 use crate::prelude::*;
-use runtime::capture::conditions::{self, BranchKind, CONDITIONS, Condition};
-use runtime::capture::{GRAPHS, recording};
+use runtime::capture::conditions;
+use runtime::capture::{BranchKind, CONDITIONS, GRAPHS, recording};
 
 pub type aclmdlRICondHandle = *mut c_void;
 
@@ -48,7 +48,7 @@ pub extern "C" fn aclmdlRICondHandleCreate(
         if resets {
             flag.get_or("flag", ACL_ERROR_RT_PARAM_INVALID)?;
         }
-        let create = || Condition::create(&*GRAPHS.get(modelRI)?, defaultLaunchValue.into(), resets);
+        let create = || conditions::create_condition(&*GRAPHS.get(modelRI)?, defaultLaunchValue.into(), resets);
         handle.set("handle", || Ok(create()? as aclmdlRICondHandle))
     })
 }

@@ -94,14 +94,14 @@ pub extern "C" fn aclmdlRICaptureThreadExchangeMode(mode: Out<aclmdlRICaptureMod
 /// The kernels that the capturing stream is given next form a group, which can be updated.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclmdlRICaptureTaskGrpBegin(stream: aclrtStream) -> aclError {
-    boundary("aclmdlRICaptureTaskGrpBegin", || groups::begin(&*non_null_stream(stream)?))
+    boundary("aclmdlRICaptureTaskGrpBegin", || recording::begin_group(&*non_null_stream(stream)?))
 }
 
 /// The model owns the handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclmdlRICaptureTaskGrpEnd(stream: aclrtStream, handle: Out<aclrtTaskGrp>) -> aclError {
     boundary("aclmdlRICaptureTaskGrpEnd", || {
-        handle.set("handle", || Ok(groups::end(&*non_null_stream(stream)?)? as aclrtTaskGrp))
+        handle.set("handle", || Ok(recording::end_group(&*non_null_stream(stream)?)? as aclrtTaskGrp))
     })
 }
 

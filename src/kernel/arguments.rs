@@ -4,7 +4,7 @@
 
 use super::binary::aclrtFuncHandle;
 use crate::prelude::*;
-use runtime::kernel::arguments::{self, list};
+use runtime::kernel::arguments::{self, MAX_BYTES, list};
 use runtime::kernel::binary::FUNCTIONS;
 
 pub type aclrtArgsHandle = *mut c_void;
@@ -19,7 +19,9 @@ pub(super) fn bytes_at<'a>(data: &'a In<u8>, len: usize, name: &str) -> Result<&
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtKernelArgsInit(funcHandle: aclrtFuncHandle, argsHandle: Out<aclrtArgsHandle>) -> aclError {
     boundary("aclrtKernelArgsInit", || {
-        argsHandle.set("argsHandle", || Ok(arguments::begin_own(&*FUNCTIONS.get(funcHandle)?) as aclrtArgsHandle))
+        argsHandle.set("argsHandle", || {
+            Ok(arguments::begin_own(FUNCTIONS.get(funcHandle)?.new_list(MAX_BYTES)) as aclrtArgsHandle)
+        })
     })
 }
 
@@ -60,7 +62,7 @@ pub extern "C" fn aclrtKernelArgsInitByUserMem(
 ) -> aclError {
     boundary("aclrtKernelArgsInitByUserMem", || {
         address_of(userHostMem, "userHostMem")?;
-        arguments::begin_at(address_of(argsHandle, "argsHandle")?, &*FUNCTIONS.get(funcHandle)?, actualArgsSize);
+        arguments::begin_at(address_of(argsHandle, "argsHandle")?, FUNCTIONS.get(funcHandle)?.new_list(actualArgsSize));
         Ok(())
     })
 }

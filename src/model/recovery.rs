@@ -4,7 +4,7 @@
 
 use crate::prelude::*;
 use models::manager::recovery::recover_all;
-use runtime::device::device;
+use runtime::machine::device;
 
 /// Moves the current device's models into the current context, under their old ids. It fails on the first whose lent
 /// memory or queues are gone.

@@ -9,7 +9,7 @@ use std::ptr::null_mut;
 
 use super::prelude::*;
 use inspect::profile::{self, Selection, kinds};
-use runtime::device::device;
+use runtime::machine::device;
 use runtime::table::Table;
 
 pub const ACL_PROF_ACL_API: u64 = 0x1;

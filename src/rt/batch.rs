@@ -4,7 +4,8 @@
 
 use super::memory::{aclrtMemLocation, aclrtMemLocationType};
 use crate::prelude::*;
-use runtime::copy::{Direction, Transfer};
+use runtime::copy::Transfer;
+use runtime::memory::Direction;
 use runtime::{context, stream};
 
 #[repr(C)]

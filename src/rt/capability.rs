@@ -8,8 +8,7 @@ use std::ffi::CString;
 use parking_lot::Mutex;
 
 use crate::prelude::*;
-use runtime::device::device;
-use runtime::machine::machine;
+use runtime::machine::{device, machine};
 
 #[repr(i32)]
 #[derive(Clone, Copy, Debug, PartialEq, CheckedBitPattern)]

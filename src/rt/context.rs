@@ -3,21 +3,21 @@
 //! Header: acl/acl_rt.h
 
 use crate::prelude::*;
-use runtime::context;
-use runtime::device::device;
+use runtime::machine::device;
+use runtime::{context, setup};
 
 /// The new context, which has a default stream of its own, becomes the thread's current one.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtCreateContext(context: Out<aclrtContext>, deviceId: i32) -> aclError {
     boundary("aclrtCreateContext", || {
-        context.set("context", || Ok(device(deviceId)?.create_context()?.handle as aclrtContext))
+        context.set("context", || Ok(setup::create_context(device(deviceId)?)?.handle as aclrtContext))
     })
 }
 
 /// Waits for its work, and destroys its streams, events and notifies. Threads that used it are left with none.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtDestroyContext(context: aclrtContext) -> aclError {
-    boundary("aclrtDestroyContext", || context::destroy(context))
+    boundary("aclrtDestroyContext", || setup::destroy_context(context))
 }
 
 #[unsafe(no_mangle)]

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use crate::prelude::*;
 use runtime::capture::modes;
-use runtime::copy::{self, Direction, Fill, Place, Rows, Transfer};
+use runtime::copy::{self, Fill, Rows, Transfer};
 use runtime::machine::{RunMode, machine};
-use runtime::memory::Range;
-use runtime::observer::{self, Mistake};
+use runtime::memory::{Direction, Place, Range};
+use runtime::mistake::{self, Mistake};
 use runtime::{context, stream};
 
 const MAX_WIDTH: usize = 5_000_000;
@@ -65,7 +65,7 @@ fn check_immediate() -> Result<()> {
 
 fn check_room(count: usize, room: usize, name: &str) -> Result<()> {
     if count > room {
-        return Err(observer::blame(
+        return Err(mistake::blame(
             Mistake::Overrun,
             Error::rt_invalid_param(format!("count {count} exceeds {name} {room}")),
         ));
@@ -233,8 +233,7 @@ fn fill_words(pointer: *mut c_void, room: usize, value: u32, words: usize, strea
     let place = Place::of(address);
     require!(place != Place::Pageable, ACL_ERROR_INVALID_PARAM, "{address:#x} is not device or pinned memory");
     let fill = Fill { range: Range::new(address, len), pattern: value.to_ne_bytes() };
-    match stream.map(stream::for_submission).transpose()?.filter(|stream| place.is_device() || stream.role().is_some())
-    {
+    match stream.map(stream::for_submission).transpose()?.filter(|stream| place.is_device() || stream.is_recording()) {
         Some(stream) => stream.submit(Arc::new(fill)).map(drop),
         // SAFETY: the range is not in ordinary host memory.
         None => check_immediate().and_then(|()| unsafe { fill.run_now() }),

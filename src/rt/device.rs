@@ -3,10 +3,11 @@
 //! Header: acl/acl_rt.h
 
 use crate::prelude::*;
-use runtime::device::{self, Transition, device};
-use runtime::machine::{RunMode, machine};
+use runtime::device::Device;
+use runtime::machine::{RunMode, device, machine};
+use runtime::setup::{self, Transition};
 use runtime::wait_queue::Deadline;
-use runtime::{context, lifecycle};
+use runtime::{context, lifecycle, stream};
 
 #[repr(i32)]
 #[derive(Clone, Copy, Debug, PartialEq, CheckedBitPattern)]
@@ -31,19 +32,19 @@ pub type aclrtDeviceStateCallback = Option<extern "C" fn(deviceId: i32, state: a
 /// Makes the device's default context the thread's current one. Calls are counted for the whole process.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtSetDevice(deviceId: i32) -> aclError {
-    boundary("aclrtSetDevice", || device(deviceId)?.set().map(drop))
+    boundary("aclrtSetDevice", || setup::set_device(device(deviceId)?).map(drop))
 }
 
 /// Undoes one `aclrtSetDevice`. The last waits for queued work, and destroys the default context and all that it owns.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtResetDevice(deviceId: i32) -> aclError {
-    boundary("aclrtResetDevice", || device(deviceId)?.reset(false))
+    boundary("aclrtResetDevice", || setup::reset_device(device(deviceId)?, false))
 }
 
 /// Undoes every `aclrtSetDevice`, and gives up on streams that are stuck in a wait.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtResetDeviceForce(deviceId: i32) -> aclError {
-    boundary("aclrtResetDeviceForce", || device(deviceId)?.reset(true))
+    boundary("aclrtResetDeviceForce", || setup::reset_device(device(deviceId)?, true))
 }
 
 #[unsafe(no_mangle)]
@@ -74,7 +75,7 @@ pub extern "C" fn aclrtGetRunMode(runMode: Out<aclrtRunMode>) -> aclError {
 /// Waits for all streams of the current context.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtSynchronizeDevice() -> aclError {
-    boundary("aclrtSynchronizeDevice", || context::current()?.synchronize(Deadline::NEVER))
+    boundary("aclrtSynchronizeDevice", || stream::synchronize_all(&*context::current()?, Deadline::NEVER))
 }
 
 /// `timeout` is -1, or a positive number of milliseconds.
@@ -82,7 +83,7 @@ pub extern "C" fn aclrtSynchronizeDevice() -> aclError {
 pub extern "C" fn aclrtSynchronizeDeviceWithTimeout(timeout: i32) -> aclError {
     boundary("aclrtSynchronizeDeviceWithTimeout", || {
         let deadline = Deadline::for_synchronize(timeout)?;
-        context::current()?.synchronize(deadline)
+        stream::synchronize_all(&*context::current()?, deadline)
     })
 }
 
@@ -90,7 +91,7 @@ pub extern "C" fn aclrtSynchronizeDeviceWithTimeout(timeout: i32) -> aclError {
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtDeviceTaskAbort(deviceId: i32, timeout: u32) -> aclError {
     boundary("aclrtDeviceTaskAbort", || {
-        let streams = device(deviceId)?.streams_in_use();
+        let streams = stream::on_device(device(deviceId)?);
         let cause = Error::new(ACL_ERROR_RT_DEVICE_TASK_ABORT, format!("the tasks of device {deviceId} were aborted"));
         streams.iter().for_each(|stream| stream.abort(cause.clone()));
         let deadline = if timeout == 0 {
@@ -124,7 +125,7 @@ pub extern "C" fn aclrtRegDeviceStateCallback(
         let watcher = callback.map(|callback| {
             move |(id, transition)| callback.call_back((id as i32, state(transition), args as *mut c_void))
         });
-        device::CALLBACKS.set(regName.c_str("regName")?.to_bytes().into(), watcher);
+        setup::CALLBACKS.set(regName.c_str("regName")?.to_bytes().into(), watcher);
         Ok(())
     })
 }
@@ -194,7 +195,7 @@ fn set_peer_access(peer: i32, enabled: bool) -> Result<()> {
     pair(context::current()?.device.id as i32, peer).map(|[own, peer]| own.set_peer_access(peer, enabled))
 }
 
-fn pair(own: i32, peer: i32) -> Result<[&'static device::Device; 2]> {
+fn pair(own: i32, peer: i32) -> Result<[&'static Device; 2]> {
     require!(own != peer, ACL_ERROR_INVALID_PARAM, "device {own} cannot be its own peer");
     Ok([device(own)?, device(peer)?])
 }

@@ -9,8 +9,9 @@
 
 use crate::prelude::*;
 use runtime::chip::{Chip, Family};
-use runtime::device::{Device, device};
-use runtime::machine::machine;
+use runtime::device::Device;
+use runtime::machine::{device, machine};
+use runtime::stream;
 
 pub const ACL_DEV_FEATURE_SUPPORT: i32 = 1;
 pub const ACL_DEV_FEATURE_NOT_SUPPORT: i32 = 0;
@@ -132,7 +133,7 @@ pub extern "C" fn aclrtGetDeviceUtilizationRate(deviceId: i32, utilizationInfo: 
         let extension = utilizationInfo.as_input().read("utilizationInfo")?.utilizationExtend;
         require!(extension.is_null(), ACL_ERROR_INVALID_PARAM, "utilizationExtend is reserved, and must be NULL");
         let device = device(deviceId)?;
-        let load = if device.streams_in_use().iter().any(|stream| stream.is_running()) { 100 } else { 0 };
+        let load = if stream::on_device(device).iter().any(|stream| stream.is_running()) { 100 } else { 0 };
         utilizationInfo.set("utilizationInfo", || {
             Ok(aclrtUtilizationInfo {
                 cubeUtilization: load,

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use crate::prelude::*;
-use runtime::capture::events::{Operation, store_external};
+use runtime::capture::events::{self, Operation, store_external};
 use runtime::event::{EVENTS, Event, Kind};
 use runtime::settings::WAIT_TIMEOUT;
 use runtime::wait_queue::Deadline;
@@ -75,7 +75,7 @@ pub extern "C" fn aclrtDestroyEvent(event: aclrtEvent) -> aclError {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtRecordEvent(event: aclrtEvent, stream: aclrtStream) -> aclError {
-    boundary("aclrtRecordEvent", || EVENTS.get(event)?.record(&stream::for_submission(stream)?))
+    boundary("aclrtRecordEvent", || events::record(&EVENTS.get(event)?, &stream::for_submission(stream)?))
 }
 
 /// `ACL_EVENT_RECORD_EXTERNAL` is for a stream that is being captured.
@@ -83,7 +83,11 @@ pub extern "C" fn aclrtRecordEvent(event: aclrtEvent, stream: aclrtStream) -> ac
 pub extern "C" fn aclrtRecordEventWithFlag(event: aclrtEvent, stream: aclrtStream, flag: u32) -> aclError {
     boundary("aclrtRecordEventWithFlag", || {
         let (event, stream) = (EVENTS.get(event)?, stream::for_submission(stream)?);
-        if is_external(flag)? { store_external(&event, &stream, Operation::Record) } else { event.record(&stream) }
+        if is_external(flag)? {
+            store_external(&event, &stream, Operation::Record)
+        } else {
+            events::record(&event, &stream)
+        }
     })
 }
 
@@ -95,13 +99,15 @@ fn is_external(flag: u32) -> Result<bool> {
 /// Clears a latch in stream order.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtResetEvent(event: aclrtEvent, stream: aclrtStream) -> aclError {
-    boundary("aclrtResetEvent", || EVENTS.get(event)?.reset(&stream::for_submission(stream)?))
+    boundary("aclrtResetEvent", || events::reset(&EVENTS.get(event)?, &stream::for_submission(stream)?))
 }
 
 /// Holds the stream, for as long as `aclrtSetOpWaitTimeout` allows.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtStreamWaitEvent(stream: aclrtStream, event: aclrtEvent) -> aclError {
-    boundary("aclrtStreamWaitEvent", || EVENTS.get(event)?.hold(&stream::for_submission(stream)?, WAIT_TIMEOUT.get()))
+    boundary("aclrtStreamWaitEvent", || {
+        events::wait(&EVENTS.get(event)?, &stream::for_submission(stream)?, WAIT_TIMEOUT.get())
+    })
 }
 
 /// The timeout of a wait on a stream, where 0 is for ever.
@@ -115,7 +121,7 @@ pub extern "C" fn aclrtStreamWaitEventWithTimeout(stream: aclrtStream, event: ac
     boundary("aclrtStreamWaitEventWithTimeout", || {
         let event = EVENTS.get(event)?;
         require!(timeout >= 0, ACL_ERROR_RT_PARAM_INVALID, "timeout {timeout} is negative");
-        event.hold(&stream::for_submission(stream)?, seconds(timeout as u32))
+        events::wait(&event, &stream::for_submission(stream)?, seconds(timeout as u32))
     })
 }
 
@@ -136,7 +142,7 @@ pub extern "C" fn aclrtStreamWaitEventWithFlag(
         let (event, stream) = (EVENTS.get(event)?, stream::for_submission(stream)?);
         match is_external(flag)? {
             true => store_external(&event, &stream, Operation::Wait),
-            false => event.hold(&stream, seconds(timeout)),
+            false => events::wait(&event, &stream, seconds(timeout)),
         }
     })
 }

@@ -4,9 +4,9 @@
 
 use super::memory::{aclrtMallocConfig, allocate, check_config};
 use crate::prelude::*;
-use runtime::context;
 use runtime::memory::{self, Allocation, Origin, Range};
 use runtime::wait_queue::Deadline;
+use runtime::{context, stream};
 
 pub const ACL_HOST_REG_MAPPED: u32 = 2;
 pub const ACL_HOST_REG_IOMEMORY: u32 = 4;
@@ -48,7 +48,7 @@ pub extern "C" fn aclrtFreeHost(hostPtr: *mut c_void) -> aclError {
 pub extern "C" fn aclrtFreeHostWithDevSync(hostPtr: *mut c_void) -> aclError {
     boundary("aclrtFreeHostWithDevSync", || {
         let address = address_of(hostPtr, "hostPtr")?;
-        context::current()?.synchronize(Deadline::NEVER)?;
+        stream::synchronize_all(&*context::current()?, Deadline::NEVER)?;
         memory::free(address, |origin| origin == Origin::Pinned)
     })
 }

@@ -5,7 +5,8 @@
 use std::cell::Cell;
 
 use crate::prelude::*;
-use runtime::device::{Device, device};
+use runtime::device::Device;
+use runtime::machine::device;
 use runtime::settings::Core;
 use runtime::{context, stream};
 

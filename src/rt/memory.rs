@@ -4,10 +4,10 @@
 
 use crate::args::fixed_text;
 use crate::prelude::*;
-use runtime::context;
-use runtime::device::device;
+use runtime::machine::device;
 use runtime::memory::{self, Allocation, Origin, PAGE, Padding, Policy};
 use runtime::wait_queue::Deadline;
+use runtime::{context, stream};
 
 pub const ACL_RT_MEM_ATTACH_GLOBAL: u32 = 1;
 /// Of a policy with hints ORed in, the part that picks the page size.
@@ -222,7 +222,7 @@ pub extern "C" fn aclrtFree(devPtr: *mut c_void) -> aclError {
 pub extern "C" fn aclrtFreeWithDevSync(devPtr: *mut c_void) -> aclError {
     boundary("aclrtFreeWithDevSync", || {
         let address = address_of(devPtr, "devPtr")?;
-        context::current()?.synchronize(Deadline::NEVER)?;
+        stream::synchronize_all(&*context::current()?, Deadline::NEVER)?;
         free(address)
     })
 }

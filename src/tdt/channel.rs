@@ -5,10 +5,10 @@
 use super::dataset::{DATASETS, Dataset, ITEMS, Item, acltdtDataset, acltdtTensorType};
 use crate::prelude::*;
 use runtime::channel::Channel;
-use runtime::context;
-use runtime::device::device;
+use runtime::machine::device;
 use runtime::memory::Range;
 use runtime::table::Table;
+use runtime::{context, setup};
 use sys::pages::Pages;
 
 pub struct acltdtChannelHandle;
@@ -112,7 +112,7 @@ pub extern "C" fn acltdtReceiveTensor(
         let is_usable = |dataset: &Dataset| dataset.items.is_empty() || (dataset.is_received && !channel.is_legacy);
         require!(is_usable(&dataset.lock()), ACL_ERROR_INVALID_PARAM, "the dataset holds items already");
         if !channel.is_legacy && context::peek().is_none() {
-            channel.device.adopt()?;
+            setup::use_default_context(channel.device)?;
         }
         let items = channel.receive(timeout)?.into_iter().map(|item| ITEMS.insert(item)).collect();
         *dataset.lock() = Dataset { items, is_received: true };

@@ -5,8 +5,7 @@
 use parking_lot::Mutex;
 
 use crate::prelude::*;
-use runtime::copy::Place;
-use runtime::memory::Range;
+use runtime::memory::{Place, Range};
 use runtime::table::Table;
 use sys::pages::Pages;
 

@@ -1,99 +1,17 @@
 //! Calls from a stream into the program, on a thread that it has subscribed or on the context's own.
 
-use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::thread::JoinHandle;
 
-use parking_lot::Mutex;
-
-use super::context::Context;
+pub use super::mailbox::{Calls, Function};
+use super::mailbox::{Mailbox, Route, SUBSCRIBERS, Subscriber, release};
 use super::observer::HOST;
-use super::stream::{self, Effect, Execution, Stream, Task};
-use super::wait_queue::{Deadline, WaitQueue};
+use super::stream::{Effect, Execution, Stream, Task};
+use super::wait_queue::Deadline;
 use error::require;
 use error::*;
 
 const MAX_SUBSCRIBERS: usize = 1024;
-
-pub type Function = Arc<dyn Fn() + Send + Sync>;
-
-/// By `pthread_t`.
-static SUBSCRIBERS: Mutex<BTreeMap<u64, Subscriber>> = Mutex::new(BTreeMap::new());
-
-struct Subscriber {
-    device: u32,
-    streams: usize,
-    mailbox: Arc<Mailbox>,
-}
-
-/// Where a stream's calls go.
-#[derive(Clone, Default)]
-pub(super) enum Route {
-    #[default]
-    Unset,
-    Subscribed {
-        thread: u64,
-        serves: Calls,
-        mailbox: Arc<Mailbox>,
-    },
-    ContextThread(Arc<Mailbox>),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Calls {
-    Callbacks,
-    HostFunctions,
-}
-
-#[derive(Default)]
-pub(super) struct Mailbox {
-    pending: Mutex<VecDeque<Call>>,
-    closed: AtomicBool,
-    arrival: WaitQueue,
-    returned: Arc<WaitQueue>,
-    /// Calls that have been posted and have not returned.
-    unfinished: AtomicUsize,
-}
-
-struct Call {
-    function: Function,
-    /// The handle of the stream that waits for it, or zero.
-    blocked_stream: usize,
-    done: Arc<AtomicBool>,
-}
-
-impl Mailbox {
-    /// Waits for calls and runs those that it finds. False if none came.
-    fn deliver(&self, deadline: Deadline) -> bool {
-        let poll = || {
-            let closed = self.closed.load(SeqCst);
-            Some(std::mem::take(&mut *self.pending.lock())).filter(|calls| closed || !calls.is_empty())
-        };
-        let calls = self.arrival.wait(deadline, poll).unwrap_or_default();
-        for call in &calls {
-            stream::holding(call.blocked_stream, &*call.function);
-            self.unfinished.fetch_sub(1, SeqCst);
-            call.done.store(true, SeqCst);
-            self.returned.notify();
-        }
-        !calls.is_empty()
-    }
-
-    fn close(&self) {
-        self.closed.store(true, SeqCst);
-        self.arrival.notify();
-        self.returned.notify();
-    }
-
-    /// Takes a call back. False if it has been picked up.
-    fn withdraw(&self, done: &Arc<AtomicBool>) -> bool {
-        let mut pending = self.pending.lock();
-        let index = pending.iter().position(|call| Arc::ptr_eq(&call.done, done));
-        index.and_then(|index| pending.remove(index)).inspect(|_| _ = self.unfinished.fetch_sub(1, SeqCst)).is_some()
-    }
-}
 
 struct CallTask {
     name: &'static str,
@@ -119,11 +37,8 @@ impl Task for CallTask {
     }
 
     fn run(&self, execution: &Execution<'_>) -> Result<()> {
-        let (mailbox, done) = (&self.mailbox, Arc::new(AtomicBool::new(false)));
-        let blocked_stream = if self.blocks { execution.stream.handle } else { 0 };
-        mailbox.unfinished.fetch_add(1, SeqCst);
-        mailbox.pending.lock().push_back(Call { function: self.function.clone(), blocked_stream, done: done.clone() });
-        mailbox.arrival.notify();
+        let mailbox = &self.mailbox;
+        let done = mailbox.post(self.function.clone(), if self.blocks { execution.stream.handle } else { 0 });
         if !self.blocks {
             return Ok(());
         }
@@ -170,24 +85,6 @@ pub fn unsubscribe(thread: u64, stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-/// Ends the subscription of a stream that is being destroyed.
-pub(super) fn forget(stream: &Stream) {
-    if let Route::Subscribed { thread, .. } = std::mem::take(&mut *stream.callbacks.lock()) {
-        release(thread);
-    }
-}
-
-fn release(thread: u64) {
-    let mut subscribers = SUBSCRIBERS.lock();
-    if let Some(subscriber) = subscribers.get_mut(&thread) {
-        subscriber.streams -= 1;
-        if subscriber.streams == 0 {
-            subscriber.mailbox.close();
-            subscribers.remove(&thread);
-        }
-    }
-}
-
 /// Runs the calls that are due on this thread.
 pub fn process(timeout: i32) -> Result<()> {
     require!(timeout == -1 || timeout > 0, ACL_ERROR_INVALID_PARAM, "timeout {timeout} is neither -1 nor positive");
@@ -224,7 +121,8 @@ pub fn launch_host_function(stream: &Arc<Stream>, function: Function) -> Result<
         Route::Subscribed { serves: Calls::Callbacks, .. } => return Err(mixed(stream)),
         Route::Subscribed { mailbox, .. } | Route::ContextThread(mailbox) => mailbox.clone(),
         Route::Unset => {
-            let mailbox = HostFunctionThread::start(&stream.context)?;
+            let context = stream.context.clone();
+            let mailbox = stream.context.host_functions.start(move || context.make_current())?;
             *route = Route::ContextThread(mailbox.clone());
             mailbox
         }
@@ -238,38 +136,4 @@ fn mixed(stream: &Stream) -> Error {
         ACL_ERROR_RT_STREAM_SUBSCRIBE,
         format!("stream {} cannot take both callbacks and host functions", stream.id),
     )
-}
-
-/// Runs the host functions of one context, one at a time.
-#[derive(Default)]
-pub(super) struct HostFunctionThread {
-    mailbox: Arc<Mailbox>,
-    thread: Mutex<Option<JoinHandle<()>>>,
-}
-
-impl HostFunctionThread {
-    fn start(context: &Arc<Context>) -> Result<Arc<Mailbox>> {
-        let Self { mailbox, thread } = &context.host_functions;
-        let mut thread = thread.lock();
-        if thread.is_none() {
-            let context = context.clone();
-            let serve = move || {
-                context.make_current();
-                while context.host_functions.mailbox.deliver(Deadline::NEVER) {}
-            };
-            *thread = Some(sys::thread::spawn("acl-host-func", serve).map_err(|error| {
-                Error::new(ACL_ERROR_RT_RESOURCE_ALLOC_FAIL, format!("cannot start a thread: {error}"))
-            })?);
-        }
-        Ok(mailbox.clone())
-    }
-
-    pub fn stop(&self) {
-        self.mailbox.close();
-        // A function of an aborted stream may never return.
-        let thread = self.thread.lock().take().filter(|_| self.mailbox.unfinished.load(SeqCst) == 0);
-        if let Some(thread) = thread {
-            let _ = thread.join();
-        }
-    }
 }

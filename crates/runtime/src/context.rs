@@ -1,4 +1,6 @@
-//! Contexts, which own streams and confine task failures, and each thread's current one.
+//! Contexts, which own objects and confine task failures, and each thread's current context.
+//!
+//! A context does not know the kinds of object that it owns. Each kind registers its own teardown.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -9,16 +11,19 @@ use std::sync::atomic::Ordering::SeqCst;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
-use super::callback::HostFunctionThread;
-use super::device::{self, Device};
-use super::stream::{self, Stream};
+use super::device::Device;
+use super::mailbox::HostFunctionThread;
 use super::table::{Handle, Table};
-use super::wait_queue::Deadline;
-use super::{capture, event, kernel, lifecycle, notify};
 use error::require;
 use error::{ACL_ERROR_RT_CONTEXT_NULL, Error, Result};
 
 static CONTEXTS: Table<Context> = Table::new("context", ACL_ERROR_RT_CONTEXT_NULL);
+/// Gives a thread that has no context the default device's, if the configuration names one. `aclInit` installs it.
+pub(crate) static FALLBACK: OnceCell<Fallback> = OnceCell::new();
+
+type Fallback = fn() -> Option<Result<Arc<Context>>>;
+/// Destroys all of a context's objects of one kind.
+pub type Teardown = fn(&Context, DrainPolicy);
 
 thread_local! {
     static CURRENT: Cell<usize> = const { Cell::new(0) };
@@ -33,17 +38,28 @@ pub enum DrainPolicy {
     None,
 }
 
+/// The stages of a teardown, in order.
+#[derive(Clone, Copy)]
+pub enum Stage {
+    Streams,
+    /// A graph's destroy callbacks may still use the handles.
+    Graphs,
+    Handles,
+}
+
 pub struct Context {
     pub handle: usize,
     pub device: &'static Device,
     /// System options, by their C value.
     pub options: Mutex<BTreeMap<i32, i64>>,
     pub(super) host_functions: HostFunctionThread,
-    is_default: bool,
+    pub(crate) is_default: bool,
     default_stream: OnceCell<usize>,
     closing: AtomicBool,
     stops_on_failure: AtomicBool,
     fault: OnceCell<Error>,
+    /// Indexed by `Stage`.
+    teardowns: [Mutex<Vec<Teardown>>; 3],
 }
 
 /// The caller's context. A thread without one gets the default device's, if the configuration names one.
@@ -52,8 +68,8 @@ pub fn current() -> Result<Arc<Context>> {
     if let Some(context) = CONTEXTS.find(handle) {
         return Ok(context);
     }
-    if let Some(id) = lifecycle::default_device() {
-        return device::device(id)?.set();
+    if let Some(outcome) = FALLBACK.get().and_then(|fallback| fallback()) {
+        return outcome;
     }
     let cause = match handle {
         0 => "this thread has no current context",
@@ -72,23 +88,13 @@ pub fn get(handle: impl Handle) -> Result<Arc<Context>> {
     CONTEXTS.get(handle)
 }
 
-pub(super) fn on_device(device: &Device) -> Vec<Arc<Context>> {
-    CONTEXTS.select(|context| context.device == device)
-}
-
-pub fn destroy(handle: impl Handle) -> Result<()> {
-    let context = get(handle)?;
-    require!(!context.is_default, ACL_ERROR_RT_CONTEXT_NULL, "a default context is released by aclrtResetDevice only");
-    context.streams().iter().try_for_each(|stream| stream.refuse_if_held_by_caller())?;
-    require!(!context.closing.swap(true, SeqCst), ACL_ERROR_RT_CONTEXT_NULL, "the context is already being destroyed");
-    context.device.release(&context, DrainPolicy::Endless);
-    Ok(())
-}
-
 impl Context {
-    pub(super) fn new(device: &'static Device, is_default: bool) -> Result<Arc<Self>> {
-        sys::fork::mark_in_use();
-        let slot = device.streams.claim(1)?;
+    /// `create_default_stream` returns the stream's handle.
+    pub(crate) fn create(
+        device: &'static Device,
+        is_default: bool,
+        create_default_stream: impl FnOnce(&Arc<Self>) -> usize,
+    ) -> Arc<Self> {
         let (_, context) = CONTEXTS.insert_with(|handle| Self {
             handle,
             device,
@@ -99,13 +105,10 @@ impl Context {
             closing: AtomicBool::new(false),
             stops_on_failure: AtomicBool::new(false),
             fault: OnceCell::new(),
+            teardowns: Default::default(),
         });
-        context.default_stream.get_or_init(|| Stream::register(&context, slot, 0, 0).handle);
-        Ok(context)
-    }
-
-    pub(super) fn announce_default_stream(&self) {
-        stream::CALLBACKS.call((self.default_stream(), stream::Transition::Created));
+        context.default_stream.get_or_init(|| create_default_stream(&context));
+        context
     }
 
     pub fn make_current(&self) {
@@ -133,19 +136,6 @@ impl Context {
         Ok(())
     }
 
-    pub fn streams(&self) -> Vec<Arc<Stream>> {
-        stream::of_context(self)
-    }
-
-    /// Waits for all its streams, and returns the first task error.
-    pub fn synchronize(&self, deadline: Deadline) -> Result<()> {
-        let streams = self.streams();
-        streams.iter().try_for_each(|stream| stream.refuse_if_capturing())?;
-        streams.iter().try_for_each(|stream| stream.wait(deadline))?;
-        let outcomes: Vec<_> = streams.iter().map(|stream| stream.take_error()).collect();
-        outcomes.into_iter().collect()
-    }
-
     pub fn stops_on_failure(&self) -> bool {
         self.stops_on_failure.load(SeqCst)
     }
@@ -159,28 +149,35 @@ impl Context {
         self.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))
     }
 
-    /// Drops the work of every stream. Only the first failure is kept.
-    pub(super) fn stop(&self, failure: Error) {
+    /// Stops the context. Only the first failure is kept, and only then is the result true.
+    pub(crate) fn set_fault(&self, failure: Error) -> bool {
         let advice = "The context stops on failure; destroy it or reset the device to go on.";
-        if self.fault.set(failure.with_solution(advice)).is_ok() {
-            self.streams().iter().for_each(|stream| stream.interrupt());
+        self.fault.set(failure.with_solution(advice)).is_ok()
+    }
+
+    /// Has `teardown` called when the context ends. Call this before creating an object; repeats change nothing.
+    pub fn on_teardown(&self, stage: Stage, teardown: Teardown) {
+        let mut registered = self.teardowns[stage as usize].lock();
+        if !registered.iter().any(|&present| std::ptr::fn_addr_eq(present, teardown)) {
+            registered.push(teardown);
         }
     }
 
-    pub(super) fn tear_down(&self, policy: DrainPolicy) {
-        self.closing.store(true, SeqCst);
-        let mut streams = self.streams();
-        // The library's streams work for the program's, so they go last.
-        streams.sort_by_key(|stream| stream.is_internal());
-        for stream in streams {
-            // It fails only if another thread has just destroyed the stream.
-            let _ = stream.close(policy);
-        }
+    /// False if the context was closing already.
+    pub(crate) fn begin_closing(&self) -> bool {
+        !self.closing.swap(true, SeqCst)
+    }
+
+    pub(crate) fn tear_down(&self, policy: DrainPolicy) {
+        let run = |stage: Stage| {
+            let registered = self.teardowns[stage as usize].lock().clone();
+            registered.iter().for_each(|teardown| teardown(self, policy));
+        };
+        self.begin_closing();
+        run(Stage::Streams);
         self.host_functions.stop();
-        capture::release_context(self);
-        kernel::binary::release_context(self);
-        event::release_context(self);
-        notify::release_context(self);
+        run(Stage::Graphs);
+        run(Stage::Handles);
         CONTEXTS.remove_all(|context| context.handle == self.handle);
     }
 }

@@ -6,51 +6,13 @@ use super::capture::modes;
 use super::chip::Family;
 use super::device::Device;
 use super::machine::{RunMode, machine};
-use super::memory::{self, Range, Span};
-use super::observer::{self, Mistake, Work};
+use super::memory::{self, Direction, Place, Range, Span};
+use super::mistake::{self, Mistake};
+use super::observer::{self, Work};
 use super::stream::{CopyBatch, Effect, Execution, Stream, Task};
 use super::wait_queue::Deadline;
 use error::require;
 use error::*;
-
-/// What the caller says that a copy is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    HostToHost,
-    HostToDevice,
-    DeviceToHost,
-    DeviceToDevice,
-    Unstated,
-}
-
-impl Direction {
-    pub fn between(source_is_device: bool, target_is_device: bool) -> Self {
-        match (source_is_device, target_is_device) {
-            (false, false) => Self::HostToHost,
-            (false, true) => Self::HostToDevice,
-            (true, false) => Self::DeviceToHost,
-            (true, true) => Self::DeviceToDevice,
-        }
-    }
-}
-
-/// What an address really is.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Place {
-    Pageable,
-    Pinned,
-    Device(&'static Device),
-}
-
-impl Place {
-    pub fn of(address: usize) -> Self {
-        memory::find(address).map_or(Self::Pageable, |block| block.device.map_or(Self::Pinned, Self::Device))
-    }
-
-    pub fn is_device(self) -> bool {
-        matches!(self, Self::Device(_))
-    }
-}
 
 /// Where one side of a copy starts, and how far apart its rows are.
 #[derive(Clone, Copy)]
@@ -141,7 +103,7 @@ impl Transfer {
         let is_pageable = source == Place::Pageable || target == Place::Pageable;
         if is_pageable {
             let refuse = |address| {
-                memory::refuse_freed(address).map_err(|error| observer::blame(Mistake::UseOfFreed(address), error))
+                memory::refuse_freed(address).map_err(|error| mistake::blame(Mistake::UseOfFreed(address), error))
             };
             refuse(self.source.address)?;
             refuse(self.target.address)?;
@@ -160,7 +122,7 @@ impl Transfer {
         let is_queued = !is_pageable || stated == Direction::DeviceToDevice;
         if !is_queued && !is_as_stated {
             let cause = format!("kind says {stated:?}, but the copy is {actual:?}");
-            return Err(observer::blame(Mistake::WrongDirection, Error::rt_invalid_param(cause)));
+            return Err(mistake::blame(Mistake::WrongDirection, Error::rt_invalid_param(cause)));
         }
         Ok(is_queued)
     }
@@ -182,11 +144,11 @@ impl Transfer {
 
 /// Pageable memory is only touched at once, after the stream's earlier work, and so never in a capture.
 pub fn await_pageable_access(stream: &Stream) -> Result<()> {
-    if stream.role().is_some() {
+    if stream.is_recording() {
         let error =
             Error::rt_invalid_param(format!("stream {} stores its tasks, and cannot use pageable memory", stream.id))
                 .with_solution("Allocate the host side with aclrtMallocHost.");
-        return Err(observer::blame(Mistake::PageableInCapture, error));
+        return Err(mistake::blame(Mistake::PageableInCapture, error));
     }
     modes::check_immediate(&stream.context, ACL_ERROR_RT_CAPTURE_MODE_BLOCK_ASYNC)?;
     stream.synchronize(Deadline::NEVER)
@@ -198,7 +160,7 @@ fn check_peers(from: &Device, to: &Device) -> Result<()> {
     }
     let error = Error::rt_invalid_param(format!("devices {} and {} lack peer access to each other", from.id, to.id))
         .with_solution("Call aclrtDeviceEnablePeerAccess on each of them, for the other.");
-    Err(observer::blame(Mistake::OtherDevice, error))
+    Err(mistake::blame(Mistake::OtherDevice, error))
 }
 
 /// As the copy engine sees a range when the task runs.

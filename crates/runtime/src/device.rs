@@ -1,34 +1,18 @@
-//! A device, and the contexts that keep it open.
+//! A device: its chip, its finite resources and its settings.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
-use super::callback_set::CallbackSet;
 use super::chip::Chip;
-use super::context::{self, Context, DrainPolicy};
-use super::machine::{self, machine};
 use super::quota::Quota;
 use super::settings::{Core, CoreLimits};
-use super::stream::Stream;
-use super::{memory, queue};
 use error::require;
 use error::*;
 
 const MAX_QUEUES: usize = 8192;
-
-#[derive(Clone, Copy)]
-pub enum Transition {
-    BeforeSet,
-    AfterSet,
-    BeforeReset,
-    AfterReset,
-}
-
-/// Keyed by the name that the program gave; told the user id.
-pub static CALLBACKS: CallbackSet<Vec<u8>, (u32, Transition)> = CallbackSet::new();
 
 pub struct Device {
     /// The id that every call takes and returns.
@@ -36,6 +20,7 @@ pub struct Device {
     pub logical_id: u32,
     /// The chip until a model has decided it.
     first_chip: &'static Chip,
+    decided_chip: OnceCell<&'static Chip>,
     /// In bytes. Claim from it what a card would keep in device memory, such as weights.
     pub memory: Quota,
     pub streams: Quota,
@@ -47,23 +32,16 @@ pub struct Device {
     pub saturation: Mutex<Option<bool>>,
     /// A bit for each device that this one may reach.
     peers: AtomicU64,
-    usage: Mutex<Usage>,
+    pub(crate) usage: Mutex<Usage>,
 }
 
 #[derive(Default)]
-struct Usage {
-    times_set: usize,
-    default_context: Option<Arc<Context>>,
+pub(crate) struct Usage {
+    pub times_set: usize,
+    /// The handle of the default context.
+    pub default_context: Option<usize>,
     /// Default and explicit ones, until their teardown has ended.
-    contexts: usize,
-}
-
-pub fn device(id: impl Into<i64>) -> Result<&'static Device> {
-    let (id, devices) = (id.into(), &machine()?.devices);
-    usize::try_from(id).ok().and_then(|index| devices.get(index)).ok_or_else(|| {
-        Error::new(ACL_ERROR_RT_INVALID_DEVICEID, format!("there is no device {id}; the count is {}", devices.len()))
-            .with_solution("Ids count the visible devices from 0. See SOFTACL_DEVICES and ASCEND_RT_VISIBLE_DEVICES.")
-    })
+    pub contexts: usize,
 }
 
 impl Device {
@@ -73,6 +51,7 @@ impl Device {
             id,
             logical_id,
             first_chip: chip,
+            decided_chip: OnceCell::new(),
             memory: Quota::new("bytes of memory", chip.memory_bytes, ACL_ERROR_RT_MEMORY_ALLOCATION),
             streams: Quota::new("streams", limits.streams, ACL_ERROR_RT_RESOURCE_ALLOC_FAIL),
             events: Quota::new("events", limits.events, ACL_ERROR_RT_NO_EVENT_RESOURCE),
@@ -86,10 +65,11 @@ impl Device {
     }
 
     pub fn chip(&self) -> &'static Chip {
-        machine::decided_chip().unwrap_or(self.first_chip)
+        self.decided_chip.get().copied().unwrap_or(self.first_chip)
     }
 
-    pub(super) fn take_limits_of(&self, chip: &Chip) {
+    pub(super) fn set_chip(&self, chip: &'static Chip) {
+        self.decided_chip.get_or_init(|| chip);
         let limits = chip.family.limits();
         self.memory.set_limit(chip.memory_bytes);
         self.streams.set_limit(limits.streams);
@@ -102,73 +82,9 @@ impl Device {
         self.saturation.lock().unwrap_or(!self.chip().family.is_a2_or_later())
     }
 
-    /// Counts one more use of the default context, and makes it the caller's.
-    pub fn set(&'static self) -> Result<Arc<Context>> {
-        CALLBACKS.call((self.id, Transition::BeforeSet));
-        let mut usage = self.usage.lock();
-        let is_first = usage.default_context.is_none();
-        let context = match &usage.default_context {
-            Some(context) => context.clone(),
-            None => Context::new(self, true)?,
-        };
-        usage.default_context = Some(context.clone());
-        usage.contexts += usize::from(is_first);
-        usage.times_set += 1;
-        drop(usage);
-        context.make_current();
-        if is_first {
-            context.announce_default_stream();
-        }
-        CALLBACKS.call((self.id, Transition::AfterSet));
-        Ok(context)
-    }
-
-    /// Gives the caller the default context, and counts as a `set` only if there is none.
-    pub fn adopt(&'static self) -> Result<()> {
-        let present = self.usage.lock().default_context.clone();
-        present.map_or_else(|| self.set(), Ok).map(|context| context.make_current())
-    }
-
-    /// Undoes one `set`, or all of them when forced. The last one tears the default context down.
-    pub fn reset(&self, force: bool) -> Result<()> {
-        self.streams_in_use().iter().try_for_each(|stream| stream.refuse_if_held_by_caller())?;
-        let mut usage = self.usage.lock();
-        require!(
-            usage.times_set > 0,
-            ACL_ERROR_RT_CONTEXT_RELEASE_ERROR,
-            "device {} is not set: each reset needs an aclrtSetDevice of its own",
-            self.id
-        );
-        usage.times_set = if force { 0 } else { usage.times_set - 1 };
-        let last = if usage.times_set == 0 { usage.default_context.take() } else { None };
-        drop(usage);
-        CALLBACKS.call((self.id, Transition::BeforeReset));
-        if let Some(context) = last {
-            self.release(&context, if force { DrainPolicy::WhileRunning } else { DrainPolicy::Endless });
-        }
-        CALLBACKS.call((self.id, Transition::AfterReset));
-        Ok(())
-    }
-
-    /// Also makes it the caller's.
-    pub fn create_context(&'static self) -> Result<Arc<Context>> {
-        let context = Context::new(self, false)?;
-        self.usage.lock().contexts += 1;
-        context.make_current();
-        context.announce_default_stream();
-        Ok(context)
-    }
-
-    pub(super) fn release(&self, context: &Context, policy: DrainPolicy) {
-        context.tear_down(policy);
-        let mut usage = self.usage.lock();
-        usage.contexts -= 1;
-        if usage.contexts == 0 {
-            queue::release_device(self);
-            memory::release_device(self);
-            self.core_limits.reset();
-            self.peers.store(0, Relaxed);
-        }
+    pub(crate) fn reset_settings(&self) {
+        self.core_limits.reset();
+        self.peers.store(0, Relaxed);
     }
 
     pub fn is_set(&self) -> bool {
@@ -179,11 +95,6 @@ impl Device {
         let is_open = self.usage.lock().contexts > 0;
         require!(is_open, ACL_ERROR_RT_DEV_SETUP_ERROR, "device {} is not set; call aclrtSetDevice first", self.id);
         Ok(())
-    }
-
-    /// The streams of all its contexts.
-    pub fn streams_in_use(&self) -> Vec<Arc<Stream>> {
-        context::on_device(self).iter().flat_map(|context| context.streams()).collect()
     }
 
     pub fn core_limit(&self, core: Core) -> u32 {

@@ -1,16 +1,19 @@
 //! Events: marks in a stream that the host and other streams can wait for.
+//!
+//! Records, waits and resets enter through `capture::events`, which decides whether they are queued or captured.
 
-use std::sync::Arc;
+use std::any::Any;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::capture::events::{self as captured, Usage};
-use super::context::Context;
+use super::context::{Context, DrainPolicy, Stage};
 use super::device::Device;
-use super::observer::{self, Mistake};
+use super::mistake::{self, Mistake};
+use super::observer;
 use super::quota::Claim;
 use super::stream::{Effect, Execution, Stream, Task};
 use super::table::Table;
@@ -44,13 +47,26 @@ pub struct Event {
     pub id: u32,
     pub kind: Kind,
     pub flags: u32,
-    pub(super) usage: Mutex<Usage>,
+    pub(crate) usage: Mutex<CaptureUsage>,
     context: Arc<Context>,
     changed: Arc<WaitQueue>,
     latest: Mutex<Option<Arc<Record>>>,
     latch: AtomicBool,
     queued_waits: AtomicUsize,
     _slot: Option<Claim>,
+}
+
+/// A capture that holds a record of an event.
+pub(crate) trait Capture: Any + Send + Sync {
+    fn is_capturing(&self) -> bool;
+}
+
+/// How captures have used an event.
+#[derive(Default)]
+pub(crate) struct CaptureUsage {
+    /// The capture and the number of the latest record, if that record was captured.
+    pub record: Option<(Weak<dyn Capture>, usize)>,
+    pub is_external: Option<bool>,
 }
 
 /// One call of `record`.
@@ -101,7 +117,7 @@ impl Drop for Event {
     }
 }
 
-pub(super) fn release_context(context: &Context) {
+fn release_context(context: &Context, _: DrainPolicy) {
     EVENTS.remove_all(|event| event.context.handle == context.handle);
 }
 
@@ -110,7 +126,7 @@ pub(super) fn check_device(kind: &str, device: &Device, stream: &Stream) -> Resu
     let (own, other) = (device.id, stream.context.device.id);
     if own != other {
         let cause = format!("the {kind} is on device {own}, and the stream on device {other}");
-        return Err(observer::blame(Mistake::OtherDevice, Error::rt_invalid_param(cause)));
+        return Err(mistake::blame(Mistake::OtherDevice, Error::rt_invalid_param(cause)));
     }
     Ok(())
 }
@@ -139,14 +155,18 @@ impl Event {
             queued_waits: AtomicUsize::new(0),
             _slot: slot,
         };
+        context.on_teardown(Stage::Handles, release_context);
         context.own(&EVENTS, make)
     }
 
-    pub fn record(self: &Arc<Self>, stream: &Arc<Stream>) -> Result<()> {
-        self.check_stream(stream)?;
-        if captured::record(self, stream)? {
-            return Ok(());
-        }
+    /// The open capture that holds the latest record, and that record's number.
+    pub(crate) fn captured_record(&self) -> Option<(Arc<dyn Capture>, usize)> {
+        let (capture, record) = self.usage.lock().record.clone()?;
+        Some((capture.upgrade().filter(|capture| capture.is_capturing())?, record))
+    }
+
+    pub(crate) fn submit_record(self: &Arc<Self>, stream: &Arc<Stream>) -> Result<()> {
+        self.usage.lock().record = None;
         let slot = (self.kind != Kind::Flagged).then(|| self.await_slot());
         let record = Arc::new(Record { stream: stream.handle, progress: Mutex::new(Progress::Queued { _slot: slot }) });
         stream.submit(Arc::new(RecordTask { event: self.clone(), record: record.clone() }))?;
@@ -182,12 +202,7 @@ impl Event {
         }
     }
 
-    pub fn hold(self: &Arc<Self>, stream: &Arc<Stream>, timeout: Option<Duration>) -> Result<()> {
-        self.check_stream(stream)?;
-        self.require_sync()?;
-        if captured::wait(self, stream)? {
-            return Ok(());
-        }
+    pub(crate) fn submit_wait(self: &Arc<Self>, stream: &Arc<Stream>, timeout: Option<Duration>) -> Result<()> {
         let record = match (self.kind, self.latest()) {
             (Kind::Flagged, _) => None,
             (_, Some(record)) => Some(record),
@@ -198,11 +213,7 @@ impl Event {
         stream.submit(Arc::new(WaitTask { event: self.clone(), record, timeout })).map(drop)
     }
 
-    pub fn reset(self: &Arc<Self>, stream: &Arc<Stream>) -> Result<()> {
-        self.check_stream(stream)?;
-        self.require_sync()?;
-        require!(self.kind != Kind::Ex, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "an Ex event needs no reset, and takes none");
-        captured::admit(self, stream)?;
+    pub(crate) fn submit_reset(self: &Arc<Self>, stream: &Arc<Stream>) -> Result<()> {
         stream.submit(Arc::new(ResetTask(self.clone()))).map(drop)
     }
 
@@ -276,7 +287,7 @@ impl Event {
     }
 
     fn require_host_view(&self) -> Result<()> {
-        captured::refuse_captured(self)?;
+        require!(self.captured_record().is_none(), ACL_ERROR_RT_EVENT_CAPTURED, "the event's record is being captured");
         require!(
             self.flags != flags::EXTERNAL,
             ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
@@ -285,7 +296,7 @@ impl Event {
         Ok(())
     }
 
-    fn require_sync(&self) -> Result<()> {
+    pub(crate) fn require_sync(&self) -> Result<()> {
         let syncs = self.flags & (flags::SYNC | flags::EXTERNAL | flags::IPC) != 0;
         require!(syncs, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "the event lacks ACL_EVENT_SYNC");
         Ok(())

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::config::{self, Config};
-use super::machine::machine;
-use super::{device, messages};
+use super::machine::{device, machine};
+use super::{context, messages, setup};
 use error::require;
 use error::*;
 
@@ -57,7 +57,8 @@ pub fn init(path: Option<&Path>, start: impl FnOnce(&Config) -> Result<()>) -> R
     let config = Config::parse(&text).map_err(|error| error.within(path.unwrap_or(Path::new("")).display()))?;
     let is_same = state.first_text.as_ref().is_none_or(|first| config::is_same(first, &text));
     require!(is_same, ACL_ERROR_INVALID_PARAM, "the configuration differs from that of the process's first aclInit");
-    config.default_device.map(device::device).transpose()?;
+    config.default_device.map(device).transpose()?;
+    context::FALLBACK.get_or_init(|| || default_device().map(|id| setup::set_device(device(id)?)));
     messages::share(config.shares_messages);
     let was_first = state.first_text.replace(text.clone()).is_none();
     let config = Arc::new(config);

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::chip::{CHIPS, Chip};
 use super::device::Device;
 use error::require;
-use error::{ACL_ERROR_RT_NO_DEVICE, ACL_ERROR_RT_SOC_VERSION, Error, Result};
+use error::{ACL_ERROR_RT_INVALID_DEVICEID, ACL_ERROR_RT_NO_DEVICE, ACL_ERROR_RT_SOC_VERSION, Error, Result};
 use sys::text::print_notice;
 
 const DEFAULT_DEVICES: u32 = 2;
@@ -43,7 +43,15 @@ pub fn machine() -> Result<&'static Machine> {
     MACHINE.as_ref().map_err(Error::clone)
 }
 
-pub(super) fn decided_chip() -> Option<&'static Chip> {
+pub fn device(id: impl Into<i64>) -> Result<&'static Device> {
+    let (id, devices) = (id.into(), &machine()?.devices);
+    usize::try_from(id).ok().and_then(|index| devices.get(index)).ok_or_else(|| {
+        Error::new(ACL_ERROR_RT_INVALID_DEVICEID, format!("there is no device {id}; the count is {}", devices.len()))
+            .with_solution("Ids count the visible devices from 0. See SOFTACL_DEVICES and ASCEND_RT_VISIBLE_DEVICES.")
+    })
+}
+
+fn decided_chip() -> Option<&'static Chip> {
     DECIDED.get().copied()
 }
 
@@ -107,7 +115,7 @@ impl Machine {
             return report(format!("a model was built for the unknown chip {built_for}; the rules of {present} apply"));
         };
         let decided = DECIDED.get_or_init(|| {
-            self.devices.iter().for_each(|device| device.take_limits_of(chip));
+            self.devices.iter().for_each(|device| device.set_chip(chip));
             let usual = &CHIPS[0];
             if chip.family != usual.family && NAME_WAS_ASKED.load(Relaxed) {
                 report(format!(

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Duration;
 
-use super::context::Context;
+use super::context::{Context, DrainPolicy, Stage};
 use super::event::check_device;
 use super::observer;
 use super::quota::Claim;
@@ -25,7 +25,7 @@ pub struct Notify {
     _slot: Claim,
 }
 
-pub(super) fn release_context(context: &Context) {
+fn release_context(context: &Context, _: DrainPolicy) {
     NOTIFIES.remove_all(|notify| notify.context.handle == context.handle);
 }
 
@@ -42,6 +42,7 @@ impl Notify {
             changed: Arc::default(),
             _slot: slot,
         };
+        context.on_teardown(Stage::Handles, release_context);
         context.own(&NOTIFIES, make)
     }
 

@@ -1,27 +1,23 @@
 //! What the runtime tells whoever judges the program or makes it fail. With nobody there, each hook is one load.
 
 use std::any::Any;
-use std::cell::Cell;
 use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
 
-use super::copy::Direction;
 use super::device::Device;
 use super::exception::TaskId;
-use super::memory::{Block, Range};
+use super::memory::Direction;
+use super::memory::observer::{MEMORY_OBSERVER, MemoryObserver};
 use super::stream::{Effect, Execution, Stream, Task};
+use super::table::{HANDLE_OBSERVER, HandleObserver};
 use error::{Error, Result};
 
 /// What a task releases when it calls into the program, and awaits if it waits for the call to return.
 pub const HOST: usize = 1;
 
-pub static OBSERVER: OnceCell<&'static dyn Observer> = OnceCell::new();
+pub(crate) static OBSERVER: OnceCell<&'static dyn Observer> = OnceCell::new();
 pub static FAULT_INJECTOR: OnceCell<&'static dyn FaultInjector> = OnceCell::new();
-
-thread_local! {
-    static BLAMED: Cell<Option<Mistake>> = const { Cell::new(None) };
-}
 
 /// What the observer keeps with a submitted task.
 pub type Note = Arc<dyn Any + Send + Sync>;
@@ -56,33 +52,7 @@ pub struct Subject<'a> {
     pub task: Option<TaskId>,
 }
 
-/// Why a call is refused, where its code does not say.
-#[derive(Clone, Copy)]
-pub enum Mistake {
-    Overrun,
-    WrongDirection,
-    OtherDevice,
-    BadFree(usize),
-    UseOfFreed(usize),
-    WaitInCallback,
-    PageableInCapture,
-}
-
-pub trait Observer: Sync {
-    fn mapped(&self, block: &Block);
-
-    fn unmapped(&self, block: &Block, by_reset: bool);
-
-    /// The library has taken hold of these bytes, and may write them.
-    fn resolved(&self, range: Range);
-
-    /// Whether the observer keeps this address reserved, as part of a freed block.
-    fn holds_freed(&self, address: usize) -> bool;
-
-    fn created(&self, kind: &'static str, handle: usize);
-
-    fn destroyed(&self, handle: usize);
-
+pub trait Observer: MemoryObserver + HandleObserver {
     /// The calling thread is about to do this itself.
     fn performing(&self, work: &Work<'_>);
 
@@ -122,6 +92,13 @@ pub trait FaultInjector: Sync {
     fn injected_error(&self, task: &dyn Task) -> Option<Error>;
 }
 
+/// Only the first call has an effect.
+pub fn install(observer: &'static dyn Observer) {
+    MEMORY_OBSERVER.get_or_init(|| observer);
+    HANDLE_OBSERVER.get_or_init(|| observer);
+    OBSERVER.get_or_init(|| observer);
+}
+
 #[inline]
 pub fn notify<T>(news: impl FnOnce(&dyn Observer) -> T) -> Option<T> {
     OBSERVER.get().map(|observer| news(*observer))
@@ -129,14 +106,4 @@ pub fn notify<T>(news: impl FnOnce(&dyn Observer) -> T) -> Option<T> {
 
 pub(super) fn injected_error(task: &dyn Task) -> Option<Box<Error>> {
     FAULT_INJECTOR.get()?.injected_error(task).map(Box::new)
-}
-
-/// Passes the error on, and remembers its reason in case the current call fails.
-pub fn blame(mistake: Mistake, error: Error) -> Error {
-    BLAMED.set(Some(mistake));
-    error
-}
-
-pub fn take_blame() -> Option<Mistake> {
-    BLAMED.take()
 }

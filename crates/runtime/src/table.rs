@@ -8,13 +8,21 @@ use std::sync::atomic::Ordering::Relaxed;
 use once_cell::sync::OnceCell;
 use parking_lot::RwLock;
 
-use super::observer;
 use error::{Error, Result};
 
 /// Above these bits a handle holds its table's tag, which no real address has.
 const SERIAL_BITS: u32 = 48;
 /// Handles look like aligned pointers, for programs that keep flags in the low bits.
 const STEP: usize = 16;
+
+pub(crate) static HANDLE_OBSERVER: OnceCell<&'static dyn HandleObserver> = OnceCell::new();
+
+/// The checker's hooks for finding leaked objects.
+pub trait HandleObserver: Sync {
+    fn created(&self, kind: &'static str, handle: usize);
+
+    fn destroyed(&self, handle: usize);
+}
 
 /// A handle in any of its C spellings.
 pub trait Handle: Copy {
@@ -67,7 +75,7 @@ impl<T> Table<T> {
         let handle = self.tag() + self.issued.fetch_add(STEP, Relaxed);
         let object = Arc::new(make(handle));
         self.live.write().insert(handle, object.clone());
-        observer::notify(|observer| observer.created(self.kind, handle));
+        HANDLE_OBSERVER.get().inspect(|observer| observer.created(self.kind, handle));
         (handle, object)
     }
 
@@ -82,7 +90,7 @@ impl<T> Table<T> {
     /// Hands the object back so that its `Drop`, which may block, runs outside the lock.
     pub fn remove(&self, handle: impl Handle) -> Result<Arc<T>> {
         let removed = self.live.write().remove(&handle.number());
-        observer::notify(|observer| observer.destroyed(handle.number()));
+        HANDLE_OBSERVER.get().inspect(|observer| observer.destroyed(handle.number()));
         removed.ok_or_else(|| self.explain(handle.number()))
     }
 

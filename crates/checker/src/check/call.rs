@@ -10,7 +10,7 @@ use super::rules::{self, Rule};
 use super::site::{self, NOWHERE, Site};
 use super::with_state;
 use error::*;
-use runtime::observer::{self, Mistake};
+use runtime::mistake::{self, Mistake};
 
 #[derive(Clone, Copy)]
 struct Current {
@@ -56,7 +56,7 @@ impl Call {
         if !sys::segv::stay_in_front() {
             with_state(|state| state.reporter.lose_coverage("the program has installed too many handlers for SIGSEGV"));
         }
-        observer::take_blame();
+        mistake::take_blame();
         let outer = CURRENT.replace(Some(Current { name, site: None, read: (0, 0) }));
         Self { name, outer, was_library: sys::thread::set_runs_library(true) }
     }
@@ -86,7 +86,7 @@ impl Call {
     }
 
     fn judge_refusal(&self, error: &Error) {
-        let mistake = observer::take_blame();
+        let mistake = mistake::take_blame();
         let Some(rule) = mistake.map(rule_of_mistake).or_else(|| self.rule_of_code(error.code)) else { return };
         let what = format!("code {} returned", error.code);
         let mut pending = PendingFinding::new(rule, &error.message).at(what, site());

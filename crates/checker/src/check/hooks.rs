@@ -13,10 +13,10 @@ use super::site::{NOWHERE, Site, keep_name};
 use super::tasks::{Run, Ticket};
 use super::{backlog, call, is_busy, is_locked_for_good, rules, with_state};
 use error::Result;
-use runtime::copy::Direction;
-use runtime::memory::{Block, Origin, Range};
+use runtime::memory::{Block, Direction, MemoryObserver, Origin, Range};
 use runtime::observer::{Note, Observer, Work};
 use runtime::stream::{Effect, Execution, Stream, Task};
+use runtime::table::HandleObserver;
 use sys::segv::Fault;
 use sys::thread;
 
@@ -46,7 +46,7 @@ fn run<'a>(execution: &'a Execution<'_>) -> Run<'a> {
     }
 }
 
-impl Observer for Hooks {
+impl MemoryObserver for Hooks {
     fn mapped(&self, block: &Block) {
         if block.origin != Origin::Library {
             let site = call::site();
@@ -87,7 +87,9 @@ impl Observer for Hooks {
     fn holds_freed(&self, address: usize) -> bool {
         with_state(|state| state.blocks.at(address).is_some_and(|shadow| shadow.freed.is_some()))
     }
+}
 
+impl HandleObserver for Hooks {
     fn created(&self, kind: &'static str, handle: usize) {
         if call::name().is_some_and(|call| leftovers::is_owned(kind, call)) {
             let site = call::site();
@@ -100,7 +102,9 @@ impl Observer for Hooks {
             with_state(|state| state.objects.remove(&handle));
         }
     }
+}
 
+impl Observer for Hooks {
     fn performing(&self, work: &Work<'_>) {
         let agent = RUNNING.get().unwrap_or_else(|| Agent::host(call::site()));
         if let [Effect::Reads(range), _] = work.effects[..] {

@@ -44,7 +44,7 @@ pub fn report_at_exit() {
     }
     backlog::let_all_start();
     let devices = machine().map_or(&[][..], |machine| &machine.devices);
-    let streams = devices.iter().flat_map(|device| device.streams_in_use());
+    let streams = devices.iter().flat_map(runtime::stream::on_device);
     let failures: Vec<_> = streams.filter_map(|stream| Some((stream.id, stream.unreported_failure()?))).collect();
     let open_device = devices.iter().find(|device| device.is_set());
     let is_initialized = lifecycle::config().is_some();

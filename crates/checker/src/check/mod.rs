@@ -34,7 +34,6 @@ pub use options::Options;
 use parking_lot::Mutex;
 
 use runtime::machine::{RunMode, machine};
-use runtime::observer::OBSERVER;
 use sys::{fork, segv, traps};
 
 /// The exit status after an error, or an incomplete check.
@@ -98,7 +97,7 @@ pub fn start(options: Options) {
             openings: HashMap::new(),
         })
     });
-    let _ = OBSERVER.set(&hooks::Hooks);
+    runtime::observer::install(&hooks::Hooks);
     segv::catch_faults(segv::Handler { claims: hooks::claims_fault, handle: hooks::on_fault });
     traps::at_end(leftovers::report_at_exit);
 }

@@ -69,8 +69,7 @@ fn watch(folder: &Path, interval: Duration, mut is_wanted: impl FnMut() -> bool)
 
 fn append_snapshot(folder: &Path) -> io::Result<()> {
     let devices = machine().map_or(&[][..], |machine| &machine.devices);
-    let streams: Vec<_> =
-        devices.iter().flat_map(|device| device.streams_in_use()).map(|each| stream_json(&each)).collect();
+    let streams: Vec<_> = devices.iter().flat_map(runtime::stream::on_device).map(|each| stream_json(&each)).collect();
     let models: Vec<_> = registry::all().iter().filter_map(|model| activity_json(model)).collect();
     let line = format!("{}\n", json!({ "time": sys::clock::timestamp(), "streams": streams, "models": models }));
     let path = folder.join(format!("exec_record_{}", std::process::id()));

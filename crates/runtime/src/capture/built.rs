@@ -1,17 +1,17 @@
 //! Graphs that the program builds on streams that it binds, with labels, jumps and switches between streams.
 
-use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use once_cell::sync::Lazy;
 
+use super::branch::{Comparison, Jump};
+use super::graph::{Graph, Kind, Phase};
 use super::task_graph::{Action, Start, TaskGraph};
-use super::{Graph, Kind, Phase, Role};
-use crate::context::Context;
+use crate::context::{Context, DrainPolicy, Stage};
 use crate::memory::Range;
 use crate::quota::{Claim, Quota};
-use crate::stream::{Execution, Stream, flags};
+use crate::stream::{Recorder, Stream, flags};
 use crate::table::Table;
 use error::require;
 use error::*;
@@ -27,44 +27,13 @@ pub struct Label {
     _slot: Claim,
 }
 
-/// Goes on at the label that a word of device memory selects.
-pub struct Jump {
-    index: usize,
-    /// An index from here on selects the last label.
-    limit: usize,
-    labels: Arc<Vec<usize>>,
-}
-
-/// Of two signed integers in device memory.
-pub struct Comparison {
-    pub operands: [usize; 2],
-    pub is_wide: bool,
-    pub holds: fn(Ordering) -> bool,
-}
-
-impl Jump {
-    pub(super) fn choose(&self, execution: &Execution<'_>) -> Result<usize> {
-        let (index, last) = (execution.read::<u32>(self.index)? as usize, self.labels.len() - 1);
-        Ok(self.labels[if index < self.limit { index.min(last) } else { last }])
-    }
-}
-
-impl Comparison {
-    pub(super) fn evaluate(&self, execution: &Execution<'_>) -> Result<bool> {
-        let read = |address| match self.is_wide {
-            true => execution.read::<i64>(address),
-            false => execution.read::<i32>(address).map(i64::from),
-        };
-        Ok((self.holds)(read(self.operands[0])?.cmp(&read(self.operands[1])?)))
-    }
-}
-
-pub(super) fn release_context(context: &Context) {
+fn release_context(context: &Context, _: DrainPolicy) {
     LABELS.remove_all(|label| label.context == context.handle);
 }
 
 pub fn create_label(context: &Context) -> Result<usize> {
     static SLOTS: Lazy<Quota> = Lazy::new(|| Quota::new("labels", MAX_LABELS, ACL_ERROR_RT_RESOURCE_ALLOC_FAIL));
+    context.on_teardown(Stage::Handles, release_context);
     Ok(LABELS.insert(Label { context: context.handle, _slot: SLOTS.claim(1)? }))
 }
 
@@ -73,11 +42,6 @@ pub fn begin(context: &Arc<Context>) -> usize {
 }
 
 impl Graph {
-    pub(super) fn require_built(&self) -> Result<()> {
-        require!(self.kind == Kind::Built, ACL_ERROR_RT_PARAM_INVALID, "model {} was captured, not built", self.id);
-        Ok(())
-    }
-
     pub fn bind(self: &Arc<Self>, stream: &Stream, is_head: bool) -> Result<()> {
         self.require_built()?;
         self.check_context(stream)?;
@@ -85,11 +49,11 @@ impl Graph {
         require!(stream.flags & flags::PERSISTENT != 0, ACL_ERROR_RT_PARAM_INVALID, "stream {id} is not persistent");
         let is_plain = stream.flags & flags::FAST_LAUNCH == 0 && !stream.attributes.lock().stops_on_failure;
         require!(is_plain, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "stream {id} launches fast or stops on failure");
-        stream.assume(|| {
+        stream.attach(|| {
             let mut state = self.state.lock();
             state.check_open()?;
             state.edit().add_lane(stream, if is_head { Start::WithGraph } else { Start::OnActivation })?;
-            Ok(Role::Bound(self.clone()))
+            Ok(self.clone())
         })
     }
 
@@ -97,7 +61,7 @@ impl Graph {
     pub fn unbind(&self, stream: &Stream) -> Result<()> {
         self.require_bound(stream)?;
         self.require_idle()?;
-        stream.role.lock().take();
+        stream.detach(self);
         let mut state = self.state.lock();
         if state.phase == Phase::Ready {
             state.phase = Phase::Unusable;
@@ -105,17 +69,6 @@ impl Graph {
         let lane = state.task_graph.lane_of(stream.handle).map(|index| state.edit().lanes.remove(index));
         drop(state);
         lane.inspect(|lane| lane.release());
-        Ok(())
-    }
-
-    /// Drops the tasks of a bound stream, and lets the graph take new ones.
-    pub(crate) fn drop_tasks(&self, stream: &Stream) -> Result<()> {
-        self.require_idle()?;
-        let mut state = self.state.lock();
-        state.lane(stream)?.steps.clear();
-        if state.phase == Phase::Ready {
-            state.phase = Phase::Building;
-        }
         Ok(())
     }
 
@@ -174,10 +127,8 @@ impl TaskGraph {
 }
 
 fn graph_of(stream: &Stream) -> Result<Arc<Graph>> {
-    match stream.role() {
-        Some(Role::Bound(graph)) => Ok(graph),
-        _ => Err(Error::new(ACL_ERROR_RT_STREAM_MODEL, format!("stream {} is not bound to a model", stream.id))),
-    }
+    let unbound = || Error::new(ACL_ERROR_RT_STREAM_MODEL, format!("stream {} is not bound to a model", stream.id));
+    stream.recorder_as::<Graph>().filter(|graph| !graph.is_capture()).ok_or_else(unbound)
 }
 
 pub fn set_label(label: usize, stream: &Stream) -> Result<()> {

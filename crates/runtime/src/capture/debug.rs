@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::graph::{GRAPHS, Graph, Kind};
 use super::task_graph::Lane;
-use super::{GRAPHS, Graph, Kind};
 use crate::stream::Submission;
 use error::log::{self, Level};
 use error::{Error, Result};

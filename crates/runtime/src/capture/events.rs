@@ -1,62 +1,29 @@
-//! Events on streams that store their tasks: those that join streams, and those that cross the graph's boundary.
+//! Records, waits and resets of events. An ordinary stream queues them. In a capture they join streams, or with the
+//! external flag they connect the graph to work outside it.
 
+use std::any::Any;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Weak};
+use std::time::Duration;
 
-use super::task_graph::{Action, Start};
-use super::{Graph, Phase, Role};
+use super::graph::{Graph, Phase};
+pub use super::task_graph::Operation;
+use super::task_graph::{Action, External, Start};
 use crate::event::{self, Event, flags};
-use crate::stream::{Stream, Task};
+use crate::stream::{Recorder, Stream};
 use error::require;
 use error::*;
 
-/// How captures have used an event.
-#[derive(Default)]
-pub struct Usage {
-    /// The graph and number of the latest record, if that was captured.
-    captured: Option<(Weak<Graph>, usize)>,
-    is_external: Option<bool>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Operation {
-    Record,
-    Wait,
-}
-
-/// An operation on an Ex event that each replay performs as if the program had, when it queued the replay.
-#[derive(Clone)]
-pub struct External {
-    event: Arc<Event>,
-    operation: Operation,
-}
-
-impl External {
-    /// `None` for a wait that has no record to wait for.
-    pub(super) fn task(&self, stream: &Stream) -> Option<Arc<dyn Task>> {
-        match self.operation {
-            Operation::Record => Some(self.event.deferred_record(stream)),
-            Operation::Wait => self.event.deferred_wait(),
-        }
-    }
-}
-
-/// The open capture that holds the event's latest record, and that record's number.
 fn captured_record(event: &Event) -> Option<(Arc<Graph>, usize)> {
-    let (graph, record) = event.usage.lock().captured.clone()?;
-    Some((graph.upgrade().filter(|graph| graph.is_capturing())?, record))
-}
-
-pub(crate) fn refuse_captured(event: &Event) -> Result<()> {
-    require!(captured_record(event).is_none(), ACL_ERROR_RT_EVENT_CAPTURED, "the event's record is being captured");
-    Ok(())
+    let (capture, record) = event.captured_record()?;
+    Some(((capture as Arc<dyn Any + Send + Sync>).downcast().ok()?, record))
 }
 
 /// Refuses the kinds of event that the stream cannot store. Returns the graph if the event is to order its lanes.
-pub(crate) fn admit(event: &Event, stream: &Stream) -> Result<Option<Arc<Graph>>> {
-    match stream.role() {
-        Some(Role::Capturing(graph)) if event.flags != flags::EXTERNAL => {
+fn admit(event: &Event, stream: &Stream) -> Result<Option<Arc<Graph>>> {
+    match stream.recorder_as::<Graph>() {
+        Some(graph) if graph.is_capture() && event.flags != flags::EXTERNAL => {
             require!(
                 event.kind == event::Kind::Ex && event.flags != flags::IPC,
                 ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
@@ -64,7 +31,7 @@ pub(crate) fn admit(event: &Event, stream: &Stream) -> Result<Option<Arc<Graph>>
             );
             Ok(Some(graph))
         }
-        Some(Role::Bound(_)) if event.kind != event::Kind::Flagged => {
+        Some(graph) if !graph.is_capture() && event.kind != event::Kind::Flagged => {
             Err(Error::unsupported("a bound stream takes only events from aclrtCreateEventWithFlag"))
         }
         _ => Ok(None),
@@ -81,25 +48,24 @@ fn fix_external_flag(event: &Event, is_external: bool) -> Result<()> {
     Ok(())
 }
 
-/// Whether a capture has taken the record.
-pub(crate) fn record(event: &Event, stream: &Stream) -> Result<bool> {
+pub fn record(event: &Arc<Event>, stream: &Arc<Stream>) -> Result<()> {
     // Above every address and handle, so that observers can tell these from other objects that are awaited.
     static RECORDS: AtomicUsize = AtomicUsize::new(1 << (usize::BITS - 1));
-    let Some(graph) = admit(event, stream)? else {
-        event.usage.lock().captured = None;
-        return Ok(false);
-    };
+    event.check_stream(stream)?;
+    let Some(graph) = admit(event, stream)? else { return event.submit_record(stream) };
     fix_external_flag(event, false)?;
     let record = RECORDS.fetch_add(1, Relaxed);
     graph.state.lock().mark(stream, "event record", Action::Record(record))?;
-    event.usage.lock().captured = Some((Arc::downgrade(&graph), record));
-    Ok(true)
+    event.usage.lock().record = Some((Arc::<Graph>::downgrade(&graph), record));
+    Ok(())
 }
 
-/// Whether a capture has taken the wait. A stream that waits for a captured record joins that capture.
-pub(crate) fn wait(event: &Event, stream: &Stream) -> Result<bool> {
+/// A stream that waits for a captured record joins that capture.
+pub fn wait(event: &Arc<Event>, stream: &Arc<Stream>, timeout: Option<Duration>) -> Result<()> {
+    event.check_stream(stream)?;
+    event.require_sync()?;
     let (graph, record) = match (admit(event, stream)?, captured_record(event)) {
-        (None, None) => return Ok(false),
+        (None, None) => return event.submit_wait(stream, timeout),
         (Some(own), None) => {
             own.state.lock().check_open()?;
             require!(
@@ -107,7 +73,7 @@ pub(crate) fn wait(event: &Event, stream: &Stream) -> Result<bool> {
                 ACL_ERROR_RT_CAPTURE_DEPENDENCY,
                 "the event was recorded outside the capture; wait for it before, or with ACL_EVENT_WAIT_EXTERNAL"
             );
-            return Ok(true);
+            return Ok(());
         }
         (Some(own), Some((graph, _))) if own.handle != graph.handle => {
             own.state.lock().phase = Phase::Invalidated;
@@ -116,23 +82,35 @@ pub(crate) fn wait(event: &Event, stream: &Stream) -> Result<bool> {
         (Some(_), Some(captured)) => captured,
         (None, Some(captured)) => join(stream, &captured.0).map(|()| captured)?,
     };
-    graph.state.lock().mark(stream, "event wait", Action::Wait(record)).map(|()| true)
+    graph.state.lock().mark(stream, "event wait", Action::Wait(record))
+}
+
+pub fn reset(event: &Arc<Event>, stream: &Arc<Stream>) -> Result<()> {
+    event.check_stream(stream)?;
+    event.require_sync()?;
+    require!(
+        event.kind != event::Kind::Ex,
+        ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
+        "an Ex event needs no reset, and takes none"
+    );
+    admit(event, stream)?;
+    event.submit_reset(stream)
 }
 
 fn join(stream: &Stream, graph: &Arc<Graph>) -> Result<()> {
     require!(!stream.is_default(), ACL_ERROR_RT_STREAM_CAPTURE_IMPLICIT, "the default stream cannot join a capture");
     graph.check_context(stream)?;
-    stream.assume(|| {
+    stream.attach(|| {
         let mut state = graph.state.lock();
         state.check_open()?;
         state.edit().add_lane(stream, Start::Forked)?;
-        Ok(Role::Capturing(graph.clone()))
+        Ok(graph.clone())
     })
 }
 
 /// A record or a wait with the external flag.
 pub fn store_external(event: &Arc<Event>, stream: &Stream, operation: Operation) -> Result<()> {
-    let graph = stream.require_capture()?;
+    let graph = Graph::require_capture(stream)?;
     event.check_stream(stream)?;
     let is_eligible = event.kind == event::Kind::Ex && event.flags == flags::SYNC;
     require!(

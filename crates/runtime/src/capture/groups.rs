@@ -6,10 +6,8 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use parking_lot::Mutex;
 
-use super::Role;
-use super::task_graph::Action;
 use crate::exception::TaskId;
-use crate::stream::{Effect, Execution, Stream, Submission, Task};
+use crate::stream::{Effect, Execution, Recorder, Stream, Submission, Task};
 use crate::table::Table;
 use error::require;
 use error::*;
@@ -23,12 +21,12 @@ pub struct Group {
 }
 
 pub(super) struct OpenGroup {
-    stream: usize,
+    pub stream: usize,
     slots: Vec<Arc<Mutex<Submission>>>,
 }
 
 /// The launches that a stream has been given since the update began.
-pub struct Update {
+struct Update {
     group: Arc<Group>,
     launches: Mutex<Vec<Submission>>,
 }
@@ -41,7 +39,17 @@ fn require_kernel(submission: &Submission) -> Result<()> {
 }
 
 impl OpenGroup {
-    pub fn admit(&mut self, stream: &Stream, submission: &Submission) -> Result<Action> {
+    pub fn new(stream: &Stream) -> Self {
+        Self { stream: stream.handle, slots: Vec::new() }
+    }
+
+    /// Returns the group's handle.
+    pub fn close(self, stream: &Stream) -> usize {
+        GROUPS.insert(Group { context: stream.context.handle, slots: self.slots, is_being_updated: false.into() })
+    }
+
+    /// Returns the slot that holds the launch until an update replaces it.
+    pub fn admit(&mut self, stream: &Stream, submission: &Submission) -> Result<Arc<Mutex<Submission>>> {
         require!(
             self.stream == stream.handle,
             ACL_ERROR_STREAM_TASK_GROUP_INTR,
@@ -50,44 +58,22 @@ impl OpenGroup {
         require_kernel(submission)?;
         let slot = Arc::new(Mutex::new(submission.clone()));
         self.slots.push(slot.clone());
-        Ok(Action::Updatable(slot))
+        Ok(slot)
     }
-}
-
-pub fn begin(stream: &Stream) -> Result<()> {
-    let graph = stream.require_capture()?;
-    let mut state = graph.state.lock();
-    state.check_open()?;
-    require!(state.open_group.is_none(), ACL_ERROR_STREAM_TASK_GROUP_STATUS, "a task group is open already");
-    state.open_group = Some(OpenGroup { stream: stream.handle, slots: Vec::new() });
-    Ok(())
-}
-
-/// Returns the group's handle, which dies with the graph.
-pub fn end(stream: &Stream) -> Result<usize> {
-    let graph = stream.require_capture()?;
-    let mut state = graph.state.lock();
-    let stray = || Error::new(ACL_ERROR_STREAM_TASK_GROUP_STATUS, format!("stream {} has no open group", stream.id));
-    let OpenGroup { slots, .. } = state.open_group.take_if(|group| group.stream == stream.handle).ok_or_else(stray)?;
-    state.check_open()?;
-    let handle = GROUPS.insert(Group { context: stream.context.handle, slots, is_being_updated: false.into() });
-    state.edit().groups.push(handle);
-    Ok(handle)
 }
 
 pub fn begin_update(stream: &Stream, group: Arc<Group>) -> Result<()> {
     require!(group.context == stream.context.handle, ACL_ERROR_RT_MODEL_CONTEXT, "the group is of another context");
-    stream.assume(|| {
+    stream.attach(|| {
         let is_free = !group.is_being_updated.swap(true, SeqCst);
         require!(is_free, ACL_ERROR_STREAM_TASK_GROUP_STATUS, "another stream is updating the group");
-        Ok(Role::Updating(Arc::new(Update { group, launches: Mutex::default() })))
+        Ok(Arc::new(Update { group, launches: Mutex::default() }))
     })
 }
 
 /// Queues the replacement, which is whole or does not happen.
 pub fn end_update(stream: &Arc<Stream>) -> Result<()> {
-    let role = stream.role.lock().take_if(|role| matches!(role, Role::Updating(_)));
-    let Some(Role::Updating(update)) = role else {
+    let Some(update) = stream.recorder_as::<Update>().filter(|update| stream.detach(&**update)) else {
         stream.refuse_any_role()?;
         return Err(Error::new(ACL_ERROR_STREAM_TASK_GROUP_STATUS, format!("stream {} updates no group", stream.id)));
     };
@@ -97,8 +83,12 @@ pub fn end_update(stream: &Arc<Stream>) -> Result<()> {
     stream.submit(Arc::new(Replacement { group, launches })).map(drop)
 }
 
-impl Update {
-    pub(super) fn take(&self, mut submission: Submission) -> Result<TaskId> {
+impl Recorder for Update {
+    fn refusal(&self, stream: &Stream) -> Error {
+        Error::new(ACL_ERROR_STREAM_TASK_GROUP_STATUS, format!("stream {} is updating a task group", stream.id))
+    }
+
+    fn store(&self, _: &Stream, mut submission: Submission) -> Result<TaskId> {
         require_kernel(&submission)?;
         let (mut launches, slots) = (self.launches.lock(), &self.group.slots);
         require!(launches.len() < slots.len(), ACL_ERROR_RT_INTERNAL_ERROR, "the group has only {} tasks", slots.len());

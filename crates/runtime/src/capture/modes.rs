@@ -4,7 +4,6 @@ use std::cell::Cell;
 
 use parking_lot::RwLock;
 
-use super::Graph;
 use crate::context::Context;
 use error::{Error, Result};
 
@@ -49,16 +48,16 @@ pub fn check_immediate(context: &Context, code: i32) -> Result<()> {
     ))
 }
 
-pub(super) fn open(graph: &Graph, mode: Mode) {
+pub(super) fn open(graph: usize, context: &Context, mode: Mode) {
     let thread = sys::thread::posix_id();
-    OPEN.write().push(OpenCapture { graph: graph.handle, context: graph.context.handle, thread, mode });
+    OPEN.write().push(OpenCapture { graph, context: context.handle, thread, mode });
 }
 
-pub(super) fn caller_may_end(graph: &Graph) -> bool {
+pub(super) fn caller_may_end(graph: usize) -> bool {
     let is_allowed = |capture: &OpenCapture| capture.mode == Mode::Relaxed || capture.thread == sys::thread::posix_id();
-    OPEN.read().iter().filter(|capture| capture.graph == graph.handle).all(is_allowed)
+    OPEN.read().iter().filter(|capture| capture.graph == graph).all(is_allowed)
 }
 
-pub(super) fn close(graph: &Graph) {
-    OPEN.write().retain(|capture| capture.graph != graph.handle);
+pub(super) fn close(graph: usize) {
+    OPEN.write().retain(|capture| capture.graph != graph);
 }

@@ -9,9 +9,10 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::conditions::{Branch, BranchKind};
-use super::task_graph::{Action, Start, Step, TaskGraph};
-use super::{Graph, Kind, Phase};
+use super::branch::BranchKind;
+use super::graph::{Graph, Kind, Phase};
+use super::task_graph::{Action, Branch, Start, Step, TaskGraph};
+use crate::event::Capture;
 use crate::stream::{Effect, Execution, Stream, Submission, Task, flags};
 use crate::wait_queue::{Deadline, WaitQueue};
 use error::require;
@@ -46,14 +47,9 @@ impl Graph {
     /// Stops the run that is under way, if there is one.
     pub fn abort(&self) -> Result<()> {
         self.require_built()?;
-        if let Some(run) = self.current_run.lock().upgrade() {
-            run.fail(Error::new(ACL_ERROR_RT_MODEL_ABORT_NORMAL, format!("model {} was aborted", self.id)));
+        if let Some(abort) = &*self.abort_run.lock() {
+            abort(Error::new(ACL_ERROR_RT_MODEL_ABORT_NORMAL, format!("model {} was aborted", self.id)));
         }
-        Ok(())
-    }
-
-    pub(super) fn require_idle(&self) -> Result<()> {
-        require!(self.replays.load(SeqCst) == 0, ACL_ERROR_RT_MODEL_RUNNING, "model {} is running", self.id);
         Ok(())
     }
 
@@ -78,7 +74,8 @@ impl Graph {
                 _ => run.fork_and_join(execution),
             };
         }
-        *self.current_run.lock() = Arc::downgrade(&run);
+        let current = Arc::downgrade(&run);
+        *self.abort_run.lock() = Some(Box::new(move |error| current.upgrade().map_or((), |run| run.fail(error))));
         run.fork_and_join(execution)?;
         require!(
             run.has_ended.load(SeqCst),
@@ -133,7 +130,7 @@ impl Drop for Replay {
 }
 
 /// One run of a graph or of a body.
-pub(super) struct Run {
+struct Run {
     graph: usize,
     task_graph: Arc<TaskGraph>,
     externals: Externals,

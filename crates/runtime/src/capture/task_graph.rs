@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::Graph;
-use super::built::{Comparison, Jump};
-use super::conditions::{Branch, CONDITIONS, Condition};
-use super::events::External;
+use super::branch::{BranchKind, CONDITIONS, Comparison, Condition, Jump};
+use super::graph::Graph;
 use super::groups::GROUPS;
 use crate::context::DrainPolicy;
+use crate::event::Event;
 use crate::exception::TaskId;
 use crate::stream::{Effect, Execution, Stream, Submission, Task};
 use error::Result;
@@ -71,6 +70,44 @@ pub enum Action {
     /// The same if the comparison holds, and then this lane stops.
     Switch(Arc<Comparison>, usize),
     End,
+}
+
+pub struct Branch {
+    pub kind: BranchKind,
+    pub condition: Arc<Condition>,
+    pub bodies: Vec<Arc<Graph>>,
+}
+
+impl Branch {
+    /// The body to run now.
+    pub(super) fn choose(&self, execution: &Execution<'_>) -> Result<Option<&Arc<Graph>>> {
+        let value: u64 = execution.read(self.condition.word.address())?;
+        let index = if self.kind == BranchKind::Switch { value as usize } else { usize::from(value == 0) };
+        Ok(self.bodies.get(index))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Operation {
+    Record,
+    Wait,
+}
+
+/// An operation on an Ex event that each replay performs as if the program had, when it queued the replay.
+#[derive(Clone)]
+pub struct External {
+    pub event: Arc<Event>,
+    pub operation: Operation,
+}
+
+impl External {
+    /// `None` for a wait that has no record to wait for.
+    pub(super) fn task(&self, stream: &Stream) -> Option<Arc<dyn Task>> {
+        match self.operation {
+            Operation::Record => Some(self.event.deferred_record(stream)),
+            Operation::Wait => self.event.deferred_wait(),
+        }
+    }
 }
 
 /// The task of a step that the replay itself carries out.

@@ -8,7 +8,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
-use super::binary::Function;
 use crate::device::Device;
 use crate::memory::{Allocation, Range};
 use crate::table::Table;
@@ -70,13 +69,6 @@ pub struct Block {
     on_device: OnceCell<Allocation>,
 }
 
-/// A copy in device memory.
-pub(super) fn upload(device: &'static Device, bytes: &[u8]) -> Result<Allocation> {
-    let allocation = Allocation::for_library(device, bytes.len())?;
-    allocation.span(bytes.len())?.write(bytes);
-    Ok(allocation)
-}
-
 pub fn check_size(bytes: usize, capacity: usize) -> Result<()> {
     require!(
         bytes <= capacity,
@@ -92,9 +84,8 @@ pub fn room_for(bytes: usize) -> Result<usize> {
     Ok((bytes + bytes.min(2 * MAX_PARAMETERS) * (POINTER - 1)).min(MAX_BYTES))
 }
 
-/// Empties the caller's one list, and returns its handle.
-pub fn begin_own(function: &Function) -> usize {
-    let list = List::new(function, MAX_BYTES);
+/// Replaces the calling thread's one list, and returns its handle.
+pub fn begin_own(list: List) -> usize {
     let handle = OWN_LIST.try_with(|own| own.0.get()).unwrap_or(0);
     if let Some(present) = THREAD_LISTS.find(handle) {
         *present.lock() = list;
@@ -107,8 +98,8 @@ pub fn begin_own(function: &Function) -> usize {
 }
 
 /// A list that lasts until its handle is used for another, or its binary is unloaded.
-pub fn begin_at(handle: usize, function: &Function, capacity: usize) {
-    USER_LISTS.lock().insert(handle, Arc::new(Mutex::new(List::new(function, capacity.min(MAX_BYTES)))));
+pub fn begin_at(handle: usize, list: List) {
+    USER_LISTS.lock().insert(handle, Arc::new(Mutex::new(list)));
 }
 
 pub fn list(handle: usize) -> Result<Arc<Mutex<List>>> {
@@ -120,12 +111,12 @@ pub(super) fn release_binary(binary: usize) {
 }
 
 impl List {
-    fn new(function: &Function, capacity: usize) -> Self {
+    pub(super) fn new(binary: usize, alignment: usize, capacity: usize) -> Self {
         static HANDLES: AtomicUsize = AtomicUsize::new(MAX_PARAMETERS);
         Self {
-            binary: function.binary.handle,
-            alignment: function.alignment(),
-            capacity,
+            binary,
+            alignment,
+            capacity: capacity.min(MAX_BYTES),
             first_handle: HANDLES.fetch_add(MAX_PARAMETERS, Relaxed),
             values: Vec::new(),
             parameters: Vec::new(),
@@ -237,7 +228,7 @@ impl Block {
     }
 
     pub(super) fn on_device(&self, device: &'static Device) -> Result<Range> {
-        let allocation = self.on_device.get_or_try_init(|| upload(device, self.bytes()))?;
+        let allocation = self.on_device.get_or_try_init(|| Allocation::copy_of(device, self.bytes()))?;
         Ok(Range::new(allocation.address(), self.len))
     }
 }

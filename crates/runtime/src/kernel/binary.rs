@@ -6,9 +6,9 @@ use std::sync::Arc;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
-use super::arguments;
+use super::arguments::{self, List};
 use super::call::{Engine, Kernel};
-use crate::context::Context;
+use crate::context::{Context, DrainPolicy, Stage};
 use crate::device::Device;
 use crate::exception::{CALLBACKS, Slot};
 use crate::memory::{Allocation, Range};
@@ -53,7 +53,7 @@ pub struct Function {
     pub binary: Arc<Binary>,
 }
 
-pub(crate) fn release_context(context: &Context) {
+fn release_context(context: &Context, _: DrainPolicy) {
     BINARIES.remove_all(|binary| binary.context == context.handle).iter().for_each(|binary| binary.remove_handles());
 }
 
@@ -71,7 +71,7 @@ impl Binary {
         }
         let uploaded = match options.is_lazy {
             true => OnceCell::new(),
-            false => OnceCell::with_value(arguments::upload(context.device, image)?),
+            false => OnceCell::with_value(Allocation::copy_of(context.device, image)?),
         };
         let make = |handle| Self {
             handle,
@@ -83,6 +83,7 @@ impl Binary {
             uploaded,
             _code: code.loaded,
         };
+        context.on_teardown(Stage::Handles, release_context);
         Ok(BINARIES.insert_with(make).0)
     }
 
@@ -119,7 +120,7 @@ impl Binary {
             names.sort();
             Error::rt_invalid_param(format!("the binary has no kernel {symbol:?}, only {names:?}"))
         })?;
-        self.uploaded.get_or_try_init(|| arguments::upload(self.device, &self.image))?;
+        self.uploaded.get_or_try_init(|| Allocation::copy_of(self.device, &self.image))?;
         let kernel = Kernel { name: name.into(), ..kernel.clone() };
         let (handle, _) = FUNCTIONS.insert_with(|handle| Function { handle, kernel, binary: self.clone() });
         functions.insert(name.into(), handle);
@@ -146,7 +147,12 @@ impl Function {
         Ok(self.kernel.parameter_sizes.as_ref().ok_or_else(unknown)?.iter().map(place).collect())
     }
 
-    pub(super) fn alignment(&self) -> usize {
+    /// An empty list for up to `capacity` bytes of arguments.
+    pub fn new_list(&self, capacity: usize) -> List {
+        List::new(self.binary.handle, self.alignment(), capacity)
+    }
+
+    fn alignment(&self) -> usize {
         if self.kernel.engine == Engine::Cpu { 1 } else { size_of::<u64>() }
     }
 }

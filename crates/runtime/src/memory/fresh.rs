@@ -1,7 +1,8 @@
 //! Fresh memory holds a pattern, since on a card it holds leftovers and not zeros.
 
-use super::{Block, Range};
-use crate::observer::OBSERVER;
+use super::block::Block;
+use super::observer::MEMORY_OBSERVER;
+use super::range::Range;
 
 /// Repeated, it is a finite number far from zero in every element type.
 const PATTERN: u8 = 0xcd;
@@ -13,7 +14,7 @@ const FILLED_AT_EACH_END: usize = 64 << 20;
 /// Call it once the observer knows the block, and before anyone uses it.
 pub fn fill(block: &Block) {
     let Range { address, len } = block.range;
-    if len > ALWAYS_FILLED && OBSERVER.get().is_none() {
+    if len > ALWAYS_FILLED && MEMORY_OBSERVER.get().is_none() {
         return;
     }
     match block.dual_mapping() {

@@ -1,124 +1,20 @@
 //! The address space: every block that the device knows, and the one translation from an address to its bytes.
 
+mod address_space;
+mod allocation;
 mod block;
 mod fresh;
+pub(crate) mod observer;
+mod place;
 mod quarantine;
+mod range;
 mod span;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-pub use block::{Allocation, Block, DVPP_ALIGNMENT, Origin, PAGE, Padding, Policy};
-use once_cell::sync::Lazy;
-use parking_lot::RwLock;
-pub use span::{Range, Span};
-
-use super::device::Device;
-use super::observer::{self, Mistake};
-use super::wait_queue::WaitQueue;
-use error::require;
-use error::{Error, Result};
-
-/// By start address.
-static BLOCKS: RwLock<BTreeMap<usize, Arc<Block>>> = RwLock::new(BTreeMap::new());
-/// Notified after anything that may have changed device memory.
-pub(super) static WRITTEN: Lazy<Arc<WaitQueue>> = Lazy::new(Arc::default);
-
-/// The block that holds this address. `None` is ordinary host memory, or none at all.
-pub fn find(address: usize) -> Option<Arc<Block>> {
-    let blocks = BLOCKS.read();
-    let (_, block) = blocks.range(..=address).next_back()?;
-    (address < block.range.end()).then(|| block.clone())
-}
-
-/// Releases a block at once. A task that is using it finishes; a later one fails.
-pub fn free(address: usize, is_right_family: impl FnOnce(Origin) -> bool) -> Result<()> {
-    release(address, is_right_family).map_err(|error| observer::blame(Mistake::BadFree(address), error))
-}
-
-fn release(address: usize, is_right_family: impl FnOnce(Origin) -> bool) -> Result<()> {
-    let block = find(address).ok_or_else(|| {
-        Error::rt_invalid_param(format!(
-            "{address:#x} is not allocated: it was freed already, or its device has been reset"
-        ))
-    })?;
-    let (start, origin) = (block.range.address, block.origin);
-    require!(start == address, ACL_ERROR_RT_PARAM_INVALID, "{address:#x} points into the block at {start:#x}");
-    require!(is_right_family(origin), ACL_ERROR_RT_PARAM_INVALID, "{address:#x} is {}", origin.describe());
-    require!(unmap(&block), ACL_ERROR_RT_PARAM_INVALID, "{address:#x} has been freed by another thread");
-    Ok(())
-}
-
-/// Pins the program's own memory.
-///
-/// # Safety
-/// The range must stay readable and writable until it is unregistered and no task uses it.
-pub unsafe fn register(range: Range, mapped: bool) -> Result<()> {
-    let Range { address, len } = range;
-    require!(address % PAGE == 0, ACL_ERROR_RT_PARAM_INVALID, "{address:#x} is not aligned to {PAGE} bytes");
-    require!(address.checked_add(len).is_some(), ACL_ERROR_RT_PARAM_INVALID, "size {len} is too large");
-    let mut blocks = BLOCKS.write();
-    if let Some((start, block)) = blocks.range(..range.end()).next_back() {
-        let is_inside_pinned = block.origin == Origin::Pinned && *start <= address && range.end() <= block.range.end();
-        if is_inside_pinned && block.registration.lock().is_none() {
-            *block.registration.lock() = Some(mapped);
-            return Ok(());
-        }
-        require!(
-            block.range.end() <= address,
-            ACL_ERROR_HOST_MEMORY_ALREADY_REGISTERED,
-            "the range overlaps the block at {start:#x}, which is {}",
-            block.origin.describe()
-        );
-    }
-    let block = Arc::new(Block::registered(range, mapped));
-    blocks.insert(address, block.clone());
-    drop(blocks);
-    observer::notify(|observer| observer.mapped(&block));
-    Ok(())
-}
-
-pub fn unregister(address: usize) -> Result<()> {
-    let removed = find(address).is_some_and(|block| match block.origin {
-        Origin::Registered { .. } => block.range.address == address && unmap(&block),
-        _ => block.registration.lock().take().is_some(),
-    });
-    require!(removed, ACL_ERROR_HOST_MEMORY_NOT_REGISTERED, "no registered range starts at {address:#x}");
-    Ok(())
-}
-
-/// Fails if the address is in a block that was freed lately.
-pub fn refuse_freed(address: usize) -> Result<()> {
-    let is_freed =
-        quarantine::holds(address) || observer::notify(|observer| observer.holds_freed(address)) == Some(true);
-    require!(!is_freed, ACL_ERROR_RT_PARAM_INVALID, "{address:#x} has been freed, or its device reset");
-    Ok(())
-}
-
-/// Lets value waits look again.
-pub fn announce_write() {
-    WRITTEN.notify();
-}
-
-/// Frees what the program allocated on a device that no context holds any more.
-pub(super) fn release_device(device: &Device) {
-    let is_removed = |block: &Block| block.origin != Origin::Library && block.device == Some(device);
-    let released: Vec<_> = BLOCKS.write().extract_if(.., |_, block| is_removed(block)).collect();
-    observer::notify(|observer| released.iter().for_each(|(_, block)| observer.unmapped(block, true)));
-}
-
-fn map(block: Arc<Block>) {
-    observer::notify(|observer| observer.mapped(&block));
-    BLOCKS.write().insert(block.range.address, block);
-}
-
-fn unmap(block: &Arc<Block>) -> bool {
-    let mut blocks = BLOCKS.write();
-    let is_mapped = blocks.get(&block.range.address).is_some_and(|present| Arc::ptr_eq(present, block));
-    if is_mapped {
-        blocks.remove(&block.range.address);
-        drop(blocks);
-        observer::notify(|observer| observer.unmapped(block, false));
-    }
-    is_mapped
-}
+pub(crate) use address_space::{WRITTEN, refuse_freed, release_device};
+pub use address_space::{announce_write, find, free, register, unregister};
+pub use allocation::{Allocation, DVPP_ALIGNMENT, Padding, Policy};
+pub use block::{Block, Origin, PAGE};
+pub use observer::MemoryObserver;
+pub use place::{Direction, Place};
+pub use range::Range;
+pub use span::Span;

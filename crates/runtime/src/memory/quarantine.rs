@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use parking_lot::Mutex;
 
-use super::Range;
+use super::range::Range;
 use sys::pages::Pages;
 
 const BLOCKS: usize = 64;

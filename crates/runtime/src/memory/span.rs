@@ -3,46 +3,20 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use super::Block;
+use super::address_space::{find, refuse_freed};
+use super::block::Block;
+use super::observer;
+use super::range::Range;
 use crate::device::Device;
 use crate::machine::{RunMode, machine};
-use crate::observer;
 use error::require;
 use error::{Error, Result};
-use tensor::{Buffer, Footprint, Frame, Layout};
-
-/// Addresses as the program knows them. Nothing says that they are allocated.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Range {
-    pub address: usize,
-    pub len: usize,
-}
+use tensor::{Buffer, Frame};
 
 impl Range {
-    pub fn new(address: usize, len: usize) -> Self {
-        Self { address, len }
-    }
-
-    pub fn end(self) -> usize {
-        self.address.saturating_add(self.len)
-    }
-
-    pub fn addresses(self) -> std::ops::Range<usize> {
-        self.address..self.end()
-    }
-
-    /// The bytes of `count` such ranges, each `pitch` bytes after the one before.
-    pub fn repeated(self, count: usize, pitch: usize) -> Footprint {
-        // Larger sizes lie outside every block too, and could overflow.
-        let most = isize::MAX.unsigned_abs();
-        let (len, pitch) = (self.len.min(most), pitch.min(most / count.max(1)).cast_signed());
-        let layout = Layout { dims: [count, len][..].into(), strides: [pitch, 1][..].into(), offset: 0 };
-        Footprint::new(self.address, 1, &layout)
-    }
-
     /// The bytes, which must lie in one block that the device knows: device, pinned or registered memory.
     pub fn resolve(self) -> Result<Span> {
-        match super::find(self.address) {
+        match find(self.address) {
             Some(block) => Span::within(block, self),
             None if self.len == 0 => Ok(Span::empty()),
             None => Err(Error::rt_invalid_param(format!(
@@ -66,10 +40,10 @@ impl Range {
     /// # Safety
     /// Such memory must be valid for the accesses made through the span.
     pub unsafe fn resolve_or_host(self) -> Result<Span> {
-        match super::find(self.address) {
+        match find(self.address) {
             Some(block) => Span::within(block, self),
             None => {
-                super::refuse_freed(self.address)?;
+                refuse_freed(self.address)?;
                 Ok(Span { host_address: self.address, len: self.len, block: None })
             }
         }

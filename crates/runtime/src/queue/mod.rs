@@ -1,47 +1,25 @@
 //! Bounded queues of bufs, and the routes between them.
-//!
-//! One lock covers all queues. Only handles move under it, never bytes, and it lets whoever changes a queue carry the
-//! change along the routes at once, so routes need no thread.
 
 mod buf;
+mod network;
 pub mod route;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
 pub use buf::{Buf, USER_DATA_BYTES};
-use parking_lot::{Condvar, Mutex};
+use network::{NETWORK, Queue};
 
 use super::context;
-use super::device::{self, Device};
-use super::machine::{RunMode, machine};
-use super::quota::Claim;
+use super::device::Device;
+use super::machine::{RunMode, device, machine};
 use super::wait_queue::Deadline;
 use error::require;
 use error::*;
 
 pub const DEPTHS: std::ops::RangeInclusive<usize> = 2..=8192;
-
-static NETWORK: Mutex<Network> = Mutex::new(Network { queues: BTreeMap::new(), next_id: 0 });
-
-struct Network {
-    queues: BTreeMap<u32, Queue>,
-    next_id: u32,
-}
-
-struct Queue {
-    device: &'static Device,
-    name: Vec<u8>,
-    depth: usize,
-    items: VecDeque<Buf>,
-    changed: Arc<Condvar>,
-    /// The other ends of its routes.
-    sources: Vec<u32>,
-    destinations: Vec<u32>,
-    _slot: Claim,
-}
 
 /// Ends the waits that were given it, now and from then on.
 #[derive(Default)]
@@ -69,7 +47,7 @@ pub enum Until<'a> {
 pub fn home() -> Result<&'static Device> {
     match machine()?.run_mode {
         RunMode::Host => Ok(context::current()?.device),
-        RunMode::Device => device::device(0),
+        RunMode::Device => device(0),
     }
 }
 
@@ -167,31 +145,5 @@ fn transfer<T>(
         }
         let changed = queue.changed.clone();
         deadline.sleep(&changed, &mut network);
-    }
-}
-
-impl Network {
-    fn queue(&mut self, id: u32) -> Result<&mut Queue> {
-        self.queues
-            .get_mut(&id)
-            .ok_or_else(|| Error::rt_invalid_param(format!("queue {id} does not exist, or has been destroyed")))
-    }
-
-    fn check(&mut self, device: &Device, id: u32) -> Result<()> {
-        let owner = self.queue(id)?.device;
-        require!(
-            owner == device,
-            ACL_ERROR_RT_PARAM_INVALID,
-            "queue {id} is on device {}, not {}",
-            owner.id,
-            device.id
-        );
-        Ok(())
-    }
-}
-
-impl Queue {
-    fn has_room(&self) -> bool {
-        self.items.len() < self.depth
     }
 }

@@ -4,8 +4,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use super::{CALLBACKS, STREAMS, Stream, Transition, flags};
-use crate::callback;
 use crate::context::DrainPolicy;
+use crate::mailbox::{self, Route};
 use crate::observer;
 use crate::wait_queue::Deadline;
 use error::require;
@@ -126,8 +126,7 @@ impl Stream {
     }
 
     pub fn destroy(&self, policy: DrainPolicy) -> Result<()> {
-        let is_default = self.handle == self.context.default_stream();
-        require!(!is_default, ACL_ERROR_RT_PARAM_INVALID, "the default stream goes with its context only");
+        require!(!self.is_default(), ACL_ERROR_RT_PARAM_INVALID, "the default stream goes with its context only");
         require!(!self.is_internal(), ACL_ERROR_RT_PARAM_INVALID, "stream {} belongs to the library", self.id);
         self.refuse_any_role()?;
         self.refuse_if_held_by_caller()?;
@@ -158,7 +157,9 @@ impl Stream {
             // Tasks cannot panic out of the worker.
             let _ = worker.join();
         }
-        callback::forget(self);
+        if let Route::Subscribed { thread, .. } = std::mem::take(&mut *self.callbacks.lock()) {
+            mailbox::release(thread);
+        }
         observer::notify(|observer| observer.closed(self));
         STREAMS.remove(self.handle).map(drop)
     }

@@ -1,11 +1,9 @@
 //! Replaying a row of small copies and fills. Each takes less time than the checks around a task, so they share those.
 
-use super::{Execution, Submission, TASK_TIMER};
-use crate::memory::{self, Range, Span};
-use crate::observer::{FAULT_INJECTOR, OBSERVER};
+use crate::memory::{Range, Span};
 
 /// These keep a burst to some microseconds, so aborts, frees and value waits are not noticeably late.
-const MAX_TASKS: usize = 256;
+pub const MAX_TASKS: usize = 256;
 const MAX_TASK_BYTES: usize = 4 << 10;
 const KEPT_BLOCKS: usize = 8;
 
@@ -40,22 +38,5 @@ impl SpanCache {
         self.searches += 1;
         self.spans[index] = range.resolve().ok();
         index
-    }
-}
-
-impl Execution<'_> {
-    /// Runs as many of the first stored tasks as make a burst, and returns their number. A task that somebody watches,
-    /// or that would fail, is left to `run_stored`.
-    pub fn run_batch<'a>(&self, stored: impl Iterator<Item = &'a Submission>) -> usize {
-        let is_watched = OBSERVER.get().is_some() || FAULT_INJECTOR.get().is_some() || TASK_TIMER.get().is_some();
-        if is_watched || self.stream.check_wanted(self.position).is_err() {
-            return 0;
-        }
-        let mut batch = CopyBatch::default();
-        let count = stored.take(MAX_TASKS).map_while(|submission| submission.task.run_in_batch(&mut batch)).count();
-        if count > 0 {
-            memory::announce_write();
-        }
-        count
     }
 }

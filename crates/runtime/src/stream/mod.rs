@@ -1,10 +1,13 @@
 //! Streams: tasks that run in order on a thread of their own, which starts with the first task and sleeps when idle.
+//!
+//! The files here and `observer` import each other, because a stream holds tasks, a running task uses its stream, and
+//! the observer is shown both.
 
 mod control;
 mod copy_batch;
+mod recorder;
 mod task;
 mod timeout;
-mod timer;
 mod worker;
 
 use std::cell::Cell;
@@ -15,21 +18,20 @@ use std::thread::JoinHandle;
 
 pub use copy_batch::CopyBatch;
 use parking_lot::Mutex;
-pub use task::{Effect, Execution, Grid, KernelTask, Submission, Task};
-pub use timer::TASK_TIMER;
-pub use worker::holding;
+pub(crate) use recorder::Recorder;
+pub use task::{Effect, Execution, Grid, KernelTask, Submission, TASK_TIMER, Task};
 
 use super::allocator::Allocator;
-use super::callback::Route;
 use super::callback_set::CallbackSet;
-use super::capture::Role;
-use super::context::{self, Context, DrainPolicy};
+use super::context::{self, Context, DrainPolicy, Stage};
+use super::device::Device;
 use super::exception::TaskId;
+use super::mailbox::Route;
 use super::observer;
 use super::quota::Claim;
 use super::settings::{Core, CoreLimits, OPERATOR_TIMEOUT};
 use super::table::{Handle, Table};
-use super::wait_queue::WaitQueue;
+use super::wait_queue::{Deadline, WaitQueue};
 use error::log::{self, Level};
 use error::require;
 use error::*;
@@ -71,7 +73,7 @@ pub struct Stream {
     pub core_limits: CoreLimits,
     pub attributes: Mutex<Attributes>,
     pub(super) callbacks: Mutex<Route>,
-    pub(super) role: Mutex<Option<Role>>,
+    recorder: Mutex<Option<Arc<dyn Recorder>>>,
     inbox: Mutex<Inbox>,
     arrival: WaitQueue,
     progress: WaitQueue,
@@ -140,6 +142,29 @@ pub(super) fn of_context(context: &Context) -> Vec<Arc<Stream>> {
     STREAMS.select(|stream| stream.context.handle == context.handle)
 }
 
+pub fn on_device(device: &Device) -> Vec<Arc<Stream>> {
+    STREAMS.select(|stream| stream.context.device == device)
+}
+
+/// Waits for all streams of the context, and returns the first task error.
+pub fn synchronize_all(context: &Context, deadline: Deadline) -> Result<()> {
+    let streams = of_context(context);
+    streams.iter().try_for_each(|stream| stream.refuse_if_capturing())?;
+    streams.iter().try_for_each(|stream| stream.wait(deadline))?;
+    let outcomes: Vec<_> = streams.iter().map(|stream| stream.take_error()).collect();
+    outcomes.into_iter().collect()
+}
+
+fn close_all(context: &Context, policy: DrainPolicy) {
+    let mut streams = of_context(context);
+    // The library's streams work for the program's, so they are closed last.
+    streams.sort_by_key(|stream| stream.is_internal());
+    for stream in streams {
+        // Closing fails only if another thread has just destroyed the stream.
+        let _ = stream.close(policy);
+    }
+}
+
 /// The id of the task that this thread submitted last.
 pub fn last_task_id() -> u32 {
     LAST_TASK.get()
@@ -169,6 +194,10 @@ impl Stream {
         Ok(Self::register(context, context.device.streams.claim(1)?, 0, flags::INTERNAL))
     }
 
+    pub(crate) fn is_default(&self) -> bool {
+        self.handle == self.context.default_stream()
+    }
+
     pub fn is_internal(&self) -> bool {
         self.flags & flags::INTERNAL != 0
     }
@@ -183,7 +212,7 @@ impl Stream {
             core_limits: CoreLimits::default(),
             attributes: Mutex::new(Attributes { priority: priority.min(LOWEST_PRIORITY), ..Attributes::default() }),
             callbacks: Mutex::default(),
-            role: Mutex::new(None),
+            recorder: Mutex::new(None),
             inbox: Mutex::new(Inbox { waiting: Vec::new(), stored: Vec::new(), worker: None, slot: Some(slot) }),
             arrival: WaitQueue::default(),
             progress: WaitQueue::default(),
@@ -196,6 +225,7 @@ impl Stream {
             blocked_on: Mutex::new(None),
             unreported: Mutex::new(None),
         };
+        context.on_teardown(Stage::Streams, close_all);
         STREAMS.insert_with(make).1
     }
 
@@ -227,13 +257,13 @@ impl Stream {
     pub fn submit(self: &Arc<Self>, task: Arc<dyn Task>) -> Result<TaskId> {
         self.context.check_fault()?;
         self.trace(&*task);
-        let role = self.role();
-        let is_stored = role.is_some() || self.flags & flags::PERSISTENT != 0;
+        let recorder = self.recorder();
+        let is_stored = recorder.is_some() || self.flags & flags::PERSISTENT != 0;
         let note = observer::notify(|observer| observer.submitted(self, &*task, is_stored));
         let injected_error = if is_stored { None } else { observer::injected_error(&*task) };
         let submission = Submission { note, injected_error, ..self.new_submission(task) };
-        if let Some(role) = role {
-            return role.store(self, submission).inspect(|id| LAST_TASK.set(id.task));
+        if let Some(recorder) = recorder {
+            return recorder.store(self, submission).inspect(|id| LAST_TASK.set(id.task));
         }
 
         let mut inbox = self.inbox.lock();
@@ -299,9 +329,7 @@ impl Stream {
             "stream {} is not persistent",
             self.id
         );
-        if let Some(Role::Bound(graph)) = self.role() {
-            graph.drop_tasks(self)?;
-        }
+        self.recorder().map_or(Ok(()), |recorder| recorder.drop_tasks(self))?;
         let stored = std::mem::take(&mut self.inbox.lock().stored);
         drop(stored);
         Ok(())

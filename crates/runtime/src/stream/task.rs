@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use once_cell::sync::Lazy;
+use once_cell::sync::{Lazy, OnceCell};
 
+use super::Stream;
+use super::copy_batch::CopyBatch;
 use super::timeout::Timeout;
-use super::{CopyBatch, Stream};
 use crate::exception::{KernelFault, TaskId};
 use crate::memory::Range;
 use crate::observer::{self, Note};
@@ -15,6 +16,11 @@ use crate::wait_queue::{Deadline, WaitQueue};
 use error::log::{self, Level};
 use error::{ACL_ERROR_RT_SYS_DMA, ACL_ERROR_RT_WAIT_TIMEOUT, Error, Result};
 use tensor::Footprint;
+
+/// The profiler's hook. It is called when a task ends, with the task's start time.
+pub static TASK_TIMER: OnceCell<Timer> = OnceCell::new();
+
+type Timer = fn(&dyn Task, TaskId, Duration, Option<&Error>);
 
 /// Something that a task does and another task can notice.
 #[derive(Clone, Debug, PartialEq, Eq)]

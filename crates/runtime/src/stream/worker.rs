@@ -1,35 +1,24 @@
 //! The thread behind a stream.
 
-use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::{Execution, KernelTask, Stream, Submission};
-use crate::observer::{self, Mistake};
+use super::Stream;
+use super::copy_batch::{CopyBatch, MAX_TASKS};
+use super::task::{Execution, KernelTask, Submission, TASK_TIMER};
+use crate::mailbox::BLOCKED_STREAM;
+use crate::mistake::{self, Mistake};
+use crate::observer::{self, FAULT_INJECTOR, OBSERVER};
 use crate::wait_queue::Deadline;
 use crate::{exception, memory};
 use error::{Error, Result, catch_panic};
-use sys::thread;
-
-thread_local! {
-    /// The handle of the stream that cannot advance until this thread returns from a callback.
-    static HELD: Cell<usize> = const { Cell::new(0) };
-}
-
-/// Runs a callback for which the stream with this handle waits.
-pub fn holding(stream: usize, callback: impl FnOnce()) {
-    let outer = HELD.replace(stream);
-    let was_library = thread::set_runs_library(false);
-    callback();
-    thread::set_runs_library(was_library);
-    HELD.set(outer);
-}
+use sys::clock::since_boot;
 
 impl Stream {
     /// Turns a certain deadlock into an error.
     pub fn refuse_if_held_by_caller(&self) -> Result<()> {
-        if HELD.get() == self.handle {
+        if BLOCKED_STREAM.get() == self.handle {
             let cause = format!("a callback cannot wait for stream {}, which waits for it", self.id);
-            return Err(observer::blame(Mistake::WaitInCallback, Error::unsupported(cause)));
+            return Err(mistake::blame(Mistake::WaitInCallback, Error::unsupported(cause)));
         }
         Ok(())
     }
@@ -37,7 +26,7 @@ impl Stream {
     pub(super) fn serve(&self) {
         // Exception callbacks run here, and may call the API.
         self.context.make_current();
-        HELD.set(self.handle);
+        BLOCKED_STREAM.set(self.handle);
         let mut batch = Vec::new();
         while self.await_work() {
             std::mem::swap(&mut batch, &mut self.inbox.lock().waiting);
@@ -70,10 +59,10 @@ impl Stream {
 
     /// Keeps a task's failure for the next synchronise, or stops the context with it.
     pub(crate) fn keep_failure(&self, error: Error) {
-        if self.context.stops_on_failure() {
-            self.context.stop(error);
-        } else {
+        if !self.context.stops_on_failure() {
             self.unreported.lock().get_or_insert(error);
+        } else if self.context.set_fault(error) {
+            super::of_context(&self.context).iter().for_each(|stream| stream.interrupt());
         }
     }
 }
@@ -94,5 +83,29 @@ impl Execution<'_> {
         let error = error.within(format_args!("task {} ({}) on stream {} failed", id.task, task.name(), id.stream));
         exception::report_with(*id, *thread, &error, task.kernel().map(KernelTask::fault));
         Err(error)
+    }
+
+    fn run_timed(&self) -> Result<()> {
+        let task = &self.submission.task;
+        let Some(timer) = TASK_TIMER.get() else { return task.run(self) };
+        let start = since_boot();
+        let outcome = task.run(self);
+        timer(&**task, self.id(), start, outcome.as_ref().err());
+        outcome
+    }
+
+    /// Runs as many of the first stored tasks as make a burst, and returns their number. A task that somebody watches,
+    /// or that would fail, is left to `run_stored`.
+    pub fn run_batch<'a>(&self, stored: impl Iterator<Item = &'a Submission>) -> usize {
+        let is_watched = OBSERVER.get().is_some() || FAULT_INJECTOR.get().is_some() || TASK_TIMER.get().is_some();
+        if is_watched || self.stream.check_wanted(self.position).is_err() {
+            return 0;
+        }
+        let mut batch = CopyBatch::default();
+        let count = stored.take(MAX_TASKS).map_while(|submission| submission.task.run_in_batch(&mut batch)).count();
+        if count > 0 {
+            memory::announce_write();
+        }
+        count
     }
 }

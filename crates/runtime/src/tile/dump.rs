@@ -6,8 +6,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::dependency_graph::ReadyTask;
-use super::program::{Element, Tensor};
-use super::stages::Launch;
+use super::program::{Element, Program, Tensor};
 use crate::memory::Range;
 use crate::stream::{Effect, Execution};
 use error::*;
@@ -78,24 +77,25 @@ impl Dumps {
     }
 
     /// Returns the number of the run, among those of the process that dump anything.
-    pub fn before(&self, launch: &Launch, execution: &Execution<'_>) -> Result<u64> {
+    pub fn before(&self, program: &Program, tensors: &[Tensor], execution: &Execution<'_>) -> Result<u64> {
         static RUNS: AtomicU64 = AtomicU64::new(0);
         let is_wanted = self.tensors.is_some() || self.has_intermediates();
         let serial = RUNS.fetch_add(is_wanted.into(), Relaxed);
         let Some(request) = self.tensors.as_ref().filter(|request| request.has_inputs) else { return Ok(serial) };
-        Self::save_tensors(request, launch, execution, serial, "input", |tensor| !tensor.is_output()).map(|()| serial)
+        Self::save_tensors(request, program, tensors, execution, serial, "input", |tensor| !tensor.is_output())
+            .map(|()| serial)
     }
 
-    pub fn after(&self, launch: &Launch, execution: &Execution<'_>, serial: u64) -> Result<()> {
+    pub fn after(&self, program: &Program, tensors: &[Tensor], execution: &Execution<'_>, serial: u64) -> Result<()> {
         let Some(request) = self.tensors.as_ref().filter(|request| request.has_outputs) else { return Ok(()) };
-        let is_result = |tensor: &Tensor| launch.program.may_write(tensor, &launch.tensors);
-        Self::save_tensors(request, launch, execution, serial, "output", is_result)
+        let is_result = |tensor: &Tensor| program.may_write(tensor, tensors);
+        Self::save_tensors(request, program, tensors, execution, serial, "output", is_result)
     }
 
-    pub fn intermediate(&self, launch: &Launch, serial: u64, task: &ReadyTask, written: &[Range]) -> Result<()> {
+    pub fn intermediate(&self, program: &Program, serial: u64, task: &ReadyTask, written: &[Range]) -> Result<()> {
         let Some(folder) = &self.intermediates else { return Ok(()) };
-        let folder = folder.join(format!("{}.{serial}", file_name_part(&launch.program.name)));
-        let kernel = file_name_part(&launch.program.kernels[task.entry().kernel].name);
+        let folder = folder.join(format!("{}.{serial}", file_name_part(&program.name)));
+        let kernel = file_name_part(&program.kernels[task.entry().kernel].name);
         let path = |index| folder.join(format!("task{}.{kernel}.{index}.bin", task.id));
         written
             .iter()
@@ -105,16 +105,16 @@ impl Dumps {
 
     fn save_tensors(
         request: &Request,
-        launch: &Launch,
+        program: &Program,
+        tensors: &[Tensor],
         execution: &Execution<'_>,
         serial: u64,
         side: &str,
         is_wanted: impl Fn(&Tensor) -> bool,
     ) -> Result<()> {
-        for (index, tensor) in launch.tensors.iter().enumerate().filter(|(_, tensor)| is_wanted(tensor)) {
-            let (program, dtype, format) =
-                (file_name_part(&launch.program.name), tensor.element.name(), format_name(tensor)?);
-            let path = request.folder.join(format!("{program}.{serial}.{side}{index}.{dtype}.{format}.npy"));
+        for (index, tensor) in tensors.iter().enumerate().filter(|(_, tensor)| is_wanted(tensor)) {
+            let (name, dtype, format) = (file_name_part(&program.name), tensor.element.name(), format_name(tensor)?);
+            let path = request.folder.join(format!("{name}.{serial}.{side}{index}.{dtype}.{format}.npy"));
             execution.declare(Effect::Reads(tensor.range()));
             let ty = array_type(tensor);
             save(&path, tensor.range(), |bytes, out| (request.write_npy)(TensorRef { ty: &ty, bytes }, out))?;

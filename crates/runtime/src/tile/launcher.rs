@@ -12,7 +12,7 @@ use super::program::{Operator, Program, Tensor};
 use super::stages::{Launch, Stage};
 use super::streams::Streams;
 use super::swimlane::Swimlane;
-use crate::capture::{modes, recording};
+use crate::capture::{Graph, modes, recording};
 use crate::chip::Family;
 use crate::context;
 use crate::copy::Transfer;
@@ -45,7 +45,7 @@ pub struct Options {
 pub fn launch(program: Arc<Program>, tensors: Vec<Tensor>, options: Options) -> Result<()> {
     let streams = Streams::of_caller(&context::current()?)?;
     let compute = options.stream.as_ref().unwrap_or(&streams.compute);
-    let (capture, device) = (compute.capture(), compute.context.device);
+    let (capture, device) = (Graph::capturing(compute), compute.context.device);
     if capture.is_none() || options.synchronizes {
         compute.refuse_any_role()?;
         if compute.is_hidden_from_host() {

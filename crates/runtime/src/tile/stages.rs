@@ -76,7 +76,7 @@ impl Launch {
     fn compute(&self, run: &Run, execution: &Execution<'_>) -> Result<()> {
         let work = || {
             run.begin_compute(execution)?;
-            let serial = self.dumps.before(self, execution)?;
+            let serial = self.dumps.before(&self.program, &self.tensors, execution)?;
             let workers = Workers::all().at_most(self.cores as usize);
             let tensors: Vec<_> = self.tensors.iter().map(|tensor| tensor.described).collect();
             // One core can finish the whole run, so none needs the others to have started.
@@ -89,7 +89,7 @@ impl Launch {
         };
         let serial = catch_panic(work).inspect_err(|error| run.fail(error.clone()));
         run.end_compute(|task| self.label(task))?;
-        self.dumps.after(self, execution, serial?)
+        self.dumps.after(&self.program, &self.tensors, execution, serial?)
     }
 }
 
@@ -133,7 +133,9 @@ impl ComputeCore<'_> {
             barrier: None,
             written: written.as_ref(),
         })?;
-        written.map_or(Ok(()), |written| launch.dumps.intermediate(launch, self.serial, task, &written.into_inner()))
+        written.map_or(Ok(()), |written| {
+            launch.dumps.intermediate(&launch.program, self.serial, task, &written.into_inner())
+        })
     }
 }
 

@@ -1,0 +1,25 @@
+//! The checker's hooks into the address space.
+
+use once_cell::sync::OnceCell;
+
+use super::block::Block;
+use super::range::Range;
+
+pub(crate) static MEMORY_OBSERVER: OnceCell<&'static dyn MemoryObserver> = OnceCell::new();
+
+pub trait MemoryObserver: Sync {
+    fn mapped(&self, block: &Block);
+
+    fn unmapped(&self, block: &Block, by_reset: bool);
+
+    /// The library has taken hold of these bytes, and may write them.
+    fn resolved(&self, range: Range);
+
+    /// Whether the observer keeps this address reserved, as part of a freed block.
+    fn holds_freed(&self, address: usize) -> bool;
+}
+
+#[inline]
+pub(super) fn notify<T>(hook: impl FnOnce(&dyn MemoryObserver) -> T) -> Option<T> {
+    MEMORY_OBSERVER.get().map(|observer| hook(*observer))
+}

@@ -1,0 +1,31 @@
+//! The reason for a refusal, which the checker reads when a call fails.
+
+use std::cell::Cell;
+
+use error::Error;
+
+thread_local! {
+    static BLAMED: Cell<Option<Mistake>> = const { Cell::new(None) };
+}
+
+/// Why a call is refused, where its code does not say.
+#[derive(Clone, Copy)]
+pub enum Mistake {
+    Overrun,
+    WrongDirection,
+    OtherDevice,
+    BadFree(usize),
+    UseOfFreed(usize),
+    WaitInCallback,
+    PageableInCapture,
+}
+
+/// Passes the error on, and remembers its reason in case the current call fails.
+pub fn blame(mistake: Mistake, error: Error) -> Error {
+    BLAMED.set(Some(mistake));
+    error
+}
+
+pub fn take_blame() -> Option<Mistake> {
+    BLAMED.take()
+}
