@@ -119,8 +119,8 @@ pub extern "C" fn softaclModelLoadWithQueues(
     modelId: Out<u32>,
 ) -> aclError {
     boundary("softaclModelLoadWithQueues", || {
-        let queue_bindings = configured_bindings(config)?;
-        modelId.set("modelId", || load_with_queues(file_source(&modelPath)?, &LoadOptions::default(), queue_bindings))
+        let queues = configured_bindings(config)?;
+        modelId.set("modelId", || load_with_queues(file_source(&modelPath)?, &LoadOptions::default(), queues))
     })
 }
 
@@ -132,9 +132,9 @@ pub extern "C" fn softaclModelLoadFromMemWithQueues(
     modelId: Out<u32>,
 ) -> aclError {
     boundary("softaclModelLoadFromMemWithQueues", || {
-        let queue_bindings = configured_bindings(config)?;
+        let queues = configured_bindings(config)?;
         modelId.set("modelId", || {
-            load_with_queues(memory_source(&model.cast(), modelSize)?, &LoadOptions::default(), queue_bindings)
+            load_with_queues(memory_source(&model.cast(), modelSize)?, &LoadOptions::default(), queues)
         })
     })
 }

@@ -2,6 +2,7 @@
 //!
 //! Header: acl/acl_mdl.h
 
+use super::queue_items::ITEM_FORMAT;
 use crate::prelude::*;
 use models::manager::engine::Sizes;
 use models::manager::load::{LoadOptions, load, query_sizes};
@@ -48,7 +49,7 @@ pub(super) fn queue_bindings(
     outputs: In<u32>,
     output_count: usize,
 ) -> Result<QueueBindings> {
-    QueueBindings::plain(inputs.slice(input_count, "inputQ")?, outputs.slice(output_count, "outputQ")?)
+    QueueBindings::plain(inputs.slice(input_count, "inputQ")?, outputs.slice(output_count, "outputQ")?, &ITEM_FORMAT)
 }
 
 pub(super) fn write_sizes(work: Out<usize>, weight: Out<usize>, query: impl FnOnce() -> Result<Sizes>) -> Result<()> {
@@ -151,8 +152,8 @@ pub extern "C" fn aclmdlLoadFromFileWithQ(
     outputQNum: usize,
 ) -> aclError {
     boundary("aclmdlLoadFromFileWithQ", || {
-        let queue_bindings = queue_bindings(inputQ, inputQNum, outputQ, outputQNum)?;
-        modelId.set("modelId", || load_with_queues(file_source(&modelPath)?, &LoadOptions::default(), queue_bindings))
+        let queues = queue_bindings(inputQ, inputQNum, outputQ, outputQNum)?;
+        modelId.set("modelId", || load_with_queues(file_source(&modelPath)?, &LoadOptions::default(), queues))
     })
 }
 
@@ -167,9 +168,9 @@ pub extern "C" fn aclmdlLoadFromMemWithQ(
     outputQNum: usize,
 ) -> aclError {
     boundary("aclmdlLoadFromMemWithQ", || {
-        let queue_bindings = queue_bindings(inputQ, inputQNum, outputQ, outputQNum)?;
+        let queues = queue_bindings(inputQ, inputQNum, outputQ, outputQNum)?;
         modelId.set("modelId", || {
-            load_with_queues(memory_source(&model.cast(), modelSize)?, &LoadOptions::default(), queue_bindings)
+            load_with_queues(memory_source(&model.cast(), modelSize)?, &LoadOptions::default(), queues)
         })
     })
 }

@@ -12,5 +12,6 @@ pub mod execute;
 pub mod extensions;
 pub mod gears;
 pub mod load;
+pub mod queue_items;
 pub mod recovery;
 pub mod tensor_desc;

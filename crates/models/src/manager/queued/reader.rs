@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::{QueueBindings, read_header};
+use super::bindings::QueueBindings;
 use error::require;
 use error::{ACL_ERROR_GE_FAILURE, ACL_ERROR_RT_QUEUE_EMPTY, Error, Result};
 use runtime::queue::{self, Buf, Cancel, USER_DATA_BYTES, Until};
@@ -35,13 +35,13 @@ pub struct RequestReader<'a> {
 impl<'a> RequestReader<'a> {
     pub fn new(bindings: &'a QueueBindings, cancel: &'a Cancel) -> Self {
         let mut queues: Vec<(u32, VecDeque<_>)> = Vec::new();
-        let mut queue_index = |&id: &u32| {
-            queues.iter().position(|queue_index| queue_index.0 == id).unwrap_or_else(|| {
+        let mut slot = |&id: &u32| {
+            queues.iter().position(|slot| slot.0 == id).unwrap_or_else(|| {
                 queues.push((id, VecDeque::new()));
                 queues.len() - 1
             })
         };
-        let queue_of_input = bindings.inputs.iter().map(&mut queue_index).collect();
+        let queue_of_input = bindings.inputs.iter().map(&mut slot).collect();
         Self { bindings, cancel, queues, queue_of_input, count: 0 }
     }
 
@@ -51,29 +51,31 @@ impl<'a> RequestReader<'a> {
     }
 
     fn next_in_order(&mut self) -> Result<QueuedRequest> {
-        let bufs = self.queues.iter().map(|queue_index| queue::pop(queue_index.0, Until::Cancelled(self.cancel)));
+        let bufs = self.queues.iter().map(|slot| queue::pop(slot.0, Until::Cancelled(self.cancel)));
         let bufs = bufs.collect::<Result<Vec<_>>>()?;
-        let header = self.bindings.has_headers.then(|| read_header(&bufs[0]).unwrap_or_default());
+        let id = self
+            .bindings
+            .has_headers
+            .then(|| self.bindings.read_header(&bufs[0]).map_or(0, |header| header.request_id));
         self.count += 1;
-        Ok(self.arrival(header.map_or(self.count - 1, |header| header.requestId), &bufs))
+        Ok(self.arrival(id.unwrap_or(self.count - 1), &bufs))
     }
 
     fn next_match(&mut self) -> Result<QueuedRequest> {
         loop {
-            let Some((queue_index, buf)) = self.take_any()? else { continue };
-            let id = match read_header(&buf) {
-                Ok(header) => header.requestId,
+            let Some((slot, buf)) = self.take_any()? else { continue };
+            let id = match self.bindings.read_header(&buf) {
+                Ok(header) => header.request_id,
                 Err(error) => return Ok(QueuedRequest { request_id: 0, user_data: buf.user_data, inputs: Err(error) }),
             };
-            self.queues[queue_index].1.push_back((id, buf));
+            self.queues[slot].1.push_back((id, buf));
             let positions = self.queues.iter().map(|(_, items)| items.iter().position(|item| item.0 == id));
             if let Some(positions) = positions.collect::<Option<Vec<_>>>() {
-                let items =
-                    self.queues.iter_mut().zip(positions).filter_map(|(queue_index, at)| queue_index.1.remove(at));
+                let items = self.queues.iter_mut().zip(positions).filter_map(|(slot, at)| slot.1.remove(at));
                 let bufs: Vec<_> = items.map(|item| item.1).collect();
                 return Ok(self.arrival(id, &bufs));
             }
-            let items = &mut self.queues[queue_index].1;
+            let items = &mut self.queues[slot].1;
             if let Some((request_id, oldest)) = (items.len() > MOST_UNMATCHED).then(|| items.pop_front()).flatten() {
                 let message = format!("request {request_id} is dropped: {MOST_UNMATCHED} later ones wait for a match");
                 let inputs = Err(Error::new(ACL_ERROR_GE_FAILURE, message));
@@ -85,17 +87,17 @@ impl<'a> RequestReader<'a> {
     /// An item and the position of its queue, or `None` after a poll that found nothing.
     fn take_any(&mut self) -> Result<Option<(usize, Buf)>> {
         // No request can be complete without an item from a queue that has none waiting.
-        if let Some(queue_index) = self.queues.iter().position(|queue_index| queue_index.1.is_empty()) {
-            return Ok(Some((queue_index, queue::pop(self.queues[queue_index].0, Until::Cancelled(self.cancel))?)));
+        if let Some(slot) = self.queues.iter().position(|slot| slot.1.is_empty()) {
+            return Ok(Some((slot, queue::pop(self.queues[slot].0, Until::Cancelled(self.cancel))?)));
         }
         require!(!self.cancel.is_cancelled(), ACL_ERROR_RT_QUEUE_EMPTY, "the model is being unloaded");
         self.count += 1;
         for turn in 0..=self.queues.len() {
-            let queue_index = (self.count as usize + turn) % self.queues.len();
+            let slot = (self.count as usize + turn) % self.queues.len();
             let timeout = if turn == self.queues.len() { POLL } else { Duration::ZERO };
-            match queue::pop(self.queues[queue_index].0, Until::Deadline(Deadline::after(timeout))) {
+            match queue::pop(self.queues[slot].0, Until::Deadline(Deadline::after(timeout))) {
                 Err(error) if error.code == ACL_ERROR_RT_QUEUE_EMPTY => {}
-                outcome => return outcome.map(|buf| Some((queue_index, buf))),
+                outcome => return outcome.map(|buf| Some((slot, buf))),
             }
         }
         Ok(None)
@@ -103,7 +105,7 @@ impl<'a> RequestReader<'a> {
 
     /// `bufs` has one buf for each distinct queue.
     fn arrival(&self, request_id: u64, bufs: &[Buf]) -> QueuedRequest {
-        let inputs = self.queue_of_input.iter().map(|&queue_index| bufs[queue_index].clone()).collect();
+        let inputs = self.queue_of_input.iter().map(|&slot| bufs[slot].clone()).collect();
         QueuedRequest { request_id, user_data: bufs[0].user_data, inputs: Ok(inputs) }
     }
 }
