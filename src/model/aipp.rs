@@ -325,7 +325,7 @@ pub extern "C" fn aclmdlSetInputAIPP(
 ) -> aclError {
     boundary("aclmdlSetInputAIPP", || {
         apply_to_input(modelId, dataset, aippParmsSet, |model| {
-            let position = index.checked_sub(model.signature().inputs.len());
+            let position = index.checked_sub(model.signature().aipp_data_inputs().start);
             position.and_then(|position| model.signature().dynamic_image_inputs().nth(position)).ok_or_else(|| {
                 Error::invalid_param(format!("input {index} does not hold dynamic AIPP parameters"))
                     .with_solution("Find the index with aclmdlGetInputIndexByName and ACL_DYNAMIC_AIPP_NAME.")

@@ -224,7 +224,9 @@ def test_two_dynamic_inputs_with_batch_gears(tmp_path):
         extras = ["ascend_mbatch_shape_data", "ascend_dynamic_aipp_data", "ascend_dynamic_aipp_data_1"]
         assert model.names("Input")[2:] == extras
         assert refusal(run.set_aipp, 0, NV12).code == INVALID_PARAM
-        run.set_aipp(0, *[NV12] * 3)
+        with parameters(*[NV12] * 3) as made:
+            assert refusal(run.set, "aclmdlSetInputAIPP", 2, made).code == INVALID_PARAM
+            run.set("aclmdlSetInputAIPP", 3, made)
         run.set_aipp(1, *[rgb] * 3)
         assert "needs 216 bytes" in str(refusal(run.execute))
         run.set("aclmdlSetDynamicBatchSize", 2, 1)
