@@ -61,9 +61,44 @@ static void a_bundle_has_one_state(void) {
     CHECK(strcmp(getenv("DESTROYED_COUNT"), "3") == 0 && mappings_of(LIBRARY) == 0);
 }
 
+static void two_libraries_at_once(void) {
+    uint32_t single = load("custom.om");
+    int one_library = mappings_of(LIBRARY);
+    uint32_t both = load("two_libraries.om"), reversed = load("other_scale.om");
+    CHECK(mappings_of(LIBRARY) > one_library);
+    aclmdlDataset *output = floats(4, 0);
+    OK(aclmdlExecute(both, floats(4, 1), output));
+    CHECK(holds(output, 0, 4, -3, -3));
+    /* Both libraries have Scale, and each model uses the first that it lists. */
+    OK(aclmdlExecute(reversed, floats(4, 1), output));
+    CHECK(holds(output, 0, 4, -1, -1));
+    expect_run_number(single, 0);
+    OK(aclmdlUnload(both));
+    OK(aclmdlUnload(reversed));
+    EXPECT(mappings_of(LIBRARY), one_library);
+    OK(aclmdlUnload(single));
+}
+
+static void a_bounded_range_model_keeps_its_work_address(void) {
+    enum { MOST_ROWS = 4096 };
+    aclmdlDataset *input = dataset_at(device_bytes(16 * MOST_ROWS), 16 * MOST_ROWS), *output = floats(2, 0);
+    uint32_t model = load("address_range.om");
+    size_t after_load = free_memory();
+    uint64_t first = 0;
+    for (int rows = 1; rows <= MOST_ROWS; rows *= 8) {
+        set_shape(input, 0, rows, 4);
+        OK(aclmdlExecute(model, input, output));
+        if (rows == 1) first = read_word(address_in(output, 0));
+        CHECK(first != 0 && read_word(address_in(output, 0)) == first && free_memory() == after_load);
+    }
+    OK(aclmdlUnload(model));
+}
+
 int main(void) {
     start_in(MODELS_DIR);
     embedded_code_needs_consent();
     one_copy_goes_with_its_last_model();
     a_bundle_has_one_state();
+    two_libraries_at_once();
+    a_bounded_range_model_keeps_its_work_address();
 }

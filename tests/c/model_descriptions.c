@@ -131,9 +131,17 @@ static void debug_json_names_the_tasks(void) {
     EXPECT(access(path, F_OK), -1);
 }
 
+static void a_fused_operator_lists_its_origins(void) {
+    aclmdlDesc *desc = describe(load("fused.om"));
+    const char *origins = aclmdlGetOpAttr(desc, "conv1", ACL_ATTR_NAME_DATA_DUMP_ORIGIN_OP_NAMES);
+    OK(strcmp(origins, "[5]conv1[4]norm[5]relu1"));
+    OK(strcmp(aclmdlGetOpAttr(desc, "alone", ACL_ATTR_NAME_DATA_DUMP_ORIGIN_OP_NAMES), ""));
+}
+
 int main(void) {
     start_in(MODELS_DIR);
     a_description_outlives_its_model();
+    a_fused_operator_lists_its_origins();
     a_file_is_described_without_loading();
     a_long_name_has_an_alias();
     a_tensor_desc_reports_its_origin_view();

@@ -124,10 +124,44 @@ static void headers_match_requests_by_id(void) {
     OK(aclmdlUnload(model));
 }
 
+static void headers_alone_pair_in_order(void) {
+    uint32_t model, inputs[] = {new_queue(8), new_queue(8)}, outputs[] = {new_queue(8), SOFTACL_NO_QUEUE};
+    softaclQueueConfig config = {sizeof config, inputs, 2, outputs, 2, new_queue(8), SOFTACL_QUEUE_HEADERS};
+    size_t size;
+    char *image = read_file("pair.om", &size);
+    EXPECT(softaclModelLoadFromMemWithQueues(image, 0, &config, &model), ACL_ERROR_INVALID_PARAM);
+    EXPECT(softaclModelLoadFromMemWithQueues(image, size, NULL, &model), ACL_ERROR_INVALID_PARAM);
+    OK(softaclModelLoadFromMemWithQueues(image, size, &config, &model));
+    memset(image, 0, size);
+
+    /* Each fails by its first input: another length, another type, too many dims, and no header at all. */
+    Item wrong[] = {{{1, ACL_FLOAT, 1, {7}}, {0}}, {{2, ACL_INT32, 1, {8}}, {0}}, {{3, ACL_FLOAT, 99, {8}}, {0}}};
+    for (size_t index = 0; index < COUNT(wrong); index++) {
+        OK(acltdtEnqueueData(inputs[0], &wrong[index], sizeof(Item), NULL, 0, LONG, 0));
+        put_item(inputs[1], 9, 8, 0);
+        expect_status(config.statusQ, model, index + 1, ACL_ERROR_GE_FAILURE);
+    }
+    OK(put_floats(inputs[0], 1, 0, LONG));
+    put_item(inputs[1], 9, 8, 0);
+    expect_status(config.statusQ, model, 0, ACL_ERROR_GE_FAILURE);
+
+    /* The ids differ, and the first input's names the request. */
+    Item item;
+    put_item(inputs[1], 6, 8, 2);
+    put_item(inputs[0], 5, 8, 40);
+    expect_status(config.statusQ, model, 5, ACL_SUCCESS);
+    OK(acltdtDequeueData(outputs[0], &item, sizeof item, &size, NULL, 0, 0));
+    CHECK(size == sizeof item && item.header.requestId == 5 && item.values[0] == 42);
+    CHECK(item.header.dataType == ACL_FLOAT && item.header.rank == 1 && item.header.dims[0] == 8);
+    OK(aclmdlUnload(model));
+    free(image);
+}
+
 int main(void) {
     start_in(MODELS_DIR);
     bad_wiring_is_refused();
     a_pipeline_pushes_back_and_loses_nothing();
     inputs_pair_in_order_and_a_failure_is_skipped();
     headers_match_requests_by_id();
+    headers_alone_pair_in_order();
 }

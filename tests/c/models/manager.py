@@ -51,6 +51,14 @@ compile_model(
 compile_model(make_model([node("NonZero", "x", "where")], {"x": [8]}), "nonzero")
 compile_model(make_model([node("Neg", "n" * 200, "y")], {"n" * 200: []}), "long_name")
 
+layer = [
+    node("Conv", "x w", "convolved", name="conv1"),
+    node("BatchNormalization", "convolved ones ones ones ones", "normalized", name="norm"),
+    node("Relu", "normalized", "rectified", name="relu1"),
+    node("ArgMax", "rectified", "y", name="alone"),
+]
+compile_model(make_model(layer, {"x": [1, 4, 5, 5]}, constants={"w": TWICE[..., None, None], "ones": ONES}), "fused")
+
 increment = make_model([node("Add", "x ones", "y")], {"x": [4]}, constants={"ones": ONES})
 compile_model(increment, "in_place", "--tie_outputs=y=x")
 update = make_model([node("Add", "x total", "updated")], {"x": [4]}, constants={"total": ONES})
@@ -59,7 +67,8 @@ scale = make_model([node("Mul", "x total", "scaled")], {"x": [4]}, constants={"t
 compile_model(scale, "scale", "--variables=total")
 softacl("bundle", "--output=bundle.om", "scale.om", "update.om", "affine_range.om").check_returncode()
 
-LIBRARY = f"--custom_op_library={Path('../plugins/liboperators.so').resolve()}"
+FIRST = Path("../plugins/liboperators.so").resolve()
+LIBRARY = f"--custom_op_library={FIRST}"
 custom = [
     node("Scale", "x", "scaled", domain="test", name="scale", factor=3.0, label="thrice", axes=[4, 5]),
     node("Count", "scaled", "y", domain="test"),
@@ -68,3 +77,10 @@ compile_model(make_model(custom, {"x": [4]}), "custom", LIBRARY)
 softacl("bundle", "--output=custom_bundle.om", "custom.om", "custom.om").check_returncode()
 wait = [node("Wait", "pipes", "y", domain="test", name="wait_here"), node("Exp", "y", "ones")]
 compile_model(make_model(wait, {"pipes": [2]}), "wait", LIBRARY)
+
+OTHER = Path("../plugins/libother_operators.so").resolve()
+both = make_model([*custom, node("Negate", "y", "negated", domain="other")], {"x": [4]})
+compile_model(both, "two_libraries", f"{LIBRARY};{OTHER}")
+compile_model(make_model(custom[:1], {"x": [4]}), "other_scale", f"--custom_op_library={OTHER};{FIRST}")
+located = make_model([node("Neg", "x", "negated"), node("Address", "negated", "y", domain="other")], {"x": ["n", 4]})
+compile_model(located, "address_range", "--input_shape=x:1~4096,4", f"--custom_op_library={OTHER}")

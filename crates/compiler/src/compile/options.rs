@@ -169,3 +169,45 @@ fn read_switches(flags: &Flags) -> Result<Switches> {
     listed.map_err(|error| Code::BadValue.because(format!("--optimization_switch: {error}")))?;
     Ok(switches)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn options(line: &str) -> Result<Options> {
+        Options::from_flags(&Flags::parse(line.split(' '))?)
+    }
+
+    #[test]
+    fn every_spelling_of_a_flag_gives_the_same_shapes() {
+        let axes = vec![Axis::Fixed(1), Axis::OPEN, Axis::Range { low: 2, high: Some(8) }];
+        for line in ["--input_shape=a:0:1,-1,2~8", "-input-shape 'a:0:[1,-1,2~8]'", "--input_shape_r=a:0:[1,-1,2~8]"] {
+            assert_eq!(options(line).unwrap().input_shapes, [InputShape { name: "a:0".into(), axes: axes.clone() }]);
+        }
+    }
+
+    #[test]
+    fn gear_axes_are_numbered_in_the_order_of_the_flag() {
+        let options = options("--input_shape=b:-1,3;a:1,-1 --dynamic_dims=4,2;8,5").unwrap();
+        let axes: Vec<_> = options.input_shapes.into_iter().flat_map(|shape| shape.axes).collect();
+        assert_eq!(axes, [Axis::Gear(0), Axis::Fixed(3), Axis::Fixed(1), Axis::Gear(1)]);
+        assert_eq!(options.gears.unwrap().values, [[4, 2], [8, 5]]);
+    }
+
+    #[test]
+    fn each_mistake_has_its_code() {
+        for (line, code) in [
+            ("--input_s=x:1", Code::BadValue),
+            ("--input_shape", Code::EmptyFlag),
+            ("--input_shape=x", Code::BadShape),
+            ("--input_shape=x:n", Code::DimNotNumber),
+            ("--input_shape=x:0", Code::DimNotPositive),
+            ("--input_shape=x:8~2", Code::BadRange),
+            ("--input_shape=x:1,-1 --dynamic_batch_size=1,2", Code::BatchAxis),
+            ("--input_shape=x:-1 --dynamic_batch_size=2,2", Code::RepeatedGear),
+            ("--input_shape=x:-1,1~2 --dynamic_batch_size=1,2", Code::RangeWithGears),
+        ] {
+            assert_eq!(options(line).unwrap_err().code, code, "{line}");
+        }
+    }
+}

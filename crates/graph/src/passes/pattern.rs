@@ -215,3 +215,40 @@ impl Search<'_> {
         readers.filter(|reader| reader.index == at).map(|reader| reader.node).find(fits)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::Node;
+
+    /// A chain of unary operators. The result has the input, then each operator's output.
+    fn chain(op_types: &[&str]) -> (Editor, Vec<Port>) {
+        let mut graph = Editor::new("chain");
+        let mut tensors = vec![graph.add_input("x").unwrap()];
+        for &op_type in op_types {
+            let node = Node { op_type: op_type.into(), ..Node::default() };
+            tensors.push(graph.add_node(node, &[tensors.last().copied()], 1).unwrap().port(0));
+        }
+        graph.add_output(tensors[op_types.len()]).unwrap();
+        (graph, tensors)
+    }
+
+    #[test]
+    fn a_match_needs_the_same_types_and_no_other_reader_inside() {
+        let pattern = Pattern::new(chain(&["Exp", "Log"]).0, Vec::new(), Comparisons::default()).unwrap();
+        let (mut graph, tensors) = chain(&["Neg", "Log", "Exp", "Log"]);
+        let find = |graph: &Editor, root: Port| pattern.search(root.node, NodeId(graph.entries.len())).next(graph);
+        assert!(find(&graph, tensors[2]).is_none());
+        let found = find(&graph, tensors[4]).unwrap();
+        assert_eq!((found.inputs, found.outputs), (vec![Some(tensors[2])], vec![tensors[4]]));
+        graph.add_output(tensors[3]).unwrap();
+        assert!(find(&graph, tensors[4]).is_none());
+    }
+
+    #[test]
+    fn nodes_with_an_outside_path_between_them_cannot_fuse() {
+        let (graph, tensors) = chain(&["Neg", "Exp", "Log"]);
+        assert!(graph.can_fuse(&[tensors[1].node, tensors[2].node]));
+        assert!(!graph.can_fuse(&[tensors[1].node, tensors[3].node]));
+    }
+}

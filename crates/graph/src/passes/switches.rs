@@ -60,3 +60,17 @@ fn setting(name: &str, word: &str) -> Result<(String, bool)> {
         _ => Err(Error::invalid(format!("'{name}' must be on or off, not '{}'", word.trim()))),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_beats_all_and_a_later_list_beats_an_earlier_one() {
+        let mut switches = Switches::default();
+        switches.add_file(r#"{"Switch": {"GraphFusion": {"ALL": "off", "A": "on", "B": "on"}}}"#).unwrap();
+        switches.add_entries(["B:OFF; C:on"]).unwrap();
+        assert_eq!(["A", "B", "C", "D"].map(|name| switches.is_on(name)), [true, false, true, false]);
+        assert!(switches.add_entries(["A:maybe"]).is_err());
+    }
+}

@@ -90,3 +90,32 @@ impl<'a> Inference<'a> {
         graph.outputs.iter().map(|id| values[id.0].clone()).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Node, Value, ValueId};
+    use tensor::Tensor;
+
+    fn add(graph: &mut Graph, op_type: &str, inputs: &[ValueId]) -> ValueId {
+        let output = graph.add_value(Value::default());
+        let (inputs, outputs) = (inputs.iter().copied().map(Some).collect(), vec![Some(output)]);
+        graph.nodes.push(Node { op_type: op_type.into(), opset: 17, inputs, outputs, ..Node::default() });
+        output
+    }
+
+    #[test]
+    fn bounds_follow_arithmetic_on_shapes() {
+        let mut graph = Graph::default();
+        let x = graph.add_value(Value::default());
+        let rows_of_three = graph.add_constant("shape", Tensor::vector(vec![-1_i64, 3]));
+        let reshaped = add(&mut graph, "Reshape", &[x, rows_of_three]);
+        let shape = add(&mut graph, "Shape", &[reshaped]);
+        let doubled = add(&mut graph, "Add", &[shape, shape]);
+        let filled = add(&mut graph, "ConstantOfShape", &[doubled]);
+        let outputs = vec![filled, add(&mut graph, "NonZero", &[x]), add(&mut graph, "NoSuchOperator", &[x])];
+        (graph.inputs, graph.outputs) = (vec![x], outputs);
+        let bounds = output_bounds(&graph, &[Some(vec![1..=8, 6..=6])], &[]).outputs;
+        assert_eq!(bounds, [Some(vec![4..=32, 6..=6]), Some(vec![2..=2, 0..=48]), None]);
+    }
+}

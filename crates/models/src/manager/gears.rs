@@ -82,3 +82,47 @@ impl Model {
         Ok(Dims::from_slice(values))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use compiler::compiled::Description;
+    use compiler::signature::{Axis, Format, Gear, Port, Signature};
+    use tensor::DType;
+
+    /// As from `--input_shape=a:1,-1;b:-1,3 --dynamic_dims=4,2;8,5`, where the graph has `b` first.
+    fn two_gears() -> Described {
+        let port = |name: &str, axes: [Axis; 2]| {
+            let (name, tensor, axes) = (name.into(), name.into(), Some(axes.into()));
+            Port { name, tensor, dtype: DType::F32, format: Format::Nd, axes, bytes: 0 }
+        };
+        let gear = |values: [usize; 2]| Gear { values: values.into(), outputs: Vec::new() };
+        let list = vec![gear([4, 2]), gear([8, 5])];
+        let signature = Signature {
+            inputs: vec![port("b", [Axis::Gear(1), Axis::Fixed(3)]), port("a", [Axis::Fixed(1), Axis::Gear(0)])],
+            gears: Some(Gears { kind: GearKind::Dims, list, largest: 1, named_inputs: vec![1, 0] }),
+            ..Signature::default()
+        };
+        Described::new(Description { signature, ..Description::default() }, Some(1), &[])
+    }
+
+    #[test]
+    fn the_listed_dims_choose_their_gear() {
+        let described = two_gears();
+        assert_eq!(described.gear_dims(), [[1, 4, 2, 3], [1, 8, 5, 3]]);
+        let signature = &described.signature;
+        let choose = |dims: &[i64]| {
+            signature.gears.as_ref().unwrap().position_of_dims(signature, dims).map_err(|error| error.code)
+        };
+        assert_eq!(choose(&[1, 8, 5, 3]), Ok(1));
+        assert_eq!(choose(&[1, 8, 2, 3]), Err(ACL_ERROR_GE_DYNAMIC_BATCH_SIZE_INVALID));
+        assert_eq!(choose(&[2, 8, 5, 3]), Err(ACL_ERROR_GE_DYNAMIC_INPUT_LENGTH_INVALID));
+    }
+
+    #[test]
+    fn the_selector_is_the_last_input() {
+        let described = two_gears();
+        assert_eq!(described.index_of(Side::Input, "ascend_mbatch_shape_data").unwrap(), 2);
+        assert_eq!(described.ports(Side::Input)[2].port.bytes, 8);
+    }
+}
