@@ -5,19 +5,20 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
+use super::plugins::LOADER;
 use super::prelude::*;
 use sys::float_env::isolated;
 
 /// Runs `atc` in this process and returns its exit status. The arguments are those of `main`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn softaclAtcMain(argc: i32, argv: In<*const c_char>) -> i32 {
-    run(cli::atc::main, argc, &argv.cast())
+    run(|words| cli::atc::main(words, LOADER), argc, &argv.cast())
 }
 
 /// Runs `softacl` in this process and returns its exit status. The arguments are those of `main`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn softaclMain(argc: i32, argv: In<*const c_char>) -> i32 {
-    run(cli::main, argc, &argv.cast())
+    run(|words| cli::main(words, LOADER), argc, &argv.cast())
 }
 
 /// There is no `boundary` here: a command prints its own errors, and may start programs that use the runtime.

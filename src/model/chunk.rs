@@ -5,6 +5,7 @@
 use parking_lot::Mutex;
 
 use super::desc::{aclmdlDesc, fill};
+use crate::plugins::LOADER;
 use crate::prelude::*;
 use models::chunk::{BufferInfo, Chunk, Residency, Variants};
 use models::manager::described::Side;
@@ -72,7 +73,7 @@ pub extern "C" fn softaclChunkCreate(
                 (0, &[(only, _)]) => only,
                 _ => initialBatchSize.max(1),
             };
-            Ok(CHUNKS.create(Mutex::new(Chunk::new(Variants::read(&files, residency)?, initial)?)))
+            Ok(CHUNKS.create(Mutex::new(Chunk::new(Variants::read(&files, residency, LOADER)?, initial)?)))
         })
     })
 }

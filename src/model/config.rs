@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use parking_lot::Mutex;
 
 use super::load::{lent, memory_source, queue_bindings};
+use crate::plugins::LOADER;
 use crate::prelude::*;
 use models::manager::load::{LoadOptions, load};
 use models::manager::queued::load_with_queues;
@@ -155,7 +156,7 @@ impl LoadConfig {
         require!(!has_folder, ACL_ERROR_INVALID_PARAM, "ACL_MDL_WEIGHT_PATH_PTR is only for loading from memory");
         self.path
             .as_deref()
-            .map(Source::File)
+            .map(|path| Source::file(path, LOADER))
             .ok_or_else(|| Error::invalid_param("this load type needs ACL_MDL_PATH_PTR"))
     }
 

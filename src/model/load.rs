@@ -3,6 +3,7 @@
 //! Header: acl/acl_mdl.h
 
 use super::queue_items::ITEM_FORMAT;
+use crate::plugins::LOADER;
 use crate::prelude::*;
 use models::manager::engine::Sizes;
 use models::manager::load::{LoadOptions, load, query_sizes};
@@ -26,12 +27,12 @@ pub struct aclmdlExeOMDesc {
 }
 
 pub(super) fn file_source(path: &In<c_char>) -> Result<Source<'_>> {
-    path.path("modelPath").map(Source::File)
+    path.path("modelPath").map(|path| Source::file(path, LOADER))
 }
 
 pub(super) fn memory_source(model: &In<u8>, size: usize) -> Result<Source<'_>> {
     require!(size > 0, ACL_ERROR_INVALID_PARAM, "modelSize must not be 0");
-    model.slice(size, "model").map(Source::Memory)
+    model.slice(size, "model").map(|image| Source::memory(image, LOADER))
 }
 
 /// `None` for a null address, which leaves the allocation to the runtime.

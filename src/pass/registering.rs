@@ -10,6 +10,7 @@ use super::data::softaclGraph;
 use super::handles::*;
 use super::{optional_text, refused};
 use crate::commands;
+use crate::plugins::LOADER;
 use crate::prelude::*;
 use compiler::compile::Code;
 use graph::passes::{
@@ -230,5 +231,5 @@ pub unsafe extern "C" fn softaclAtcMainWithPasses(
         let loaded = callback_pass::call(&standalone_context(), "cannot load the passes", call_load);
         loaded.map_err(|error| Code::PassNotLoaded.because(error.message))
     };
-    commands::run(|words| cli::atc::main_with_passes(words, load_passes), argc, &argv.cast())
+    commands::run(|words| cli::atc::main_with_passes(words, LOADER, load_passes), argc, &argv.cast())
 }

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use super::plans::{inputs_of, planned};
 use crate::outcome::Outcome;
 use compiler::om::ExternalWeights;
+use compiler::plugins::Loader;
 use models::manager::source::Source;
 use plan::{Observer, OwnedMemory, Program, Run, StepView};
 use sys::access::Access;
@@ -42,9 +43,9 @@ fn seconds(text: &str) -> Result<Duration, Box<dyn Error + Send + Sync>> {
     Ok(Duration::try_from_secs_f64(text.parse()?)?)
 }
 
-pub fn run(arguments: &Arguments) -> Outcome {
+pub fn run(arguments: &Arguments, loader: Loader) -> Outcome {
     let external = ExternalWeights { access: Access::Copied, ..ExternalWeights::beside(&arguments.model) };
-    let model = Source::File(&arguments.model).open(&external.access)?.model(&external)?;
+    let model = Source::file(&arguments.model, loader).open(&external.access)?.model(&external)?;
     let first_variable = model.description.signature.inputs.len();
     if arguments.input.len() > first_variable {
         return Err(format!(
@@ -53,7 +54,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
         )
         .into());
     }
-    let engine = planned(model, arguments.input_shape.as_deref())?;
+    let engine = planned(model, arguments.input_shape.as_deref(), loader)?;
     let program = engine.source().expect("only a load forgets the source");
     say_line(&format!(
         "kernels   {}, {} threads",

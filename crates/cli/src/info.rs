@@ -7,6 +7,7 @@ use super::plans::{inputs_of, planned};
 use crate::outcome::Outcome;
 use compiler::compiled::{CompiledModel, Description, Tag};
 use compiler::om::{Container, ExternalWeights};
+use compiler::plugins::Loader;
 use compiler::signature::{Axis, GearKind, Port, Signature};
 use compiler::vendor::VendorModel;
 use media::aipp::Mode;
@@ -14,9 +15,9 @@ use sys::text::{say, say_line};
 
 const NOT_RECORDED: &str = "(not recorded)";
 
-pub fn run(path: &Path, with_plan: bool, shapes: Option<&str>) -> Outcome {
+pub fn run(path: &Path, with_plan: bool, shapes: Option<&str>, loader: Loader) -> Outcome {
     if let Some(vendor) = VendorModel::open(path)? {
-        return show_vendor_model(&vendor, path, with_plan, shapes);
+        return show_vendor_model(&vendor, path, with_plan, shapes, loader);
     }
     let container = Container::open(path)?;
     let mut models = vec![container.clone()];
@@ -32,13 +33,19 @@ pub fn run(path: &Path, with_plan: bool, shapes: Option<&str>) -> Outcome {
         let model = container.model(&ExternalWeights::beside(path))?;
         show_graph(&model);
         if with_plan {
-            show_plans(model, shapes)?;
+            show_plans(model, shapes, loader)?;
         }
     }
     Ok(0)
 }
 
-fn show_vendor_model(vendor: &VendorModel, path: &Path, with_plan: bool, shapes: Option<&str>) -> Outcome {
+fn show_vendor_model(
+    vendor: &VendorModel,
+    path: &Path,
+    with_plan: bool,
+    shapes: Option<&str>,
+    loader: Loader,
+) -> Outcome {
     show_description(&vendor.description, "the vendor's atc");
     say_line(&format!("header    version {:#x}", vendor.header_version));
     say_line(&format!("graph     {} operators", vendor.operator_count));
@@ -50,9 +57,9 @@ fn show_vendor_model(vendor: &VendorModel, path: &Path, with_plan: bool, shapes:
         Err(missing) => say_line(&format!("source    none: {}", missing.message)),
     }
     if with_plan {
-        let model = vendor.stand_in_for_file(path)?.model(&ExternalWeights::default())?;
+        let model = vendor.stand_in_for_file(path, loader)?.model(&ExternalWeights::default())?;
         show_aipp(&model.description.signature);
-        show_plans(model, shapes)?;
+        show_plans(model, shapes, loader)?;
     }
     Ok(0)
 }
@@ -115,8 +122,8 @@ fn show_graph(model: &CompiledModel) {
     say_line(&format!("graph     {} nodes, {weights} bytes of constants", graph.nodes.len()));
 }
 
-fn show_plans(model: CompiledModel, shapes: Option<&str>) -> Result<(), Box<dyn Error>> {
-    for plan in planned(model, shapes)?.plans {
+fn show_plans(model: CompiledModel, shapes: Option<&str>, loader: Loader) -> Result<(), Box<dyn Error>> {
+    for plan in planned(model, shapes, loader)?.plans {
         say_line(&format!("\nplan for {}", inputs_of(&plan)));
         say(plan::Report(&plan).to_string().trim_end());
     }

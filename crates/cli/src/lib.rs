@@ -19,6 +19,7 @@ use std::path::PathBuf;
 
 use clap::Parser;
 
+use compiler::plugins::Loader;
 use outcome::{Outcome, print_error};
 use sys::inputs::protecting_inputs;
 
@@ -61,18 +62,18 @@ enum Command {
 }
 
 /// Takes the program's name and arguments, and gives its exit status.
-pub fn main(words: Vec<OsString>) -> i32 {
+pub fn main(words: Vec<OsString>, loader: Loader) -> i32 {
     let outcome: Outcome = protecting_inputs(|| match Command::try_parse_from(words) {
         Ok(
             Command::Bench(_) | Command::Check(_) | Command::Info { .. } | Command::Precision(_) | Command::Trace(_),
         ) if let Err(cause) = environment::validate() => Err(cause.into()),
-        Ok(Command::Bench(arguments)) => bench::run(&arguments),
+        Ok(Command::Bench(arguments)) => bench::run(&arguments, loader),
         Ok(Command::Bundle { output, models }) => bundle::run(&output, &models),
         Ok(Command::Check(arguments)) => check::run(arguments),
         Ok(Command::Env(arguments)) => env::run(&arguments),
-        Ok(Command::Info { model, plan, input_shape }) => info::run(&model, plan, input_shape.as_deref()),
+        Ok(Command::Info { model, plan, input_shape }) => info::run(&model, plan, input_shape.as_deref(), loader),
         Ok(Command::Npy(arguments)) => npy::run(&arguments),
-        Ok(Command::Precision(arguments)) => precision::run(&arguments),
+        Ok(Command::Precision(arguments)) => precision::run(&arguments, loader),
         Ok(Command::Trace(arguments)) => trace::run(&arguments),
         Err(usage) => usage.print().map(|()| usage.exit_code()).map_err(Into::into),
     });

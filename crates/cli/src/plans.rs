@@ -4,17 +4,18 @@ use std::error::Error;
 
 use compiler::compile::{Flags, Options};
 use compiler::compiled::CompiledModel;
+use compiler::plugins::Loader;
 use compiler::signature::{Axis, Port, Signature};
 use models::manager::engine::Engine;
 use plan::{Plan, Weights};
 use tensor::TensorType;
 
 /// A static model's plan, each gear's, or a range model's at the typed shapes or else at typical ones.
-pub fn planned(mut model: CompiledModel, shapes: Option<&str>) -> Result<Engine, Box<dyn Error>> {
+pub fn planned(mut model: CompiledModel, shapes: Option<&str>, loader: Loader) -> Result<Engine, Box<dyn Error>> {
     if let Some(text) = shapes {
         fix_shapes(&mut model.description.signature, text)?;
     }
-    let engine = Engine::plan(model, Weights::shared(), true)?;
+    let engine = Engine::plan(model, Weights::shared(), true, loader)?;
     if engine.plans.is_empty() {
         return Err("a range model has a plan for each shape; choose one with --input-shape".into());
     }

@@ -9,6 +9,7 @@ use super::plans::planned;
 use crate::outcome::Outcome;
 use compiler::compiled::CompiledModel;
 use compiler::custom::Libraries;
+use compiler::plugins::Loader;
 use compiler::signature::Port;
 use inspect::npy;
 use inspect::precision::Precision;
@@ -43,7 +44,7 @@ pub struct Arguments {
     strict: bool,
 }
 
-pub fn run(arguments: &Arguments) -> Outcome {
+pub fn run(arguments: &Arguments, loader: Loader) -> Outcome {
     let model = CompiledModel::open(&arguments.model)?;
     let mut precision = Precision::new(&model.description.flags, arguments.mode.as_deref())?;
     let is_layer = |name: &String| model.graph.nodes.iter().any(|node| node.name == *name || node.op_type == *name);
@@ -51,9 +52,9 @@ pub fn run(arguments: &Arguments) -> Outcome {
         return Err(format!("--keep: the model has no layer or type of operator '{unknown}'").into());
     }
     precision.kept.extend_from_slice(&arguments.keep);
-    let mut inputs = read_inputs(&model, arguments)?;
+    let mut inputs = read_inputs(&model, arguments, loader)?;
     inputs.extend(model.graph.variables.iter().map(|variable| variable.initial.clone()));
-    let program = Program::new(model.graph, Libraries::embedded_in(&model.attachments)?.settings())?;
+    let program = Program::new(model.graph, Libraries::embedded_in(&model.attachments, loader)?.settings())?;
     let comparison = drift::compare(&program, &precision, inputs, arguments.saturate)?;
 
     say_line(&format!("precision mode {}, against float32; this approximates a card\n", precision.mode));
@@ -93,7 +94,7 @@ impl InputFile {
     }
 }
 
-fn read_inputs(model: &CompiledModel, arguments: &Arguments) -> Result<Vec<Tensor>, Box<dyn Error>> {
+fn read_inputs(model: &CompiledModel, arguments: &Arguments, loader: Loader) -> Result<Vec<Tensor>, Box<dyn Error>> {
     let (signature, paths) = (&model.description.signature, &arguments.inputs);
     if paths.len() != signature.inputs.len() {
         let names: Vec<_> = signature.inputs.iter().map(|port| &port.name).collect();
@@ -113,7 +114,7 @@ fn read_inputs(model: &CompiledModel, arguments: &Arguments) -> Result<Vec<Tenso
         return Ok(read_all(&|index| files[index].as_port(&signature.inputs[index]))?);
     }
     // The files choose among a model's gears.
-    let plans = planned(model.clone(), arguments.input_shape.as_deref())?.plans;
+    let plans = planned(model.clone(), arguments.input_shape.as_deref(), loader)?.plans;
     let attempts = plans.iter().map(|plan| read_all(&|index| files[index].as_type(&plan.inputs()[index])));
     let (mut fitting, mut refused): (Vec<_>, Vec<_>) = attempts.partition(Result::is_ok);
     if fitting.len() > 1 {

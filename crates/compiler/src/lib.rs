@@ -3,11 +3,10 @@
 pub mod compile;
 pub mod compiled;
 pub mod custom;
-#[allow(non_camel_case_types, non_snake_case)]
-pub mod custom_op;
 mod gear_lookup;
 mod image_input;
 pub mod om;
 mod output_sizes;
+pub mod plugins;
 pub mod signature;
 pub mod vendor;

@@ -23,8 +23,11 @@ fn explain(error: libloading::Error) -> io::Error {
 }
 
 /// Loads a plug-in that the user has installed, for good, and calls its `int name(void)`.
-pub fn run_entry_point(path: &Path, name: &str) -> io::Result<i32> {
-    // SAFETY: the plug-in's header states the signature, and the library is never unloaded.
+///
+/// # Safety
+/// This runs the plug-in's code, and `name` must have that signature.
+pub unsafe fn run_entry_point(path: &Path, name: &str) -> io::Result<i32> {
+    // SAFETY: the caller's contract, and the library is never unloaded.
     unsafe {
         let library = std::mem::ManuallyDrop::new(
             isolated(|| Library::open(Some(path), RTLD_NOW | RTLD_LOCAL)).map_err(explain)?,

@@ -9,15 +9,16 @@ use serde_json::json;
 use super::console::Console;
 use super::files::{open_source, required_path, unwritable};
 use super::{inspect, soc};
-use compiler::compile::{Code, Event, Flags, Options, Result, compile, require};
+use compiler::compile::{Code, Event, Flags, Options, Result, compile, load_pass_libraries, require};
 use compiler::compiled::CompiledModel;
 use compiler::custom::Libraries;
 use compiler::om::{Container, WeightPlacement, is_range_name, range_models_beside};
+use compiler::plugins::Loader;
 use sys::atomic_file::AtomicFileSet;
 use sys::descriptor::raise_open_file_limit;
 use sys::inputs::protecting_inputs;
 
-pub fn compile_to_file(flags: &Flags, console: &mut Console) -> Result<()> {
+pub fn compile_to_file(flags: &Flags, loader: Loader, console: &mut Console) -> Result<()> {
     require!(!flags.has("singleop"), UnsupportedFeature, "--singleop: compiling single operators is not supported");
     let source = open_source(flags, "model")?;
     let options = Options::from_flags(flags)?;
@@ -30,9 +31,10 @@ pub fn compile_to_file(flags: &Flags, console: &mut Console) -> Result<()> {
     let display = flags.choice("display_model_info", Code::NotZeroOrOne, &[("0", false), ("1", true)])?;
     let platform = platform(flags)?;
 
-    let libraries = Libraries::named_in(flags)?;
+    let libraries = Libraries::named_in(flags, loader)?;
     let settings = libraries.settings();
-    let compiled = compile(&source, &options, &settings, &mut |event| console.report(event));
+    let compiled = load_pass_libraries(loader)
+        .and_then(|()| compile(&source, &options, &settings, &mut |event| console.report(event)));
     if let Some(path) = flags.path("check_report") {
         inspect::write_check_report(&source.import(&[])?.graph, &settings, &path)?;
     }
@@ -54,7 +56,7 @@ pub fn compile_to_file(flags: &Flags, console: &mut Console) -> Result<()> {
         console.warnings.push(format!("this is a range model, so it is in {path}; {plain} is an earlier model"));
     }
     if display == Some(true) {
-        console.results.push(inspect::model_info(&model)?);
+        console.results.push(inspect::model_info(&model, loader)?);
     }
     Ok(())
 }

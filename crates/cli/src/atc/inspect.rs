@@ -13,12 +13,13 @@ use compiler::compile::{Code, Flags, Result, Source, refused_nodes, require_supp
 use compiler::compiled::CompiledModel;
 use compiler::custom::Libraries;
 use compiler::om::OmError;
+use compiler::plugins::Loader;
 use graph::{Graph, Node};
 use models::manager::engine::{Engine, Sizes};
 use plan::{Settings, Weights};
 use sys::file::write_with_folders;
 
-pub fn model_to_json(flags: &Flags, _: &mut Console) -> Result<()> {
+pub fn model_to_json(flags: &Flags, _: Loader, _: &mut Console) -> Result<()> {
     if flags.has("framework") {
         return write_converted(flags, &source_json(&open_source(flags, "om")?)?);
     }
@@ -29,7 +30,7 @@ pub fn model_to_json(flags: &Flags, _: &mut Console) -> Result<()> {
 }
 
 /// Our graph dumps are ONNX files.
-pub fn dump_to_json(flags: &Flags, _: &mut Console) -> Result<()> {
+pub fn dump_to_json(flags: &Flags, _: Loader, _: &mut Console) -> Result<()> {
     write_converted(flags, &source_json(&Source::open(&required_path(flags, "om")?)?)?)
 }
 
@@ -46,9 +47,9 @@ pub fn write_json(path: &Path, document: &Value) -> Result<()> {
     write_with_folders(path, |out| writeln!(out, "{document:#}")).map_err(|error| unwritable(path, &error))
 }
 
-pub fn check(flags: &Flags, _: &mut Console) -> Result<()> {
+pub fn check(flags: &Flags, loader: Loader, _: &mut Console) -> Result<()> {
     let imported = open_source(flags, "model")?.import(&[])?;
-    let settings = Libraries::named_in(flags)?.settings();
+    let settings = Libraries::named_in(flags, loader)?.settings();
     write_check_report(
         &imported.graph,
         &settings,
@@ -84,14 +85,14 @@ pub fn write_check_report(graph: &Graph, settings: &Settings, path: &Path) -> Re
     write_json(path, &report)
 }
 
-pub fn display(flags: &Flags, console: &mut Console) -> Result<()> {
-    console.results.push(model_info(&open_compiled(flags)?)?);
+pub fn display(flags: &Flags, loader: Loader, console: &mut Console) -> Result<()> {
+    console.results.push(model_info(&open_compiled(flags)?, loader)?);
     Ok(())
 }
 
-pub fn model_info(model: &CompiledModel) -> Result<String> {
+pub fn model_info(model: &CompiledModel, loader: Loader) -> Result<String> {
     let (about, signature) = (&model.description, &model.description.signature);
-    let engine = Engine::plan(model.clone(), Weights::shared(), true);
+    let engine = Engine::plan(model.clone(), Weights::shared(), true, loader);
     let Sizes { work, weights } = engine.map_err(|error| Code::Internal.because(error.to_string()))?.sizes();
     let (inputs, outputs, nodes) = (signature.inputs.len(), signature.outputs.len(), model.graph.nodes.len());
     let lines = [

@@ -15,12 +15,13 @@ use std::time::Duration;
 use indicatif::ProgressBar;
 
 use compiler::compile::{Code, Flags, Result};
+use compiler::plugins::Loader;
 use console::{Console, FAILURE};
 use sys::inputs::protecting_inputs;
 use sys::signals::BlockedSignals;
 use sys::text::say;
 
-type Mode = fn(&Flags, &mut Console) -> Result<()>;
+type Mode = fn(&Flags, Loader, &mut Console) -> Result<()>;
 
 const MODES: [(&str, Mode); 5] = [
     ("0", build::compile_to_file),
@@ -31,16 +32,16 @@ const MODES: [(&str, Mode); 5] = [
 ];
 
 /// Takes the program's name and arguments, and gives its exit status.
-pub fn main(words: Vec<OsString>) -> i32 {
+pub fn main(words: Vec<OsString>, loader: Loader) -> i32 {
     match python::is_needed(&words).then(|| python::run_atc(&words)) {
-        None => main_with_passes(words, || Ok(())),
+        None => main_with_passes(words, loader, || Ok(())),
         Some(Ok(status)) => status,
-        Some(Err(refusal)) => main_with_passes(words, || Err(refusal)),
+        Some(Err(refusal)) => main_with_passes(words, loader, || Err(refusal)),
     }
 }
 
 /// Runs atc for a host that registers its own passes in `load`.
-pub fn main_with_passes(words: Vec<OsString>, load: impl FnOnce() -> Result<()>) -> i32 {
+pub fn main_with_passes(words: Vec<OsString>, loader: Loader, load: impl FnOnce() -> Result<()>) -> i32 {
     let flags = Flags::parse(words.into_iter().skip(1));
     if flags.as_ref().is_ok_and(|flags| flags.wants_help) {
         say(include_str!("help.txt").trim_end());
@@ -62,7 +63,7 @@ pub fn main_with_passes(words: Vec<OsString>, load: impl FnOnce() -> Result<()>)
         if flags.text("mode").is_some_and(|mode| mode != "0") {
             flags.require_files()?;
         }
-        flags.choice("mode", Code::BadValue, &MODES)?.unwrap_or(build::compile_to_file)(&flags, &mut console)
+        flags.choice("mode", Code::BadValue, &MODES)?.unwrap_or(build::compile_to_file)(&flags, loader, &mut console)
     };
     let outcome = protecting_inputs(|| catch_unwind(AssertUnwindSafe(run)))
         .unwrap_or_else(|_| Err(Code::Internal.because("softacl has a bug; please report it with the message above")));

@@ -12,6 +12,7 @@ mod inputs;
 mod keep_dtype;
 mod options;
 mod outputs;
+mod pass_libraries;
 mod passes;
 mod probes;
 mod shapes;
@@ -27,6 +28,8 @@ pub use error::{Code, Refusal, Result};
 pub use event::Event;
 pub use flags::Flags;
 pub use options::Options;
+pub use pass_libraries::load_pass_libraries;
+pub(crate) use passes::has_user_passes;
 pub use unsupported_ops::{refused_nodes, require_supported};
 
 use super::compiled::{CompiledModel, Description};
@@ -62,6 +65,7 @@ impl Source {
     }
 }
 
+/// Runs the passes that are registered. [`load_pass_libraries`] registers the installed ones.
 pub fn compile(
     source: &Source,
     options: &Options,
@@ -85,7 +89,7 @@ pub fn compile(
     graph::remove_dead(&mut graph);
     let inputs = inputs::ports(&graph, options);
     // Otherwise the check waits for the passes, which may replace unsupported nodes.
-    if !unsupported.is_empty() || inputs.is_err() && !passes::may_replace_operators()? {
+    if !unsupported.is_empty() || inputs.is_err() && !has_user_passes() {
         require_supported(&graph, settings, &unsupported)?;
     }
     let inputs = inputs?;

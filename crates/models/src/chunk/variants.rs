@@ -8,6 +8,7 @@ use crate::manager::described::{Described, Side};
 use crate::manager::load::{LoadOptions, load, loading_context};
 use crate::manager::source::Source;
 use crate::manager::{Model, registry};
+use compiler::plugins::Loader;
 use error::require;
 use error::{ACL_ERROR_GE_EXEC_MODEL_PATH_INVALID, Error, Result};
 use runtime::device::Device;
@@ -31,12 +32,13 @@ pub struct Variant {
 }
 
 impl Variant {
-    fn read(batch_size: usize, path: &Path) -> Result<Self> {
+    fn read(batch_size: usize, path: &Path, loader: Loader) -> Result<Self> {
         require!(batch_size > 0, ACL_ERROR_INVALID_PARAM, "a batch size must be positive");
         // It may be loaded much later, in another working directory.
         let path = std::path::absolute(path)
             .map_err(|error| Error::new(ACL_ERROR_GE_EXEC_MODEL_PATH_INVALID, error.to_string()))?;
-        let (description, checksum) = Source::File(&path).inspect(|om| Ok((om.description()?, om.checksum())))?;
+        let (description, checksum) =
+            Source::file(&path, loader).inspect(|om| Ok((om.description()?, om.checksum())))?;
         let described = Described::new(description, None, &[]);
         let signature = &described.signature;
         let types = |side| described.ports(side).iter().map(|each| each.port.ty(&[])).collect::<Option<Vec<_>>>();
@@ -123,6 +125,7 @@ impl Drop for Loaded {
 pub struct Variants {
     files: Arc<BTreeMap<usize, Variant>>,
     residency: Residency,
+    loader: Loader,
     loaded: BTreeMap<usize, Arc<Loaded>>,
     /// The device of the chunk's buffers, once it has them.
     device: Option<&'static Device>,
@@ -130,12 +133,12 @@ pub struct Variants {
 
 impl Variants {
     /// Reads the descriptions, and loads nothing.
-    pub fn read(listed: &[(usize, &Path)], residency: Residency) -> Result<Self> {
+    pub fn read(listed: &[(usize, &Path)], residency: Residency, loader: Loader) -> Result<Self> {
         require!(!listed.is_empty(), ACL_ERROR_INVALID_PARAM, "a chunk needs at least one variant");
         let mut files = BTreeMap::new();
         for &(batch_size, path) in listed {
             let read = || {
-                let variant = Variant::read(batch_size, path)?;
+                let variant = Variant::read(batch_size, path, loader)?;
                 files.values().next().map_or(Ok(()), |first| variant.check_like(first)).map(|()| variant)
             };
             let variant =
@@ -143,7 +146,7 @@ impl Variants {
             let is_new = files.insert(batch_size, variant).is_none();
             require!(is_new, ACL_ERROR_INVALID_PARAM, "batch size {batch_size} is listed twice");
         }
-        Ok(Self { files: Arc::new(files), residency, loaded: BTreeMap::new(), device: None })
+        Ok(Self { files: Arc::new(files), residency, loader, loaded: BTreeMap::new(), device: None })
     }
 
     pub(super) fn unloaded(&self) -> Self {
@@ -197,7 +200,7 @@ impl Variants {
         self.check_device()?;
         let siblings = self.loaded.values().flat_map(|loaded| loaded.0.plans()).cloned().collect();
         let options = LoadOptions { siblings, checksum: Some(variant.checksum), ..LoadOptions::default() };
-        let model = load(Source::File(&variant.path), &options)?;
+        let model = load(Source::file(&variant.path, self.loader), &options)?;
         if model.has_variables() && self.files.len() > 1 {
             return Err(Error::invalid_param("it has variables, which a swap would lose")
                 .with_solution("Keep the state in an input and a linked output."));

@@ -13,6 +13,7 @@ use super::scope::{Scope, Variables};
 use super::source::{Source, as_query_error};
 use compiler::compiled::{CompiledModel, Tag};
 use compiler::om::{Container, ExternalWeights, Section, write_sections};
+use compiler::plugins::Loader;
 use error::require;
 use error::*;
 use runtime::memory::Range;
@@ -24,6 +25,7 @@ pub struct Bundle {
     id: u32,
     members: Vec<CompiledModel>,
     scope: Arc<Scope>,
+    loader: Loader,
     /// The ids that opening it gave its members; `None` if it loaded none.
     first_ids: Option<Vec<u32>>,
     /// Every model of it that is loaded; `None` once the bundle is unloaded.
@@ -64,7 +66,7 @@ pub fn query(source: Source<'_>) -> Result<BundleSizes> {
     let variables = variables_of(&members)?.bytes();
     let sizes = |member: CompiledModel| match member.description.signature.ranged {
         true => Ok(Sizes::default()),
-        false => sizes_of(member),
+        false => sizes_of(member, source.loader),
     };
     Ok(BundleSizes { variables, members: members.into_iter().map(sizes).collect::<Result<_>>()? })
 }
@@ -78,12 +80,19 @@ pub fn open(source: Source<'_>, variable_block: Option<Range>, load_all: bool) -
     let id = registry::issue_id(true)?;
     let options = LoadOptions::default();
     let load = |member: &CompiledModel| {
-        Prepared::new(member.clone(), &options, context.device, Some((id, scope.clone())))?
+        Prepared::new(member.clone(), &options, context.device, source.loader, Some((id, scope.clone())))?
             .into_model(&options, context.clone())
     };
     let models = members.iter().filter(|_| load_all).map(load).collect::<Result<Vec<_>>>()?;
     let ids: Vec<_> = models.into_iter().map(registry::insert).collect();
-    let bundle = Bundle { id, members, scope, first_ids: load_all.then(|| ids.clone()), loaded: Some(ids).into() };
+    let bundle = Bundle {
+        id,
+        members,
+        scope,
+        loader: source.loader,
+        first_ids: load_all.then(|| ids.clone()),
+        loaded: Some(ids).into(),
+    };
     BUNDLES.lock().insert(id, Arc::new(bundle));
     Ok(id)
 }
@@ -122,7 +131,8 @@ impl Bundle {
     pub fn load_member(&self, index: usize, options: &LoadOptions) -> Result<u32> {
         let member = member_at(&self.members, index)?.clone();
         let context = loading_context()?;
-        let prepared = Prepared::new(member, options, context.device, Some((self.id, self.scope.clone())))?;
+        let prepared =
+            Prepared::new(member, options, context.device, self.loader, Some((self.id, self.scope.clone())))?;
         let model = prepared.into_model(options, context)?;
         let mut loaded = self.loaded.lock();
         loaded.as_mut().ok_or_else(|| unknown(self.id))?.push(model.id);

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use compiler::compiled::CompiledModel;
 use compiler::custom::Libraries;
+use compiler::plugins::Loader;
 use compiler::signature::{Axis, Port, Signature};
 use error::Result;
 use graph::Tie;
@@ -39,12 +40,12 @@ pub struct Sizes {
 
 impl Engine {
     /// Plans, and packs nothing. With `probe`, a model with unbounded axes is planned too, at a shape made up here.
-    pub fn plan(model: CompiledModel, weights: Arc<Weights>, probe: bool) -> Result<Self> {
+    pub fn plan(model: CompiledModel, weights: Arc<Weights>, probe: bool, loader: Loader) -> Result<Self> {
         let CompiledModel { description, graph, attachments } = model;
         let signature = &description.signature;
         let variable_types: Vec<_> = graph.variables.iter().map(|variable| variable.initial.ty().clone()).collect();
         let ties = graph.ties.clone();
-        let settings = Libraries::embedded_in(&attachments)?.settings();
+        let settings = Libraries::embedded_in(&attachments, loader)?.settings();
         let program = Program::new(graph, Settings { weights: weights.clone(), ..settings })?;
         let plan = |inputs: Vec<TensorType>| program.plan(&[inputs, variable_types.clone()].concat());
 

@@ -16,6 +16,7 @@ use super::source::{Source, as_query_error};
 use super::{Location, Model, registry};
 use compiler::compiled::{CompiledModel, Description};
 use compiler::om::{Container, ExternalWeights, OmError};
+use compiler::plugins::Loader;
 use error::require;
 use error::*;
 use inspect::model_run::ModelWatch;
@@ -80,17 +81,19 @@ pub fn load(source: Source<'_>, options: &LoadOptions) -> Result<Arc<Model>> {
         let is_unchanged = options.checksum.is_none_or(|checksum| checksum == container.checksum());
         require!(is_unchanged, ACL_ERROR_INVALID_PARAM, "the file's contents have changed since they were first read");
         let external = ExternalWeights { access: access.clone(), ..external.clone() };
-        Prepared::new(container.model(&external)?, options, context.device, None)
+        Prepared::new(container.model(&external)?, options, context.device, source.loader, None)
     };
     source.load(prepare)?.into_model(options, context)
 }
 
 pub fn query_sizes(source: Source<'_>) -> Result<Sizes> {
-    source.inspect(|container| sizes_of(container.model(&source.external_weights())?)).map_err(as_query_error)
+    source
+        .inspect(|container| sizes_of(container.model(&source.external_weights())?, source.loader))
+        .map_err(as_query_error)
 }
 
-pub(super) fn sizes_of(compiled: CompiledModel) -> Result<Sizes> {
-    Ok(Engine::plan(compiled, Weights::shared(), true)?.sizes())
+pub(super) fn sizes_of(compiled: CompiledModel, loader: Loader) -> Result<Sizes> {
+    Ok(Engine::plan(compiled, Weights::shared(), true, loader)?.sizes())
 }
 
 /// A model with its plans and memory, which has no id yet.
@@ -111,6 +114,7 @@ impl Prepared {
         compiled: CompiledModel,
         options: &LoadOptions,
         device: &'static Device,
+        loader: Loader,
         bundle: Option<(u32, Arc<Scope>)>,
     ) -> Result<Self> {
         let description = compiled.description.clone();
@@ -126,7 +130,7 @@ impl Prepared {
         let mut weights = WeightHold::default();
         weights.ranges.extend(options.weight_files.values());
         if let Some(allocator) = options.allocator() {
-            let bytes = sizes_of(compiled.clone())?.weights;
+            let bytes = sizes_of(compiled.clone(), loader)?.weights;
             weights.loan = Some(allocator.borrow(bytes).map_err(memory::as_allocation_failure)?);
         }
         let lent_weights = options.weights.or(weights.loan.as_ref().map(|loan| loan.range));
@@ -136,7 +140,7 @@ impl Prepared {
         };
         let inspection = ModelWatch::new(&description.flags);
         let inspection = inspection.map_err(|error| Error::invalid_param(error.message))?;
-        let mut engine = Engine::plan(compiled, store, lent_weights.is_some())?;
+        let mut engine = Engine::plan(compiled, store, lent_weights.is_some(), loader)?;
         if !inspection.needs_graph() {
             engine.forget_static_source();
         }

@@ -6,8 +6,8 @@ use bytes::Bytes;
 
 use super::Model;
 use super::load::{LoadOptions, Prepared, loading_context};
-use super::source::Source;
-use compiler::compile::{self, Event, Flags, Options, compile};
+use super::source::{Origin, Source};
+use compiler::compile::{self, Event, Flags, Options, compile, load_pass_libraries};
 use compiler::custom::Libraries;
 use compiler::om::ExternalWeights;
 use error::log::{self, Level};
@@ -18,11 +18,12 @@ use tensor::Block;
 pub fn load_onnx(source: Source<'_>, words: Vec<String>, options: &LoadOptions) -> Result<Arc<Model>> {
     let context = loading_context()?;
     let flags = Flags::parse(words.into_iter().chain([format!("--soc_version={}", context.device.chip().name)]))?;
-    let onnx = match source {
-        Source::File(path) => compile::Source::open(path)?,
-        Source::Memory(bytes) => compile::Source { bytes: Bytes::from_owner(Block::copy_of(bytes)?), path: None },
+    let onnx = match source.origin {
+        Origin::File(path) => compile::Source::open(path)?,
+        Origin::Memory(bytes) => compile::Source { bytes: Bytes::from_owner(Block::copy_of(bytes)?), path: None },
     };
-    let libraries = Libraries::named_in(&flags)?;
+    let libraries = Libraries::named_in(&flags, source.loader)?;
+    load_pass_libraries(source.loader)?;
     let mut report = |event| {
         if let Event::Warning(warning) = event {
             log::write(Level::Warning, log::ENGINE, warning);
@@ -33,6 +34,6 @@ pub fn load_onnx(source: Source<'_>, words: Vec<String>, options: &LoadOptions) 
     // Its weights may lie in the ONNX file, or in external data.
     let image = compiled.private_image()?;
     drop((compiled, onnx));
-    Prepared::new(image.model(&ExternalWeights::default())?, options, context.device, None)?
+    Prepared::new(image.model(&ExternalWeights::default())?, options, context.device, source.loader, None)?
         .into_model(options, context)
 }

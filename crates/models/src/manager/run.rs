@@ -11,7 +11,7 @@ use super::failure::FailureRecorder;
 use super::memory::{GrowingBlock, Work, as_allocation_failure, reach};
 use super::priority::{SCHEDULER, Turn};
 use super::{Model, Request};
-use compiler::custom::OperatorStates;
+use compiler::plugins::OperatorStates;
 use error::{Error, Result};
 use ops::engine::{RunContext, RunControl};
 use plan::{Memory, Observer, Run};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use parking_lot::RwLock;
 
 use super::memory::{as_allocation_failure, reach};
-use compiler::custom::OperatorStates;
+use compiler::plugins::OperatorStates;
 use error::Result;
 use error::require;
 use graph::Graph;

@@ -6,6 +6,7 @@ use bytes::Bytes;
 
 use compiler::compiled::Description;
 use compiler::om::{Container, ExternalWeights};
+use compiler::plugins::Loader;
 use compiler::vendor::{VendorModel, is_vendor_image};
 use error::*;
 use sys::access::{Access, Leases};
@@ -13,20 +14,35 @@ use sys::borrow::read_in_place;
 use tensor::Block;
 
 #[derive(Clone, Copy)]
-pub enum Source<'a> {
+pub struct Source<'a> {
+    pub(crate) origin: Origin<'a>,
+    /// Loads the native code that the model needs.
+    pub(crate) loader: Loader,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Origin<'a> {
     File(&'a Path),
     /// The caller may free it after the call.
     Memory(&'a [u8]),
 }
 
-impl Source<'_> {
+impl<'a> Source<'a> {
+    pub fn file(path: &'a Path, loader: Loader) -> Self {
+        Self { origin: Origin::File(path), loader }
+    }
+
+    pub fn memory(image: &'a [u8], loader: Loader) -> Self {
+        Self { origin: Origin::Memory(image), loader }
+    }
+
     /// Copies an image. A vendor's model gives its stand-in.
     pub fn open(self, access: &Access) -> Result<Container> {
-        Ok(match (self, self.vendor_model()?) {
-            (Self::File(path), Some(vendor)) => vendor.stand_in_for_file(path)?,
-            (Self::Memory(image), Some(vendor)) => vendor.stand_in(image, None)?,
-            (Self::File(path), None) => Container::open_with(path, access)?,
-            (Self::Memory(image), None) => Container::parse(Bytes::from_owner(Block::copy_of(image)?))?,
+        Ok(match (self.origin, self.vendor_model()?) {
+            (Origin::File(path), Some(vendor)) => vendor.stand_in_for_file(path, self.loader)?,
+            (Origin::Memory(image), Some(vendor)) => vendor.stand_in(image, None, self.loader)?,
+            (Origin::File(path), None) => Container::open_with(path, access)?,
+            (Origin::Memory(image), None) => Container::parse(Bytes::from_owner(Block::copy_of(image)?))?,
         })
     }
 
@@ -53,7 +69,7 @@ impl Source<'_> {
 
     /// Reads an image in place. If the result turns out to refer to it, it is made again from a copy.
     fn read<T>(self, access: &Access, read: impl Fn(Container) -> Result<T>) -> Result<T> {
-        if let Self::Memory(image) = self
+        if let Origin::Memory(image) = self.origin
             && !is_vendor_image(image)
             && let Some(outcome) = read_in_place(image, |bytes| read(Container::parse(bytes)?))
         {
@@ -71,16 +87,16 @@ impl Source<'_> {
     }
 
     fn vendor_model(self) -> Result<Option<VendorModel>> {
-        Ok(match self {
-            Self::File(path) => VendorModel::open(path)?,
-            Self::Memory(image) => is_vendor_image(image).then(|| VendorModel::read(image)).transpose()?,
+        Ok(match self.origin {
+            Origin::File(path) => VendorModel::open(path)?,
+            Origin::Memory(image) => is_vendor_image(image).then(|| VendorModel::read(image)).transpose()?,
         })
     }
 
     pub fn external_weights(self) -> ExternalWeights {
-        match self {
-            Self::File(path) => ExternalWeights::beside(path),
-            Self::Memory(_) => ExternalWeights::default(),
+        match self.origin {
+            Origin::File(path) => ExternalWeights::beside(path),
+            Origin::Memory(_) => ExternalWeights::default(),
         }
     }
 }

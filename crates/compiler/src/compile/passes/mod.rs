@@ -1,7 +1,6 @@
 //! The part of a compile that runs passes, stage by stage.
 
 mod dump;
-mod native;
 mod verify;
 
 use std::sync::Arc;
@@ -29,9 +28,8 @@ const STAGES: [(Stage, &str); 5] = [
 ];
 
 /// Whether any user's pass is registered.
-pub fn may_replace_operators() -> Result<bool> {
-    native::load_libraries()?;
-    Ok(registry::all().iter().any(|pass| !pass.is_built_in()))
+pub fn has_user_passes() -> bool {
+    registry::all().iter().any(|pass| !pass.is_built_in())
 }
 
 /// Runs every pass that is switched on. Refuses the resulting graph if it has unsupported nodes.
@@ -43,7 +41,6 @@ pub fn run(
     settings: &Settings,
     report: &mut dyn FnMut(Event),
 ) -> Result<()> {
-    native::load_libraries()?;
     let shapes = shapes(graph, inputs, options);
     let verifier = options.verify_passes.then(|| Verifier::new(&shapes.samples, shapes.exhaustive, settings));
     let environment = Environment {

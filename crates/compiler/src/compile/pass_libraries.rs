@@ -6,16 +6,13 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::ReentrantMutex;
 
-use crate::compile::error::{Code, Refusal, Result};
-use runtime::messages;
+use super::error::{Code, Refusal, Result};
+use crate::plugins::Loader;
 use sys::env;
 use sys::inputs::note_input;
-use sys::library::run_entry_point;
 
-const ENTRY_POINT: &str = "softaclRegisterPasses";
-
-/// Each library is loaded once in a process, and stays.
-pub fn load_libraries() -> Result<()> {
+/// Registers the installed passes for later compiles. Each library is loaded once in a process, and stays.
+pub fn load_pass_libraries(loader: Loader) -> Result<()> {
     // Reentrant, so that a library which compiles a model as it registers does not hang.
     static LOADED: ReentrantMutex<RefCell<Vec<PathBuf>>> = ReentrantMutex::new(RefCell::new(Vec::new()));
     let Some(package) = env::path("ASCEND_OPP_PATH") else { return Ok(()) };
@@ -29,21 +26,14 @@ pub fn load_libraries() -> Result<()> {
             note_input(&real);
             if !loaded.borrow().contains(&real) {
                 loaded.borrow_mut().push(real.clone());
-                register(&real).inspect_err(|_| loaded.borrow_mut().retain(|other| *other != real))?;
+                loader
+                    .register_passes(&real)
+                    .map_err(|error| unloadable(&real, &error))
+                    .inspect_err(|_| loaded.borrow_mut().retain(|other| *other != real))?;
             }
         }
     }
     Ok(())
-}
-
-fn register(path: &Path) -> Result<()> {
-    match run_entry_point(path, ENTRY_POINT).map_err(|error| unloadable(path, &error))? {
-        0 => Ok(()),
-        status => {
-            let cause = messages::take().unwrap_or_default();
-            Err(unloadable(path, &format!("{ENTRY_POINT} returned {status}\n{cause}").trim_end()))
-        }
-    }
 }
 
 /// In name order; none if there is no such folder.

@@ -1,30 +1,27 @@
-//! Calling a custom operator, as a kernel.
+//! The calls into a custom operator.
 
 use std::ffi::{CString, c_char, c_void};
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use bytes::Bytes;
 use smallvec::SmallVec;
 
 use super::library::{Callback, Library, Operator};
-use crate::custom_op::*;
-use graph::Attribute;
-use graph::Node;
-use ops::{Builder, Io, Kernel, Op, Value};
+use super::types::*;
+use compiler::plugins::{CustomNode, Inferred, OperatorLibrary, OperatorStates};
+use graph::{Attribute, Node};
+use ops::Io;
 use sys::float_env::isolated;
 use sys::text::c_text;
 use tensor::ensure;
-use tensor::{DType, Dims, Error, Result, TensorType};
+use tensor::{DType, Dims, Error, Result, Tensor, TensorType};
 
 type Tensors = SmallVec<[softaclOpTensor; 8]>;
 
 const ABSENT: softaclOpTensor = softaclOpTensor { dataType: -1, rank: 0, dims: [0; _], data: null_mut() };
 
-/// The states that stateful operators have made for one model or bundle.
-#[derive(Default)]
-pub struct OperatorStates(Mutex<Vec<State>>);
-
+/// The result of `createState`.
 struct State {
     library: Arc<Library>,
     position: usize,
@@ -46,7 +43,7 @@ struct Binding {
     position: usize,
     name: CString,
     attributes: Vec<softaclOpAttribute>,
-    /// What `attributes` points into.
+    /// The storage that `attributes` points into.
     numbers: Vec<Vec<u64>>,
     texts: Vec<CString>,
 }
@@ -56,33 +53,51 @@ unsafe impl Send for Binding {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Binding {}
 
-pub(super) fn check(node: &Node) -> Result<()> {
-    let has_tensor = node.attributes.0.values().any(|attribute| matches!(attribute, Attribute::Tensor(_)));
-    if has_tensor || !node.subgraphs.is_empty() {
-        return Err(Error::unsupported("a custom operator's attributes must be numbers or strings"));
+impl OperatorLibrary for Library {
+    fn image(&self) -> &Bytes {
+        &self.image
     }
-    Ok(())
+
+    fn position(&self, node: &Node) -> Option<usize> {
+        self.operators.iter().position(|operator| operator.domain == node.domain && operator.op_type == node.op_type)
+    }
+
+    fn bind(self: Arc<Self>, position: usize, node: &Node) -> Box<dyn CustomNode> {
+        Box::new(Binding::new(self, position, node))
+    }
 }
 
-pub(super) fn translate(
-    library: &Arc<Library>,
-    position: usize,
-    b: &mut Builder,
-    node: &Node,
-    values: &[Option<Value>],
-) -> Result<Vec<Value>> {
-    let binding = Binding::new(library.clone(), position, node);
-    let input = |value| to_c(b.ty(value), b.known(value).map_or(std::ptr::null(), |value| value.bytes().as_ptr()));
-    let inputs = values.iter().map(|value| value.map_or(Ok(ABSENT), input)).collect::<Result<Tensors>>()?;
-    let mut outputs = Tensors::from_elem(ABSENT, node.outputs.len());
-    let workspace = binding.call(binding.operator().infer, &inputs, &mut outputs, &mut [], 0)?;
-    TensorType::new(DType::U8, &[workspace]).check_size().map_err(|error| error.within("workspace"))?;
-    let output =
-        |(index, tensor)| from_c(tensor).map_err(|error| error.within(format_args!("inferred output {index}")));
-    let types = outputs.iter().enumerate().map(output).collect::<Result<Vec<_>>>()?;
-    let count = types.len();
-    let kernel = Kernel::new(types, move |io| binding.compute(io, count, workspace));
-    b.add_many(Op::Other("custom"), values.iter().copied(), kernel.with_scratch(workspace).impure())
+impl CustomNode for Binding {
+    fn infer(&self, inputs: &[Option<(&TensorType, Option<&Tensor>)>], output_count: usize) -> Result<Inferred> {
+        let data = |value: Option<&Tensor>| value.map_or(std::ptr::null(), |value| value.bytes().as_ptr());
+        let inputs = inputs.iter().map(|input| input.map_or(Ok(ABSENT), |(ty, value)| to_c(ty, data(value))));
+        let mut outputs = Tensors::from_elem(ABSENT, output_count);
+        let call = self.call(self.operator().infer, &inputs.collect::<Result<Tensors>>()?, &mut outputs, &mut [], 0)?;
+        let output =
+            |(index, tensor)| from_c(tensor).map_err(|error| error.within(format_args!("inferred output {index}")));
+        let outputs = outputs.iter().enumerate().map(output).collect::<Result<_>>()?;
+        Ok(Inferred { outputs, workspace_bytes: call.workspaceSize })
+    }
+
+    fn compute(&self, io: &mut Io<'_>, inferred: &Inferred) -> Result<()> {
+        let input = |index| io.optional_tensor(index).map_or(Ok(ABSENT), |view| to_c(view.ty, view.bytes.as_ptr()));
+        let inputs = (0..io.input_count()).map(input).collect::<Result<Tensors>>()?;
+        let views = (0..inferred.outputs.len()).map(|index| io.tensor_mut(index));
+        let mut outputs = views.map(|view| to_c(view.ty, view.bytes.as_mut_ptr())).collect::<Result<Tensors>>()?;
+        let workspace = io.scratch(inferred.workspace_bytes);
+        let mut compute = |state| self.call(self.operator().compute, &inputs, &mut outputs, workspace, state).map(drop);
+        let Some(create) = self.operator().create_state else { return compute(0) };
+        let create = || {
+            // SAFETY: the library is loaded, and the function takes nothing.
+            let address = unsafe { isolated(|| create()) } as usize;
+            ensure!(address != 0, "createState returned NULL");
+            Ok(State { library: self.library.clone(), position: self.position, address })
+        };
+        // A state keeps its library loaded, so no other operator can get this address.
+        OperatorStates::with_state(io, std::ptr::from_ref(self.operator()).addr(), create, |state| {
+            compute(state.address)
+        })
+    }
 }
 
 fn to_c(ty: &TensorType, data: *const u8) -> Result<softaclOpTensor> {
@@ -141,29 +156,7 @@ impl Binding {
         &self.library.operators[self.position]
     }
 
-    fn compute(&self, io: &mut Io<'_>, output_count: usize, workspace: usize) -> Result<()> {
-        let input = |index| io.optional_tensor(index).map_or(Ok(ABSENT), |view| to_c(view.ty, view.bytes.as_ptr()));
-        let inputs = (0..io.input_count()).map(input).collect::<Result<Tensors>>()?;
-        let views = (0..output_count).map(|index| io.tensor_mut(index));
-        let mut outputs = views.map(|view| to_c(view.ty, view.bytes.as_mut_ptr())).collect::<Result<Tensors>>()?;
-        let workspace = io.scratch(workspace);
-        let mut compute = |state| self.call(self.operator().compute, &inputs, &mut outputs, workspace, state).map(drop);
-        let Some(create) = self.operator().create_state else { return compute(0) };
-
-        let states = io.control.state().and_then(|states| states.downcast_ref::<OperatorStates>());
-        let mut states = states.ok_or_else(|| Error::invalid("a stateful operator runs only in a model"))?.0.lock();
-        let is_mine = |state: &&State| Arc::ptr_eq(&state.library, &self.library) && state.position == self.position;
-        if let Some(state) = states.iter().find(is_mine) {
-            return compute(state.address);
-        }
-        // SAFETY: the library is loaded, and the function takes nothing.
-        let address = unsafe { isolated(|| create()) } as usize;
-        ensure!(address != 0, "createState returned NULL");
-        states.push(State { library: self.library.clone(), position: self.position, address });
-        compute(address)
-    }
-
-    /// Returns the workspace size as the callback leaves it.
+    /// Returns the call as the callback leaves it.
     fn call(
         &self,
         callback: Callback,
@@ -171,7 +164,7 @@ impl Binding {
         outputs: &mut [softaclOpTensor],
         workspace: &mut [u8],
         state: usize,
-    ) -> Result<usize> {
+    ) -> Result<softaclOpCall> {
         let mut call = softaclOpCall {
             nodeName: self.name.as_ptr(),
             attributes: self.attributes.as_ptr(),
@@ -189,6 +182,6 @@ impl Binding {
         let status = unsafe { isolated(|| callback(&mut call)) };
         let message = || c_text(&String::from_utf8_lossy(bytemuck::cast_slice(&call.message)));
         ensure!(status == 0, "the custom operator returned {status}: {}", message().to_string_lossy());
-        Ok(call.workspaceSize)
+        Ok(call)
     }
 }

@@ -1,0 +1,5 @@
+//! Libraries of custom operators: their C interface, and the calls into them.
+
+pub(crate) mod library;
+mod operator;
+pub mod types;
