@@ -14,7 +14,8 @@ extern "C"
 #endif
 __attribute__((visibility("default"))) const struct softaclOpLibrary *softaclGetOpLibrary(void);
 
-#define SOFTACL_OP_VERSION 1
+// Version 2 added `inPlaceInput`. Libraries of version 1 still load.
+#define SOFTACL_OP_VERSION 2
 
 #define SOFTACL_OP_MAX_RANK 16
 
@@ -35,7 +36,7 @@ typedef struct softaclOpTensor {
   int32_t dataType;
   uint32_t rank;
   int64_t dims[SOFTACL_OP_MAX_RANK];
-  // In `infer`, NULL unless the tensor is a constant input. Inputs must not be written.
+  // In `infer`, NULL unless the tensor is a constant input. Inputs must not be written, except `inPlaceInput`.
   void *data;
 } softaclOpTensor;
 
@@ -64,6 +65,9 @@ typedef struct softaclOpCall {
   void *state;
   // A callback that fails says why here.
   char message[SOFTACL_OP_MESSAGE_SIZE];
+  // -1, unless `infer` sets it to the index of an input with the type and dims of output 0. In `compute`, output 0
+  // then has that input's address and contents. The input is copied first only if its old contents are still needed.
+  int32_t inPlaceInput;
 } softaclOpCall;
 
 // Returns 0 for success. It may be called on any thread, and for several models at once.
@@ -75,7 +79,7 @@ typedef struct softaclOp {
   const char *opType;
   // Sets the type, rank and dims of every output.
   softaclOpCallback infer;
-  // Writes every element of every output.
+  // Writes every element of every output. In an in-place output, it may leave elements as they are.
   softaclOpCallback compute;
   // Optional. Called on first use in each model or bundle; NULL is a failure. Calls on one state never overlap.
   void *(*createState)(void);

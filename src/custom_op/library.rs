@@ -40,7 +40,8 @@ impl Library {
         };
         let &softaclOpLibrary { version, ops, opCount } =
             table.ok_or_else(|| Error::invalid("softaclGetOpLibrary returned NULL"))?;
-        ensure!(version == SOFTACL_OP_VERSION, "its version is {version}, and this release knows {SOFTACL_OP_VERSION}");
+        let is_known = (1..=SOFTACL_OP_VERSION).contains(&version);
+        ensure!(is_known, "its version is {version}, and this release knows 1 to {SOFTACL_OP_VERSION}");
         ensure!(!ops.is_null() && opCount > 0, "it has no operators");
         // SAFETY: as above.
         let operators = unsafe { std::slice::from_raw_parts(ops, opCount).iter().map(|op| Operator::read(op)) };

@@ -72,20 +72,23 @@ impl CustomNode for Binding {
         let data = |value: Option<&Tensor>| value.map_or(std::ptr::null(), |value| value.bytes().as_ptr());
         let inputs = inputs.iter().map(|input| input.map_or(Ok(ABSENT), |(ty, value)| to_c(ty, data(value))));
         let mut outputs = Tensors::from_elem(ABSENT, output_count);
-        let call = self.call(self.operator().infer, &inputs.collect::<Result<Tensors>>()?, &mut outputs, &mut [], 0)?;
+        let call =
+            self.call(self.operator().infer, &inputs.collect::<Result<Tensors>>()?, &mut outputs, &mut [], 0, None)?;
         let output =
             |(index, tensor)| from_c(tensor).map_err(|error| error.within(format_args!("inferred output {index}")));
         let outputs = outputs.iter().enumerate().map(output).collect::<Result<_>>()?;
-        Ok(Inferred { outputs, workspace_bytes: call.workspaceSize })
+        Ok(Inferred { outputs, workspace_bytes: call.workspaceSize, in_place_input: call.inPlaceInput.try_into().ok() })
     }
 
     fn compute(&self, io: &mut Io<'_>, inferred: &Inferred) -> Result<()> {
         let input = |index| io.optional_tensor(index).map_or(Ok(ABSENT), |view| to_c(view.ty, view.bytes.as_ptr()));
-        let inputs = (0..io.input_count()).map(input).collect::<Result<Tensors>>()?;
+        let mut inputs = (0..io.input_count()).map(input).collect::<Result<Tensors>>()?;
         let views = (0..inferred.outputs.len()).map(|index| io.tensor_mut(index));
         let mut outputs = views.map(|view| to_c(view.ty, view.bytes.as_mut_ptr())).collect::<Result<Tensors>>()?;
-        let workspace = io.scratch(inferred.workspace_bytes);
-        let mut compute = |state| self.call(self.operator().compute, &inputs, &mut outputs, workspace, state).map(drop);
+        let (workspace, in_place) = (io.scratch(inferred.workspace_bytes), inferred.in_place_input);
+        in_place.inspect(|&index| inputs[index] = outputs[0]);
+        let mut compute =
+            |state| self.call(self.operator().compute, &inputs, &mut outputs, workspace, state, in_place).map(drop);
         let Some(create) = self.operator().create_state else { return compute(0) };
         let create = || {
             // SAFETY: the library is loaded, and the function takes nothing.
@@ -164,6 +167,7 @@ impl Binding {
         outputs: &mut [softaclOpTensor],
         workspace: &mut [u8],
         state: usize,
+        in_place_input: Option<usize>,
     ) -> Result<softaclOpCall> {
         let mut call = softaclOpCall {
             nodeName: self.name.as_ptr(),
@@ -177,6 +181,7 @@ impl Binding {
             workspaceSize: workspace.len(),
             state: state as *mut c_void,
             message: [0; _],
+            inPlaceInput: in_place_input.map_or(-1, |index| index as i32),
         };
         // SAFETY: the library is loaded, and everything in the call outlives it.
         let status = unsafe { isolated(|| callback(&mut call)) };

@@ -12,7 +12,8 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-pub const SOFTACL_OP_VERSION: u32 = 1;
+/// Version 2 added `inPlaceInput`. Libraries of version 1 still load.
+pub const SOFTACL_OP_VERSION: u32 = 2;
 pub const SOFTACL_OP_MAX_RANK: usize = 16;
 pub const SOFTACL_OP_MESSAGE_SIZE: usize = 256;
 /// An attribute's values are `int64_t`.
@@ -30,7 +31,7 @@ pub struct softaclOpTensor {
     pub dataType: i32,
     pub rank: u32,
     pub dims: [i64; SOFTACL_OP_MAX_RANK],
-    /// In `infer`, NULL unless the tensor is a constant input. Inputs must not be written.
+    /// In `infer`, NULL unless the tensor is a constant input. Inputs must not be written, except `inPlaceInput`.
     pub data: *mut c_void,
 }
 
@@ -61,6 +62,9 @@ pub struct softaclOpCall {
     pub state: *mut c_void,
     /// A callback that fails says why here.
     pub message: [c_char; SOFTACL_OP_MESSAGE_SIZE],
+    /// -1, unless `infer` sets it to the index of an input with the type and dims of output 0. In `compute`, output 0
+    /// then has that input's address and contents. The input is copied first only if its old contents are still needed.
+    pub inPlaceInput: i32,
 }
 
 /// Returns 0 for success. It may be called on any thread, and for several models at once.
@@ -73,7 +77,7 @@ pub struct softaclOp {
     pub opType: *const c_char,
     /// Sets the type, rank and dims of every output.
     pub infer: softaclOpCallback,
-    /// Writes every element of every output.
+    /// Writes every element of every output. In an in-place output, it may leave elements as they are.
     pub compute: softaclOpCallback,
     /// Optional. Called on first use in each model or bundle; NULL is a failure. Calls on one state never overlap.
     pub createState: Option<unsafe extern "C" fn() -> *mut c_void>,

@@ -94,6 +94,35 @@ static void a_bounded_range_model_keeps_its_work_address(void) {
     OK(aclmdlUnload(model));
 }
 
+static bool holds_floats(const aclmdlDataset *dataset, const float expected[4]) {
+    float values[4];
+    OK(aclrtMemcpy(values, sizeof values, address_in(dataset, 0), sizeof values, ACL_MEMCPY_DEVICE_TO_HOST));
+    return memcmp(values, expected, sizeof values) == 0;
+}
+
+static void an_output_may_lie_on_an_input(void) {
+    aclmdlDataset *input = floats(4, 1), *output = add_floats(add_floats(floats(4, 0), 2, 0), 2, 0);
+    OK(aclmdlExecute(load("in_place_chain.om"), input, output));
+    CHECK(holds_floats(output, (float[]){1, 2, 3, -4}));
+    EXPECT(read_word(address_in(output, 1)), read_word(address_in(output, 2)));
+
+    /* The caller's input is copied, unless the output is tied to it. */
+    output = add_floats(floats(4, 0), 2, 0);
+    OK(aclmdlExecute(load("in_place_copy.om"), input, output));
+    CHECK(holds_floats(output, (float[]){1, 2, 3, 8}) && holds(input, 0, 4, 1, 1));
+    output = add_floats(dataset_at(address_in(input, 0), 16), 2, 0);
+    OK(aclmdlExecute(load("in_place_tied.om"), input, output));
+    CHECK(holds_floats(input, (float[]){1, 2, 3, 5}));
+    EXPECT(read_word(address_in(output, 1)), (uintptr_t)address_in(input, 0));
+
+    uint32_t model;
+    const char *flag = "--custom_op_library=" PLUGINS_DIR "/libother_operators.so";
+    EXPECT(softaclModelLoadOnnx("in_place_1.onnx", &flag, 1, NULL, &model), ACL_ERROR_GE_FAILURE);
+    CHECK(message_has("inPlaceInput 1 is float32[5]"));
+    EXPECT(softaclModelLoadOnnx("in_place_2.onnx", &flag, 1, NULL, &model), ACL_ERROR_GE_FAILURE);
+    CHECK(message_has("no such input"));
+}
+
 int main(void) {
     start_in(MODELS_DIR);
     embedded_code_needs_consent();
@@ -101,4 +130,5 @@ int main(void) {
     a_bundle_has_one_state();
     two_libraries_at_once();
     a_bounded_range_model_keeps_its_work_address();
+    an_output_may_lie_on_an_input();
 }

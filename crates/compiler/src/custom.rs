@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::compile::{self, Code, Flags};
 use super::compiled::{Attachment, Tag};
-use super::plugins::{CustomNode, Loader, OperatorLibrary};
+use super::plugins::{CustomNode, Inferred, Loader, OperatorLibrary};
 use graph::{Attribute, Node, Resolver, frontend};
 use ops::{Builder, Kernel, Op, Value};
 use plan::Settings;
@@ -113,8 +113,15 @@ fn add_step(
 ) -> Result<Vec<Value>> {
     let operands: Vec<_> = inputs.iter().map(|input| input.map(|value| (b.ty(value), b.known(value)))).collect();
     let inferred = node.infer(&operands, outputs)?;
-    let workspace_bytes = inferred.workspace_bytes;
+    let Inferred { workspace_bytes, in_place_input, .. } = inferred;
     TensorType::new(DType::U8, &[workspace_bytes]).check_size().map_err(|error| error.within("workspace"))?;
+    if let Some(index) = in_place_input {
+        let input = operands.get(index).copied().flatten().map(|(ty, _)| ty);
+        let input =
+            input.ok_or_else(|| Error::invalid(format!("inPlaceInput is {index}, and there is no such input")))?;
+        ensure!(inferred.outputs.first() == Some(input), "inPlaceInput {index} is {input}, and output 0 is not");
+    }
     let kernel = Kernel::new(inferred.outputs.clone(), move |io| node.compute(io, &inferred));
+    let kernel = in_place_input.into_iter().fold(kernel, Kernel::updating);
     b.add_many(Op::Other("custom"), inputs.iter().copied(), kernel.with_scratch(workspace_bytes).impure())
 }

@@ -44,6 +44,8 @@ pub trait CustomNode: Send + Sync {
 pub struct Inferred {
     pub outputs: Vec<TensorType>,
     pub workspace_bytes: usize,
+    /// The input that output 0 starts as. `compute` is given only the output.
+    pub in_place_input: Option<usize>,
 }
 
 /// The states that stateful operators have made for one model or bundle.

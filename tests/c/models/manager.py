@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from onnx import TensorProto, helper
+from onnx import NodeProto, TensorProto, helper
 
 from harness import compile_model, make_model, node, softacl, tensor_info
 
@@ -79,8 +79,23 @@ wait = [node("Wait", "pipes", "y", domain="test", name="wait_here"), node("Exp",
 compile_model(make_model(wait, {"pipes": [2]}), "wait", LIBRARY)
 
 OTHER = Path("../plugins/libother_operators.so").resolve()
+OTHER_FLAG = f"--custom_op_library={OTHER}"
 both = make_model([*custom, node("Negate", "y", "negated", domain="other")], {"x": [4]})
 compile_model(both, "two_libraries", f"{LIBRARY};{OTHER}")
-compile_model(make_model(custom[:1], {"x": [4]}), "other_scale", f"--custom_op_library={OTHER};{FIRST}")
+compile_model(make_model(custom[:1], {"x": [4]}), "other_scale", f"{OTHER_FLAG};{FIRST}")
 located = make_model([node("Neg", "x", "negated"), node("Address", "negated", "y", domain="other")], {"x": ["n", 4]})
-compile_model(located, "address_range", "--input_shape=x:1~4096,4", f"--custom_op_library={OTHER}")
+compile_model(located, "address_range", "--input_shape=x:1~4096,4", OTHER_FLAG)
+
+
+def add_to_last(inputs: str, outputs: str, position: int = 0) -> NodeProto:
+    return node("AddToLast", inputs, outputs, domain="other", position=position)
+
+
+twice = [node("Neg", "x", "n"), add_to_last("n x", "a first"), add_to_last("a x", "b second"), node("Neg", "b", "y")]
+compile_model(make_model(twice, {"x": [4]}, ["y", "first", "second"]), "in_place_chain", OTHER_FLAG)
+compile_model(make_model([add_to_last("x x", "y address")], {"x": [4]}), "in_place_copy", OTHER_FLAG)
+tied = make_model([add_to_last("x ones", "y address")], {"x": [4]}, constants={"ones": ONES})
+compile_model(tied, "in_place_tied", OTHER_FLAG, "--tie_outputs=y=x")
+for position in (1, 2):
+    wrong = make_model([add_to_last("x z", "y address", position)], {"x": [4], "z": [5]})
+    Path(f"in_place_{position}.onnx").write_bytes(wrong.SerializeToString())

@@ -74,6 +74,7 @@ const softaclOpLibrary *softaclGetOpLibrary(void) {
         {"test", "Count", same_shape, count, create_count, destroy_count},
         {"test", "Wait", same_shape, wait_for_pipe, NULL, NULL},
     };
-    static const softaclOpLibrary library = {SOFTACL_OP_VERSION, operators, sizeof operators / sizeof *operators};
+    /* It uses nothing newer, so it stands for the libraries that were built for version 1. */
+    static const softaclOpLibrary library = {1, operators, sizeof operators / sizeof *operators};
     return &library;
 }

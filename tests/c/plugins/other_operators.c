@@ -29,10 +29,27 @@ static int address(softaclOpCall *call) {
     return 0;
 }
 
+/* Output 0 lies on the input that the node's one attribute names. */
+static int in_place(softaclOpCall *call) {
+    call->outputs[0] = call->inputs[0];
+    call->outputs[1] = (softaclOpTensor){.dataType = ACL_UINT64};
+    call->inPlaceInput = (int32_t)*(const int64_t *)call->attributes[0].values;
+    return 0;
+}
+
+/* Adds the last element of input 1 to that of input 0, and leaves the others. Output 1 is the address of output 0. */
+static int add_to_last(softaclOpCall *call) {
+    size_t last = element_count(call->inputs) - 1;
+    ((float *)call->outputs[0].data)[last] += ((const float *)call->inputs[1].data)[last];
+    *(uint64_t *)call->outputs[1].data = (uintptr_t)call->outputs[0].data;
+    return call->inputs[call->inPlaceInput].data != call->outputs[0].data;
+}
+
 const softaclOpLibrary *softaclGetOpLibrary(void) {
     static const softaclOp operators[] = {
         {"other", "Negate", same_shape, negate, NULL, NULL},
         {"other", "Address", one_word, address, NULL, NULL},
+        {"other", "AddToLast", in_place, add_to_last, NULL, NULL},
         /* operators.c has this name too. */
         {"test", "Scale", same_shape, negate, NULL, NULL},
     };
