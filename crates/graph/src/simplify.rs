@@ -102,7 +102,7 @@ fn infer(node: &Node, known: &[Option<Operand>], resolver: &dyn Resolver, limit:
     if node.reads().any(|id| known[id.0].is_none()) {
         return Ok(Vec::new());
     }
-    let mut b = Builder::default();
+    let mut b = Builder::planned();
     let inputs: Vec<_> = node.operands().map(|id| Some(b.operand(known[id?.0].clone()?))).collect();
     let outputs = match resolver.translate(&mut b, node, &inputs) {
         Err(error) if matches!(error.kind, ErrorKind::NeedsValue(_)) => return Ok(Vec::new()),

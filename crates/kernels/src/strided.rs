@@ -23,9 +23,12 @@ const SINGLE: Axis = Axis { len: 1, from: 0, to: 0 };
 /// Copies each element of `source` to the same index of `target`. Panics if their dims or element sizes differ.
 pub fn copy(workers: Workers, source: View<'_>, target: ViewMut<'_>) {
     let (from, to) = (source.ty(), target.as_view().ty());
-    assert!(from.dims == to.dims && from.dtype.size() == to.dtype.size(), "{from} cannot be copied to {to}");
+    assert!(from.dims == to.dims && from.dtype.bits() == to.dtype.bits(), "{from} cannot be copied to {to}");
     if from.count() == 0 || source.coincides_with(&target.as_view()) {
         return;
+    }
+    if from.dtype.is_packed() {
+        return target.copy_int4_from(source);
     }
     let whole = StridedCopy::new(source, target.as_view());
     let runs: usize = whole.axes.iter().map(|axis| axis.len).product();

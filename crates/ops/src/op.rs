@@ -111,6 +111,8 @@ pub enum Op {
     MatMul {
         exact: bool,
     },
+    /// Its inputs are the data, the integer weights, their scale, an optional offset and an optional bias.
+    WeightQuantMatMul,
     /// Its inputs are the data, the weights and an optional bias. `exact` is as for `MatMul`.
     Conv {
         window: Box<Window>,

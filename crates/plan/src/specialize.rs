@@ -74,7 +74,7 @@ pub fn specialize(
         graph,
         settings,
         conversions,
-        builder: Builder::default(),
+        builder: Builder::planned(),
         nodes: Vec::new(),
         inputs: Vec::new(),
         results: Vec::new(),

@@ -41,7 +41,7 @@ fn matrix_type() -> TensorType {
 
 /// Its outputs are the last value and one in the middle.
 fn plan(calls: &[Call], reuse_memory: bool) -> Plan {
-    let mut b = Builder::default();
+    let mut b = Builder::planned();
     let mut values = vec![b.operand(matrix_type())];
     for &(operator, x, y) in calls {
         let [x, y] = [x, y].map(|back| values[values.len() - 1 - back % values.len()]);

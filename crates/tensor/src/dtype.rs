@@ -21,12 +21,14 @@ pub enum DType {
     U64,
     /// One byte, 0 or 1, read and written as `u8`.
     Bool,
+    /// Signed, two to a byte, with the even element in the low half. Strides and offsets count half bytes.
+    I4,
 }
 
 struct Facts {
     dtype: DType,
     name: &'static str,
-    size: usize,
+    bits: usize,
     /// `TensorProto.DataType`.
     onnx: i32,
     /// `aclDataType`.
@@ -36,25 +38,27 @@ struct Facts {
 }
 
 /// In the order of [`DType`].
-const TYPES: [Facts; 13] = [
-    Facts { dtype: DType::F32, name: "float32", size: 4, onnx: 1, acl: 0, vendor: 1 },
-    Facts { dtype: DType::F16, name: "float16", size: 2, onnx: 10, acl: 1, vendor: 2 },
-    Facts { dtype: DType::BF16, name: "bfloat16", size: 2, onnx: 16, acl: 27, vendor: 27 },
-    Facts { dtype: DType::F64, name: "float64", size: 8, onnx: 11, acl: 11, vendor: 12 },
-    Facts { dtype: DType::I8, name: "int8", size: 1, onnx: 3, acl: 2, vendor: 3 },
-    Facts { dtype: DType::I16, name: "int16", size: 2, onnx: 5, acl: 6, vendor: 5 },
-    Facts { dtype: DType::I32, name: "int32", size: 4, onnx: 6, acl: 3, vendor: 7 },
-    Facts { dtype: DType::I64, name: "int64", size: 8, onnx: 7, acl: 9, vendor: 8 },
-    Facts { dtype: DType::U8, name: "uint8", size: 1, onnx: 2, acl: 4, vendor: 4 },
-    Facts { dtype: DType::U16, name: "uint16", size: 2, onnx: 4, acl: 7, vendor: 6 },
-    Facts { dtype: DType::U32, name: "uint32", size: 4, onnx: 12, acl: 8, vendor: 9 },
-    Facts { dtype: DType::U64, name: "uint64", size: 8, onnx: 13, acl: 10, vendor: 10 },
-    Facts { dtype: DType::Bool, name: "bool", size: 1, onnx: 9, acl: 12, vendor: 11 },
+const TYPES: [Facts; 14] = [
+    Facts { dtype: DType::F32, name: "float32", bits: 32, onnx: 1, acl: 0, vendor: 1 },
+    Facts { dtype: DType::F16, name: "float16", bits: 16, onnx: 10, acl: 1, vendor: 2 },
+    Facts { dtype: DType::BF16, name: "bfloat16", bits: 16, onnx: 16, acl: 27, vendor: 27 },
+    Facts { dtype: DType::F64, name: "float64", bits: 64, onnx: 11, acl: 11, vendor: 12 },
+    Facts { dtype: DType::I8, name: "int8", bits: 8, onnx: 3, acl: 2, vendor: 3 },
+    Facts { dtype: DType::I16, name: "int16", bits: 16, onnx: 5, acl: 6, vendor: 5 },
+    Facts { dtype: DType::I32, name: "int32", bits: 32, onnx: 6, acl: 3, vendor: 7 },
+    Facts { dtype: DType::I64, name: "int64", bits: 64, onnx: 7, acl: 9, vendor: 8 },
+    Facts { dtype: DType::U8, name: "uint8", bits: 8, onnx: 2, acl: 4, vendor: 4 },
+    Facts { dtype: DType::U16, name: "uint16", bits: 16, onnx: 4, acl: 7, vendor: 6 },
+    Facts { dtype: DType::U32, name: "uint32", bits: 32, onnx: 12, acl: 8, vendor: 9 },
+    Facts { dtype: DType::U64, name: "uint64", bits: 64, onnx: 13, acl: 10, vendor: 10 },
+    Facts { dtype: DType::Bool, name: "bool", bits: 8, onnx: 9, acl: 12, vendor: 11 },
+    Facts { dtype: DType::I4, name: "int4", bits: 4, onnx: 22, acl: 29, vendor: 29 },
 ];
 
 impl DType {
+    /// Leaves out packed types, which only eager operators take.
     fn find(matches: impl Fn(&Facts) -> bool) -> Option<Self> {
-        TYPES.iter().find(|facts| matches(facts)).map(|facts| facts.dtype)
+        TYPES.iter().find(|facts| facts.bits >= 8 && matches(facts)).map(|facts| facts.dtype)
     }
 
     pub fn from_onnx(number: i64) -> super::Result<Self> {
@@ -64,6 +68,11 @@ impl DType {
 
     pub fn from_acl(number: i32) -> Option<Self> {
         Self::find(|facts| facts.acl == number)
+    }
+
+    /// Like [`Self::from_acl`], with the packed types too.
+    pub fn from_acl_or_packed(number: i32) -> Option<Self> {
+        TYPES.iter().find(|facts| facts.acl == number).map(|facts| facts.dtype)
     }
 
     pub fn from_vendor(number: i32) -> Option<Self> {
@@ -86,8 +95,33 @@ impl DType {
         TYPES[self as usize].name
     }
 
+    pub fn bits(self) -> usize {
+        TYPES[self as usize].bits
+    }
+
+    /// The bytes that hold one element, which is also its alignment. Use [`Self::bytes_of`] if the type may be packed.
     pub fn size(self) -> usize {
-        TYPES[self as usize].size
+        self.bits().div_ceil(8)
+    }
+
+    /// Whether several elements share a byte.
+    pub fn is_packed(self) -> bool {
+        self == Self::I4
+    }
+
+    /// The bytes that hold `count` elements. It saturates.
+    pub fn bytes_of(self, count: usize) -> usize {
+        if self.is_packed() { count.div_ceil(2) } else { count.saturating_mul(self.size()) }
+    }
+
+    /// The first byte of the element at this position. It wraps around.
+    pub fn byte_offset(self, position: usize) -> usize {
+        if self.is_packed() { position / 2 } else { position.wrapping_mul(self.size()) }
+    }
+
+    /// Whether the element at this position is the first in its byte.
+    pub fn starts_byte(self, position: usize) -> bool {
+        !self.is_packed() || position.is_multiple_of(2)
     }
 
     pub fn is_half(self) -> bool {
@@ -107,6 +141,19 @@ impl fmt::Display for DType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }
+}
+
+/// The int4 element at `position`, given the byte that holds it.
+#[inline]
+pub fn int4_in(byte: u8, position: usize) -> i8 {
+    (byte << (4 - position % 2 * 4)) as i8 >> 4
+}
+
+/// `byte` with the int4 element at `position` replaced.
+#[inline]
+pub fn with_int4(byte: u8, position: usize, value: i8) -> u8 {
+    let shift = position % 2 * 4;
+    byte & !(0xf << shift) | (value as u8 & 0xf) << shift
 }
 
 /// A Rust type that tensors hold. Conversions behave as Rust's `as`.

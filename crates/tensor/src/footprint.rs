@@ -34,6 +34,16 @@ impl Footprint {
         footprint
     }
 
+    /// For elements of half a byte. Runs that repeat with an odd stride are joined, with the gaps between them.
+    pub fn of_half_bytes(address: usize, layout: &Layout) -> Self {
+        let halves = Self::new(0, 1, layout);
+        let joined = halves.axes.iter().rposition(|axis| axis.0 % 2 == 1).map_or(0, |last| last + 1);
+        let (inner, outer) = halves.axes.split_at(joined);
+        let run = halves.run + inner.iter().map(|(stride, len)| stride * (len - 1)).sum::<usize>();
+        let axes = outer.iter().map(|&(stride, len)| (stride / 2, len)).collect();
+        Self { start: address.saturating_add(halves.start / 2), run: (halves.start % 2 + run).div_ceil(2), axes }
+    }
+
     /// The addresses from the first byte to the last.
     pub fn extent(&self) -> Range<usize> {
         self.start..self.start.saturating_add(self.reach(usize::MAX))

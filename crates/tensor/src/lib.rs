@@ -23,7 +23,7 @@ pub use bindings::{Access, Bindings, Frame, Source, Views};
 pub use block::{ALIGNMENT, Block};
 pub use borrowed::{TensorMut, TensorRef};
 pub use buffer::Buffer;
-pub use dtype::{DType, Element};
+pub use dtype::{DType, Element, int4_in, with_int4};
 pub use error::{Error, ErrorKind, Result};
 pub use footprint::Footprint;
 #[doc(hidden)]

@@ -84,7 +84,7 @@ impl Tensor {
 
     /// The same bytes under other dims, or another element type of the same width.
     pub fn viewed_as(&self, ty: TensorType) -> Result<Self> {
-        let fits = ty.bytes() == self.ty.bytes() && ty.dtype.size() == self.ty.dtype.size();
+        let fits = ty.bytes() == self.ty.bytes() && ty.dtype.bits() == self.ty.dtype.bits();
         ensure!(fits, "{} cannot be viewed as {ty}", self.ty);
         Ok(Self { ty, storage: self.storage.clone() })
     }

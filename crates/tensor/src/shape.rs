@@ -43,7 +43,7 @@ impl TensorType {
     }
 
     pub fn bytes(&self) -> usize {
-        self.count().saturating_mul(self.dtype.size())
+        self.dtype.bytes_of(self.count())
     }
 
     /// Refuses a type too large to plan. Empty axes count as 1, so that no partial product can overflow either.

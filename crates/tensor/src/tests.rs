@@ -6,7 +6,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::{Bindings, Block, Buffer, DType, Footprint, Frame, Layout, Slot, Source};
+use crate::{Bindings, Block, Buffer, DType, Footprint, Frame, Layout, Slot, Source, View, int4_in};
 
 const WIDTH: usize = size_of::<u32>();
 
@@ -78,6 +78,23 @@ proptest! {
         let [first, second] = [&one, &other].map(|layout| Footprint::new(0, WIDTH, layout));
         prop_assert_eq!(first.runs().flatten().collect::<BTreeSet<_>>(), bytes(&one));
         prop_assert!(!first.is_disjoint(&second) || bytes(&one).is_disjoint(&bytes(&other)));
+    }
+
+    #[test]
+    fn int4_slots_cover_the_bytes_of_their_elements(layout in valid_layout()) {
+        let (slot, all) = (Slot::new(DType::I4, layout.clone()).unwrap(), offsets(&layout));
+        let touched: BTreeSet<_> = all.iter().map(|&offset| offset as usize / 2).collect();
+        prop_assert_eq!(slot.extent(), touched.first().zip(touched.last()).map_or(0..0, |(&low, &high)| low..high + 1));
+        let covered: BTreeSet<_> = slot.footprint(0).runs().flatten().collect();
+        prop_assert!(covered.is_superset(&touched) && covered.iter().all(|byte| slot.extent().contains(byte)));
+        prop_assert!(covered == touched || layout.long_axes().any(|(_, stride)| stride.abs() > 1 && stride % 2 != 0));
+
+        // Each element holds its own position, modulo 16.
+        let bytes: Vec<u8> = (0..slot.extent().end).map(|at| (at % 8 * 0x22 + 0x10) as u8).collect();
+        let copy = View::new(&slot, &bytes).unwrap().to_tensor().unwrap();
+        for (position, offset) in all.into_iter().enumerate() {
+            prop_assert_eq!(int4_in(copy.bytes()[position / 2], position) as isize, (offset + 8) % 16 - 8);
+        }
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use crate::dtype::DType;
+use crate::dtype::{DType, int4_in, with_int4};
 use crate::ensure;
 use crate::error::{Error, Result};
 use crate::footprint::Footprint;
@@ -24,12 +24,13 @@ pub struct Slot {
 impl Slot {
     pub fn new(dtype: DType, layout: Layout) -> Result<Self> {
         let in_bytes = |extent: Range<usize>| {
-            let end = extent.end.checked_mul(dtype.size()).filter(|&end| end <= isize::MAX as usize)?;
-            Some(extent.start * dtype.size()..end)
+            let end = dtype.bytes_of(extent.end);
+            (end.max(extent.end) <= isize::MAX as usize).then(|| dtype.byte_offset(extent.start)..end)
         };
         let extent = layout.extent().and_then(in_bytes).filter(|_| layout.strides.len() == layout.rank());
         let extent = extent.ok_or_else(|| Error::invalid(format!("{layout:?} fits in no buffer")))?;
         let (ty, row_major) = (TensorType::new(dtype, &layout.dims), layout.is_row_major());
+        let row_major = row_major && (dtype.starts_byte(layout.offset) || extent.is_empty());
         Ok(Self { ty, extent, row_major, writable: row_major || !layout.may_overlap_itself(), layout })
     }
 
@@ -46,17 +47,21 @@ impl Slot {
         self.extent.clone()
     }
 
+    /// Whether the bytes of the extent are the dense tensor. Packed elements must start a byte for that.
     pub fn is_row_major(&self) -> bool {
         self.row_major
     }
 
-    /// Whether each element has bytes of its own, as those of an output must.
+    /// Whether each element has memory of its own, as those of an output must.
     pub fn is_writable(&self) -> bool {
         self.writable
     }
 
     pub fn footprint(&self, address: usize) -> Footprint {
-        Footprint::new(address, self.ty.dtype.size(), &self.layout)
+        match self.ty.dtype {
+            DType::I4 => Footprint::of_half_bytes(address, &self.layout),
+            dtype => Footprint::new(address, dtype.size(), &self.layout),
+        }
     }
 
     /// Fails unless every element lies aligned inside these addresses.
@@ -104,9 +109,9 @@ impl<'a> View<'a> {
         &self.slot.layout
     }
 
-    /// The address of the element whose indices are all 0.
+    /// The address of the element whose indices are all 0, or of the byte that holds it.
     pub fn as_ptr(&self) -> *const u8 {
-        self.base.wrapping_add(self.slot.layout.offset.wrapping_mul(self.slot.ty.dtype.size()))
+        self.base.wrapping_add(self.slot.ty.dtype.byte_offset(self.slot.layout.offset))
     }
 
     /// The addresses from the lowest element to the highest.
@@ -121,12 +126,29 @@ impl<'a> View<'a> {
 
     /// Whether each element of one lies exactly on the same element of the other.
     pub fn coincides_with(&self, other: &View<'_>) -> bool {
-        (self.as_ptr(), self.ty().dtype.size()) == (other.as_ptr(), other.ty().dtype.size())
-            && self.layout().has_strides_of(other.layout())
+        let start = |view: &View<'_>| {
+            let dtype = view.ty().dtype;
+            (view.as_ptr(), dtype.bits(), dtype.starts_byte(view.layout().offset))
+        };
+        start(self) == start(other) && self.layout().has_strides_of(other.layout())
+    }
+
+    /// The int4 element that is number `position` in row-major order.
+    fn int4(&self, position: usize) -> i8 {
+        assert!(self.ty().dtype == DType::I4 && position < self.ty().count());
+        let at = self.layout().offset_of(position);
+        // SAFETY: the elements are in bounds and readable.
+        int4_in(unsafe { *self.base.add(at / 2) }, at)
     }
 
     /// A row-major copy.
     pub fn to_tensor(&self) -> Result<Tensor> {
+        if self.ty().dtype == DType::I4 {
+            let slot = Slot::new(DType::I4, Layout::row_major(&self.ty().dims))?;
+            return Tensor::build(self.ty().clone(), |copy| {
+                ViewMut::new(&slot, copy.bytes).map(|target| target.copy_int4_from(*self))
+            });
+        }
         let (layout, width) = (self.layout(), self.ty().dtype.size());
         let run = if self.slot.row_major { layout.count().max(1) } else { 1 };
         Tensor::build(self.ty().clone(), |copy| {
@@ -150,6 +172,19 @@ impl<'a> ViewMut<'a> {
         slot.check_within(base.addr()..base.addr() + bytes.len())?;
         ensure!(slot.writable, "an output of {} repeats its elements", slot.ty);
         Ok(Self { view: View { slot, base }, borrow: PhantomData })
+    }
+
+    /// Copies between int4 tensors of equal dims. The other half of a byte at an edge stays as it is.
+    pub fn copy_int4_from(self, source: View<'_>) {
+        assert!(self.view.ty() == source.ty());
+        for position in 0..source.ty().count() {
+            let (value, at) = (source.int4(position), self.view.layout().offset_of(position));
+            // SAFETY: the element is in bounds and writable, and no other output has a part of its byte.
+            unsafe {
+                let byte = self.view.base.add(at / 2);
+                *byte = with_int4(*byte, at, value);
+            }
+        }
     }
 
     pub fn as_view(&self) -> View<'_> {

@@ -1,11 +1,12 @@
 //! Conversions between element types, and the rule that halves are computed in float32.
 
-use tensor::{DType, Result};
+use tensor::{DType, Result, TensorMut, TensorRef};
 
 use super::convert::conversion;
 use super::map::{Loop, map};
 use crate::engine::{Builder, Value};
 use crate::op::Op;
+use crate::util::zeros;
 
 pub fn cast(b: &mut Builder, x: Value, to: DType) -> Result<Value> {
     let from = b.dtype(x);
@@ -14,6 +15,22 @@ pub fn cast(b: &mut Builder, x: Value, to: DType) -> Result<Value> {
     }
     let convert = conversion(from, to)?;
     map(b, Op::Cast, &[x], to, Loop::new(&[from], to, move |x, y| convert(x[0], y)))
+}
+
+pub(crate) fn computes_in_float32(dtype: DType) -> bool {
+    dtype == DType::F32 || dtype.is_half()
+}
+
+/// The elements as float32, for a reference kernel whose operands may differ in type.
+pub(crate) fn floats_of(tensor: TensorRef<'_>) -> Result<Vec<f32>> {
+    let mut floats = zeros::<f32>(&tensor.ty.dims)?;
+    conversion(tensor.dtype(), DType::F32)?(tensor.bytes, bytemuck::cast_slice_mut(&mut floats));
+    Ok(floats)
+}
+
+/// Rounds the results of such a kernel to the type of its output.
+pub(crate) fn store_floats(floats: &[f32], output: TensorMut<'_>) -> Result<()> {
+    conversion(DType::F32, output.ty.dtype).map(|convert| convert(bytemuck::cast_slice(floats), output.bytes))
 }
 
 /// A half as float32; any other value as it is. A half that [`narrow`] made gives back its unrounded source.

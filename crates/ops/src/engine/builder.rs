@@ -32,6 +32,9 @@ pub struct Builder {
     /// The generator that the next random operators continue. Without one, each has its own. A planner sets it for each
     /// seeded node, so that the node's draws do not restart when it is planned again for other shapes.
     pub random_state: Option<RandomState>,
+    /// Whether a planner will fuse the nodes and pack their constants. Halves are then widened by nodes of their own,
+    /// which it can fuse or fold. Otherwise each node becomes a step, so operators read and write halves themselves.
+    pub is_planned: bool,
     values: Vec<Operand>,
     nodes: Vec<Node>,
     /// The float32 form of each half that has one, so that chains of operators stay wide between their steps.
@@ -47,6 +50,11 @@ fn listed(inputs: impl IntoIterator<Item = impl Into<Option<Value>>>) -> Inputs 
 }
 
 impl Builder {
+    /// A builder whose nodes go to a planner.
+    pub fn planned() -> Self {
+        Self { is_planned: true, ..Self::default() }
+    }
+
     /// Adds an input, given its type, or a constant, given its tensor.
     pub fn operand(&mut self, operand: impl Into<Operand>) -> Value {
         self.values.push(operand.into());
@@ -173,6 +181,13 @@ impl Builder {
         lower: Lower,
     ) -> Result<SmallVec<[Value; 2]>> {
         types.iter().try_for_each(TensorType::check_size)?;
+        let operands = inputs.iter().flatten().map(|&input| self.ty(input)).chain(&types);
+        if let Some(packed) = operands.map(|ty| ty.dtype).find(|dtype| dtype.is_packed())
+            && !matches!(lower, Lower::View)
+            && op != Op::WeightQuantMatMul
+        {
+            return Err(Error::unsupported(format!("{packed} is not supported here")));
+        }
         let outputs: SmallVec<[Value; 2]> = types.into_iter().map(|ty| self.operand(ty)).collect();
         let node = Node { op, inputs, outputs: outputs.clone(), is_pure, lower };
         let is_small = |value: Value| self.ty(value).bytes() <= FOLDED_BYTES;

@@ -150,7 +150,8 @@ impl Lowering {
         let source = self.placement(value);
         let is_temporary =
             matches!(self.lowered.storages[source.base.0], Storage::Own) && self.constant(source.base).is_none();
-        if is_temporary && source.is_row_major() && self.ty(value).bytes() == self.ty(source.base).bytes() {
+        let is_whole = source.offset == 0 && self.ty(value).bytes() == self.ty(source.base).bytes();
+        if is_temporary && source.is_row_major() && is_whole {
             self.mark_output(source.base);
             return Ok(());
         }
@@ -274,7 +275,7 @@ impl Lowering {
 
     /// The same elements, dense in this order. They are copied only if they are not yet, and only once.
     pub fn arranged(&mut self, source: &Placement, order: &[usize]) -> Result<Placement> {
-        if source.is_dense_in(order) {
+        if source.is_dense_in(order) && source.dtype.starts_byte(source.offset) {
             return Ok(source.with(Layout::dense(&source.dims, order).at_offset(source.offset)));
         }
         let key = (source.clone(), Order::from_slice(order));

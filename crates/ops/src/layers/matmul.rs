@@ -3,7 +3,7 @@
 use sys::pool::Workers;
 use tensor::{DType, Dims, Result, TensorType, broadcast_dims, broadcast_strides, dispatch, ensure};
 
-use crate::elementwise::{add, cast, in_float32, scale, widen};
+use crate::elementwise::{add, cast, convert, in_float32, scale, widen};
 use crate::engine::{Builder, Kernel, Value};
 use crate::number::Number;
 use crate::op::Op;
@@ -125,8 +125,16 @@ impl Batches {
     }
 }
 
+/// The result has the type of `x`.
 pub fn matmul(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
-    in_float32(b, [x, y], |b, operands| add_matmul(b, operands, false))
+    matmul_as(b, x, y, b.dtype(x))
+}
+
+/// Like [`matmul`], rounded once to `dtype`. Float32, float16 and bfloat16 may be mixed.
+pub fn matmul_as(b: &mut Builder, x: Value, y: Value, dtype: DType) -> Result<Value> {
+    let operands = [widen(b, x)?, widen(b, y)?];
+    let product = add_matmul(b, operands, false)?;
+    convert(b, product, dtype)
 }
 
 /// Like [`matmul`], but rules out every faster method that rounds the operands or rescales the sums.

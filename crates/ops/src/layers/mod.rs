@@ -18,6 +18,7 @@ mod resize;
 mod rnn_activation;
 mod sampling;
 mod signal;
+mod weight_quant;
 mod window_options;
 
 pub use attention::*;
@@ -36,4 +37,5 @@ pub use resize::*;
 pub use rnn_activation::*;
 pub use sampling::*;
 pub use signal::*;
+pub use weight_quant::*;
 pub use window_options::*;

@@ -1,10 +1,10 @@
 //! Products, convolutions, pools and resizing, on values that can be checked by hand.
 
-use tensor::{DType, Tensor};
+use tensor::{DType, Tensor, TensorType};
 
 use crate::geometry::{Coordinates, Interpolation, ResizeOptions, ResizeTarget, Rounding};
 use crate::testing::run;
-use crate::{BitCoding, ConvOptions, IntegerOperand, PoolIndexing, WindowOptions};
+use crate::{BitCoding, ConvOptions, IntegerOperand, PoolIndexing, QuantizedWeights, WindowOptions};
 
 /// 1, 2, 3 and so on.
 fn counting(dims: &[usize]) -> Tensor {
@@ -81,6 +81,20 @@ fn integer_products_stay_exact_beyond_float32() {
         crate::integer_matmul(b, x, x, [false; 2])
     });
     assert_eq!(y.unwrap().data::<i32>(), [301 * 255 * 255]);
+}
+
+#[test]
+fn int4_weights_can_be_viewed_and_multiplied_but_not_added() {
+    // [[1, -2, 3], [-8, 7, 0]]
+    let values = Tensor::from_bytes(TensorType::new(DType::I4, &[2, 3]), vec![0xe1, 0x83, 0x07].into()).unwrap();
+    let y = run([counting(&[1, 2]), values.clone(), counting(&[2, 1])], |b, [x, values, scale]| {
+        let values = crate::slice(b, values, 1, 1..3)?;
+        let weights = QuantizedWeights { values, scale, offset: Some(scale), group: 1 };
+        crate::weight_quant_matmul(b, x, weights, Some(x), DType::F32)
+    });
+    assert_eq!(y.unwrap().data::<f32>(), [36.0, 14.0]);
+    assert!(run([values.clone()], |b, [x]| crate::add(b, x, x)).is_err());
+    assert!(run([values], |b, [x]| crate::concat(b, &[x, x], 0)).is_err());
 }
 
 #[test]

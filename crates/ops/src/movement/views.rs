@@ -33,7 +33,7 @@ pub fn squeeze(b: &mut Builder, x: Value, axis: usize) -> Result<Value> {
 }
 
 pub fn bit_cast(b: &mut Builder, x: Value, to: DType) -> Result<Value> {
-    ensure!(b.dtype(x).size() == to.size(), "{} and {to} differ in width", b.dtype(x));
+    ensure!(b.dtype(x).bits() == to.bits(), "{} and {to} differ in width", b.dtype(x));
     if b.dtype(x) == to { Ok(x) } else { b.add_view(Op::BitCast, x, b.ty(x).with_dtype(to)) }
 }
 

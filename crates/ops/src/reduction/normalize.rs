@@ -105,6 +105,15 @@ pub fn layer_norm_with_statistics(b: &mut Builder, x: Value, norm: LayerNorm) ->
     Ok((narrow(b, y, b.dtype(x))?, mean, inverse))
 }
 
+/// RMS normalisation over the last axes, whose dims the scale has. The second result is the inverse of each row's root
+/// mean square, with those axes of length 1. It is float32 for halves.
+pub fn rms_norm(b: &mut Builder, x: Value, scale: Value, epsilon: f32) -> Result<(Value, Value)> {
+    let (ty, parameter) = (b.ty(x), b.ty(scale));
+    ensure!(ty.dims.ends_with(&parameter.dims), "the scale {parameter} must have the last dims of {ty}");
+    let norm = LayerNorm { axis: ty.rank() - parameter.rank(), epsilon, centred: false, scale, bias: None };
+    layer_norm_with_statistics(b, x, norm).map(|(y, _, inverse)| (y, inverse))
+}
+
 fn normalize_rows<T: Real>(io: &mut Io<'_>, len: usize, centred: bool, epsilon: f32) {
     let (scale, bias) = (io.input::<T>(1), io.optional::<T>(2));
     map_rows(io, len, COST, &|_, x: &[T], y| {

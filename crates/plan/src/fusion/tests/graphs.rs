@@ -105,7 +105,7 @@ impl TestGraph {
 
     /// The steps, and the layout of each output.
     fn lowered(&self, mode: Mode) -> Result<(Lowered, Vec<Layout>)> {
-        let (mut b, inputs, outputs) = (Builder::default(), self.inputs.clone(), self.outputs());
+        let (mut b, inputs, outputs) = (Builder::planned(), self.inputs.clone(), self.outputs());
         self.calls.iter().try_for_each(|call| call(&mut b).map(drop))?;
         let (nodes, values) = (b.take_nodes(), b.into_values());
         let dims = outputs.iter().map(|&output| self.builder.dims(output));
