@@ -1,14 +1,16 @@
 //! Reading what users' code says of itself: tables of kernels, the binaries that hold them, and tile programs.
 
 use std::ffi::CStr;
+use std::sync::Arc;
 
+use super::abi::*;
+use super::call::{UserKernel, UserProgram};
+use super::tile_abi::*;
 use crate::prelude::*;
 use runtime::kernel::arguments::{MAX_BYTES, MAX_PARAMETERS};
 use runtime::kernel::binary::Code;
 use runtime::kernel::call::{Engine, Kernel};
-use runtime::tile::abi::softaclTileProgram;
-use runtime::tile::program::Program;
-use sys::kernel::abi::*;
+use runtime::tile::program::{Identity, Program};
 use sys::library::LoadedImage;
 
 /// In an ELF header.
@@ -47,6 +49,19 @@ pub fn open_binary(image: &[u8]) -> Result<Code> {
     }
 }
 
+pub fn identity(given: &softaclTileProgram) -> Identity {
+    [
+        given.name as usize,
+        given.control.map_or(0, |function| function as usize),
+        given.kernels as usize,
+        given.kernelCount,
+        given.workspaceSize.map_or(0, |function| function as usize),
+        given.attributes as usize,
+        given.flags as usize,
+        given.blockDim as usize,
+    ]
+}
+
 /// # Safety
 /// The description must be as softacl/launch.h says.
 pub unsafe fn read_program(given: &softaclTileProgram) -> Result<Program> {
@@ -56,8 +71,14 @@ pub unsafe fn read_program(given: &softaclTileProgram) -> Result<Program> {
     let count = given.kernelCount;
     require!(count <= MAX_TILE_KERNELS, ACL_ERROR_INVALID_PARAM, "{name} has over {MAX_TILE_KERNELS} kernels");
     // SAFETY: as above.
-    let kernels = unsafe { read_kernels(given.kernels, count) }.map_err(|error| error.within(&name));
-    Program::new(name, given, kernels?)
+    let kernels = unsafe { read_kernels(given.kernels, count) }.map_err(|error| error.within(&name))?;
+    let control = given.control.ok_or_else(|| Error::invalid_param(format!("{name} has no control function")))?;
+    let unknown = given.flags & !(SOFTACL_TILE_IN_PLACE | SOFTACL_TILE_KEEP_PROGRAM);
+    require!(unknown == 0, ACL_ERROR_INVALID_PARAM, "the flags {unknown:#x} of {name} are unknown");
+    let code =
+        Box::new(UserProgram { control, workspace_size: given.workspaceSize, attributes: given.attributes as usize });
+    let is_in_place = given.flags & SOFTACL_TILE_IN_PLACE != 0;
+    Ok(Program { name, identity: identity(given), kernels, cores: given.blockDim, is_in_place, code })
 }
 
 /// # Safety
@@ -85,5 +106,5 @@ unsafe fn read_kernel(entry: &softaclKernel) -> Result<Kernel> {
     let parameter_sizes = sizes.map(|sizes| sizes.iter().map(|&size| size as usize).collect::<Vec<_>>());
     let fits = parameter_sizes.iter().flatten().sum::<usize>() <= MAX_BYTES;
     require!(fits, ACL_ERROR_RT_PARAM_INVALID, "the parameters of kernel {name} exceed {MAX_BYTES} bytes");
-    Ok(Kernel { name, engine, parameter_sizes, function })
+    Ok(Kernel { name, engine, parameter_sizes, code: Arc::new(UserKernel(function)) })
 }

@@ -2,24 +2,26 @@
 //!
 //! Header: softacl/launch.h
 
+use std::cell::RefMut;
 use std::ptr::null_mut;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::abi::{SOFTACL_TENSOR_MAX_RANK, SOFTACL_TENSOR_OUTPUT, softaclTensor};
+use super::call::Control;
 use super::descriptions;
 use super::engines::element_type;
+use super::tile_abi::*;
 use crate::prelude::*;
 use inspect::npy;
-use runtime::tile::abi::{SOFTACL_NO_TASK, softaclTaskId, softaclTileControl, softaclTileProgram};
 use runtime::tile::cache::{CACHES, Cache};
-use runtime::tile::control::{self, Control};
+use runtime::tile::control::{self, Collector};
 use runtime::tile::dump;
 use runtime::tile::launcher::{self, EarlyLaunch, Options};
 use runtime::tile::pool::{self, Block};
 use runtime::tile::program::{self, Element, OPERATORS, Operator, Program, Tensor};
 use runtime::tile::streams::Streams;
 use runtime::{context, stream};
-use sys::kernel::abi::softaclTensor;
 
 /// The launch waits for its three streams, returns their error, and checks the sentinels.
 pub const SOFTACL_LAUNCH_SYNCHRONIZE: u32 = 1;
@@ -107,8 +109,10 @@ fn read_options(config: In<softaclLaunchConfig>) -> Result<Options> {
 
 fn read_program(program: In<softaclTileProgram>, operator: Option<&Operator>) -> Result<Arc<Program>> {
     let given = program.read("program")?;
+    let (version, is_kept) = (given.version, given.flags & SOFTACL_TILE_KEEP_PROGRAM != 0);
+    require!(version == SOFTACL_TILE_VERSION, ACL_ERROR_INVALID_PARAM, "the program's version {version} is unknown");
     // SAFETY: the C caller's contract.
-    Program::obtain(&given, operator, || unsafe { descriptions::read_program(&given) })
+    Program::obtain(descriptions::identity(&given), is_kept, operator, || unsafe { descriptions::read_program(&given) })
 }
 
 fn read_element(number: i32) -> Result<Element> {
@@ -133,12 +137,17 @@ fn read_element(number: i32) -> Result<Element> {
 }
 
 fn read_tensors(tensors: In<softaclTensor>, count: usize, needs_data: bool) -> Result<Vec<Tensor>> {
-    let read = |described: &softaclTensor| {
-        let tensor = Tensor::new(*described, read_element(described.dataType)?)?;
-        if needs_data && tensor.bytes > 0 {
-            address_of(described.data, "data")?;
-        }
-        Ok(tensor)
+    let read = |&softaclTensor { data, role, dataType, format, rank, dims }: &softaclTensor| {
+        let (element, rank) = (read_element(dataType)?, rank as usize);
+        require!(
+            rank <= SOFTACL_TENSOR_MAX_RANK,
+            ACL_ERROR_INVALID_PARAM,
+            "rank {rank} exceeds {SOFTACL_TENSOR_MAX_RANK}"
+        );
+        require!(role <= SOFTACL_TENSOR_OUTPUT, ACL_ERROR_INVALID_PARAM, "role {role} is unknown");
+        let (bytes, is_output) = (element.bytes(&dims[..rank])?, role == SOFTACL_TENSOR_OUTPUT);
+        let address = if needs_data && bytes > 0 { address_of(data, "data")? } else { data as usize };
+        Ok(Tensor { address, bytes, is_output, element, data_type: dataType, format, rank, dims })
     };
     let numbered = tensors.slice(count, "tensors")?.iter().enumerate();
     numbered
@@ -159,16 +168,18 @@ pub unsafe extern "C" fn softaclTileAddTask(
     dependencyCount: usize,
 ) -> softaclTaskId {
     // SAFETY: the C caller's contract: it is null, or what its running control function was given.
-    let collector = unsafe { control.cast::<Control<'_>>().as_ref() }.and_then(|control| control.try_borrow_mut().ok());
-    collector.map_or(SOFTACL_NO_TASK, |mut collector| {
+    let collector =
+        unsafe { control.cast::<Control<'_, '_>>().as_ref() }.and_then(|control| control.try_borrow_mut().ok());
+    let add = |mut collector: RefMut<'_, &mut Collector<'_>>| {
         collector.attempt(|collector| {
-            collector.add(
-                kernel,
-                args.cast().slice(argsSize, "args")?,
-                dependencies.slice(dependencyCount, "dependencies")?,
-            )
+            let (args, dependencies) = (args.cast(), dependencies.slice(dependencyCount, "dependencies")?);
+            if let Some(bad) = dependencies.iter().find(|&&id| id < SOFTACL_NO_TASK) {
+                return Err(Error::rt_invalid_param(format!("the dependency {bad} is no task")));
+            }
+            collector.add(kernel, args.slice(argsSize, "args")?, dependencies)
         })
-    })
+    };
+    collector.and_then(add).unwrap_or(SOFTACL_NO_TASK)
 }
 
 /// Queues the program on tensors in device memory. `config` may be NULL. A failure of the control function or of a

@@ -17,7 +17,6 @@ pub mod float_env;
 pub mod fork;
 mod imports;
 pub mod inputs;
-pub mod kernel;
 pub mod library;
 pub mod pages;
 pub mod pool;

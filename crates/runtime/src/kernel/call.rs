@@ -1,8 +1,8 @@
 //! One call of a kernel: the memory that it is given, and how it fails.
 
+use std::any::Any;
 use std::cell::RefCell;
-use std::ffi::{c_int, c_void};
-use std::ptr::null_mut;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -10,8 +10,6 @@ use super::barrier::Barrier;
 use crate::memory::{Range, Span};
 use crate::stream::{Effect, Execution};
 use error::*;
-use sys::kernel::abi::{SOFTACL_ACCESS_READ, SOFTACL_ACCESS_WRITE};
-use sys::kernel::{self, Function, Inputs, Service};
 
 /// A kernel notices an abort or a timeout at one in this many of its accesses.
 const CHECK_INTERVAL: usize = 64;
@@ -29,7 +27,26 @@ pub struct Kernel {
     pub engine: Engine,
     /// `None` if the binary does not record them.
     pub parameter_sizes: Option<Vec<usize>>,
-    pub function: Function,
+    pub code: Arc<dyn KernelCode>,
+}
+
+/// A user's kernel function. The C layer implements it.
+pub trait KernelCode: Send + Sync {
+    /// Returns 0 for success.
+    fn call(&self, inputs: &Inputs<'_>, context: &mut KernelContext<'_>) -> i32;
+}
+
+/// The tensors of a tile program, in the form in which its `KernelCode` takes them.
+pub type TensorTable = dyn Any + Send + Sync;
+
+/// The values that one call of a kernel can see.
+pub struct Inputs<'a> {
+    pub index: u32,
+    pub count: u32,
+    /// Aligned to 8 bytes.
+    pub arguments: &'a [u8],
+    pub tensors: Option<&'a TensorTable>,
+    pub workspace: Range,
 }
 
 /// What one call of a kernel is given.
@@ -41,8 +58,8 @@ pub struct Invocation<'a> {
     pub written: Option<&'a RefCell<Vec<Range>>>,
 }
 
-/// A call that is under way.
-struct KernelContext<'a> {
+/// Serves the requests of a running kernel. No method panics.
+pub struct KernelContext<'a> {
     invocation: &'a Invocation<'a>,
     engine: Engine,
     accesses: usize,
@@ -89,7 +106,7 @@ impl Kernel {
     pub fn call(&self, invocation: &Invocation<'_>) -> Result<()> {
         let mut context =
             KernelContext { invocation, engine: self.engine, accesses: 0, held: SmallVec::new(), failure: None };
-        let result = kernel::call(self.function, &invocation.inputs, &mut context);
+        let result = self.code.call(&invocation.inputs, &mut context);
         match context.failure {
             Some(failure) => Err(failure),
             None if result == 0 => Ok(()),
@@ -107,14 +124,13 @@ impl KernelContext<'_> {
         catch_panic(|| request(self)).map_err(|error| self.failure = Some(error)).ok()
     }
 
-    fn try_access(&mut self, range: Range, how: u32) -> Result<*mut c_void> {
+    fn try_access(&mut self, range: Range, reads: bool, writes: bool) -> Result<*mut u8> {
         let execution = self.invocation.execution;
         self.accesses += 1;
         if self.accesses.is_multiple_of(CHECK_INTERVAL) {
             self.engine.check(execution)?;
         }
-        let writes = how & SOFTACL_ACCESS_WRITE != 0;
-        if how & SOFTACL_ACCESS_READ != 0 {
+        if reads {
             execution.declare(Effect::Reads(range));
         }
         if writes {
@@ -125,7 +141,7 @@ impl KernelContext<'_> {
         if let Some(written) = self.invocation.written.filter(|_| writes) {
             written.borrow_mut().push(range);
         }
-        Ok(pointer.cast())
+        Ok(pointer)
     }
 
     /// A block that it holds needs no search, for which the cores would share a lock.
@@ -154,18 +170,19 @@ impl KernelContext<'_> {
                 .with_solution("Launch the kernel with ACL_RT_LAUNCH_KERNEL_ATTR_SCHEM_MODE set to 1.")),
         }
     }
-}
 
-impl Service for KernelContext<'_> {
-    fn access(&mut self, address: usize, size: usize, how: u32) -> *mut c_void {
-        self.try_request(|context| context.try_access(Range::new(address, size), how)).unwrap_or(null_mut())
+    /// Declares the access, and gives a pointer that is valid until the kernel returns. `None` once the call has failed.
+    #[inline]
+    pub fn access(&mut self, range: Range, reads: bool, writes: bool) -> Option<*mut u8> {
+        self.try_request(|context| context.try_access(range, reads, writes))
     }
 
-    fn sync_all(&mut self) -> bool {
+    /// Waits for the other blocks. False if the call has failed instead.
+    pub fn sync_all(&mut self) -> bool {
         self.try_request(|context| context.await_all()).is_some()
     }
 
-    fn fail(&mut self, code: c_int, message: &str) {
+    pub fn fail(&mut self, code: i32, message: &str) {
         self.try_request::<()>(|context| Err(context.engine.failure(code, message)));
     }
 }

@@ -9,14 +9,13 @@ use once_cell::sync::OnceCell;
 use super::arguments::{self, Block, MAX_BYTES};
 use super::barrier::Barrier;
 use super::binary::Function;
-use super::call::{Engine, Invocation};
+use super::call::{Engine, Inputs, Invocation};
 use crate::exception::KernelFault;
 use crate::memory::Range;
 use crate::settings::Core;
 use crate::stream::{Effect, Execution, Grid, KernelTask, Stream, Task};
 use error::require;
 use error::*;
-use sys::kernel::Inputs;
 use sys::pool::Workers;
 use sys::thread::STACK_BYTES;
 
@@ -100,7 +99,8 @@ impl Launch {
             if failure.get().is_some() {
                 return;
             }
-            let inputs = Inputs { index, count, arguments: arguments.bytes(), tensors: &[], workspace: 0..0 };
+            let inputs =
+                Inputs { index, count, arguments: arguments.bytes(), tensors: None, workspace: Range::default() };
             let invocation = Invocation { execution, inputs, barrier, written: None };
             if let Err(error) = kernel.call(&invocation).and_then(|()| kernel.engine.check(execution)) {
                 failure.get_or_init(|| error.within(format_args!("block {index} of {count}")));

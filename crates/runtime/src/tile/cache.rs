@@ -5,7 +5,6 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::batch::Batch;
-use super::control;
 use super::pool::Block;
 use super::program::{Identity, Program, Tensor};
 use crate::device::Device;
@@ -47,7 +46,7 @@ impl Cache {
             words.extend(batch.words);
             Ok(())
         };
-        control::run(program, &tensors, &mut keep).map_err(|error| error.within(&program.name))?;
+        program.run_control(&tensors, &mut keep).map_err(|error| error.within(&program.name))?;
         let bytes: &[u8] = bytemuck::cast_slice(&words);
         let ring = Block::new(device, format!("the control-flow cache of {}", program.name), RING * bytes.len())?;
         for copy in 0..RING {

@@ -29,7 +29,7 @@ pub(super) struct Dumps {
 }
 
 fn format_name(tensor: &Tensor) -> Result<&'static str> {
-    let format = tensor.described.format;
+    let format = tensor.format;
     let known = FORMATS.iter().find(|(number, _)| *number == format).map(|(_, name)| *name);
     known
         .ok_or_else(|| Error::invalid_param(format!("a dumped tensor has format {format}, which is neither ND nor NZ")))
@@ -82,7 +82,7 @@ impl Dumps {
         let is_wanted = self.tensors.is_some() || self.has_intermediates();
         let serial = RUNS.fetch_add(is_wanted.into(), Relaxed);
         let Some(request) = self.tensors.as_ref().filter(|request| request.has_inputs) else { return Ok(serial) };
-        Self::save_tensors(request, program, tensors, execution, serial, "input", |tensor| !tensor.is_output())
+        Self::save_tensors(request, program, tensors, execution, serial, "input", |tensor| !tensor.is_output)
             .map(|()| serial)
     }
 

@@ -1,7 +1,6 @@
 //! One launch from end to end, as the host sees it.
 
 use std::collections::HashMap;
-use std::ffi::c_void;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -118,12 +117,12 @@ pub fn run_once(
         let size = shared.map(|other| other.bytes).max().unwrap_or(0);
         let allocate = || Block::new(context.device, format!("tensor {index} of {}", program.name), size);
         let block = blocks.get(&address).cloned().map_or_else(allocate, Ok)?;
-        tensor.described.data = block.range().address as *mut c_void;
+        tensor.address = block.range().address;
         blocks.insert(address, block);
     }
     let pairs: Vec<_> =
         on_host.iter().zip(on_device.iter().map(Tensor::range)).filter(|(host, _)| host.bytes > 0).collect();
-    for (host, device) in pairs.iter().filter(|(host, _)| !host.is_output()) {
+    for (host, device) in pairs.iter().filter(|(host, _)| !host.is_output) {
         copy(Transfer::linear(device.address, host.range().address, host.bytes))?;
     }
     launch(program.clone(), on_device, Options { synchronizes: true, ..options })?;

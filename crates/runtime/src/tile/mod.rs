@@ -3,7 +3,6 @@
 //! A launch is three tasks on three streams, which run at the same time. Control calls the program and hands over
 //! batches of tasks; schedule links them to what they depend on; compute runs them on the pool as they become ready.
 
-pub mod abi;
 mod batch;
 pub mod cache;
 pub mod control;

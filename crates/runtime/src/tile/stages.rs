@@ -6,7 +6,6 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::cache::Slot;
-use super::control;
 use super::dependency_graph::ReadyTask;
 use super::dump::Dumps;
 use super::local_queue::LocalQueue;
@@ -14,11 +13,9 @@ use super::pool::Block;
 use super::program::{Program, Tensor};
 use super::run::Run;
 use super::swimlane::Swimlane;
-use crate::kernel::call::{Engine, Invocation};
+use crate::kernel::call::{Engine, Inputs, Invocation, TensorTable};
 use crate::stream::{Effect, Execution, Grid, Task};
 use error::*;
-use sys::kernel::Inputs;
-use sys::kernel::abi::softaclTensor;
 use sys::pool::Workers;
 
 #[derive(Clone, Copy)]
@@ -78,11 +75,17 @@ impl Launch {
             run.begin_compute(execution)?;
             let serial = self.dumps.before(&self.program, &self.tensors, execution)?;
             let workers = Workers::all().at_most(self.cores as usize);
-            let tensors: Vec<_> = self.tensors.iter().map(|tensor| tensor.described).collect();
+            let tensors = self.program.code.tensor_table(&self.tensors);
             // One core can finish the whole run, so none needs the others to have started.
             workers.run(workers.threads(), &|_, index| {
-                let core =
-                    ComputeCore { launch: self, execution, tensors: &tensors, index, count: workers.threads(), serial };
+                let core = ComputeCore {
+                    launch: self,
+                    execution,
+                    tensors: &*tensors,
+                    index,
+                    count: workers.threads(),
+                    serial,
+                };
                 catch_panic(|| core.work(run)).unwrap_or_else(|error| run.fail(error));
             });
             Ok(serial)
@@ -96,7 +99,7 @@ impl Launch {
 struct ComputeCore<'a> {
     launch: &'a Launch,
     execution: &'a Execution<'a>,
-    tensors: &'a [softaclTensor],
+    tensors: &'a TensorTable,
     index: usize,
     count: usize,
     /// Numbers the run in the names of dumps.
@@ -127,8 +130,8 @@ impl ComputeCore<'_> {
                 index: self.index as u32,
                 count: self.count as u32,
                 arguments: entry.arguments,
-                tensors: self.tensors,
-                workspace: launch.workspace.as_ref().map_or(0..0, |block| block.range().addresses()),
+                tensors: Some(self.tensors),
+                workspace: launch.workspace.as_ref().map(|block| block.range()).unwrap_or_default(),
             },
             barrier: None,
             written: written.as_ref(),
@@ -152,7 +155,7 @@ impl Task for StageTask {
         let outcome = match self.stage {
             Stage::Control => run.control(execution, launch.is_early, |deliver| match &launch.cached {
                 Some(slot) => slot.replay(deliver),
-                None => control::run(&launch.program, &launch.tensors, deliver),
+                None => launch.program.run_control(&launch.tensors, deliver),
             }),
             Stage::Schedule => catch_panic(|| run.schedule(execution)),
             Stage::Compute => return launch.compute(&run, execution),

@@ -2,12 +2,9 @@
 //!
 //! Header: softacl/launch.h
 
-// The names are C's.
-#![allow(non_camel_case_types, non_snake_case)]
-
 use std::ffi::{c_char, c_int, c_void};
 
-use sys::kernel::abi::{softaclKernel, softaclTensor};
+use super::abi::{softaclKernel, softaclTensor};
 
 pub const SOFTACL_TILE_VERSION: u32 = 1;
 /// The program writes its inputs too, so `softaclTileRunOnce` copies them back.

@@ -33,9 +33,6 @@
 //!   }
 //! ```
 
-// The names are C's.
-#![allow(non_camel_case_types, non_snake_case)]
-
 use std::ffi::{c_char, c_int, c_void};
 
 pub const SOFTACL_KERNEL_VERSION: u32 = 1;
