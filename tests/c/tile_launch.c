@@ -41,7 +41,7 @@ static void quick_and_slow_tasks_run_once_each(void) {
     for (int i = 0; i < 20000; i++) EXPECT(((uint64_t *)tensors[1].data)[i], 1);
 }
 
-static void only_control_starts_early(void) {
+static void only_control_starts_early(bool is_early_by_default) {
     softaclTileProgram program = mix_program(false);
     mix_tensors(tensors, 100);
     for (softaclEarlyLaunch mode = 0; mode <= SOFTACL_EARLY_LAUNCH_NEVER; mode++) {
@@ -52,7 +52,9 @@ static void only_control_starts_early(void) {
             OK(aclrtValueWait(gate, 1, ACL_STREAM_WAIT_VALUE_EQ, config.stream));
             OK(softaclTileLaunch(&program, tensors, 2, &config));
             if (is_captured) OK(aclmdlRIExecuteAsync(end_capture(config.stream), config.stream));
-            bool is_early = mode == SOFTACL_EARLY_LAUNCH_ALWAYS || (is_captured && mode != SOFTACL_EARLY_LAUNCH_NEVER);
+            bool is_early_under_capture =
+                mode == SOFTACL_EARLY_LAUNCH_DEFAULT ? is_early_by_default : mode != SOFTACL_EARLY_LAUNCH_NEVER;
+            bool is_early = mode == SOFTACL_EARLY_LAUNCH_ALWAYS || (is_captured && is_early_under_capture);
             while (is_early && counter(SOFTACL_LAUNCH_CONTROL_RUNS) == runs) usleep(100);
             expect_held(config.stream);
             EXPECT(counter(SOFTACL_LAUNCH_CONTROL_RUNS), runs + is_early);
@@ -142,6 +144,34 @@ static void run_once_copies_results_back(void) {
     EXPECT(counter(SOFTACL_LAUNCH_LIVE_BLOCKS), 0);
 }
 
+/* Copies one element to the output, and then doubles it in the input. */
+static int move_and_double(const softaclKernelCall *call) {
+    softaclTaskId self = *(const softaclTaskId *)call->args;
+    uint64_t *input = softaclUpdate(call, element(call, 0, self), 8), *output = softaclWrite(call, element(call, 1, self), 8);
+    if (input == NULL || output == NULL) return 1;
+    *output = *input;
+    *input *= 2;
+    return 0;
+}
+
+static void only_an_in_place_program_returns_its_inputs_beside_an_output(void) {
+    static const softaclKernel kernels[] = {SOFTACL_KERNEL(move_and_double)};
+    softaclTileProgram program = mix_program(false);
+    program.kernels = kernels;
+    program.control = unordered_control;
+    for (int is_in_place = 0; is_in_place < 2; is_in_place++) {
+        uint64_t input[20], output[20] = {0};
+        softaclTensor given[] = {vector(input, SOFTACL_TENSOR_INPUT, 20), vector(output, SOFTACL_TENSOR_OUTPUT, 20)};
+        for (int i = 0; i < 20; i++) input[i] = i + 1;
+        program.flags = is_in_place ? SOFTACL_TILE_IN_PLACE : 0;
+        OK(softaclTileRunOnce(&program, given, 2, NULL));
+        for (int i = 0; i < 20; i++) {
+            EXPECT(output[i], i + 1);
+            EXPECT(input[i], is_in_place ? 2 * (i + 1) : i + 1);
+        }
+    }
+}
+
 static void *launch_many(void *context) {
     OK(aclrtSetCurrentContext(context));
     softaclTileProgram program = mix_program(true);
@@ -173,14 +203,22 @@ static void everything(void) {
     OK(aclrtSetDevice(0));
     any_graph_runs_in_order();
     quick_and_slow_tasks_run_once_each();
-    only_control_starts_early();
+    only_control_starts_early(true);
     a_cache_replaces_control();
     registration_is_cached();
     run_once_copies_results_back();
+    only_an_in_place_program_returns_its_inputs_beside_an_output();
     threads_have_their_own_streams_and_leak_none();
+}
+
+static void a_950_starts_nothing_early_by_default(void) {
+    setenv("SOFTACL_SOC", "Ascend950PR_9599", 1);
+    OK(aclrtSetDevice(0));
+    only_control_starts_early(false);
 }
 
 int main(void) {
     with_one_and_three_threads(everything);
+    in_fresh_process(a_950_starts_nothing_early_by_default);
     return 0;
 }
