@@ -14,6 +14,7 @@ use super::engines::element_type;
 use super::tile_abi::*;
 use crate::prelude::*;
 use inspect::npy;
+use runtime::memory::HostMemory;
 use runtime::tile::cache::{CACHES, Cache};
 use runtime::tile::control::{self, Collector};
 use runtime::tile::dump;
@@ -209,8 +210,9 @@ pub unsafe extern "C" fn softaclTileRunOnce(
     boundary("softaclTileRunOnce", || {
         let (options, tensors) = (read_options(config)?, read_tensors(tensors, tensorCount, true)?);
         let program = read_program(program, options.operator.as_deref())?;
+        let ranges: Vec<_> = tensors.iter().map(Tensor::range).collect();
         // SAFETY: the C caller's contract: each tensor's data is valid for its size.
-        launcher::run_once(program, tensors, options, |transfer| unsafe { transfer.run_now() })
+        launcher::run_once(program, tensors, options, unsafe { HostMemory::new(&ranges) })
     })
 }
 

@@ -5,7 +5,7 @@
 use super::memory::{aclrtMemLocation, aclrtMemLocationType};
 use crate::prelude::*;
 use runtime::copy::Transfer;
-use runtime::memory::Direction;
+use runtime::memory::{Direction, HostMemory};
 use runtime::{context, stream};
 
 #[repr(C)]
@@ -78,9 +78,11 @@ impl Batch {
                 );
             }
         }
-        // SAFETY: the caller's contract.
-        items.iter().try_for_each(|(_, transfer)| unsafe {
-            stream.as_ref().map_or_else(|| transfer.run_now(), |stream| transfer.submit(stream, common))
+        items.iter().try_for_each(|(_, transfer)| {
+            let extents = transfer.extents();
+            // SAFETY: the caller's contract.
+            let host = unsafe { HostMemory::new(&extents) };
+            stream.as_ref().map_or_else(|| transfer.run_now(host), |stream| transfer.submit(stream, common, host))
         })
     }
 

@@ -8,7 +8,7 @@ use crate::prelude::*;
 use runtime::capture::modes;
 use runtime::copy::{self, Fill, Rows, Transfer};
 use runtime::machine::{RunMode, machine};
-use runtime::memory::{Direction, Place, Range};
+use runtime::memory::{Direction, HostMemory, Place, Range};
 use runtime::mistake::{self, Mistake};
 use runtime::{context, stream};
 
@@ -101,12 +101,12 @@ fn planar(transfer: Transfer, kind: Enum<aclrtMemcpyKind>) -> Result<Request> {
 /// The contract at the head of this file.
 unsafe fn perform(request: Request, stream: Option<aclrtStream>) -> Result<()> {
     let Some((transfer, direction)) = request else { return Ok(()) };
+    let extents = transfer.extents();
     // SAFETY: the caller's contract.
-    unsafe {
-        match stream {
-            Some(stream) => transfer.submit(&stream::for_submission(stream)?, direction),
-            None => check_immediate().and_then(|()| transfer.run_now()).map(|()| transfer.report_wrong_kind(direction)),
-        }
+    let host = unsafe { HostMemory::new(&extents) };
+    match stream {
+        Some(stream) => transfer.submit(&stream::for_submission(stream)?, direction, host),
+        None => check_immediate().and_then(|()| transfer.run_now(host)).map(|()| transfer.report_wrong_kind(direction)),
     }
 }
 
@@ -201,7 +201,7 @@ pub unsafe extern "C" fn aclrtMemset(devPtr: *mut c_void, maxCount: usize, value
         let Some(fill) = byte_fill(devPtr, maxCount, value, count)? else { return Ok(()) };
         check_immediate()?;
         // SAFETY: the C caller's contract.
-        unsafe { fill.run_now() }
+        fill.run_now(unsafe { HostMemory::new(std::slice::from_ref(&fill.range)) })
     })
 }
 
@@ -221,7 +221,7 @@ pub unsafe extern "C" fn aclrtMemsetAsync(
         }
         copy::await_pageable_access(&stream)?;
         // SAFETY: the C caller's contract.
-        unsafe { fill.run_now() }
+        fill.run_now(unsafe { HostMemory::new(std::slice::from_ref(&fill.range)) })
     })
 }
 
@@ -235,8 +235,7 @@ fn fill_words(pointer: *mut c_void, room: usize, value: u32, words: usize, strea
     let fill = Fill { range: Range::new(address, len), pattern: value.to_ne_bytes() };
     match stream.map(stream::for_submission).transpose()?.filter(|stream| place.is_device() || stream.is_recording()) {
         Some(stream) => stream.submit(Arc::new(fill)).map(drop),
-        // SAFETY: the range is not in ordinary host memory.
-        None => check_immediate().and_then(|()| unsafe { fill.run_now() }),
+        None => check_immediate().and_then(|()| fill.run_now(HostMemory::NONE)),
     }
 }
 

@@ -6,7 +6,7 @@ use super::capture::modes;
 use super::chip::Family;
 use super::device::Device;
 use super::machine::{RunMode, machine};
-use super::memory::{self, Direction, Place, Range, Span};
+use super::memory::{self, Direction, HostMemory, Place, Range, Span};
 use super::mistake::{self, Mistake};
 use super::observer::{self, Work};
 use super::stream::{CopyBatch, Effect, Execution, Stream, Task};
@@ -56,17 +56,12 @@ impl Transfer {
     }
 
     /// Waits for no stream.
-    ///
-    /// # Safety
-    /// A side in ordinary host memory must be valid for all its rows.
-    pub unsafe fn run_now(&self) -> Result<()> {
+    pub fn run_now(&self, host: HostMemory<'_>) -> Result<()> {
         if self.is_onto_itself() {
             return Ok(());
         }
         observer::notify(|observer| observer.performing(&Work::of(self)));
-        // SAFETY: the caller's contract.
-        let (target, source) =
-            unsafe { (self.extent(self.target).resolve_or_host()?, self.extent(self.source).resolve_or_host()?) };
+        let (target, source) = (host.resolve(self.extent(self.target))?, host.resolve(self.extent(self.source))?);
         if let Some((from, to)) =
             source.device().zip(target.device()).filter(|(from, _)| from.chip().family != Family::A3)
         {
@@ -78,10 +73,7 @@ impl Transfer {
     }
 
     /// Queues the copy, unless it involves pageable memory: then it waits for the stream and copies before it returns.
-    ///
-    /// # Safety
-    /// As for `run_now`.
-    pub unsafe fn submit(self, stream: &Arc<Stream>, stated: Direction) -> Result<()> {
+    pub fn submit(self, stream: &Arc<Stream>, stated: Direction, host: HostMemory<'_>) -> Result<()> {
         let is_queued = self.can_be_queued(stated)?;
         if self.is_onto_itself() {
             Ok(())
@@ -90,8 +82,7 @@ impl Transfer {
             stream.submit(Arc::new(self)).map(drop)
         } else {
             await_pageable_access(stream)?;
-            // SAFETY: the caller's contract.
-            unsafe { self.run_now() }
+            self.run_now(host)
         }
     }
 
@@ -129,6 +120,11 @@ impl Transfer {
 
     fn is_onto_itself(&self) -> bool {
         self.target.address == self.source.address && self.target.pitch == self.source.pitch
+    }
+
+    /// The addresses that the target and the source span.
+    pub fn extents(&self) -> [Range; 2] {
+        [self.target, self.source].map(|rows| self.extent(rows))
     }
 
     fn extent(&self, rows: Rows) -> Range {
@@ -205,12 +201,9 @@ pub struct Fill {
 }
 
 impl Fill {
-    /// # Safety
-    /// A range in ordinary host memory must be writable.
-    pub unsafe fn run_now(&self) -> Result<()> {
+    pub fn run_now(&self, host: HostMemory<'_>) -> Result<()> {
         observer::notify(|observer| observer.performing(&Work::of(self)));
-        // SAFETY: the caller's contract.
-        unsafe { self.range.resolve_or_host() }?.fill(self.pattern);
+        host.resolve(self.range)?.fill(self.pattern);
         memory::announce_write();
         Ok(())
     }

@@ -18,6 +18,7 @@ pub mod kernel;
 pub mod lifecycle;
 pub mod machine;
 mod mailbox;
+#[allow(unsafe_code)]
 pub mod memory;
 pub mod messages;
 pub mod mistake;

@@ -17,4 +17,4 @@ pub use block::{Block, Origin, PAGE};
 pub use observer::MemoryObserver;
 pub use place::{Direction, Place};
 pub use range::Range;
-pub use span::Span;
+pub use span::{HostMemory, Span};

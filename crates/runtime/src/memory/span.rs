@@ -50,6 +50,27 @@ impl Range {
     }
 }
 
+/// The ordinary host memory that one call may read and write.
+#[derive(Clone, Copy)]
+pub struct HostMemory<'a>(&'a [Range]);
+
+impl<'a> HostMemory<'a> {
+    pub const NONE: Self = Self(&[]);
+
+    /// # Safety
+    /// Each range that lies in ordinary host memory must be valid for the call's accesses while the result exists.
+    pub unsafe fn new(ranges: &'a [Range]) -> Self {
+        Self(ranges)
+    }
+
+    /// `Range::resolve`, which also accepts this host memory. Drop the span before the call returns.
+    pub(crate) fn resolve(self, range: Range) -> Result<Span> {
+        let is_valid = self.0.iter().any(|valid| valid.address <= range.address && range.end() <= valid.end());
+        // SAFETY: the contract of `new`.
+        if is_valid { unsafe { range.resolve_or_host() } } else { range.resolve() }
+    }
+}
+
 /// Bytes that stay mapped for as long as this lives, even if the program frees them.
 ///
 /// The program may touch them at any time, as it may on a card, so they are reached by pointer.

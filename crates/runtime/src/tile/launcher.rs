@@ -15,6 +15,7 @@ use crate::capture::{Graph, modes, recording};
 use crate::chip::Family;
 use crate::context;
 use crate::copy::Transfer;
+use crate::memory::HostMemory;
 use crate::settings::Core;
 use crate::stream::Stream;
 use error::log::{self, Level};
@@ -101,12 +102,7 @@ pub fn synchronize(streams: &Streams, compute: &Stream) -> Result<()> {
 }
 
 /// Uploads the tensors, launches, waits, and copies the results back. Tensors at one address share a block.
-pub fn run_once(
-    program: Arc<Program>,
-    on_host: Vec<Tensor>,
-    options: Options,
-    copy: impl Fn(Transfer) -> Result<()>,
-) -> Result<()> {
+pub fn run_once(program: Arc<Program>, on_host: Vec<Tensor>, options: Options, memory: HostMemory<'_>) -> Result<()> {
     let context = context::current()?;
     options.stream.as_ref().map_or(Ok(()), |stream| stream.refuse_any_role())?;
     modes::check_immediate(&context, ACL_ERROR_RT_CAPTURE_MODE_NOT_SUPPORT)?;
@@ -123,11 +119,11 @@ pub fn run_once(
     let pairs: Vec<_> =
         on_host.iter().zip(on_device.iter().map(Tensor::range)).filter(|(host, _)| host.bytes > 0).collect();
     for (host, device) in pairs.iter().filter(|(host, _)| !host.is_output) {
-        copy(Transfer::linear(device.address, host.range().address, host.bytes))?;
+        Transfer::linear(device.address, host.range().address, host.bytes).run_now(memory)?;
     }
     launch(program.clone(), on_device, Options { synchronizes: true, ..options })?;
     for (host, device) in pairs.iter().filter(|(host, _)| program.may_write(host, &on_host)) {
-        copy(Transfer::linear(host.range().address, device.address, host.bytes))?;
+        Transfer::linear(host.range().address, device.address, host.bytes).run_now(memory)?;
     }
     Ok(())
 }
