@@ -30,6 +30,8 @@ pub mod settings;
 pub mod setup;
 pub mod stream;
 pub mod table;
+#[cfg(test)]
+mod tests;
 pub mod tile;
 pub mod value;
 pub mod version;
