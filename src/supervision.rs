@@ -2,9 +2,9 @@
 
 use once_cell::sync::Lazy;
 
-use checker::check::journal::{self, Record};
-use checker::check::{self, Options};
+use checker::Options;
 use checker::fault::{self, Faults};
+use checker::journal::{self, Record};
 use cli::environment;
 use error::{Error, Result};
 use runtime::observer::FAULT_INJECTOR;
@@ -32,14 +32,14 @@ fn start() -> std::result::Result<Supervision, String> {
     let faults = faults.map_err(|cause| format!("{}: {cause}", fault::VARIABLE))?;
     let faults = faults.map(|faults| &*Box::leak(Box::new(faults)));
     faults.inspect(|faults| _ = FAULT_INJECTOR.set(*faults));
-    let checks = Options::from_environment(command)?.map(check::start).is_some();
+    let checks = Options::from_environment(command)?.map(checker::start).is_some();
     Ok(Supervision { checks, faults })
 }
 
 /// Runs the body of the C function `call`.
 pub fn supervise<T>(call: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
     let Supervision { checks, faults } = SUPERVISION.as_ref().map_err(Error::clone)?;
-    let watched = checks.then(|| check::Call::enter(call));
+    let watched = checks.then(|| checker::Call::enter(call));
     faults.map_or(Ok(()), |faults| faults.admit(call))?;
     let outcome = body();
     watched.inspect(|watched| watched.returns(outcome.as_ref().err()));

@@ -4,7 +4,7 @@ use std::str::FromStr;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::check::journal::{self, Counter};
+use crate::journal::{self, Counter};
 use error::*;
 use runtime::observer::{FaultInjector, Work};
 use runtime::stream::Task;

@@ -9,10 +9,10 @@ use serde_json::json;
 
 use super::child;
 use crate::outcome::Outcome;
-use checker::check::rules::{self, Rule, Severity};
-use checker::check::session::{Session, Verdict};
-use checker::check::{FAILURE_STATUS, Options};
 use checker::fault::{self, Faults};
+use checker::rules::{self, Rule, Severity};
+use checker::session::{Session, Verdict};
+use checker::{FAILURE_STATUS, Options};
 use sys::env;
 use sys::file;
 use sys::inputs::{note_input, refuse_input};

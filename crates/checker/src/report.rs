@@ -6,11 +6,11 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
 use std::time::SystemTime;
 
-use super::finding::{BlockSummary, Finding};
-use super::journal::{self, Author, Record};
-use super::rules::{Rule, Severity};
-use super::site::Site;
-use super::{FAILURE_STATUS, Options};
+use crate::finding::{BlockSummary, Finding};
+use crate::journal::{self, Author, Record};
+use crate::rules::{Rule, Severity};
+use crate::site::Site;
+use crate::{FAILURE_STATUS, Options};
 use runtime::memory::Range;
 use sys::text::{one_line, print_notice};
 use sys::traps;

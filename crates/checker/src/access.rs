@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::blocks::{Shadow, UNGUARDED};
-use super::history::{Access, Agent, Kind};
-use super::order::{Actor, HOST};
-use super::report::PendingFinding;
-use super::{State, rules};
+use crate::blocks::{Shadow, UNGUARDED};
+use crate::history::{Access, Agent, Kind};
+use crate::order::{Actor, HOST};
+use crate::report::PendingFinding;
+use crate::{State, rules};
 use runtime::memory;
 use runtime::observer::Work;
 use runtime::stream::Effect;
@@ -43,7 +43,7 @@ pub fn uses(work: &Work<'_>) -> Vec<Use> {
 
 impl State {
     /// Work that is `on_device` cannot reach ordinary host memory.
-    pub(super) fn perform(&mut self, actor: Actor, agent: Agent, work: &Work<'_>, on_device: bool) {
+    pub(crate) fn perform(&mut self, actor: Actor, agent: Agent, work: &Work<'_>, on_device: bool) {
         let epoch = self.order.now(actor);
         if let Some(model) = work.model {
             self.run_model(model, Access { kind: Kind::Write, epoch, agent });
@@ -93,7 +93,7 @@ impl State {
         rest
     }
 
-    pub(super) fn count_as_written(&mut self, range: Range<usize>) {
+    pub(crate) fn count_as_written(&mut self, range: Range<usize>) {
         if let Some(written) = self.blocks.at(range.start).and_then(|shadow| shadow.written.as_mut()) {
             written.set(range, ());
         }
@@ -109,7 +109,7 @@ impl State {
         }
     }
 
-    pub(super) fn touch(&mut self, range: Range<usize>, access: Access, work: &Work<'_>) {
+    pub(crate) fn touch(&mut self, range: Range<usize>, access: Access, work: &Work<'_>) {
         let accuse =
             |rule, message: String| PendingFinding::new(rule, message).at(access.describe(), access.agent.site);
         let Some(shadow) = self.blocks.at(range.start) else { return };
@@ -135,7 +135,7 @@ impl State {
     }
 
     /// Adds an access to the history of its live block, and reports its races.
-    pub(super) fn record(&mut self, range: Range<usize>, access: Access) {
+    pub(crate) fn record(&mut self, range: Range<usize>, access: Access) {
         let Some(shadow) = self.blocks.at(range.start) else { return };
         let block = shadow.provenance;
         shadow.history.prune(self.order.clock(HOST));
@@ -150,12 +150,12 @@ impl State {
 
     /// A read of unwritten memory may only have overtaken the write, and is then reported as that race. So it is held
     /// back while tasks are unfinished.
-    pub(super) fn report_suspects(&mut self) {
+    pub(crate) fn report_suspects(&mut self) {
         self.suspects.drain(..).for_each(|suspect| self.reporter.report(suspect));
         self.reporter.settle();
     }
 
-    pub(super) fn free(&mut self, block: memory::Range, agent: Agent) {
+    pub(crate) fn free(&mut self, block: memory::Range, agent: Agent) {
         let free = Access { kind: Kind::Free, epoch: self.order.now(HOST), agent };
         self.record(block.addresses(), free);
         self.arrivals.remove(&block.address);

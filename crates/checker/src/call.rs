@@ -3,12 +3,12 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::journal::{self, Counter};
-use super::order::HOST;
-use super::report::PendingFinding;
-use super::rules::{self, Rule};
-use super::site::{self, NOWHERE, Site};
-use super::with_state;
+use crate::journal::{self, Counter};
+use crate::order::HOST;
+use crate::report::PendingFinding;
+use crate::rules::{self, Rule};
+use crate::site::{self, NOWHERE, Site};
+use crate::with_state;
 use error::*;
 use runtime::mistake::{self, Mistake};
 

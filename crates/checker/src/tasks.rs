@@ -1,13 +1,13 @@
 //! Follows each task from its submission to its end.
 
-use super::access::uses;
-use super::history::{Access, Agent, Kind};
-use super::host_code::{Digests, ranges_of};
-use super::order::{Actor, HOST, Snapshot};
-use super::report::PendingFinding;
-use super::site::Site;
-use super::waits::Wait;
-use super::{State, rules};
+use crate::access::uses;
+use crate::history::{Access, Agent, Kind};
+use crate::host_code::{Digests, ranges_of};
+use crate::order::{Actor, HOST, Snapshot};
+use crate::report::PendingFinding;
+use crate::site::Site;
+use crate::waits::Wait;
+use crate::{State, rules};
 use error::Error;
 use runtime::observer::{self, Work};
 use runtime::stream::Effect;
@@ -34,7 +34,7 @@ fn touches_memory(work: &Work<'_>) -> bool {
 }
 
 impl State {
-    pub(super) fn queue(&mut self, stream: u32, work: &Work<'_>, is_open_wait: bool) -> (Snapshot, Digests) {
+    pub(crate) fn queue(&mut self, stream: u32, work: &Work<'_>, is_open_wait: bool) -> (Snapshot, Digests) {
         let (actor, snapshot) = (self.order.actor(stream), self.order.submit());
         self.unfinished += 1;
         self.backlogs.queue(stream, touches_memory(work));
@@ -46,7 +46,7 @@ impl State {
         (snapshot, self.digest_sources(work))
     }
 
-    pub(super) fn start(&mut self, run: &Run<'_>, is_wanted: bool) {
+    pub(crate) fn start(&mut self, run: &Run<'_>, is_wanted: bool) {
         let Run { agent, queued, work, .. } = run;
         let actor = self.order.actor(run.stream);
         self.order.start(actor, queued.map(|(snapshot, _)| snapshot));
@@ -77,7 +77,7 @@ impl State {
     }
 
     /// For an effect that a task reports while it runs.
-    pub(super) fn declare(&mut self, stream: u32, agent: Agent, work: &Work<'_>) {
+    pub(crate) fn declare(&mut self, stream: u32, agent: Agent, work: &Work<'_>) {
         let actor = self.order.actor(stream);
         match work.effects[..] {
             [Effect::Releases(key)] => self.release(actor, key),
@@ -89,7 +89,7 @@ impl State {
         }
     }
 
-    pub(super) fn finish(&mut self, run: &Run<'_>, failure: Option<&Error>) {
+    pub(crate) fn finish(&mut self, run: &Run<'_>, failure: Option<&Error>) {
         let actor = self.order.actor(run.stream);
         for effect in &run.work.effects {
             if let Effect::Awaits(key) = *effect {
@@ -151,13 +151,13 @@ impl State {
         }
     }
 
-    pub(super) fn see_stream(&mut self, stream: u32) {
+    pub(crate) fn see_stream(&mut self, stream: u32) {
         let actor = self.order.actor(stream);
         self.release(actor, observer::HOST);
     }
 
     /// For a stream that ends with an error that no synchronise has returned.
-    pub(super) fn lose_failure(&mut self, stream: u32, failure: &Error) {
+    pub(crate) fn lose_failure(&mut self, stream: u32, failure: &Error) {
         let message = format!("no call returned this error: {failure} (code {})", failure.code);
         let mut pending = PendingFinding::new(rules::UNSEEN_FAILURE, message);
         if let Some(agent) = self.failures.get(&stream) {

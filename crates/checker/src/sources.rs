@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::history::Access;
-use super::order::{Clock, Epoch};
+use crate::history::Access;
+use crate::order::{Clock, Epoch};
 
 pub struct Source {
     pub range: Range<usize>,

@@ -15,7 +15,7 @@ use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::Finding;
+use crate::Finding;
 use sys::counters::SharedCounters;
 use sys::text::print_notice;
 use sys::{env, process};

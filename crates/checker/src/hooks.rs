@@ -4,14 +4,14 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use super::blocks::{Shadow, UNGUARDED};
-use super::history::Agent;
-use super::leftovers::{self, Object};
-use super::order::HOST;
-use super::report::PendingFinding;
-use super::site::{NOWHERE, Site, keep_name};
-use super::tasks::{Run, Ticket};
-use super::{backlog, call, is_busy, is_locked_for_good, rules, with_state};
+use crate::blocks::{Shadow, UNGUARDED};
+use crate::history::Agent;
+use crate::leftovers::{self, Object};
+use crate::order::HOST;
+use crate::report::PendingFinding;
+use crate::site::{NOWHERE, Site, keep_name};
+use crate::tasks::{Run, Ticket};
+use crate::{backlog, call, is_busy, is_locked_for_good, rules, with_state};
 use error::Result;
 use runtime::memory::{Block, Direction, MemoryObserver, Origin, Range};
 use runtime::observer::{Note, Observer, Work};

@@ -6,13 +6,13 @@
 
 use std::ops::Range;
 
-use super::access::uses;
-use super::blocks::UNGUARDED;
-use super::history::{Access, Agent, Kind};
-use super::order::{Actor, Epoch, HOST, Order, Snapshot};
-use super::report::PendingFinding;
-use super::sources::Source;
-use super::{State, rules};
+use crate::access::uses;
+use crate::blocks::UNGUARDED;
+use crate::history::{Access, Agent, Kind};
+use crate::order::{Actor, Epoch, HOST, Order, Snapshot};
+use crate::report::PendingFinding;
+use crate::sources::Source;
+use crate::{State, rules};
 use runtime::observer::Work;
 use sys::dual_mapping::page_size;
 
@@ -38,13 +38,13 @@ impl State {
         self.is_visible(range).then(|| self.blocks.at(range.start)?.digest(range.clone()))?
     }
 
-    pub(super) fn digest_sources(&mut self, work: &Work<'_>) -> Digests {
+    pub(crate) fn digest_sources(&mut self, work: &Work<'_>) -> Digests {
         let digests: Digests = ranges_of(work, Kind::Read).map(|range| self.digest(&range)).collect();
         if digests.iter().any(Option::is_some) { digests } else { Vec::new() }
     }
 
     /// For a task that is about to run. `submitted` is missing in a replay.
-    pub(super) fn watch_sources(&mut self, work: &Work<'_>, read: Access, submitted: Option<(&Snapshot, &Digests)>) {
+    pub(crate) fn watch_sources(&mut self, work: &Work<'_>, read: Access, submitted: Option<(&Snapshot, &Digests)>) {
         for (index, range) in ranges_of(work, Kind::Read).enumerate() {
             let Some(digest) = self.digest(&range) else { continue };
             if let Some(earlier) = self.sources.replace(Source { range: range.clone(), digest, read }) {
@@ -83,7 +83,7 @@ impl State {
     }
 
     /// Closes the pages that wholly await the results of a task, until the host knows `epoch`.
-    pub(super) fn await_results(&mut self, work: &Work<'_>, epoch: Epoch) {
+    pub(crate) fn await_results(&mut self, work: &Work<'_>, epoch: Epoch) {
         ranges_of(work, Kind::Write).for_each(|range| self.await_result(range, epoch));
     }
 
@@ -113,7 +113,7 @@ impl State {
     }
 
     /// Opens the pages of the awaited results for which `is_over` holds.
-    pub(super) fn stop_awaiting(&mut self, is_over: impl Fn(&Order, Epoch) -> bool) {
+    pub(crate) fn stop_awaiting(&mut self, is_over: impl Fn(&Order, Epoch) -> bool) {
         self.arrivals.retain(|&block, arrivals| {
             let ranges = arrivals.take_if(|&epoch| is_over(&self.order, epoch));
             if let Some(dual_mapping) = self.blocks.at(block).and_then(|shadow| shadow.dual_mapping.as_ref()) {
@@ -124,14 +124,14 @@ impl State {
     }
 
     /// Call it whenever the host has heard from a stream, before the program can act on that.
-    pub(super) fn host_has_heard(&mut self) {
+    pub(crate) fn host_has_heard(&mut self) {
         self.stop_awaiting(|order, epoch| order.clock(HOST).knows(epoch));
         let ended = self.sources.take_ended(self.order.clock(HOST));
         ended.iter().for_each(|source| self.verify(source));
     }
 
     /// Judges an access to a closed page, and opens its block. `agent` is `None` for the library's own code.
-    pub(super) fn trap(&mut self, address: usize, is_write: bool, agent: Option<Agent>) -> bool {
+    pub(crate) fn trap(&mut self, address: usize, is_write: bool, agent: Option<Agent>) -> bool {
         let Some(shadow) = self.blocks.at(address) else { return false };
         let Some(dual_mapping) = shadow.dual_mapping.clone() else { return false };
         let (block, is_inside) = (shadow.provenance, dual_mapping.pages().contains(&address));

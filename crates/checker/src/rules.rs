@@ -70,11 +70,11 @@ pub fn named(id: &str) -> Result<&'static Rule, String> {
 mod tests {
     #[test]
     fn every_rule_is_documented_and_has_a_test_pair() {
-        let manual = include_str!("../../../../docs/guide/checking.md");
+        let manual = include_str!("../../../docs/guide/checking.md");
         let tests = concat!(
-            include_str!("../../../../tests/c/checker/memory.c"),
-            include_str!("../../../../tests/c/checker/order.c"),
-            include_str!("../../../../tests/c/checker/calls.c"),
+            include_str!("../../../tests/c/checker/memory.c"),
+            include_str!("../../../tests/c/checker/order.c"),
+            include_str!("../../../tests/c/checker/calls.c"),
         );
         for rule in super::ALL {
             assert!(manual.contains(&format!("| `{}` |", rule.id)), "{} is not in the manual", rule.id);

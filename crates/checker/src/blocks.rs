@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::history::{Access, History};
-use super::report::Provenance;
-use super::site::Site;
-use super::stretches::Stretches;
+use crate::history::{Access, History};
+use crate::report::Provenance;
+use crate::site::Site;
+use crate::stretches::Stretches;
 use runtime::memory::{Block, Origin};
 use sys::dual_mapping::{self, DualMapping};
 

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use super::journal::{self, Counter};
-use super::with_state;
+use crate::journal::{self, Counter};
+use crate::with_state;
 
 /// A stream that runs nothing starts its next task as soon as its thread is scheduled.
 const PATIENCE: Duration = Duration::from_secs(1);

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
 
-use super::Finding;
-use super::journal::{self, Author, Counter, MOST_FAULTS, Record, Settings};
+use crate::Finding;
+use crate::journal::{self, Author, Counter, MOST_FAULTS, Record, Settings};
 use sys::counters::SharedCounters;
 use sys::process;
 use sys::text::{counted, print_notice};

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::order::{Clock, Epoch};
-use super::site::Site;
-use super::stretches::Stretches;
+use crate::order::{Clock, Epoch};
+use crate::site::Site;
+use crate::stretches::Stretches;
 
 /// Beyond this, a block's history is pruned.
 const MOST_STRETCHES: usize = 1 << 14;

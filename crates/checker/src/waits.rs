@@ -6,10 +6,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::history::Agent;
-use super::report::PendingFinding;
-use super::tasks::Run;
-use super::{FAILURE_STATUS, State, rules, with_state};
+use crate::history::Agent;
+use crate::report::PendingFinding;
+use crate::tasks::Run;
+use crate::{FAILURE_STATUS, State, rules, with_state};
 use runtime::observer;
 use runtime::stream::Effect;
 use sys::stall::{self, Activity};
@@ -47,14 +47,14 @@ struct Look {
 }
 
 impl State {
-    pub(super) fn begin_wait(&mut self, stream: u32, wait: Wait) {
+    pub(crate) fn begin_wait(&mut self, stream: u32, wait: Wait) {
         if wait.is_open && !self.has_watchdog && !self.reporter.skips(rules::DEADLOCK) {
             self.has_watchdog = thread::spawn("acl-checker", watch).is_ok();
         }
         self.waits.insert(stream, wait);
     }
 
-    pub(super) fn abandon(&mut self, wait: &Wait, cause: &str) {
+    pub(crate) fn abandon(&mut self, wait: &Wait, cause: &str) {
         if wait.is_open && !wait.is_call {
             let pending = PendingFinding::new(rules::ABANDONED_WAIT, format!("a wait was never satisfied: {cause}"));
             self.reporter.report(pending.at(wait.agent.describe("waiting"), wait.agent.site));

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 
-use super::finding::Place;
+use crate::finding::Place;
 use sys::python;
 use sys::stack::{self, Frame};
 

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
-use super::rules::Severity;
+use crate::rules::Severity;
 use sys::stack::Frame;
 use sys::text::one_line;
 

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::journal::Settings;
-use super::rules::{self, Rule};
+use crate::journal::Settings;
+use crate::rules::{self, Rule};
 use sys::env;
 
 const CHECK: &str = "SOFTACL_CHECK";

@@ -1,8 +1,8 @@
 //! What the program leaves behind: leaks, waits, errors that nobody saw, and a skipped teardown.
 
-use super::report::{PendingFinding, Provenance};
-use super::site::{NOWHERE, Site};
-use super::{State, backlog, rules, with_state};
+use crate::report::{PendingFinding, Provenance};
+use crate::site::{NOWHERE, Site};
+use crate::{State, backlog, rules, with_state};
 use runtime::lifecycle;
 use runtime::machine::machine;
 
@@ -28,7 +28,7 @@ pub fn sweeps_up(call: &str) -> bool {
 }
 
 impl State {
-    pub(super) fn leak(&mut self, block: Provenance) {
+    pub(crate) fn leak(&mut self, block: Provenance) {
         self.reporter.report(PendingFinding::new(rules::LEAK, "a block is never freed").about(block));
     }
 
