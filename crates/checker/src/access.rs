@@ -13,7 +13,7 @@ use runtime::stream::Effect;
 
 /// A model's buffers start at multiples of this.
 const ALIGNMENT: usize = 64;
-const MOST_SUSPECTS: usize = 64;
+const MOST_DEFERRED: usize = 64;
 
 type Use = (Kind, Range<usize>);
 
@@ -63,8 +63,8 @@ impl State {
                     .report(PendingFinding::new(rules::HOST_POINTER, message).at(access.describe(), agent.site));
             }
         }
-        if self.unfinished == 0 || self.suspects.len() > MOST_SUSPECTS {
-            self.report_suspects();
+        if self.unfinished == 0 || self.deferred.len() > MOST_DEFERRED {
+            self.report_deferred();
         }
     }
 
@@ -84,12 +84,12 @@ impl State {
             found => (rules::PARTLY_UNINITIALIZED, format!("only {found} bytes of a read were ever written")),
         };
         let start = rows[0].1.start;
-        let suspect = PendingFinding::new(rule, format!("{cause}: {}", shadow.locate(&(start..start + len))));
-        let suspect = suspect.at(read.describe(), read.agent.site).about(shadow.provenance);
+        let pending = PendingFinding::new(rule, format!("{cause}: {}", shadow.locate(&(start..start + len))));
+        let pending = pending.at(read.describe(), read.agent.site).about(shadow.provenance);
         if self.unfinished > 0 {
-            self.reporter.hold(&suspect);
+            self.reporter.hold(&pending);
         }
-        self.suspects.push(suspect);
+        self.deferred.push(pending);
         rest
     }
 
@@ -110,13 +110,13 @@ impl State {
     }
 
     pub(crate) fn touch(&mut self, range: Range<usize>, access: Access, work: &Work<'_>) {
-        let accuse =
+        let finding =
             |rule, message: String| PendingFinding::new(rule, message).at(access.describe(), access.agent.site);
         let Some(shadow) = self.blocks.at(range.start) else { return };
         let (block, place) = (shadow.provenance, |shadow: &Shadow| shadow.locate(&range));
         if let Some(free) = shadow.freed {
             let pending = match self.order.clock(access.epoch.actor).knows(free.epoch) {
-                true => accuse(rules::USE_AFTER_FREE, format!("a freed block is used: {}", place(shadow)))
+                true => finding(rules::USE_AFTER_FREE, format!("a freed block is used: {}", place(shadow)))
                     .at(free.describe(), free.agent.site),
                 false => race(shadow, &range, free, access),
             };
@@ -124,11 +124,11 @@ impl State {
         }
         if range.start < block.range.address || range.end > block.range.end() {
             let message = format!("an access leaves its block: {}", place(shadow));
-            return self.reporter.report(accuse(rules::OVERRUN, message).about(block));
+            return self.reporter.report(finding(rules::OVERRUN, message).about(block));
         }
         if work.model.is_some() && !range.start.is_multiple_of(ALIGNMENT) {
             let message = format!("a model's buffer is not aligned to {ALIGNMENT} bytes: {}", place(shadow));
-            self.reporter.report(accuse(rules::MISALIGNED, message).about(block));
+            self.reporter.report(finding(rules::MISALIGNED, message).about(block));
         }
         shadow.holds_results |= access.kind == Kind::Write && work.computes;
         self.record(range, access);
@@ -140,7 +140,7 @@ impl State {
         let block = shadow.provenance;
         shadow.history.prune(self.order.clock(HOST));
         for (part, earlier) in shadow.history.add(range.clone(), access, self.order.clock(access.epoch.actor)) {
-            self.suspects.retain(|suspect| suspect.block.is_none_or(|other| other.range != block.range));
+            self.deferred.retain(|pending| pending.block.is_none_or(|other| other.range != block.range));
             self.reporter.report(race(shadow, &part, earlier, access).about(block));
         }
         if shadow.is_visible && access.kind != Kind::Read {
@@ -150,15 +150,15 @@ impl State {
 
     /// A read of unwritten memory may only have overtaken the write, and is then reported as that race. So it is held
     /// back while tasks are unfinished.
-    pub(crate) fn report_suspects(&mut self) {
-        self.suspects.drain(..).for_each(|suspect| self.reporter.report(suspect));
+    pub(crate) fn report_deferred(&mut self) {
+        self.deferred.drain(..).for_each(|pending| self.reporter.report(pending));
         self.reporter.settle();
     }
 
     pub(crate) fn free(&mut self, block: memory::Range, agent: Agent) {
         let free = Access { kind: Kind::Free, epoch: self.order.now(HOST), agent };
         self.record(block.addresses(), free);
-        self.arrivals.remove(&block.address);
+        self.pending_results.remove(&block.address);
         self.order.retire_keys(block.addresses());
         if !self.blocks.free(block.address, free) {
             self.reporter.lose_coverage(UNGUARDED);

@@ -7,11 +7,11 @@ use crate::journal::{self, Counter};
 use crate::with_state;
 
 /// A stream that runs nothing starts its next task as soon as its thread is scheduled.
-const PATIENCE: Duration = Duration::from_secs(1);
+const START_TIMEOUT: Duration = Duration::from_secs(1);
 /// Lets a short task ahead finish, without making the host wait for a long one.
-const PATIENCE_WHEN_BUSY: Duration = Duration::from_millis(1);
+const BUSY_TIMEOUT: Duration = Duration::from_millis(1);
 /// Lets long tasks finish, since the check fails if those behind them are never judged.
-const PATIENCE_AT_EXIT: Duration = Duration::from_secs(30);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 struct Backlog {
@@ -46,33 +46,33 @@ impl Backlogs {
 }
 
 /// After a submission.
-pub fn let_start(stream: u32) {
+pub fn wait_for_start(stream: u32) {
     wait_while(|| {
         with_state(|state| match state.backlogs.0.get(&stream).filter(|backlog| !backlog.unstarted.is_empty())? {
-            Backlog { is_running: false, .. } => Some(PATIENCE),
-            _ => (state.open_waits == 0).then_some(PATIENCE_WHEN_BUSY),
+            Backlog { is_running: false, .. } => Some(START_TIMEOUT),
+            _ => (state.open_waits == 0).then_some(BUSY_TIMEOUT),
         })
     });
 }
 
 /// At exit. Tasks behind an open wait may never start.
-pub fn let_all_start() {
+pub fn wait_for_all_starts() {
     wait_while(|| {
         with_state(|state| {
             let waiting = state.backlogs.0.values().any(|backlog| !backlog.unstarted.is_empty());
             let has_work = state.backlogs.0.values().any(|backlog| backlog.unstarted.contains(&true));
             match state.open_waits {
-                0 => waiting.then_some(if has_work { PATIENCE_AT_EXIT } else { PATIENCE }),
-                _ => has_work.then_some(PATIENCE),
+                0 => waiting.then_some(if has_work { EXIT_TIMEOUT } else { START_TIMEOUT }),
+                _ => has_work.then_some(START_TIMEOUT),
             }
         })
     });
 }
 
-/// `patience` gives the longest total wait that is still worthwhile, or `None` when there is nothing to wait for.
-fn wait_while(policy: impl Fn() -> Option<Duration>) {
+/// `timeout` gives the longest total wait that is still worthwhile, or `None` when there is nothing to wait for.
+fn wait_while(timeout: impl Fn() -> Option<Duration>) {
     let began = Instant::now();
-    while policy().is_some_and(|policy| began.elapsed() < policy) {
-        if began.elapsed() < PATIENCE { std::thread::yield_now() } else { std::thread::sleep(PATIENCE_WHEN_BUSY) }
+    while timeout().is_some_and(|timeout| began.elapsed() < timeout) {
+        if began.elapsed() < START_TIMEOUT { std::thread::yield_now() } else { std::thread::sleep(BUSY_TIMEOUT) }
     }
 }

@@ -7,7 +7,7 @@ use crate::journal::{self, Counter};
 use crate::order::HOST;
 use crate::report::PendingFinding;
 use crate::rules::{self, Rule};
-use crate::site::{self, NOWHERE, Site};
+use crate::site::{self, Site, UNKNOWN_SITE};
 use crate::with_state;
 use error::*;
 use runtime::mistake::{self, Mistake};
@@ -31,7 +31,7 @@ pub fn name() -> Option<&'static str> {
 
 /// Do not hold the checker's lock.
 pub fn site() -> &'static Site {
-    let Some(current) = CURRENT.get() else { return &NOWHERE };
+    let Some(current) = CURRENT.get() else { return &UNKNOWN_SITE };
     let site = current.site.unwrap_or_else(|| Site::of_call(current.name));
     CURRENT.set(Some(Current { site: Some(site), ..current }));
     site
@@ -51,7 +51,7 @@ pub struct Call {
 
 impl Call {
     pub fn enter(name: &str) -> Self {
-        let name = site::keep_name(name);
+        let name = site::intern_name(name);
         journal::count(Counter::Calls, 1);
         if !sys::segv::stay_in_front() {
             with_state(|state| state.reporter.lose_coverage("the program has installed too many handlers for SIGSEGV"));
@@ -65,7 +65,7 @@ impl Call {
         if let Some((start, end)) = CURRENT.get().map(|current| current.read).filter(|(start, end)| start < end) {
             with_state(|state| {
                 state.order.acquire(HOST, start..end);
-                state.host_has_heard();
+                state.host_synchronized();
             });
         }
         match error {
@@ -77,7 +77,7 @@ impl Call {
     fn follow_lifecycle(&self) {
         if matches!(self.name, "aclInit" | "aclrtSetDevice") {
             let site = site();
-            with_state(|state| state.openings.insert(self.name, site));
+            with_state(|state| state.setup_sites.insert(self.name, site));
         } else if self.name.starts_with("aclFinalize") && sys::stack::is_in_exit() {
             let message = "the library is finalised during exit, when a card's driver may be gone already";
             let pending = PendingFinding::new(rules::TEARDOWN, message).at("finalised", site());
@@ -105,9 +105,9 @@ impl Call {
 
     fn rule_of_code(&self, code: i32) -> Option<&'static Rule> {
         // Programs ask, and go by the answer: "is there a context yet?"
-        let is_question = ["Get", "Peek", "CanAccess"].iter().any(|verb| self.name.contains(verb));
+        let is_query = ["Get", "Peek", "CanAccess"].iter().any(|verb| self.name.contains(verb));
         Some(match code {
-            _ if is_question => return None,
+            _ if is_query => return None,
             ACL_ERROR_RT_CONTEXT_NULL => rules::NO_CONTEXT,
             ACL_ERROR_RT_STREAM_CONTEXT => rules::WRONG_CONTEXT,
             ACL_ERROR_RT_INVALID_HANDLE => rules::STALE_HANDLE,

@@ -87,33 +87,33 @@ impl Faults {
     }
 
     pub fn admit(&self, call: &str) -> Result<()> {
-        self.strike(call, |target| matches!(target, Target::Call(name) if name == call)).map_or(Ok(()), Err)
+        self.inject(call, |target| matches!(target, Target::Call(name) if name == call)).map_or(Ok(()), Err)
     }
 
     /// Every matching fault counts the occasion, even if an earlier one in the list takes it.
-    fn strike(&self, victim: &str, matches: impl Fn(&Target) -> bool) -> Option<Error> {
-        let mut struck = None;
+    fn inject(&self, name: &str, matches: impl Fn(&Target) -> bool) -> Option<Error> {
+        let mut injected = None;
         for fault in self.0.iter().filter(|fault| matches(&fault.target)) {
             let count = fault.seen.fetch_add(1, Relaxed) + 1;
             if count == fault.nth {
-                sys::text::print_notice(format_args!("softacl: injecting error {} into {victim:?}", fault.code));
+                sys::text::print_notice(format_args!("softacl: injecting error {} into {name:?}", fault.code));
                 let awaited = journal::joined().map_or(&[][..], |journal| &journal.settings.faults);
                 for (index, _) in awaited.iter().enumerate().filter(|(_, text)| **text == fault.text) {
                     journal::count(Counter::Fault(index), 1);
                 }
             }
             if count == fault.nth || fault.persists && count > fault.nth {
-                struck.get_or_insert_with(|| Error::new(fault.code, format!("a fault injected by {VARIABLE}")));
+                injected.get_or_insert_with(|| Error::new(fault.code, format!("a fault injected by {VARIABLE}")));
             }
         }
-        struck
+        injected
     }
 }
 
 impl FaultInjector for Faults {
     fn injected_error(&self, task: &dyn Task) -> Option<Error> {
         let work = Work::of(task);
-        self.strike(work.name, |target| match target {
+        self.inject(work.name, |target| match target {
             Target::Call(_) => false,
             Target::Task => work.computes || task.is_copy(),
             Target::Compute => work.computes,

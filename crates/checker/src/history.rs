@@ -35,12 +35,12 @@ impl Agent {
     }
 
     /// Goes before "by" and the call.
-    pub fn describe(&self, deed: &str) -> String {
+    pub fn describe(&self, verb: &str) -> String {
         match (self.stream, self.site.call) {
-            (Some(stream), Some(_)) => format!("{deed} on stream {stream}, in task '{}' queued", self.name),
-            (Some(stream), None) => format!("{deed} on stream {stream}, in task '{}'", self.name),
-            (None, Some(_)) => deed.to_owned(),
-            (None, None) => format!("{deed} by host code"),
+            (Some(stream), Some(_)) => format!("{verb} on stream {stream}, in task '{}' queued", self.name),
+            (Some(stream), None) => format!("{verb} on stream {stream}, in task '{}'", self.name),
+            (None, Some(_)) => verb.to_owned(),
+            (None, None) => format!("{verb} by host code"),
         }
     }
 }
@@ -81,7 +81,7 @@ impl Access {
 pub struct History {
     /// The last write, and each actor's last other accesses since.
     accesses: Stretches<SmallVec<[Access; 2]>>,
-    pub has_forgotten: bool,
+    pub is_pruned: bool,
     /// How many stretches the last pruning left.
     kept: usize,
 }
@@ -114,7 +114,7 @@ impl History {
     pub fn prune(&mut self, host: &Clock) {
         if self.accesses.len() > MOST_STRETCHES.max(2 * self.kept) {
             let ended = self.accesses.take_if(|accesses| accesses.iter().all(|access| host.knows(access.epoch)));
-            self.has_forgotten |= !ended.is_empty();
+            self.is_pruned |= !ended.is_empty();
             self.kept = self.accesses.len();
         }
     }

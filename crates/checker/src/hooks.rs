@@ -9,9 +9,9 @@ use crate::history::Agent;
 use crate::leftovers::{self, Object};
 use crate::order::HOST;
 use crate::report::PendingFinding;
-use crate::site::{NOWHERE, Site, keep_name};
-use crate::tasks::{Run, Ticket};
-use crate::{backlog, call, is_busy, is_locked_for_good, rules, with_state};
+use crate::site::{Site, UNKNOWN_SITE, intern_name};
+use crate::tasks::{Run, TaskNote};
+use crate::{backlog, call, is_busy, is_lock_orphaned, rules, with_state};
 use error::Result;
 use runtime::memory::{Block, Direction, MemoryObserver, Origin, Range};
 use runtime::observer::{Note, Observer, Work};
@@ -27,20 +27,20 @@ thread_local! {
 
 pub struct Hooks;
 
-fn ticket<'a>(execution: &'a Execution<'_>) -> Option<&'a Ticket> {
+fn note<'a>(execution: &'a Execution<'_>) -> Option<&'a TaskNote> {
     execution.note()?.downcast_ref()
 }
 
 fn agent(execution: &Execution<'_>) -> Agent {
-    let site = ticket(execution).map_or(&NOWHERE, |ticket| ticket.site);
-    Agent { stream: Some(execution.stream.id), name: keep_name(execution.task().name()), site }
+    let site = note(execution).map_or(&UNKNOWN_SITE, |note| note.site);
+    Agent { stream: Some(execution.stream.id), name: intern_name(execution.task().name()), site }
 }
 
 fn run<'a>(execution: &'a Execution<'_>) -> Run<'a> {
     Run {
         stream: execution.stream.id,
         agent: agent(execution),
-        queued: ticket(execution).and_then(|ticket| ticket.queued.as_ref()),
+        queued: note(execution).and_then(|note| note.queued.as_ref()),
         work: Work::of(execution.task()),
         is_open_wait: execution.task().is_open_wait(),
     }
@@ -74,7 +74,7 @@ impl MemoryObserver for Hooks {
             }
             if let Some(shadow) = state.blocks.at(block.range.address).filter(|_| by_reset) {
                 let block = shadow.provenance;
-                state.leak(block);
+                state.report_leak(block);
             }
             state.free(block.range, Agent::host(site));
         });
@@ -98,7 +98,7 @@ impl HandleObserver for Hooks {
     }
 
     fn destroyed(&self, handle: usize) {
-        if !call::name().is_some_and(leftovers::sweeps_up) {
+        if !call::name().is_some_and(leftovers::destroys_implicitly) {
             with_state(|state| state.objects.remove(&handle));
         }
     }
@@ -137,11 +137,11 @@ impl Observer for Hooks {
         let (site, work) = (call::site(), Work::of(task));
         let is_from_host = !is_stored && (site.call.is_some() || !stream.is_internal());
         let queued = is_from_host.then(|| with_state(|state| state.queue(stream.id, &work, task.is_open_wait())));
-        Arc::new(Ticket { site, queued })
+        Arc::new(TaskNote { site, queued })
     }
 
     fn handed_over(&self, stream: &Stream) {
-        backlog::let_start(stream.id);
+        backlog::wait_for_start(stream.id);
     }
 
     fn starting(&self, execution: &Execution<'_>, is_wanted: bool) {
@@ -169,7 +169,7 @@ impl Observer for Hooks {
     fn saw_release(&self, key: usize) {
         with_state(|state| {
             state.order.acquire(HOST, key..key + 1);
-            state.host_has_heard();
+            state.host_synchronized();
         });
     }
 
@@ -180,7 +180,7 @@ impl Observer for Hooks {
     fn closed(&self, stream: &Stream) {
         let (failure, is_idle) = (stream.unreported_failure(), stream.is_idle());
         with_state(|state| {
-            failure.inspect(|failure| state.lose_failure(stream.id, failure));
+            failure.inspect(|failure| state.report_unseen_failure(stream.id, failure));
             state.failures.remove(&stream.id);
             state.see_stream(stream.id);
             state.order.retire_keys(stream.handle..stream.handle + 1);
@@ -192,7 +192,7 @@ impl Observer for Hooks {
 }
 
 pub fn claims_fault(address: usize) -> bool {
-    !is_busy() && !is_locked_for_good() && with_state(|state| state.blocks.at(address).is_some())
+    !is_busy() && !is_lock_orphaned() && with_state(|state| state.blocks.at(address).is_some())
 }
 
 /// The fault is in the program's own flow of control, so locks and allocation are as safe as in any call.

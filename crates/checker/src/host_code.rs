@@ -17,7 +17,7 @@ use runtime::observer::Work;
 use sys::dual_mapping::page_size;
 
 /// More in one block could use up the process's mappings.
-const MOST_ARRIVALS: usize = 1 << 14;
+const MOST_PENDING_RESULTS: usize = 1 << 14;
 
 /// The hashes of the ranges that a task reads, where host code can reach them.
 pub type Digests = Vec<Option<u64>>;
@@ -63,7 +63,7 @@ impl State {
     fn may_have_changed(&mut self, range: &Range<usize>, snapshot: &Snapshot, actor: Actor) -> bool {
         let Some(history) = self.blocks.at(range.start).map(|shadow| &shadow.history) else { return true };
         snapshot.is_outdated_by(self.order.clock(actor))
-            || history.has_forgotten
+            || history.is_pruned
             || history.changes(range.clone()).any(|change| !snapshot.knows(change.epoch))
     }
 
@@ -94,16 +94,16 @@ impl State {
         let Some(shadow) = self.blocks.at(range.start) else { return };
         let Some(dual_mapping) = &shadow.dual_mapping else { return };
         let (block, page) = (shadow.addresses(), page_size());
-        let arrivals = self.arrivals.entry(block.start).or_default();
-        if arrivals.len() > MOST_ARRIVALS {
+        let results = self.pending_results.entry(block.start).or_default();
+        if results.len() > MOST_PENDING_RESULTS {
             return;
         }
         // A task that has not started keeps its claim.
         let has_started = |other: &Epoch| self.order.clock(other.actor).knows(*other);
-        arrivals.update(range.clone(), |other| other.copied().filter(|other| !has_started(other)).unwrap_or(epoch));
+        results.update(range.clone(), |other| other.copied().filter(|other| !has_started(other)).unwrap_or(epoch));
         let is_whole = |start: usize| {
             let used = start..block.end.min(start + page);
-            arrivals.covered(used.clone()) == used.len()
+            results.covered(used.clone()) == used.len()
         };
         let (first, last) = (range.start / page * page, (range.end - 1) / page * page);
         let pages = if is_whole(first) { first } else { first + page }..if is_whole(last) { last + page } else { last };
@@ -114,17 +114,17 @@ impl State {
 
     /// Opens the pages of the awaited results for which `is_over` holds.
     pub(crate) fn stop_awaiting(&mut self, is_over: impl Fn(&Order, Epoch) -> bool) {
-        self.arrivals.retain(|&block, arrivals| {
-            let ranges = arrivals.take_if(|&epoch| is_over(&self.order, epoch));
+        self.pending_results.retain(|&block, results| {
+            let ranges = results.take_if(|&epoch| is_over(&self.order, epoch));
             if let Some(dual_mapping) = self.blocks.at(block).and_then(|shadow| shadow.dual_mapping.as_ref()) {
                 ranges.into_iter().for_each(|range| _ = dual_mapping.open(range));
             }
-            arrivals.len() > 0
+            results.len() > 0
         });
     }
 
     /// Call it whenever the host has heard from a stream, before the program can act on that.
-    pub(crate) fn host_has_heard(&mut self) {
+    pub(crate) fn host_synchronized(&mut self) {
         self.stop_awaiting(|order, epoch| order.clock(HOST).knows(epoch));
         let ended = self.sources.take_ended(self.order.clock(HOST));
         ended.iter().for_each(|source| self.verify(source));
@@ -151,7 +151,7 @@ impl State {
             }
             _ => {}
         }
-        self.arrivals.remove(&block.range.address);
+        self.pending_results.remove(&block.range.address);
         dual_mapping.open(if is_inside { dual_mapping.pages() } else { dual_mapping.extent() })
     }
 }

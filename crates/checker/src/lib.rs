@@ -53,10 +53,10 @@ struct State {
     order: order::Order,
     blocks: blocks::Blocks,
     /// By block: the bytes that await a task's result, and when that task starts.
-    arrivals: BTreeMap<usize, stretches::Stretches<order::Epoch>>,
+    pending_results: BTreeMap<usize, stretches::Stretches<order::Epoch>>,
     sources: sources::Sources,
     /// Reads of unwritten memory that are not reported yet.
-    suspects: Vec<report::PendingFinding>,
+    deferred: Vec<report::PendingFinding>,
     /// The last run of each model.
     model_runs: HashMap<u32, history::Access>,
     /// By stream id, as are the last failures.
@@ -72,7 +72,7 @@ struct State {
     /// By handle.
     objects: BTreeMap<usize, leftovers::Object>,
     /// Where `aclInit` and `aclrtSetDevice` were last called.
-    openings: HashMap<&'static str, &'static site::Site>,
+    setup_sites: HashMap<&'static str, &'static site::Site>,
 }
 
 /// Call it before the runtime is first used.
@@ -83,9 +83,9 @@ pub fn start(options: Options) {
             shares_memory: machine().is_ok_and(|machine| machine.run_mode == RunMode::Device),
             order: order::Order::new(),
             blocks: blocks::Blocks::default(),
-            arrivals: BTreeMap::new(),
+            pending_results: BTreeMap::new(),
             sources: sources::Sources::default(),
-            suspects: Vec::new(),
+            deferred: Vec::new(),
             model_runs: HashMap::new(),
             waits: BTreeMap::new(),
             failures: HashMap::new(),
@@ -95,7 +95,7 @@ pub fn start(options: Options) {
             progress: 0,
             has_watchdog: false,
             objects: BTreeMap::new(),
-            openings: HashMap::new(),
+            setup_sites: HashMap::new(),
         })
     });
     runtime::observer::install(&hooks::Hooks);
@@ -112,7 +112,7 @@ fn with_state<T>(step: impl FnOnce(&mut State) -> T) -> T {
 }
 
 /// Whether `with_state` would wait for ever: a forked child has none of its parent's other threads, but their locks.
-fn is_locked_for_good() -> bool {
+fn is_lock_orphaned() -> bool {
     fork::is_inherited() && STATE.wait().is_locked()
 }
 

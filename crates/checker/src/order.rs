@@ -52,17 +52,17 @@ impl Clock {
         if self.0.len() <= actor {
             self.0.resize(actor + 1, 0);
         }
-        let is_news = time > self.0[actor];
+        let has_advanced = time > self.0[actor];
         self.0[actor] = self.0[actor].max(time);
-        is_news
+        has_advanced
     }
 
     fn join(&mut self, other: &Self) -> bool {
-        let mut is_news = false;
+        let mut has_advanced = false;
         for (actor, &time) in other.0.iter().enumerate() {
-            is_news |= self.advance(Epoch { actor, time });
+            has_advanced |= self.advance(Epoch { actor, time });
         }
-        is_news
+        has_advanced
     }
 }
 
@@ -151,15 +151,15 @@ impl Order {
         }
     }
 
-    /// Puts all that `speaker` has done before what `listener` does next.
-    pub fn happens_after(&mut self, listener: Actor, speaker: Actor) {
-        let heard = self.clocks[speaker].clone();
-        self.learn(listener, &heard);
-        self.tick(speaker);
+    /// Puts all that `earlier` has done before what `later` does next.
+    pub fn happens_after(&mut self, later: Actor, earlier: Actor) {
+        let known = self.clocks[earlier].clone();
+        self.join_into(later, &known);
+        self.tick(earlier);
     }
 
-    pub fn hear_everyone(&mut self, listener: Actor) {
-        (0..self.clocks.len()).for_each(|speaker| self.happens_after(listener, speaker));
+    pub fn happens_after_all(&mut self, later: Actor) {
+        (0..self.clocks.len()).for_each(|earlier| self.happens_after(later, earlier));
     }
 
     pub fn release(&mut self, actor: Actor, key: usize) {
@@ -168,17 +168,17 @@ impl Order {
     }
 
     pub fn acquire(&mut self, actor: Actor, keys: Range<usize>) {
-        let mut heard = Clock::default();
-        self.released.range(keys).for_each(|(_, clock)| _ = heard.join(clock));
-        self.learn(actor, &heard);
+        let mut known = Clock::default();
+        self.released.range(keys).for_each(|(_, clock)| _ = known.join(clock));
+        self.join_into(actor, &known);
     }
 
     pub fn retire_keys(&mut self, keys: Range<usize>) {
         self.released.extract_if(keys, |_, _| true).for_each(drop);
     }
 
-    fn learn(&mut self, actor: Actor, heard: &Clock) {
-        if self.clocks[actor].join(heard) && actor == HOST {
+    fn join_into(&mut self, actor: Actor, known: &Clock) {
+        if self.clocks[actor].join(known) && actor == HOST {
             self.shared = None;
         }
     }

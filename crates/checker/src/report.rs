@@ -93,7 +93,7 @@ impl Reporter {
         }
         let number = *self.numbers.entry(pending.key()).or_insert(self.findings.len());
         if number == self.findings.len() {
-            let finding = self.write_up(&pending, number);
+            let finding = self.to_finding(&pending, number);
             print_notice(finding.to_string().trim_end());
             self.findings.push(finding);
         }
@@ -111,7 +111,7 @@ impl Reporter {
         let Some(journal) = journal::joined().filter(|_| !self.skips(pending.rule)) else { return };
         let key = pending.key();
         if !self.numbers.contains_key(&key) && self.ever_held.insert(key) {
-            let finding = Finding { count: 1, ..self.write_up(pending, self.findings.len()) };
+            let finding = Finding { count: 1, ..self.to_finding(pending, self.findings.len()) };
             journal.append(&Record::Held(self.author(), finding));
             self.is_holding = true;
         }
@@ -159,7 +159,7 @@ impl Reporter {
         }
     }
 
-    fn write_up(&self, pending: &PendingFinding, number: usize) -> Finding {
+    fn to_finding(&self, pending: &PendingFinding, number: usize) -> Finding {
         let PendingFinding { rule, message, places, block } = pending;
         let summarize = |Provenance { range, memory, site }| BlockSummary {
             address: format!("{:#x}", range.address),

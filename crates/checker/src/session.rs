@@ -17,7 +17,7 @@ use sys::text::{counted, print_notice};
 
 /// How long processes may run on after the command. A daemon must not hold the verdict back for ever.
 const GRACE: Duration = Duration::from_secs(5);
-const LOOK_EVERY: Duration = Duration::from_millis(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 pub struct Session {
     file: NamedTempFile,
@@ -54,7 +54,7 @@ impl Session {
         let (file, began) = (self.file.as_file(), Instant::now());
         let is_in_use = || file.try_lock().is_err() || file.unlock().is_err();
         while (process::has_children() || is_in_use()) && began.elapsed() < GRACE {
-            std::thread::sleep(LOOK_EVERY);
+            std::thread::sleep(POLL_INTERVAL);
         }
         let outlives = is_in_use();
 

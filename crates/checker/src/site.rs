@@ -19,25 +19,25 @@ pub struct Site {
     python: Vec<Frame>,
 }
 
-pub static NOWHERE: Site = Site { call: None, native: Vec::new(), python: Vec::new() };
+pub static UNKNOWN_SITE: Site = Site { call: None, native: Vec::new(), python: Vec::new() };
 
 impl Site {
     /// Where the program made the current call. Hold no lock that a Python thread may want.
     pub fn of_call(call: &'static str) -> &'static Self {
-        Self { call: Some(call), native: stack::callers(DEPTH), python: python::callers(DEPTH) }.keep()
+        Self { call: Some(call), native: stack::callers(DEPTH), python: python::callers(DEPTH) }.intern()
     }
 
     /// `of_call` without Python's part, for a caller that holds a lock.
     pub fn of_native_call(call: Option<&'static str>) -> &'static Self {
-        Self { call, native: stack::callers(DEPTH), python: Vec::new() }.keep()
+        Self { call, native: stack::callers(DEPTH), python: Vec::new() }.intern()
     }
 
     /// Where the fault that is being handled arose.
     pub fn of_fault() -> &'static Self {
-        Self { call: None, native: stack::interrupted(DEPTH), python: python::callers(DEPTH) }.keep()
+        Self { call: None, native: stack::interrupted(DEPTH), python: python::callers(DEPTH) }.intern()
     }
 
-    fn keep(self) -> &'static Self {
+    fn intern(self) -> &'static Self {
         static SITES: Lazy<Mutex<HashSet<&'static Site>>> = Lazy::new(Mutex::default);
         let mut sites = SITES.lock();
         sites.get(&self).copied().unwrap_or_else(|| {
@@ -67,7 +67,7 @@ impl Site {
 }
 
 /// The name of a call or a task, to keep.
-pub fn keep_name(name: &str) -> &'static str {
+pub fn intern_name(name: &str) -> &'static str {
     static NAMES: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
     let mut names = NAMES.lock();
     names.get(name).copied().unwrap_or_else(|| {

@@ -13,7 +13,7 @@ use runtime::observer::{self, Work};
 use runtime::stream::Effect;
 
 /// What is kept with a submitted task.
-pub struct Ticket {
+pub struct TaskNote {
     pub site: &'static Site,
     /// `None` for a stored task, and for what a replay queues.
     pub queued: Option<(Snapshot, Digests)>,
@@ -94,7 +94,7 @@ impl State {
         for effect in &run.work.effects {
             if let Effect::Awaits(key) = *effect {
                 self.acquire(actor, key);
-                self.hear_writers(actor, &run.work);
+                self.acquire_from_writers(actor, &run.work);
             }
         }
         let wait = self.waits.remove(&run.stream);
@@ -115,14 +115,14 @@ impl State {
             self.backlogs.finish(run.stream);
         }
         if self.unfinished == 0 {
-            self.report_suspects();
+            self.report_deferred();
         }
     }
 
     fn release(&mut self, actor: Actor, key: usize) {
         if key == observer::HOST {
             self.order.happens_after(HOST, actor);
-            self.host_has_heard();
+            self.host_synchronized();
         } else {
             self.order.release(actor, key);
         }
@@ -137,10 +137,10 @@ impl State {
     }
 
     /// Any write can end a value wait, not only a value write.
-    fn hear_writers(&mut self, actor: Actor, work: &Work<'_>) {
+    fn acquire_from_writers(&mut self, actor: Actor, work: &Work<'_>) {
         for (_, word) in uses(work) {
-            let Some(shadow) = self.blocks.at(word.start).filter(|shadow| !shadow.history.has_forgotten) else {
-                return self.order.hear_everyone(actor);
+            let Some(shadow) = self.blocks.at(word.start).filter(|shadow| !shadow.history.is_pruned) else {
+                return self.order.happens_after_all(actor);
             };
             let writes = shadow.history.changes(word).filter(|change| change.kind == Kind::Write);
             let unseen = shadow.written.is_none().then_some(HOST);
@@ -157,7 +157,7 @@ impl State {
     }
 
     /// For a stream that ends with an error that no synchronise has returned.
-    pub(crate) fn lose_failure(&mut self, stream: u32, failure: &Error) {
+    pub(crate) fn report_unseen_failure(&mut self, stream: u32, failure: &Error) {
         let message = format!("no call returned this error: {failure} (code {})", failure.code);
         let mut pending = PendingFinding::new(rules::UNSEEN_FAILURE, message);
         if let Some(agent) = self.failures.get(&stream) {

@@ -15,7 +15,7 @@ use runtime::stream::Effect;
 use sys::stall::{self, Activity};
 use sys::{thread, traps};
 
-const LOOK_EVERY: Duration = Duration::from_millis(200);
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// A value wait that has slept this often has also tested its word again.
 const POLLS: u64 = 3;
 
@@ -41,7 +41,7 @@ impl Wait {
     }
 }
 
-struct Look {
+struct Sample {
     progress: u64,
     threads: BTreeMap<u32, Activity>,
 }
@@ -61,7 +61,7 @@ impl State {
         }
     }
 
-    fn is_stuck(&self, before: &Look, now: &Look) -> bool {
+    fn is_stuck(&self, before: &Sample, now: &Sample) -> bool {
         let is_still = |(id, activity): (&u32, &Activity)| {
             let earlier = before.threads[id];
             match self.waits.values().any(|wait| wait.poller == Some(*id)) {
@@ -79,7 +79,7 @@ impl State {
             pending = pending.at(agent.describe("waiting"), agent.site);
         }
         self.reporter.report(pending);
-        self.report_suspects();
+        self.report_deferred();
         self.reporter.conclude();
         traps::halt(FAILURE_STATUS)
     }
@@ -87,9 +87,9 @@ impl State {
 
 /// Runs for as long as there are open waits.
 fn watch() {
-    let mut before: Option<Look> = None;
+    let mut before: Option<Sample> = None;
     loop {
-        std::thread::sleep(LOOK_EVERY);
+        std::thread::sleep(POLL_INTERVAL);
         let progress = with_state(|state| {
             state.has_watchdog = state.open_waits > 0;
             state.has_watchdog.then_some(state.progress)
@@ -97,7 +97,7 @@ fn watch() {
         let Some(progress) = progress else { return };
         let now = stall::threads().map(|mut threads| {
             threads.remove(&thread::kernel_id());
-            Look { progress, threads }
+            Sample { progress, threads }
         });
         if let Some((before, now)) = before.as_ref().zip(now.as_ref()) {
             with_state(|state| {

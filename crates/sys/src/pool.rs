@@ -18,8 +18,8 @@ const SPIN: Duration = Duration::from_micros(300);
 const LEAST_SHARED_COST: usize = 1 << 15;
 const MAX_THREADS: usize = 256;
 
-/// `Pool::state` is a job's serial number, then whether it may be joined, then how many workers are inside.
-const INSIDE: u64 = 0xffff;
+/// `Pool::state` is a job's serial number, then whether it may be joined, then how many workers are running it.
+const ACTIVE_WORKERS: u64 = 0xffff;
 const OPEN: u64 = 1 << 16;
 const SERIAL: u64 = 1 << 17;
 
@@ -27,7 +27,7 @@ static POOL: Lazy<Pool> = Lazy::new(Pool::new);
 
 #[repr(align(128))]
 #[derive(Default)]
-struct OwnLine<T>(T);
+struct CachePadded<T>(T);
 
 struct Job<'a> {
     work: &'a (dyn Fn(usize, usize) + Sync),
@@ -39,15 +39,15 @@ struct Job<'a> {
 
 struct Pool {
     threads: usize,
-    taken: OwnLine<AtomicBool>,
-    state: OwnLine<AtomicU64>,
+    is_busy: CachePadded<AtomicBool>,
+    state: CachePadded<AtomicU64>,
     job: AtomicPtr<Job<'static>>,
-    /// Each thread starts on its own share of the tasks, so it meets the data that it wrote in the step before. Others
-    /// help from its end. The low half counts the owner's claims, and the high half theirs.
-    claimed: Vec<OwnLine<AtomicU64>>,
+    /// Each thread starts on its own share of the tasks, so it reads the data that it wrote in the step before. Others
+    /// steal from its end. The low half counts the owner's claims, and the high half theirs.
+    claimed: Vec<CachePadded<AtomicU64>>,
     sleepers: AtomicUsize,
-    bed: Mutex<()>,
-    alarm: Condvar,
+    sleep_lock: Mutex<()>,
+    wakeup: Condvar,
     started: AtomicBool,
     stopping: AtomicBool,
     workers: Mutex<Vec<JoinHandle<()>>>,
@@ -60,13 +60,13 @@ impl Pool {
         let threads = asked.filter(|&threads| threads > 0).unwrap_or_else(available).min(MAX_THREADS);
         Self {
             threads,
-            taken: OwnLine::default(),
-            state: OwnLine::default(),
+            is_busy: CachePadded::default(),
+            state: CachePadded::default(),
             job: AtomicPtr::default(),
-            claimed: (0..threads).map(|_| OwnLine::default()).collect(),
+            claimed: (0..threads).map(|_| CachePadded::default()).collect(),
             sleepers: AtomicUsize::new(0),
-            bed: Mutex::new(()),
-            alarm: Condvar::new(),
+            sleep_lock: Mutex::new(()),
+            wakeup: Condvar::new(),
             started: AtomicBool::new(false),
             stopping: AtomicBool::new(false),
             workers: Mutex::default(),
@@ -77,41 +77,42 @@ impl Pool {
         let mut workers = self.workers.lock();
         if !self.started.swap(true, Relaxed) {
             // A thread that cannot be started only costs speed.
-            let spawn = |thread| crate::thread::spawn("acl-compute", move || self.serve(thread)).ok();
+            let spawn = |thread| crate::thread::spawn("acl-compute", move || self.run_worker(thread)).ok();
             workers.extend((1..self.threads).filter_map(spawn));
         }
     }
 
-    fn serve(&self, thread: usize) {
-        let mut served = 0;
-        while let Some(state) = self.await_job(served) {
+    fn run_worker(&self, thread: usize) {
+        let mut last_serial = 0;
+        while let Some(state) = self.await_job(last_serial) {
             if self.state.0.compare_exchange(state, state + 1, Acquire, Relaxed).is_ok() {
-                served = state / SERIAL;
-                // SAFETY: the submitter keeps the job alive until it has closed it and no worker is inside.
+                last_serial = state / SERIAL;
+                // SAFETY: the submitter keeps the job alive until it has closed it and no worker is running it.
                 self.work_on(unsafe { &*self.job.load(Relaxed) }, thread);
                 self.state.0.fetch_sub(1, Release);
             }
         }
     }
 
-    /// The state of an open job other than `served`, or `None` at shutdown.
-    fn await_job(&self, served: u64) -> Option<u64> {
-        let fresh = || Some(self.state.0.load(SeqCst)).filter(|state| state & OPEN != 0 && state / SERIAL != served);
+    /// The state of an open job other than `last_serial`, or `None` at shutdown.
+    fn await_job(&self, last_serial: u64) -> Option<u64> {
+        let new_job =
+            || Some(self.state.0.load(SeqCst)).filter(|state| state & OPEN != 0 && state / SERIAL != last_serial);
         while !self.stopping.load(Relaxed) {
             let since = Instant::now();
             while since.elapsed() < SPIN {
                 for _ in 0..256 {
-                    if let Some(state) = fresh() {
+                    if let Some(state) = new_job() {
                         return Some(state);
                     }
                     std::hint::spin_loop();
                 }
                 std::thread::yield_now();
             }
-            let mut bed = self.bed.lock();
+            let mut guard = self.sleep_lock.lock();
             self.sleepers.fetch_add(1, SeqCst);
-            if fresh().is_none() && !self.stopping.load(Relaxed) {
-                self.alarm.wait(&mut bed);
+            if new_job().is_none() && !self.stopping.load(Relaxed) {
+                self.wakeup.wait(&mut guard);
             }
             self.sleepers.fetch_sub(1, SeqCst);
         }
@@ -140,7 +141,7 @@ impl Pool {
         }
     }
 
-    /// Shares a job with the workers. The caller has set `taken`.
+    /// Shares a job with the workers. The caller has set `is_busy`.
     fn share(&'static self, job: &Job<'_>) {
         if !self.started.load(Relaxed) {
             self.start();
@@ -154,7 +155,7 @@ impl Pool {
         self.work_on(job, 0);
         self.state.0.fetch_and(!OPEN, Relaxed);
         let mut spins = 0u32;
-        while self.state.0.load(Acquire) & INSIDE != 0 {
+        while self.state.0.load(Acquire) & ACTIVE_WORKERS != 0 {
             spins += 1;
             match spins {
                 ..4_000 => std::hint::spin_loop(),
@@ -162,13 +163,13 @@ impl Pool {
                 _ => std::thread::sleep(Duration::from_micros(50)),
             }
         }
-        self.taken.0.store(false, Release);
+        self.is_busy.0.store(false, Release);
         assert!(!job.panicked.load(Relaxed), "a kernel panicked");
     }
 
     fn wake(&self) {
-        drop(self.bed.lock());
-        self.alarm.notify_all();
+        drop(self.sleep_lock.lock());
+        self.wakeup.notify_all();
     }
 }
 
@@ -213,7 +214,7 @@ impl Workers {
         for first in 0..tasks {
             let left = tasks - first;
             // While another stream has the workers, go on alone, and ask again after each task.
-            if self.threads > 1 && left > 1 && !POOL.taken.0.swap(true, Acquire) {
+            if self.threads > 1 && left > 1 && !POOL.is_busy.0.swap(true, Acquire) {
                 let threads = self.threads.min(left);
                 return POOL.share(&Job { work, first, tasks: left, threads, panicked: AtomicBool::new(false) });
             }
