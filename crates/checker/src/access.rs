@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use crate::blocks::{Shadow, UNGUARDED};
 use crate::history::{Access, Agent, Kind};
-use crate::order::{Actor, HOST};
+use crate::order::{Actor, HOST, Thread};
+use crate::region::Region;
 use crate::report::PendingFinding;
 use crate::{State, rules};
 use runtime::memory;
@@ -15,35 +16,44 @@ use runtime::stream::Effect;
 const ALIGNMENT: usize = 64;
 const MOST_DEFERRED: usize = 64;
 
-type Use = (Kind, Range<usize>);
+type Use = (Kind, Region);
 
-/// What a piece of work does to memory, reads first.
+/// A block in which running work has declared a strided effect.
+///
+/// The library resolves a strided operand whole, gaps included. So in this block, only the declared writes count as
+/// written, and the bytes that this thread resolves do not.
+#[derive(PartialEq)]
+pub struct StridedUse {
+    pub thread: Thread,
+    pub actor: Actor,
+    block: usize,
+}
+
+/// The uses of memory by a piece of work, reads first.
 pub fn uses(work: &Work<'_>) -> Vec<Use> {
     let key = work.effects.iter().find_map(|effect| match effect {
         Effect::Awaits(key) | Effect::Releases(key) => Some(*key),
         _ => None,
     });
-    let mut uses = Vec::new();
-    for effect in &work.effects {
-        match effect {
-            Effect::Reads(range) | Effect::Writes(range) if Some(range.address) == key => {
-                uses.push((Kind::Signal, range.addresses()));
-            }
-            Effect::Reads(range) => uses.push((Kind::Read, range.addresses())),
-            Effect::Writes(range) => uses.push((Kind::Write, range.addresses())),
-            Effect::ReadsStrided(bytes) => uses.extend(bytes.runs().map(|run| (Kind::Read, run))),
-            Effect::WritesStrided(bytes) => uses.extend(bytes.runs().map(|run| (Kind::Write, run))),
-            Effect::Releases(_) | Effect::Awaits(_) => {}
+    let usage = |effect: &Effect| match effect {
+        Effect::Reads(range) | Effect::Writes(range) if range.addresses().is_empty() => None,
+        Effect::Reads(range) | Effect::Writes(range) if Some(range.address) == key => {
+            Some((Kind::Signal, Region::Range(range.addresses())))
         }
-    }
-    uses.retain(|(_, range)| !range.is_empty());
+        Effect::Reads(range) => Some((Kind::Read, Region::Range(range.addresses()))),
+        Effect::Writes(range) => Some((Kind::Write, Region::Range(range.addresses()))),
+        Effect::ReadsStrided(footprint) => Some((Kind::Read, Region::Strided(footprint.clone()))),
+        Effect::WritesStrided(footprint) => Some((Kind::Write, Region::Strided(footprint.clone()))),
+        Effect::Releases(_) | Effect::Awaits(_) => None,
+    };
+    let mut uses: Vec<_> = work.effects.iter().filter_map(usage).collect();
     uses.sort_by_key(|(kind, _)| *kind != Kind::Read);
     uses
 }
 
 impl State {
     /// Work that is `on_device` cannot reach ordinary host memory.
-    pub(crate) fn perform(&mut self, actor: Actor, agent: Agent, work: &Work<'_>, on_device: bool) {
+    pub(crate) fn perform(&mut self, thread: Thread, actor: Actor, agent: Agent, work: &Work<'_>, on_device: bool) {
         let epoch = self.order.now(actor);
         if let Some(model) = work.model {
             self.run_model(model, Access { kind: Kind::Write, epoch, agent });
@@ -53,10 +63,18 @@ impl State {
         while !reads.is_empty() {
             reads = self.judge_contents(reads, Access { kind: Kind::Read, epoch, agent }, work.model.is_none());
         }
-        for (kind, range) in uses {
-            let (access, address) = (Access { kind, epoch, agent }, range.start);
-            if self.blocks.at(address).is_some() {
-                self.touch(range, access, work);
+        for (_, region) in uses.iter().filter(|(_, region)| region.is_strided()) {
+            let block = self.blocks.at(region.start()).map(|shadow| shadow.addresses().start);
+            let usage = block.map(|block| StridedUse { thread, actor, block });
+            self.strided_uses.extend(usage.filter(|usage| !self.strided_uses.contains(usage)));
+        }
+        for (kind, region) in uses {
+            let (access, address) = (Access { kind, epoch, agent }, region.start());
+            if let Some(block) = self.blocks.at(address).map(|shadow| shadow.addresses().start) {
+                self.touch(&region, access, work);
+                if kind != Kind::Read && self.strided_uses.iter().any(|usage| usage.block == block) {
+                    self.count_as_written(&region);
+                }
             } else if on_device && !self.shares_memory && memory::find(address).is_none() {
                 let message = format!("the device is given {address:#x}, which is not device or pinned memory");
                 self.reporter
@@ -68,22 +86,21 @@ impl State {
         }
     }
 
-    /// Looks whether the first of the reads finds written bytes, and returns the rest. With `has_rows`, the reads
-    /// that follow in the same block count as parts of it.
-    fn judge_contents<'a>(&mut self, reads: &'a [Use], read: Access, has_rows: bool) -> &'a [Use] {
-        let Some(shadow) = self.blocks.at(reads[0].1.start) else { return &reads[1..] };
-        let block = shadow.addresses();
-        let inside = reads.iter().take_while(|(_, range)| block.start <= range.start && range.end <= block.end);
-        let count = inside.take(if has_rows { usize::MAX } else { 1 }).count();
+    /// Checks that the first of the reads finds written bytes, and returns the rest. With `has_parts`, the reads that
+    /// follow in the same block count as parts of it, like the planes of a picture.
+    fn judge_contents<'a>(&mut self, reads: &'a [Use], read: Access, has_parts: bool) -> &'a [Use] {
+        let start = reads[0].1.start();
+        let Some(shadow) = self.blocks.at(start) else { return &reads[1..] };
+        let inside = reads.iter().take_while(|(_, region)| region.is_within(&shadow.addresses()));
+        let count = inside.take(if has_parts { usize::MAX } else { 1 }).count();
         let Some(written) = shadow.written.as_ref().filter(|_| count > 0) else { return &reads[count.max(1)..] };
-        let (rows, rest) = reads.split_at(count);
-        let len: usize = rows.iter().map(|(_, row)| row.len()).sum();
-        let (rule, cause) = match rows.iter().map(|(_, row)| written.covered(row.clone())).sum::<usize>() {
+        let (parts, rest) = reads.split_at(count);
+        let len: usize = parts.iter().map(|(_, part)| part.len()).sum();
+        let (rule, cause) = match parts.iter().map(|(_, part)| written.count(part)).sum::<usize>() {
             0 => (rules::UNINITIALIZED, "memory is read that was never written".to_owned()),
             found if found == len || shadow.holds_results => return rest,
             found => (rules::PARTLY_UNINITIALIZED, format!("only {found} bytes of a read were ever written")),
         };
-        let start = rows[0].1.start;
         let pending = PendingFinding::new(rule, format!("{cause}: {}", shadow.locate(&(start..start + len))));
         let pending = pending.at(read.describe(), read.agent.site).about(shadow.provenance);
         if self.unfinished > 0 {
@@ -93,9 +110,25 @@ impl State {
         rest
     }
 
-    pub(crate) fn count_as_written(&mut self, range: Range<usize>) {
-        if let Some(written) = self.blocks.at(range.start).and_then(|shadow| shadow.written.as_mut()) {
-            written.set(range, ());
+    /// Counts bytes that the library has taken hold of as written, unless their work has declared its writes exactly.
+    pub(crate) fn resolve(&mut self, thread: Thread, region: &Region) {
+        let is_exact = |usage: &StridedUse| {
+            usage.thread == thread
+                && self.blocks.at(region.start()).is_some_and(|at| at.addresses().start == usage.block)
+        };
+        if !self.strided_uses.iter().any(is_exact) {
+            self.count_as_written(region);
+        }
+    }
+
+    pub(crate) fn count_as_written(&mut self, region: &Region) {
+        let Some(shadow) = self.blocks.at(region.start()) else { return };
+        let block = shadow.addresses();
+        match &mut shadow.written {
+            Some(written) if region.is_within(&block) => written.insert(region),
+            // The overrun is reported elsewhere, and its runs may be too many to list.
+            Some(written) => written.insert(&Region::Range(region.extent())),
+            None => {}
         }
     }
 
@@ -109,7 +142,8 @@ impl State {
         }
     }
 
-    pub(crate) fn touch(&mut self, range: Range<usize>, access: Access, work: &Work<'_>) {
+    pub(crate) fn touch(&mut self, region: &Region, access: Access, work: &Work<'_>) {
+        let range = region.extent();
         let finding =
             |rule, message: String| PendingFinding::new(rule, message).at(access.describe(), access.agent.site);
         let Some(shadow) = self.blocks.at(range.start) else { return };
@@ -122,7 +156,7 @@ impl State {
             };
             return self.reporter.report(pending.about(block));
         }
-        if range.start < block.range.address || range.end > block.range.end() {
+        if !region.is_within(&block.range.addresses()) {
             let message = format!("an access leaves its block: {}", place(shadow));
             return self.reporter.report(finding(rules::OVERRUN, message).about(block));
         }
@@ -131,20 +165,20 @@ impl State {
             self.reporter.report(finding(rules::MISALIGNED, message).about(block));
         }
         shadow.holds_results |= access.kind == Kind::Write && work.computes;
-        self.record(range, access);
+        self.record(region, access);
     }
 
     /// Adds an access to the history of its live block, and reports its races.
-    pub(crate) fn record(&mut self, range: Range<usize>, access: Access) {
-        let Some(shadow) = self.blocks.at(range.start) else { return };
+    fn record(&mut self, region: &Region, access: Access) {
+        let Some(shadow) = self.blocks.at(region.start()) else { return };
         let block = shadow.provenance;
         shadow.history.prune(self.order.clock(HOST));
-        for (part, earlier) in shadow.history.add(range.clone(), access, self.order.clock(access.epoch.actor)) {
+        for (part, earlier) in shadow.history.add(region, access, self.order.clock(access.epoch.actor)) {
             self.deferred.retain(|pending| pending.block.is_none_or(|other| other.range != block.range));
             self.reporter.report(race(shadow, &part, earlier, access).about(block));
         }
         if shadow.is_visible && access.kind != Kind::Read {
-            self.sources.forget_overlapping(&range);
+            self.sources.forget_overlapping(region);
         }
     }
 
@@ -155,9 +189,18 @@ impl State {
         self.reporter.settle();
     }
 
+    pub(crate) fn map(&mut self, shadow: Shadow) {
+        if !shadow.guard() {
+            self.reporter.lose_coverage(UNGUARDED);
+        }
+        self.blocks.insert(shadow);
+    }
+
     pub(crate) fn free(&mut self, block: memory::Range, agent: Agent) {
         let free = Access { kind: Kind::Free, epoch: self.order.now(HOST), agent };
-        self.record(block.addresses(), free);
+        if block.len > 0 {
+            self.record(&Region::Range(block.addresses()), free);
+        }
         self.pending_results.remove(&block.address);
         self.order.retire_keys(block.addresses());
         if !self.blocks.free(block.address, free) {
@@ -166,7 +209,7 @@ impl State {
     }
 }
 
-/// Which of two racing accesses came first is chance, and must not show in the report.
+/// The order in which two racing accesses ran is chance, and must not show in the report.
 fn in_fixed_order(one: Access, other: Access) -> [Access; 2] {
     let mut pair = [one, other];
     pair.sort_by_key(|access| access.agent.stream.unwrap_or(u32::MAX));

@@ -45,7 +45,7 @@ impl Backlogs {
     }
 }
 
-/// After a submission.
+/// Waits, after a submission, for the stream to start its tasks.
 pub fn wait_for_start(stream: u32) {
     wait_while(|| {
         with_state(|state| match state.backlogs.0.get(&stream).filter(|backlog| !backlog.unstarted.is_empty())? {
@@ -55,7 +55,7 @@ pub fn wait_for_start(stream: u32) {
     });
 }
 
-/// At exit. Tasks behind an open wait may never start.
+/// Waits, at exit, for all streams to start their tasks. Tasks behind an open wait may never start.
 pub fn wait_for_all_starts() {
     wait_while(|| {
         with_state(|state| {

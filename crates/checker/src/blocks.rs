@@ -1,19 +1,23 @@
 //! The checker's record of each block, live or lately freed.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::byte_set::ByteSet;
 use crate::history::{Access, History};
+use crate::region::Region;
 use crate::report::Provenance;
 use crate::site::Site;
-use crate::stretches::Stretches;
 use runtime::memory::{Block, Origin};
 use sys::dual_mapping::{self, DualMapping};
 
 /// The addresses of so many freed blocks, and so many bytes, are kept from being used again.
 const FREED_BLOCKS: usize = 1024;
 const FREED_BYTES: usize = 256 << 30;
+
+const REGISTERED: &str = "registered";
 
 pub const UNGUARDED: &str = "a block is not guarded, since the process is short of mappings or address space; \
     keep fewer blocks, or raise vm.max_map_count";
@@ -24,8 +28,8 @@ pub struct Shadow {
     /// Whether host code may touch it.
     pub is_visible: bool,
     pub history: History,
-    /// `None` where host code may have written it unseen.
-    pub written: Option<Stretches<()>>,
+    /// The bytes that were ever written. `None` if host code may have written the block unseen.
+    pub written: Option<ByteSet>,
     /// Results often fill only a part of their buffer.
     pub holds_results: bool,
     pub freed: Option<Access>,
@@ -35,7 +39,7 @@ impl Shadow {
     pub fn new(block: &Block, shares_memory: bool, site: &'static Site) -> Self {
         let memory = match block.origin {
             Origin::Pinned => "pinned",
-            Origin::Registered { .. } => "registered",
+            Origin::Registered { .. } => REGISTERED,
             Origin::Managed => "managed",
             _ => "device",
         };
@@ -43,7 +47,7 @@ impl Shadow {
         let dual_mapping = block.dual_mapping().cloned();
         Self {
             provenance: Provenance { range: block.range, memory, site },
-            written: (!is_visible && dual_mapping.is_some()).then(Stretches::default),
+            written: (!is_visible && dual_mapping.is_some()).then(ByteSet::default),
             dual_mapping,
             is_visible,
             history: History::default(),
@@ -52,28 +56,33 @@ impl Shadow {
         }
     }
 
-    /// Closes device memory to host code. False if host code's accesses to the block cannot be seen.
+    /// Closes device memory to host code. False if the block lacks the guard that it should have.
     pub fn guard(&self) -> bool {
-        self.dual_mapping.as_ref().is_some_and(|dual_mapping| self.is_visible || dual_mapping.seal())
+        // Registered memory is the program's own, and is never closed.
+        self.provenance.memory == REGISTERED
+            || self.dual_mapping.as_ref().is_some_and(|dual_mapping| self.is_visible || dual_mapping.seal())
     }
 
     pub fn addresses(&self) -> Range<usize> {
         self.provenance.range.addresses()
     }
 
-    /// With the addresses around it that belong to nothing else.
+    /// The block's addresses, with the guard pages around them.
     fn extent(&self) -> Range<usize> {
         self.dual_mapping.as_ref().map_or_else(|| self.addresses(), |dual_mapping| dual_mapping.extent())
     }
 
-    pub fn digest(&self, range: Range<usize>) -> Option<u64> {
-        match &self.dual_mapping {
-            Some(dual_mapping) => Some(dual_mapping.digest(range)),
-            None => dual_mapping::digest_foreign(range),
-        }
+    pub fn digest(&self, region: &Region) -> Option<u64> {
+        let of_run = |run| match &self.dual_mapping {
+            Some(dual_mapping) => Some(dual_mapping.digest(run)),
+            None => dual_mapping::digest_foreign(run),
+        };
+        let mut hasher = DefaultHasher::new();
+        region.runs().try_for_each(|run| of_run(run).map(|digest| hasher.write_u64(digest)))?;
+        Some(hasher.finish())
     }
 
-    /// Names a part of it, or of its surroundings, in a report.
+    /// Names a part of the block, or of its surroundings, in a report.
     pub fn locate(&self, range: &Range<usize>) -> String {
         let offset = range.start.wrapping_sub(self.provenance.range.address).cast_signed();
         match range.len() {

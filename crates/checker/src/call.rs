@@ -3,12 +3,12 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use crate::event::Action;
 use crate::journal::{self, Counter};
-use crate::order::HOST;
 use crate::report::PendingFinding;
 use crate::rules::{self, Rule};
 use crate::site::{self, Site, UNKNOWN_SITE};
-use crate::with_state;
+use crate::{feed, with_state};
 use error::*;
 use runtime::mistake::{self, Mistake};
 
@@ -17,8 +17,8 @@ struct Current {
     name: &'static str,
     /// Unwinding is costly, so it is done at most once, and only for calls that need it.
     site: Option<&'static Site>,
-    /// The start and end of what the call last read.
-    read: (usize, usize),
+    /// The start and end of the bytes that the call last read.
+    read: Option<(usize, usize)>,
 }
 
 thread_local! {
@@ -29,7 +29,7 @@ pub fn name() -> Option<&'static str> {
     CURRENT.get().map(|current| current.name)
 }
 
-/// Do not hold the checker's lock.
+/// The site of the current call. Do not hold the checker's lock.
 pub fn site() -> &'static Site {
     let Some(current) = CURRENT.get() else { return &UNKNOWN_SITE };
     let site = current.site.unwrap_or_else(|| Site::of_call(current.name));
@@ -37,9 +37,9 @@ pub fn site() -> &'static Site {
     site
 }
 
-/// The host may poll a word that a stream writes. It has seen whatever was there by the time that the call returns.
+/// The host may poll a word that a stream writes. When the call returns, it has seen the value writes to these bytes.
 pub fn note_read(range: Range<usize>) {
-    CURRENT.set(CURRENT.get().map(|current| Current { read: (range.start, range.end), ..current }));
+    CURRENT.set(CURRENT.get().map(|current| Current { read: Some((range.start, range.end)), ..current }));
 }
 
 /// A call in progress. Callbacks make calls within calls.
@@ -57,16 +57,13 @@ impl Call {
             with_state(|state| state.reporter.lose_coverage("the program has installed too many handlers for SIGSEGV"));
         }
         mistake::take_blame();
-        let outer = CURRENT.replace(Some(Current { name, site: None, read: (0, 0) }));
+        let outer = CURRENT.replace(Some(Current { name, site: None, read: None }));
         Self { name, outer, was_library: sys::thread::set_runs_library(true) }
     }
 
     pub fn returns(&self, error: Option<&Error>) {
-        if let Some((start, end)) = CURRENT.get().map(|current| current.read).filter(|(start, end)| start < end) {
-            with_state(|state| {
-                state.order.acquire(HOST, start..end);
-                state.host_synchronized();
-            });
+        if let Some((start, end)) = CURRENT.get().and_then(|current| current.read) {
+            feed(Action::Returned { read: start..end });
         }
         match error {
             Some(error) => self.judge_refusal(error),
@@ -104,7 +101,7 @@ impl Call {
     }
 
     fn rule_of_code(&self, code: i32) -> Option<&'static Rule> {
-        // Programs ask, and go by the answer: "is there a context yet?"
+        // Programs use the error of a query as its answer, as in "is there a context yet?"
         let is_query = ["Get", "Peek", "CanAccess"].iter().any(|verb| self.name.contains(verb));
         Some(match code {
             _ if is_query => return None,

@@ -1,15 +1,20 @@
-//! Who last touched each byte of a block, and which earlier access a new one races with.
+//! The last accesses to each byte of a block, and the earlier accesses that a new one races with.
 
 use std::ops::Range;
 
+use rangemap::RangeMap;
 use smallvec::SmallVec;
 
 use crate::order::{Clock, Epoch};
+use crate::range_map_ext::RangeMapExt;
+use crate::region::{Region, intersection};
 use crate::site::Site;
-use crate::stretches::Stretches;
 
-/// Beyond this, a block's history is pruned.
-const MOST_STRETCHES: usize = 1 << 14;
+/// Beyond this many entries of either kind, a block's history is pruned.
+const MOST_RANGES: usize = 1 << 14;
+const MOST_STRIDED: usize = 1 << 8;
+/// A footprint with so few runs is always stored run by run.
+const FEW_RUNS: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -34,7 +39,7 @@ impl Agent {
         Self { stream: None, name: "", site }
     }
 
-    /// Goes before "by" and the call.
+    /// The words of a report that go before "by" and the call.
     pub fn describe(&self, verb: &str) -> String {
         match (self.stream, self.site.call) {
             (Some(stream), Some(_)) => format!("{verb} on stream {stream}, in task '{}' queued", self.name),
@@ -77,50 +82,94 @@ impl Access {
     }
 }
 
+/// A footprint of many runs is stored whole, so its cost does not depend on their number. A write that covers only
+/// part of it leaves it in place, and it leaves the ranges under it in place. Such older entries are still real
+/// accesses, so any race with them is real too.
 #[derive(Default)]
 pub struct History {
     /// The last write, and each actor's last other accesses since.
-    accesses: Stretches<SmallVec<[Access; 2]>>,
+    ranges: RangeMap<usize, SmallVec<[Access; 2]>>,
+    strided: Vec<(Region, Access)>,
     pub is_pruned: bool,
-    /// How many stretches the last pruning left.
-    kept: usize,
+    /// The numbers of ranges and of strided entries that the last pruning left.
+    kept: (usize, usize),
 }
+
+type Race = (Range<usize>, Access);
 
 impl History {
     /// Adds an access by the owner of `clock`. Returns the earlier ones that it races with, one for each site and
     /// kind, with the first bytes that they share.
-    pub fn add(&mut self, range: Range<usize>, access: Access, clock: &Clock) -> Vec<(Range<usize>, Access)> {
-        let mut races: Vec<(Range<usize>, Access)> = Vec::new();
-        for (part, earlier) in self.accesses.within(range.clone()) {
-            for earlier in earlier.iter().filter(|earlier| earlier.conflicts_with(&access)) {
-                let is_like = |known: &Access| *known == Access { epoch: known.epoch, ..*earlier };
-                if !clock.knows(earlier.epoch) && !races.iter().any(|(_, known)| is_like(known)) {
-                    races.push((part.clone(), *earlier));
-                }
+    pub fn add(&mut self, region: &Region, access: Access, clock: &Clock) -> Vec<Race> {
+        let races = self.races(region, |earlier| earlier.conflicts_with(&access) && !clock.knows(earlier.epoch));
+        let overwrites = matches!(access.kind, Kind::Write | Kind::Free);
+        let replaces =
+            |earlier: &Access| overwrites || earlier.epoch.actor == access.epoch.actor && earlier.kind == access.kind;
+        let covers = |other: &Region| other == region || !region.is_strided() && other.is_within(&region.extent());
+        self.strided.retain(|(other, earlier)| !(replaces(earlier) && covers(other)));
+        // Every access scans the list, so a footprint joins it only if it has more runs than the list has entries.
+        if region.run_count() > FEW_RUNS + self.strided.len() {
+            self.strided.push((region.clone(), access));
+        } else if overwrites {
+            self.ranges.extend(region.runs().map(|run| (run, [access].into_iter().collect())));
+        } else {
+            for run in region.runs() {
+                self.ranges.update(run, |earlier| {
+                    let kept = earlier.into_iter().flatten().filter(|earlier| !replaces(earlier));
+                    kept.copied().chain([access]).collect()
+                });
             }
-        }
-        let replaces = |earlier: &Access| earlier.epoch.actor == access.epoch.actor && earlier.kind == access.kind;
-        match access.kind {
-            Kind::Write | Kind::Free => self.accesses.set(range, [access].into_iter().collect()),
-            Kind::Read | Kind::Signal => self.accesses.update(range, |earlier| {
-                let kept = earlier.into_iter().flatten().filter(|earlier| !replaces(earlier));
-                kept.copied().chain([access]).collect()
-            }),
         }
         races
     }
 
-    /// Once the history is long, forgets the accesses that the host has waited for, with which no later call can race.
-    pub fn prune(&mut self, host: &Clock) {
-        if self.accesses.len() > MOST_STRETCHES.max(2 * self.kept) {
-            let ended = self.accesses.take_if(|accesses| accesses.iter().all(|access| host.knows(access.epoch)));
-            self.is_pruned |= !ended.is_empty();
-            self.kept = self.accesses.len();
+    fn races(&self, region: &Region, is_racy: impl Fn(&Access) -> bool) -> Vec<Race> {
+        let mut races = Vec::new();
+        let is_new = |races: &[Race], earlier: &Access| {
+            is_racy(earlier) && !races.iter().any(|(_, known)| *known == Access { epoch: known.epoch, ..*earlier })
+        };
+        if region.run_count() <= FEW_RUNS || self.near(region).any(&is_racy) {
+            for run in region.runs() {
+                for (part, accesses) in self.ranges.overlapping(&run) {
+                    for earlier in accesses {
+                        if is_new(&races, earlier) {
+                            races.push((intersection(part, &run), *earlier));
+                        }
+                    }
+                }
+            }
         }
+        for (other, earlier) in &self.strided {
+            if is_new(&races, earlier) {
+                races.extend(region.first_overlap(other).map(|shared| (shared, *earlier)));
+            }
+        }
+        races
     }
 
-    /// The last writes to these bytes, and the signals since.
-    pub fn changes(&self, range: Range<usize>) -> impl Iterator<Item = &Access> {
-        self.accesses.within(range).flat_map(|(_, accesses)| accesses).filter(|access| access.kind != Kind::Read)
+    /// The accesses in `ranges` that may share a byte with the region.
+    fn near(&self, region: &Region) -> impl Iterator<Item = &Access> {
+        let parts = self.ranges.overlapping(region.extent());
+        parts.filter(|(part, _)| region.may_overlap(&Region::Range((*part).clone()))).flat_map(|(_, accesses)| accesses)
+    }
+
+    /// Once the history is long, forgets the accesses that the host has waited for, with which no later call can race.
+    pub fn prune(&mut self, host: &Clock) {
+        let before = self.ranges.len() + self.strided.len();
+        if self.ranges.len() > MOST_RANGES.max(2 * self.kept.0) {
+            self.ranges.take_if(|accesses| accesses.iter().all(|access| host.knows(access.epoch)));
+            self.kept.0 = self.ranges.len();
+        }
+        if self.strided.len() > MOST_STRIDED.max(2 * self.kept.1) {
+            self.strided.retain(|(_, access)| !host.knows(access.epoch));
+            self.kept.1 = self.strided.len();
+        }
+        self.is_pruned |= self.ranges.len() + self.strided.len() < before;
+    }
+
+    /// At least the last writes to these bytes, and the signals since.
+    pub fn changes(&self, region: &Region) -> impl Iterator<Item = &Access> {
+        let strided = self.strided.iter().filter(|(other, _)| region.may_overlap(other)).map(|(_, access)| access);
+        self.near(region).chain(strided).filter(|access| access.kind != Kind::Read)
     }
 }

@@ -64,7 +64,7 @@ pub type Author = (u32, u64);
 
 #[derive(Serialize, Deserialize)]
 pub enum Record {
-    /// It is recorded again as its count grows.
+    /// A finding, which is recorded again as its count grows.
     Found(Author, Finding),
     /// A finding that is held back. It counts if the process ends before `Settled`.
     Held(Author, Finding),
@@ -106,8 +106,8 @@ pub fn count(counter: Counter, change: i64) {
     }
 }
 
-/// Where a process that cannot open the journal, such as another user's, says so to the command with this id.
-pub fn complaint_address(command: u32) -> io::Result<SocketAddr> {
+/// The socket of the command with this id. A process that cannot open the journal, such as another user's, reports here.
+pub fn error_socket_address(command: u32) -> io::Result<SocketAddr> {
     SocketAddr::from_abstract_name(format!("{}-{command}", NAME.to_string_lossy()))
 }
 
@@ -150,13 +150,13 @@ impl Journal {
     fn counters(&self) -> Option<&'static SharedCounters> {
         let (mut mapped, process) = (self.counters.lock(), std::process::id());
         if mapped.0 != process {
-            *mapped = (process, self.enrol().inspect_err(complain).ok());
+            *mapped = (process, self.register().inspect_err(report_error).ok());
         }
         mapped.1
     }
 
     /// The shared lock shows `softacl check` that the process is still running.
-    fn enrol(&self) -> io::Result<&'static SharedCounters> {
+    fn register(&self) -> io::Result<&'static SharedCounters> {
         let file = open(&self.paths)?;
         read_settings(&mut BufReader::new(&file))?;
         file.lock_shared()?;
@@ -166,13 +166,13 @@ impl Journal {
     }
 }
 
-fn complain(error: &io::Error) {
-    let complaint = format!("process {} cannot report to softacl check: {error}", std::process::id());
-    print_notice(format_args!("softacl: {complaint}"));
+fn report_error(error: &io::Error) {
+    let message = format!("process {} cannot report to softacl check: {error}", std::process::id());
+    print_notice(format_args!("softacl: {message}"));
     let send = |command| {
         let socket = UnixDatagram::unbound()?;
         socket.set_nonblocking(true)?;
-        socket.send_to_addr(complaint.as_bytes(), &complaint_address(command)?)
+        socket.send_to_addr(message.as_bytes(), &error_socket_address(command)?)
     };
     let _ = process::ancestor_named(NAME).map(send);
 }

@@ -1,4 +1,4 @@
-//! What the program leaves behind: leaks, waits, errors that nobody saw, and a skipped teardown.
+//! Findings at the end of the program: leaks, waits, errors that nobody saw, and a skipped teardown.
 
 use crate::report::{PendingFinding, Provenance};
 use crate::site::{Site, UNKNOWN_SITE};

@@ -1,12 +1,18 @@
-//! The checker: finds the mistakes that a card punishes now and then, or silently.
+//! The checker, which finds the mistakes that a card punishes rarely or silently, and fault injection.
 //!
 //! Order is judged by happens-before, never by timing. Where the program may have synchronised in a way that cannot be
-//! seen, it is taken to have: a false accusation is worse than a missed bug.
+//! seen, the checker assumes that it has: a false report is worse than a missed bug.
+//!
+//! The checker is one state machine. `hooks` feeds it the events in `event`. Modules import `State` from here, although
+//! it holds their types, because each of them adds a group of its transitions.
 
 mod access;
 mod backlog;
 mod blocks;
+mod byte_set;
 mod call;
+mod dependencies;
+mod event;
 pub mod fault;
 mod finding;
 mod history;
@@ -16,13 +22,16 @@ pub mod journal;
 mod leftovers;
 mod options;
 mod order;
+mod range_map_ext;
+mod region;
 mod report;
 pub mod rules;
 pub mod session;
 mod site;
 mod sources;
-mod stretches;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod waits;
 
 use std::cell::Cell;
@@ -33,6 +42,7 @@ pub use finding::Finding;
 use once_cell::sync::OnceCell;
 pub use options::Options;
 use parking_lot::Mutex;
+use rangemap::RangeMap;
 
 use runtime::machine::{RunMode, machine};
 use sys::{fork, segv, traps};
@@ -44,6 +54,8 @@ static STATE: OnceCell<Mutex<State>> = OnceCell::new();
 
 thread_local! {
     static BUSY: Cell<bool> = const { Cell::new(false) };
+    /// Saves a system call for each event.
+    static THREAD: Cell<Option<order::Thread>> = const { Cell::new(None) };
 }
 
 struct State {
@@ -52,8 +64,9 @@ struct State {
     shares_memory: bool,
     order: order::Order,
     blocks: blocks::Blocks,
+    strided_uses: Vec<access::StridedUse>,
     /// By block: the bytes that await a task's result, and when that task starts.
-    pending_results: BTreeMap<usize, stretches::Stretches<order::Epoch>>,
+    pending_results: BTreeMap<usize, RangeMap<usize, order::Epoch>>,
     sources: sources::Sources,
     /// Reads of unwritten memory that are not reported yet.
     deferred: Vec<report::PendingFinding>,
@@ -65,24 +78,25 @@ struct State {
     /// Tasks that are queued or running, and the open waits among them.
     unfinished: usize,
     open_waits: usize,
+    dependencies: dependencies::Dependencies,
     backlogs: backlog::Backlogs,
     /// Counts the starts and ends of tasks.
     progress: u64,
     has_watchdog: bool,
     /// By handle.
     objects: BTreeMap<usize, leftovers::Object>,
-    /// Where `aclInit` and `aclrtSetDevice` were last called.
+    /// The sites of the last calls of `aclInit` and `aclrtSetDevice`.
     setup_sites: HashMap<&'static str, &'static site::Site>,
 }
 
-/// Call it before the runtime is first used.
-pub fn start(options: Options) {
-    STATE.get_or_init(|| {
-        Mutex::new(State {
+impl State {
+    fn new(options: Options, shares_memory: bool) -> Self {
+        Self {
             reporter: report::Reporter::new(options),
-            shares_memory: machine().is_ok_and(|machine| machine.run_mode == RunMode::Device),
+            shares_memory,
             order: order::Order::new(),
             blocks: blocks::Blocks::default(),
+            strided_uses: Vec::new(),
             pending_results: BTreeMap::new(),
             sources: sources::Sources::default(),
             deferred: Vec::new(),
@@ -91,16 +105,30 @@ pub fn start(options: Options) {
             failures: HashMap::new(),
             unfinished: 0,
             open_waits: 0,
+            dependencies: dependencies::Dependencies::default(),
             backlogs: backlog::Backlogs::default(),
             progress: 0,
             has_watchdog: false,
             objects: BTreeMap::new(),
             setup_sites: HashMap::new(),
-        })
-    });
-    runtime::observer::install(&hooks::Hooks);
+        }
+    }
+}
+
+/// Starts the checker. Call it before the runtime is first used.
+pub fn start(options: Options) {
+    let shares_memory = machine().is_ok_and(|machine| machine.run_mode == RunMode::Device);
+    STATE.get_or_init(|| Mutex::new(State::new(options, shares_memory)));
+    runtime::observer::install(Box::leak(Box::new(hooks::Hooks { shares_memory })));
     segv::catch_faults(segv::Handler { claims: hooks::claims_fault, handle: hooks::on_fault });
     traps::at_end(leftovers::report_at_exit);
+}
+
+/// Gives the checker an event of the calling thread.
+fn feed(action: event::Action<'_>) {
+    let thread = THREAD.get().unwrap_or_else(sys::thread::kernel_id);
+    THREAD.set(Some(thread));
+    with_state(|state| state.apply(event::Event { thread, action }));
 }
 
 fn with_state<T>(step: impl FnOnce(&mut State) -> T) -> T {

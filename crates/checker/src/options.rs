@@ -15,7 +15,7 @@ pub struct Options {
     pub skipped: Vec<&'static Rule>,
     /// Whether warnings are errors.
     pub strict: bool,
-    /// Where findings are appended, as a line of JSON each. Its reader sets the exit status, so the process can go on
+    /// The file to which findings are appended, as a line of JSON each. Its reader sets the exit status, so the process can go on
     /// after an error. Without it or a journal, only ending at once makes sure of the status.
     pub log: Option<PathBuf>,
 }

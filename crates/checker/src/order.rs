@@ -1,7 +1,7 @@
 //! Happens-before, by vector clocks.
 //!
 //! The actors are the streams and the host. All the program's threads count as one host, since the locks between them
-//! cannot be seen: what one of them has waited for, all are taken to know.
+//! cannot be seen: a task that one thread has waited for counts as finished for all.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
@@ -9,6 +9,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+/// A thread's id, as the kernel shows it.
+pub type Thread = u32;
+/// An index into a vector clock.
 pub type Actor = usize;
 pub const HOST: Actor = 0;
 
@@ -16,7 +19,7 @@ pub const HOST: Actor = 0;
 /// between two submissions is for the steps of a replay.
 const TASK_SHIFT: u32 = 20;
 
-/// A moment in one actor's life.
+/// One entry of a vector clock: an actor and its logical time.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Epoch {
     pub actor: Actor,
@@ -24,13 +27,13 @@ pub struct Epoch {
 }
 
 impl Epoch {
-    /// The same actor's first moment.
+    /// The same actor at time 0.
     pub fn first(self) -> Self {
         Self { time: 0, ..self }
     }
 }
 
-/// The last moment of each actor that is known to be past.
+/// A vector clock: for each actor, the last time that happens before the present.
 #[derive(Clone, Default)]
 pub struct Clock(SmallVec<[u64; 4]>);
 
@@ -39,7 +42,7 @@ impl Clock {
         self.time(epoch.actor) >= epoch.time
     }
 
-    /// The last known moment of each actor.
+    /// The last known epoch of each actor.
     pub fn epochs(&self) -> impl Iterator<Item = Epoch> {
         self.0.iter().enumerate().map(|(actor, &time)| Epoch { actor, time })
     }
@@ -48,7 +51,8 @@ impl Clock {
         self.0.get(actor).copied().unwrap_or(0)
     }
 
-    fn advance(&mut self, Epoch { actor, time }: Epoch) -> bool {
+    /// Returns whether the clock has changed, as `join` does.
+    pub fn advance(&mut self, Epoch { actor, time }: Epoch) -> bool {
         if self.0.len() <= actor {
             self.0.resize(actor + 1, 0);
         }
@@ -57,7 +61,7 @@ impl Clock {
         has_advanced
     }
 
-    fn join(&mut self, other: &Self) -> bool {
+    pub fn join(&mut self, other: &Self) -> bool {
         let mut has_advanced = false;
         for (actor, &time) in other.0.iter().enumerate() {
             has_advanced |= self.advance(Epoch { actor, time });
@@ -66,7 +70,7 @@ impl Clock {
     }
 }
 
-/// What the host knew when it submitted a task.
+/// The host's clock at the submission of a task.
 pub struct Snapshot {
     /// Shared between submissions, so its time for the host is out of date.
     streams: Arc<Clock>,
@@ -78,12 +82,12 @@ impl Snapshot {
         if epoch.actor == HOST { self.host.time >= epoch.time } else { self.streams.knows(epoch) }
     }
 
-    /// When the task will start.
+    /// The epoch at which the task will start.
     pub fn start_on(&self, actor: Actor) -> Epoch {
         Epoch { actor, time: self.host.time << TASK_SHIFT }
     }
 
-    /// Whether the clock has heard from the host since.
+    /// Whether the clock knows a later time of the host.
     pub fn is_outdated_by(&self, clock: &Clock) -> bool {
         clock.time(HOST) > self.host.time
     }
@@ -91,10 +95,11 @@ impl Snapshot {
 
 pub struct Order {
     clocks: Vec<Clock>,
+    /// The copy of the host's clock that snapshots share.
     shared: Option<Arc<Clock>>,
     /// By stream id.
     actors: HashMap<u32, Actor>,
-    /// Of destroyed streams. A new stream comes after them anyway, so it can carry on their count.
+    /// The actors of destroyed streams. A new stream comes after them anyway, so it can carry on their count.
     spare: Vec<Actor>,
     released: BTreeMap<usize, Clock>,
 }
@@ -114,7 +119,7 @@ impl Order {
         })
     }
 
-    /// For a stream whose end the host has seen.
+    /// Frees the actor of a stream whose end the host has seen.
     pub fn retire_stream(&mut self, stream: u32) {
         self.spare.extend(self.actors.remove(&stream));
     }
@@ -127,7 +132,7 @@ impl Order {
         Epoch { actor, time: self.clocks[actor].time(actor) }
     }
 
-    /// What the actor does from now on is unknown to all who have heard from it.
+    /// Increments the actor's own entry in its vector clock.
     fn tick(&mut self, actor: Actor) {
         let next = Epoch { actor, time: self.now(actor).time + 1 };
         self.clocks[actor].advance(next);
@@ -151,7 +156,7 @@ impl Order {
         }
     }
 
-    /// Puts all that `earlier` has done before what `later` does next.
+    /// Orders the past of the actor `earlier` before the future of the actor `later`.
     pub fn happens_after(&mut self, later: Actor, earlier: Actor) {
         let known = self.clocks[earlier].clone();
         self.join_into(later, &known);

@@ -15,7 +15,7 @@ use runtime::memory::Range;
 use sys::text::{one_line, print_notice};
 use sys::traps;
 
-/// What a report says about a block.
+/// The facts about a block that a report gives.
 #[derive(Clone, Copy)]
 pub struct Provenance {
     pub range: Range,
@@ -60,7 +60,7 @@ type Key = (&'static str, Vec<usize>);
 pub struct Reporter {
     options: Options,
     numbers: HashMap<Key, usize>,
-    findings: Vec<Finding>,
+    pub findings: Vec<Finding>,
     /// Tells this program from others that have the same process id, before or after an `exec`.
     nonce: u64,
     ever_held: HashSet<Key>,
@@ -106,7 +106,7 @@ impl Reporter {
         }
     }
 
-    /// Records an accusation that is held back, so that it counts if the process ends before `settle`.
+    /// Records a finding that is held back, so that it counts if the process ends before `settle`.
     pub fn hold(&mut self, pending: &PendingFinding) {
         let Some(journal) = journal::joined().filter(|_| !self.skips(pending.rule)) else { return };
         let key = pending.key();
@@ -117,7 +117,7 @@ impl Reporter {
         }
     }
 
-    /// Every accusation that was held has been reported or dropped.
+    /// Every finding that was held has been reported or dropped.
     pub fn settle(&mut self) {
         if let Some(journal) = journal::joined().filter(|_| std::mem::take(&mut self.is_holding)) {
             journal.append(&Record::Settled(self.author()));

@@ -22,14 +22,14 @@ const POLL_INTERVAL: Duration = Duration::from_millis(5);
 pub struct Session {
     file: NamedTempFile,
     /// `None` where the system has no such sockets.
-    complaints: Option<UnixDatagram>,
+    error_socket: Option<UnixDatagram>,
 }
 
 pub struct Verdict {
     pub processes: u64,
     pub calls: u64,
     pub findings: Vec<Finding>,
-    /// Why the check is no pass, whatever it found.
+    /// The reasons why the check cannot pass, whatever it found.
     pub incomplete: Vec<String>,
 }
 
@@ -44,9 +44,9 @@ impl Session {
         writeln!(file, "{}", serde_json::to_string(settings)?)?;
         program.env(journal::VARIABLE, file.path());
         process::become_ancestor(journal::NAME);
-        let complaints = UnixDatagram::bind_addr(&journal::complaint_address(std::process::id())?).ok();
-        complaints.iter().try_for_each(|socket| socket.set_nonblocking(true))?;
-        Ok(Self { file, complaints })
+        let error_socket = UnixDatagram::bind_addr(&journal::error_socket_address(std::process::id())?).ok();
+        error_socket.iter().try_for_each(|socket| socket.set_nonblocking(true))?;
+        Ok(Self { file, error_socket })
     }
 
     /// Call it once the program has ended.
@@ -63,7 +63,7 @@ impl Session {
         let counters = SharedCounters::map(file)?;
         let count = |counter: Counter| counters.get(counter.index()).load(Relaxed);
         let (findings, mut incomplete) = read_records(reader)?;
-        incomplete.extend(self.complaints());
+        incomplete.extend(self.socket_errors());
         if outlives {
             incomplete
                 .push(format!("a checked process still runs {GRACE:?} after the command; wait for it, or stop it"));
@@ -86,10 +86,10 @@ impl Session {
         Ok(Verdict { processes: count(Counter::Processes), calls: count(Counter::Calls), findings, incomplete })
     }
 
-    fn complaints(&self) -> impl Iterator<Item = String> {
+    fn socket_errors(&self) -> impl Iterator<Item = String> {
         let mut text = [0; 512];
         std::iter::from_fn(move || {
-            let len = self.complaints.as_ref()?.recv(&mut text).ok()?;
+            let len = self.error_socket.as_ref()?.recv(&mut text).ok()?;
             Some(String::from_utf8_lossy(&text[..len]).into_owned())
         })
     }

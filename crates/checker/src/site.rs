@@ -22,7 +22,7 @@ pub struct Site {
 pub static UNKNOWN_SITE: Site = Site { call: None, native: Vec::new(), python: Vec::new() };
 
 impl Site {
-    /// Where the program made the current call. Hold no lock that a Python thread may want.
+    /// The site of the current call. Hold no lock that a Python thread may want.
     pub fn of_call(call: &'static str) -> &'static Self {
         Self { call: Some(call), native: stack::callers(DEPTH), python: python::callers(DEPTH) }.intern()
     }
@@ -32,9 +32,15 @@ impl Site {
         Self { call, native: stack::callers(DEPTH), python: Vec::new() }.intern()
     }
 
-    /// Where the fault that is being handled arose.
+    /// The site of the fault that is being handled.
     pub fn of_fault() -> &'static Self {
         Self { call: None, native: stack::interrupted(DEPTH), python: python::callers(DEPTH) }.intern()
+    }
+
+    #[cfg(test)]
+    pub fn numbered(number: usize) -> &'static Self {
+        let frame = Frame { function: Some(format!("site {number}")), file: None, line: None, module: None };
+        Self { call: None, native: Vec::new(), python: vec![frame] }.intern()
     }
 
     fn intern(self) -> &'static Self {
@@ -52,7 +58,7 @@ impl Site {
         Place { what, call: self.call.map(str::to_owned), stack }
     }
 
-    /// It ends with `main` or with the start of the thread.
+    /// The stack ends with `main` or with the start of the thread.
     fn native_stack(&self) -> Vec<Frame> {
         let mut frames = Vec::new();
         for frame in self.native.iter().flat_map(|&address| stack::symbolize(address)) {
@@ -66,7 +72,7 @@ impl Site {
     }
 }
 
-/// The name of a call or a task, to keep.
+/// Returns a lasting copy of the name of a call or a task.
 pub fn intern_name(name: &str) -> &'static str {
     static NAMES: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
     let mut names = NAMES.lock();

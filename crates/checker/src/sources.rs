@@ -1,18 +1,18 @@
 //! Memory that tasks have read, and that the host must leave alone until it has seen their end.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 
 use crate::history::Access;
 use crate::order::{Clock, Epoch};
+use crate::region::Region;
 
 pub struct Source {
-    pub range: Range<usize>,
+    pub region: Region,
     pub digest: u64,
     pub read: Access,
 }
 
-/// The start and the end of a range.
+/// The start and the end of a region.
 type Place = (usize, usize);
 
 #[derive(Default)]
@@ -24,23 +24,26 @@ pub struct Sources {
 }
 
 impl Sources {
-    /// Returns the earlier source with the same range.
+    /// Returns the earlier source with the same region.
     pub fn replace(&mut self, source: Source) -> Option<Source> {
-        let place = (source.range.start, source.range.end);
-        let earlier = self.remove(place);
-        self.longest = self.longest.max(source.range.len());
+        let extent = source.region.extent();
+        let place = (extent.start, extent.end);
+        let earlier = self.remove(place).filter(|earlier| earlier.region == source.region);
+        self.longest = self.longest.max(extent.len());
         self.by_epoch.insert((source.read.epoch, place));
         self.by_place.insert(place, source);
         earlier
     }
 
-    pub fn forget_overlapping(&mut self, range: &Range<usize>) {
+    pub fn forget_overlapping(&mut self, region: &Region) {
+        let range = region.extent();
         let near = self.by_place.range((range.start.saturating_sub(self.longest), 0)..(range.end, 0));
-        let places: Vec<_> = near.map(|(place, _)| *place).filter(|(_, end)| *end > range.start).collect();
+        let places: Vec<_> =
+            near.filter(|(_, source)| source.region.may_overlap(region)).map(|(place, _)| *place).collect();
         places.into_iter().for_each(|place| _ = self.remove(place));
     }
 
-    /// Removes those whose tasks the clock knows.
+    /// Removes the sources whose tasks the clock knows.
     pub fn take_ended(&mut self, clock: &Clock) -> Vec<Source> {
         let known = clock
             .epochs()

@@ -2,8 +2,8 @@
 
 use crate::access::uses;
 use crate::history::{Access, Agent, Kind};
-use crate::host_code::{Digests, ranges_of};
-use crate::order::{Actor, HOST, Snapshot};
+use crate::host_code::{Digests, regions_of};
+use crate::order::{Actor, HOST, Snapshot, Thread};
 use crate::report::PendingFinding;
 use crate::site::Site;
 use crate::waits::Wait;
@@ -12,18 +12,21 @@ use error::Error;
 use runtime::observer::{self, Work};
 use runtime::stream::Effect;
 
-/// What is kept with a submitted task.
+/// The state of the host when it queued a task.
+pub type Queued = (Snapshot, Digests);
+
+/// The checker's data on a submitted task.
 pub struct TaskNote {
     pub site: &'static Site,
-    /// `None` for a stored task, and for what a replay queues.
-    pub queued: Option<(Snapshot, Digests)>,
+    /// `None` for a stored task, and for a task that a replay queues.
+    pub queued: Option<Queued>,
 }
 
 /// One run of a task.
 pub struct Run<'a> {
     pub stream: u32,
     pub agent: Agent,
-    pub queued: Option<&'a (Snapshot, Digests)>,
+    pub queued: Option<&'a Queued>,
     pub work: Work<'a>,
     /// Whether it waits for something that the program may yet have to do.
     pub is_open_wait: bool,
@@ -34,41 +37,45 @@ fn touches_memory(work: &Work<'_>) -> bool {
 }
 
 impl State {
-    pub(crate) fn queue(&mut self, stream: u32, work: &Work<'_>, is_open_wait: bool) -> (Snapshot, Digests) {
+    pub(crate) fn queue(&mut self, stream: u32, work: &Work<'_>, is_open_wait: bool) -> Queued {
         let (actor, snapshot) = (self.order.actor(stream), self.order.submit());
         self.unfinished += 1;
         self.backlogs.queue(stream, touches_memory(work));
         self.open_waits += usize::from(is_open_wait);
+        self.dependencies.queue(snapshot.start_on(actor), work, is_open_wait);
         // Behind an open wait, the program may rightly use the memory until it lets the stream go on.
-        if self.open_waits == 0 {
+        if self.open_waits == 0 || !self.dependencies.is_held_up(actor) {
             self.await_results(work, snapshot.start_on(actor));
         }
         (snapshot, self.digest_sources(work))
     }
 
-    pub(crate) fn start(&mut self, run: &Run<'_>, is_wanted: bool) {
+    pub(crate) fn start(&mut self, thread: Thread, run: &Run<'_>, is_wanted: bool) {
         let Run { agent, queued, work, .. } = run;
         let actor = self.order.actor(run.stream);
         self.order.start(actor, queued.map(|(snapshot, _)| snapshot));
         self.progress += 1;
         if run.is_open_wait && queued.is_none() {
             self.open_waits += 1;
-            self.stop_awaiting(|order, epoch| !order.clock(epoch.actor).knows(epoch));
+            // A replay has reached an open wait, which was unknown when the tasks behind the replay were queued.
+            self.stop_awaiting(|state, epoch| {
+                !state.order.clock(epoch.actor).knows(epoch) && state.dependencies.follows_opaque_task(epoch.actor)
+            });
         }
         if is_wanted {
             let epoch = self.order.now(actor);
             let submitted = queued.map(|(snapshot, digests)| (snapshot, digests));
             self.watch_sources(work, Access { kind: Kind::Read, epoch, agent: *agent }, submitted);
-            self.perform(actor, *agent, work, true);
+            self.perform(thread, actor, *agent, work, true);
             self.await_results(work, epoch);
             if work.effects.iter().any(|effect| matches!(effect, Effect::Awaits(_))) {
-                self.begin_wait(run.stream, Wait::of(run));
+                self.begin_wait(run.stream, Wait::new(thread, *agent, &work.effects, run.is_open_wait));
             }
         }
         if queued.is_some() {
             self.backlogs.start(run.stream);
         }
-        // Whoever waits may go on before this task has ended.
+        // A waiting stream may go on before this task has ended.
         for effect in &work.effects {
             if let Effect::Releases(key) = *effect {
                 self.release(actor, key);
@@ -76,14 +83,14 @@ impl State {
         }
     }
 
-    /// For an effect that a task reports while it runs.
-    pub(crate) fn declare(&mut self, stream: u32, agent: Agent, work: &Work<'_>) {
+    /// Judges an effect that a task reports while it runs.
+    pub(crate) fn declare(&mut self, thread: Thread, stream: u32, agent: Agent, work: &Work<'_>) {
         let actor = self.order.actor(stream);
         match work.effects[..] {
             [Effect::Releases(key)] => self.release(actor, key),
             [Effect::Awaits(key)] => self.acquire(actor, key),
             _ => {
-                self.perform(actor, agent, work, true);
+                self.perform(thread, actor, agent, work, true);
                 self.await_results(work, self.order.now(actor));
             }
         }
@@ -104,13 +111,15 @@ impl State {
             }
             self.failures.insert(run.stream, run.agent);
             // The program queued the write, so it is not to blame when a later task finds the bytes unwritten.
-            ranges_of(&run.work, Kind::Write).for_each(|range| self.count_as_written(range));
+            regions_of(&run.work, Kind::Write).for_each(|region| self.count_as_written(&region));
             // The exception callbacks tell the program.
             self.release(actor, observer::HOST);
         }
         self.progress += 1;
         self.open_waits -= usize::from(run.is_open_wait);
-        if run.queued.is_some() {
+        self.strided_uses.retain(|usage| usage.actor != actor);
+        if let Some((snapshot, _)) = run.queued {
+            self.dependencies.finish(snapshot.start_on(actor), &run.work);
             self.unfinished -= 1;
             self.backlogs.finish(run.stream);
         }
@@ -139,10 +148,10 @@ impl State {
     /// Any write can end a value wait, not only a value write.
     fn acquire_from_writers(&mut self, actor: Actor, work: &Work<'_>) {
         for (_, word) in uses(work) {
-            let Some(shadow) = self.blocks.at(word.start).filter(|shadow| !shadow.history.is_pruned) else {
+            let Some(shadow) = self.blocks.at(word.start()).filter(|shadow| !shadow.history.is_pruned) else {
                 return self.order.happens_after_all(actor);
             };
-            let writes = shadow.history.changes(word).filter(|change| change.kind == Kind::Write);
+            let writes = shadow.history.changes(&word).filter(|change| change.kind == Kind::Write);
             let unseen = shadow.written.is_none().then_some(HOST);
             writes
                 .map(|write| write.epoch.actor)
@@ -156,7 +165,7 @@ impl State {
         self.release(actor, observer::HOST);
     }
 
-    /// For a stream that ends with an error that no synchronise has returned.
+    /// Reports a stream that ends with an error that no synchronise has returned.
     pub(crate) fn report_unseen_failure(&mut self, stream: u32, failure: &Error) {
         let message = format!("no call returned this error: {failure} (code {})", failure.code);
         let mut pending = PendingFinding::new(rules::UNSEEN_FAILURE, message);

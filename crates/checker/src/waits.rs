@@ -1,14 +1,14 @@
 //! Waits that never end.
 //!
 //! Any thread of the program might yet end a wait. So a deadlock is certain only when none of them can run again: all
-//! sleep without a timeout, and none has woken between two looks.
+//! sleep without a timeout, and none has woken between two samples.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::history::Agent;
+use crate::order::Thread;
 use crate::report::PendingFinding;
-use crate::tasks::Run;
 use crate::{FAILURE_STATUS, State, rules, with_state};
 use runtime::observer;
 use runtime::stream::Effect;
@@ -24,20 +24,16 @@ pub struct Wait {
     agent: Agent,
     is_open: bool,
     is_call: bool,
-    /// The thread of a value wait, which wakes to look although nothing has happened.
-    poller: Option<u32>,
+    /// The thread of a value wait, which wakes to test its word although nothing has happened.
+    poller: Option<Thread>,
 }
 
 impl Wait {
-    /// Call it on the stream's thread.
-    pub fn of(run: &Run<'_>) -> Self {
-        let effects = &run.work.effects;
-        Self {
-            agent: run.agent,
-            is_open: run.is_open_wait,
-            is_call: effects.contains(&Effect::Awaits(observer::HOST)),
-            poller: effects.iter().any(|effect| matches!(effect, Effect::Reads(_))).then(thread::kernel_id),
-        }
+    /// `thread` is the stream's.
+    pub fn new(thread: Thread, agent: Agent, effects: &[Effect], is_open: bool) -> Self {
+        let is_call = effects.contains(&Effect::Awaits(observer::HOST));
+        let poller = effects.iter().any(|effect| matches!(effect, Effect::Reads(_))).then_some(thread);
+        Self { agent, is_open, is_call, poller }
     }
 }
 

@@ -295,6 +295,45 @@ CORRECT(streams_interleave_their_rows) {
     OK(aclrtMemcpy2dAsync(device + 64, 128, pinned, 64, 64, 32, TO_DEVICE, second));
 }
 
+ERROR_PAIR(streams_write_the_same_columns, "stream-race") {
+    OK(aclrtMemcpy2dAsync(device, 8, pinned, 4, 4, PAGE / 8, TO_DEVICE, first));
+    OK(aclrtMemcpy2dAsync(device + (bug ? 1 : 4), 8, pinned, 4, 4, PAGE / 8, TO_DEVICE, second));
+}
+
+ERROR_PAIR(gaps_between_rows_are_read, "uninitialized") {
+    char *block = fresh_bytes(PAGE);
+    OK(aclrtMemcpy2dAsync(block, 8, pinned, 4, 4, PAGE / 8, TO_DEVICE, first));
+    OK(aclrtSynchronizeStream(first));
+    OK(aclrtMemcpy2d(pageable, 4, block + (bug ? 4 : 0), 8, 4, PAGE / 8, TO_HOST));
+    OK(aclrtFree(block));
+}
+
+ERROR_PAIR(pinned_rows_rewritten_early, "write-in-flight") {
+    delay(first);
+    OK(aclrtMemcpy2dAsync(device, 4, pinned, 8, 4, PAGE / 8, TO_DEVICE, first));
+    pinned[bug ? 9 : 12] = 1;
+}
+
+ERROR_PAIR(pinned_result_read_early_beside_an_open_wait, "read-before-sync") {
+    void *gate = close_gate(second);
+    delay(first);
+    download(first);
+    if (!bug) OK(aclrtSynchronizeStream(first));
+    first_pinned_byte();
+    open_gate(gate);
+    OK(aclrtFreeWithDevSync(gate));
+}
+
+CORRECT(host_uses_a_buffer_while_an_event_is_behind_a_gate) {
+    void *gate = close_gate(second);
+    OK(aclrtRecordEvent(event, second));
+    OK(aclrtStreamWaitEvent(first, event));
+    download(first);
+    EXPECT(read(open("affine.om", O_RDONLY), pinned, 16), 16);
+    open_gate(gate);
+    OK(aclrtFreeWithDevSync(gate));
+}
+
 CORRECT(streams_come_and_go) {
     for (int round = 0; round < 50; round++) {
         aclrtStream stream = new_stream();

@@ -1,0 +1,134 @@
+//! The events that drive the checker's state machine.
+
+use std::ops::Range;
+
+use crate::State;
+use crate::blocks::Shadow;
+use crate::history::Agent;
+use crate::leftovers::Object;
+use crate::order::{HOST, Thread};
+use crate::region::Region;
+use crate::site::Site;
+use crate::tasks::{Queued, Run};
+use error::Error;
+use runtime::memory;
+use runtime::observer::Work;
+
+pub struct Event<'a> {
+    /// The thread on which it happens.
+    pub thread: Thread,
+    pub action: Action<'a>,
+}
+
+pub enum Action<'a> {
+    Mapped(Shadow),
+    /// `in_task_of` is the stream whose task frees the block, through the stream's allocator.
+    Unmapped {
+        block: memory::Range,
+        site: &'static Site,
+        by_reset: bool,
+        in_task_of: Option<u32>,
+    },
+    /// The library has taken hold of these bytes, and may write them.
+    Resolved(Range<usize>),
+    Created(usize, Object),
+    Destroyed(usize),
+    /// A blocking call does its work.
+    Performing(Agent, &'a Work<'a>),
+    /// A call returns, after it has read these addresses.
+    Returned {
+        read: Range<usize>,
+    },
+    /// The host queues a task. The checker fills `queued`, which the task's `Run` must bring back.
+    Submitted {
+        stream: u32,
+        work: &'a Work<'a>,
+        is_open_wait: bool,
+        queued: &'a mut Option<Queued>,
+    },
+    Starting {
+        run: &'a Run<'a>,
+        is_wanted: bool,
+    },
+    /// A running task reports one more effect.
+    Declared {
+        stream: u32,
+        agent: Agent,
+        work: &'a Work<'a>,
+    },
+    Finished {
+        run: &'a Run<'a>,
+        failure: Option<&'a Error>,
+    },
+    SawStream(u32),
+    SawRelease(usize),
+    Retired(usize),
+    Closed {
+        stream: u32,
+        handle: usize,
+        unseen_failure: Option<Error>,
+        is_idle: bool,
+    },
+    /// Code touches a closed page. `agent` is `None` for the library's own code.
+    Faulted {
+        address: usize,
+        is_write: bool,
+        agent: Option<Agent>,
+        is_handled: &'a mut bool,
+    },
+}
+
+impl State {
+    pub(crate) fn apply(&mut self, Event { thread, action }: Event<'_>) {
+        match action {
+            Action::Mapped(shadow) => self.map(shadow),
+            Action::Unmapped { block, site, by_reset, in_task_of } => {
+                // The task runs after all the stream's earlier work.
+                in_task_of.into_iter().for_each(|stream| self.see_stream(stream));
+                if let Some(leaked) = self.blocks.at(block.address).filter(|_| by_reset).map(|shadow| shadow.provenance)
+                {
+                    self.report_leak(leaked);
+                }
+                self.free(block, Agent::host(site));
+            }
+            Action::Resolved(range) if range.is_empty() => {}
+            Action::Resolved(range) => self.resolve(thread, &Region::Range(range)),
+            Action::Created(handle, object) => _ = self.objects.insert(handle, object),
+            Action::Destroyed(handle) => _ = self.objects.remove(&handle),
+            Action::Performing(agent, work) => {
+                let actor = agent.stream.map_or(HOST, |stream| self.order.actor(stream));
+                self.perform(thread, actor, agent, work, work.computes);
+            }
+            Action::Returned { read } => {
+                self.strided_uses.retain(|usage| usage.thread != thread);
+                self.see_releases(read);
+            }
+            Action::Submitted { stream, work, is_open_wait, queued } => {
+                *queued = Some(self.queue(stream, work, is_open_wait));
+            }
+            Action::Starting { run, is_wanted } => self.start(thread, run, is_wanted),
+            Action::Declared { stream, agent, work } => self.declare(thread, stream, agent, work),
+            Action::Finished { run, failure } => self.finish(run, failure),
+            Action::SawStream(stream) => self.see_stream(stream),
+            Action::SawRelease(key) => self.see_releases(key..key + 1),
+            Action::Retired(key) => self.order.retire_keys(key..key + 1),
+            Action::Closed { stream, handle, unseen_failure, is_idle } => {
+                unseen_failure.inspect(|failure| self.report_unseen_failure(stream, failure));
+                self.failures.remove(&stream);
+                self.see_stream(stream);
+                self.order.retire_keys(handle..handle + 1);
+                if is_idle {
+                    self.order.retire_stream(stream);
+                }
+            }
+            Action::Faulted { address, is_write, agent, is_handled } => {
+                *is_handled = self.trap(address, is_write, agent);
+            }
+        }
+    }
+
+    fn see_releases(&mut self, keys: Range<usize>) {
+        self.order.acquire(HOST, keys);
+        self.host_synchronized();
+    }
+}
