@@ -4,7 +4,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use models::manager::queued::{Header, ItemFormat};
+use models::manager::queue_bindings::{Header, ItemFormat};
 
 pub const SOFTACL_QUEUE_MAX_RANK: usize = 14;
 

@@ -5,7 +5,7 @@
 use super::data::{softaclAttr, softaclGraph, softaclGraphTensor, softaclNode, softaclNodeIo};
 use super::handles::*;
 use super::reading::softaclNodeInfo;
-use super::{optional_text, refused};
+use super::{each, optional_text, refused};
 use crate::prelude::*;
 use graph::passes::Editor;
 use graph::{Node, plain_domain};

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::callbacks::softaclPassContext;
+use super::callbacks::{softaclPassCallbacks, softaclPassContext};
 use super::handles::*;
-use super::registering::softaclPassCallbacks;
+use super::retained::Retained;
 use crate::prelude::{ACL_ERROR_FAILURE, ACL_SUCCESS, aclError, c_void};
 use graph::Graph;
 use graph::passes::{Context, Editor, Match, Pass, Pattern, SharedEditor, edit};

@@ -1,10 +1,10 @@
-//! The functions that a callback can call on its context and its match.
+//! A pass's callbacks, and the functions that they can call on their context and their match.
 //!
 //! Header: softacl/pass.h
 
 use super::data::{softaclGraph, softaclNode, softaclNodeIo};
 use super::handles::*;
-use super::refused;
+use super::{each, refused};
 use crate::prelude::*;
 use graph::passes::{Comparisons, Pattern, Port};
 
@@ -15,6 +15,44 @@ pub const SOFTACL_MATCH_ATTRS: u32 = 2;
 
 pub struct softaclPassContext;
 pub struct softaclMatch;
+
+/// Any result but `ACL_SUCCESS` stops the compile. The handles that a callback receives end when it returns.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct softaclPassCallbacks {
+    /// Required. Makes the object that the others receive, for one run on one model. NULL is a failure.
+    pub create: Option<unsafe extern "C" fn(userData: *mut c_void, context: *mut softaclPassContext) -> *mut c_void>,
+    /// Required. Called exactly once for each object.
+    pub destroy: Option<unsafe extern "C" fn(object: *mut c_void)>,
+    /// Called for the main graph, and then for each subgraph.
+    pub run: Option<
+        unsafe extern "C" fn(
+            object: *mut c_void,
+            graph: *mut softaclGraph,
+            context: *mut softaclPassContext,
+        ) -> aclError,
+    >,
+    /// Calls `softaclPassAddPattern` for each pattern.
+    pub patterns: Option<unsafe extern "C" fn(object: *mut c_void, context: *mut softaclPassContext) -> aclError>,
+    /// Optional. Sets `*accepted` to false to leave a match as it is.
+    pub meetRequirements: Option<
+        unsafe extern "C" fn(
+            object: *mut c_void,
+            found: *const softaclMatch,
+            context: *mut softaclPassContext,
+            accepted: *mut bool,
+        ) -> aclError,
+    >,
+    /// Creates a graph with the inputs and outputs of the match. The compiler destroys it, also after a failure.
+    pub replacement: Option<
+        unsafe extern "C" fn(
+            object: *mut c_void,
+            found: *const softaclMatch,
+            context: *mut softaclPassContext,
+            replacement: *mut *mut softaclGraph,
+        ) -> aclError,
+    >,
+}
 
 /// For a decompose pass: its one node, with that node's inputs and outputs.
 #[repr(C)]

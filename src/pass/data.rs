@@ -17,8 +17,8 @@
 
 use bytes::Bytes;
 
-use super::handles::{Retained, each};
-use super::refused;
+use super::retained::Retained;
+use super::{each, refused};
 use crate::prelude::*;
 use graph::Attribute;
 use graph::{Declared, Dim};

@@ -1,14 +1,12 @@
 //! The objects behind the handles of graphs, matches and contexts.
 
-use std::any::Any;
-use std::collections::HashMap;
-use std::ffi::CString;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::data::{softaclGraph, softaclNode, softaclNodeIo};
 use super::refused;
+use super::retained::Retained;
 use crate::prelude::*;
 use graph::passes::{Context, Editor, Match, NodeId, Pattern, Port, SharedEditor};
 use runtime::table::{Handle, Table};
@@ -57,30 +55,6 @@ impl GraphHandle {
 impl ContextHandle {
     pub fn new(context: &Arc<Context>, is_owned: bool) -> Self {
         Self { context: context.clone(), is_owned, patterns: Mutex::default(), retained: Retained::default() }
-    }
-}
-
-/// Owns the data that the caller has been given pointers to. It lasts as long as its handle.
-#[derive(Default)]
-pub struct Retained {
-    texts: Mutex<HashMap<String, CString>>,
-    others: Mutex<Vec<Box<dyn Any + Send>>>,
-}
-
-impl Retained {
-    pub fn text(&self, text: &str) -> *const c_char {
-        let c_text = || CString::new(text.replace('\0', "\u{fffd}")).unwrap_or_default();
-        self.texts.lock().entry(text.to_owned()).or_insert_with(c_text).as_ptr()
-    }
-
-    pub fn list<T: Send + 'static>(&self, items: Vec<T>) -> *const T {
-        let pointer = items.as_ptr();
-        self.keep(items);
-        pointer
-    }
-
-    pub fn keep(&self, owner: impl Any + Send) {
-        self.others.lock().push(Box::new(owner));
     }
 }
 
@@ -164,11 +138,6 @@ pub fn tensor_of(editor: &Editor, io: softaclNodeIo) -> Result<Port> {
 
 pub fn optional_tensor_of(editor: &Editor, io: softaclNodeIo) -> Result<Option<Port>> {
     (io.node != 0).then(|| tensor_of(editor, io)).transpose()
-}
-
-/// Decodes each element of a C array.
-pub fn each<T: Copy, U>(array: In<T>, count: usize, name: &str, decode: impl Fn(T) -> Result<U>) -> Result<Vec<U>> {
-    array.slice(count, name)?.iter().map(|&element| decode(element)).collect()
 }
 
 /// Ends the handle of a graph that the caller made.

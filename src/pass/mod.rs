@@ -7,6 +7,7 @@ pub mod data;
 mod handles;
 pub mod reading;
 pub mod registering;
+mod retained;
 
 use super::prelude::*;
 
@@ -18,4 +19,9 @@ fn refused(error: tensor::Error) -> Error {
 /// NULL is the empty string.
 fn optional_text(text: In<c_char>) -> String {
     text.text("text").unwrap_or_default().into_owned()
+}
+
+/// Decodes each element of a C array.
+fn each<T: Copy, U>(array: In<T>, count: usize, name: &str, decode: impl Fn(T) -> Result<U>) -> Result<Vec<U>> {
+    array.slice(count, name)?.iter().map(|&element| decode(element)).collect()
 }

@@ -3,8 +3,8 @@
 //! Header: softacl/pass.h
 
 use super::data::{softaclAttr, softaclGraph, softaclGraphTensor, softaclNode, softaclNodeIo};
-use super::handles::{each, io_of, node_handle, node_id, reading, tensor_of};
-use super::refused;
+use super::handles::{io_of, node_handle, node_id, reading, tensor_of};
+use super::{each, refused};
 use crate::prelude::*;
 use graph::passes::Editor;
 

@@ -5,10 +5,10 @@
 use std::sync::Arc;
 
 use super::callback_pass::{self, CallbackPass};
-use super::callbacks::{softaclMatch, softaclPassContext};
+use super::callbacks::{softaclPassCallbacks, softaclPassContext};
 use super::data::softaclGraph;
 use super::handles::*;
-use super::{optional_text, refused};
+use super::{each, optional_text, refused};
 use crate::commands;
 use crate::plugins::LOADER;
 use crate::prelude::*;
@@ -41,44 +41,6 @@ pub enum softaclPassKind {
     SOFTACL_PASS_PATTERN = 1,
     /// Needs `replacement` and operator types.
     SOFTACL_PASS_DECOMPOSE = 2,
-}
-
-/// Any result but `ACL_SUCCESS` stops the compile. The handles that a callback receives end when it returns.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct softaclPassCallbacks {
-    /// Required. Makes the object that the others receive, for one run on one model. NULL is a failure.
-    pub create: Option<unsafe extern "C" fn(userData: *mut c_void, context: *mut softaclPassContext) -> *mut c_void>,
-    /// Required. Called exactly once for each object.
-    pub destroy: Option<unsafe extern "C" fn(object: *mut c_void)>,
-    /// Called for the main graph, and then for each subgraph.
-    pub run: Option<
-        unsafe extern "C" fn(
-            object: *mut c_void,
-            graph: *mut softaclGraph,
-            context: *mut softaclPassContext,
-        ) -> aclError,
-    >,
-    /// Calls `softaclPassAddPattern` for each pattern.
-    pub patterns: Option<unsafe extern "C" fn(object: *mut c_void, context: *mut softaclPassContext) -> aclError>,
-    /// Optional. Sets `*accepted` to false to leave a match as it is.
-    pub meetRequirements: Option<
-        unsafe extern "C" fn(
-            object: *mut c_void,
-            found: *const softaclMatch,
-            context: *mut softaclPassContext,
-            accepted: *mut bool,
-        ) -> aclError,
-    >,
-    /// Creates a graph with the inputs and outputs of the match. The compiler destroys it, also after a failure.
-    pub replacement: Option<
-        unsafe extern "C" fn(
-            object: *mut c_void,
-            found: *const softaclMatch,
-            context: *mut softaclPassContext,
-            replacement: *mut *mut softaclGraph,
-        ) -> aclError,
-    >,
 }
 
 #[repr(C)]

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::Model;
 use super::described::Side;
 use super::memory::reach;
+use super::model::Model;
 use compiler::signature::{Axis, Format, ImageInput};
 use error::require;
 use error::*;

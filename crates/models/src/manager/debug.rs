@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::Model;
 use super::described::Side;
+use super::model::Model;
 use error::log::{self, Level};
 use ops::engine::{Step, StepOperand};
 use plan::{Label, Plan};

@@ -1,6 +1,5 @@
-//! Which operator failed in which task, for exception callbacks to look up.
+//! Records the operator that fails in a run, and reports the failure.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,26 +7,16 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use super::monitor::{self, Activity};
+use super::failure_log::FailedOperator;
+use super::model::{Activity, Model};
 use super::tensor_desc::TensorDesc;
-use super::{Model, registry};
+use super::{monitor, registry};
 use compiler::signature::Format;
 use error::{ACL_ERROR_GE_FAILURE, ACL_ERROR_RT_AICORE_EXCEPTION, Error, Result};
 use plan::{Observer, StepView};
 use runtime::exception::{self, TaskId};
 use runtime::{memory, stream};
-use tensor::{Tensor, View};
-
-/// How many of a model's latest failures can be looked up.
-const REMEMBERED: usize = 64;
-
-pub struct FailedOperator {
-    pub name: String,
-    pub inputs: Vec<TensorDesc>,
-    pub outputs: Vec<TensorDesc>,
-    /// Copies of the tensors that are strided, or that a range model frees when its run ends.
-    _copies: Vec<Tensor>,
-}
+use tensor::View;
 
 /// Watches one run for a failing step, and tells the hang monitor which step is running.
 pub(super) struct FailureRecorder<'a> {
@@ -77,29 +66,6 @@ impl Observer for FailureRecorder<'_> {
         let (inputs, outputs) = (view.inputs().map(&mut desc).collect(), view.outputs().map(&mut desc).collect());
         let name = view.label.name.clone();
         *self.failure.lock() = Some(FailedOperator { name, inputs, outputs, _copies: copies });
-    }
-}
-
-pub(super) struct Failures {
-    are_kept: bool,
-    latest: Mutex<VecDeque<(TaskId, Arc<FailedOperator>)>>,
-}
-
-impl Failures {
-    pub fn new(are_kept: bool) -> Self {
-        Self { are_kept, latest: Mutex::default() }
-    }
-
-    pub fn record(&self, id: TaskId, operator: Option<FailedOperator>) {
-        if let Some(operator) = operator.filter(|_| self.are_kept) {
-            let mut latest = self.latest.lock();
-            latest.truncate(REMEMBERED - 1);
-            latest.push_front((id, Arc::new(operator)));
-        }
-    }
-
-    fn find(&self, id: TaskId) -> Option<Arc<FailedOperator>> {
-        self.latest.lock().iter().find(|(task, _)| *task == id).map(|(_, operator)| operator.clone())
     }
 }
 

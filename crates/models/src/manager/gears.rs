@@ -2,9 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::Model;
 use super::described::{Described, Side};
 use super::memory::reach;
+use super::model::Model;
 use compiler::signature::{GearKind, Gears};
 use error::require;
 use error::*;

@@ -9,11 +9,12 @@ use parking_lot::Mutex;
 
 use super::described::Described;
 use super::engine::{Engine, Sizes, fixed_input_types};
-use super::failure::Failures;
+use super::failure_log::Failures;
 use super::memory::{self, WeightHold, Work, reach};
+use super::model::{Location, Model};
+use super::registry;
 use super::scope::{Scope, Variables};
 use super::source::{Source, as_query_error};
-use super::{Location, Model, registry};
 use compiler::compiled::{CompiledModel, Description};
 use compiler::om::{Container, ExternalWeights, OmError};
 use compiler::plugins::Loader;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::Model;
 use super::load::{LoadOptions, Prepared, loading_context};
+use super::model::Model;
 use super::source::{Origin, Source};
 use compiler::compile::{self, Event, Flags, Options, compile, load_pass_libraries};
 use compiler::custom::Libraries;

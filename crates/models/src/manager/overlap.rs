@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 
 use super::described::Side;
-use super::{MOST_BUFFERS, Model, Request};
+use super::model::Model;
+use super::request::{MOST_BUFFERS, Request};
 use error::{Error, Result};
 use runtime::memory::Range;
 use tensor::TensorType;

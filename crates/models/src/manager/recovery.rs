@@ -2,7 +2,8 @@
 
 use super::load::check_lent;
 use super::memory::{Work, reach};
-use super::{Model, registry};
+use super::model::Model;
+use super::registry;
 use error::Result;
 use error::require;
 use runtime::context;

@@ -7,7 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::RwLock;
 
-use super::{Model, monitor};
+use super::model::Model;
+use super::monitor;
 use error::require;
 use error::{ACL_ERROR_GE_EXEC_MODEL_ID_INVALID, ACL_ERROR_GE_FAILURE, Error, Result};
 
@@ -26,7 +27,7 @@ pub(super) fn issue_id(high: bool) -> Result<u32> {
 
 pub fn insert(model: Arc<Model>) -> u32 {
     model.dump_if_asked();
-    monitor::start_if_asked();
+    monitor::start_if_asked(all);
     let id = model.id;
     MODELS.write().insert(id, model);
     id

@@ -1,38 +1,18 @@
 //! A started model, whose worker serves submitted requests in order.
 
-use std::collections::VecDeque;
 use std::sync::{Arc, mpsc};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::worker::{RequestSource, Worker};
-use super::{Model, Request, Results, task};
+use super::model::Model;
+use super::request::{Request, Results};
+use super::task;
+use super::worker::{Completion, RequestQueue, RequestSource, Worker};
 use error::require;
 use error::*;
 use runtime::wait_queue::Deadline;
 
-/// Called once for each request that was accepted, on the worker.
-pub type Completion = Box<dyn FnOnce(Result<Results<'_>>) + Send>;
-
-pub(super) struct RequestQueue {
-    depth: usize,
-    state: Mutex<State>,
-    arrival: Condvar,
-}
-
-#[derive(Default)]
-struct State {
-    waiting: VecDeque<(Request<'static>, Completion)>,
-    is_running: bool,
-    is_closed: bool,
-}
-
 impl RequestQueue {
-    pub fn close(&self) {
-        self.state.lock().is_closed = true;
-        self.arrival.notify_one();
-    }
-
     fn serve(&self, model: &Arc<Model>) {
         let mut state = self.state.lock();
         loop {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::failure::as_task_failure;
-use super::{Model, Request, Results};
+use super::model::Model;
+use super::request::{Request, Results};
 use error::{Error, Result};
 use runtime::memory::Range;
 use runtime::stream::{Effect, Execution, Stream, Task};

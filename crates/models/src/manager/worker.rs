@@ -1,12 +1,13 @@
 //! The thread that a model may have of its own, to serve queues or submitted requests.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use super::Model;
-use super::server::RequestQueue;
-use error::require;
-use error::{ACL_ERROR_GE_FAILURE, Error, Result};
+use parking_lot::{Condvar, Mutex};
+
+use super::request::{Request, Results};
+use error::Result;
 use runtime::queue::Cancel;
 
 #[derive(Clone)]
@@ -39,35 +40,25 @@ impl Worker {
     }
 }
 
-impl Model {
-    /// The thread holds the model until the worker is stopped.
-    pub(super) fn start_worker(
-        self: &Arc<Self>,
-        source: RequestSource,
-        serve: impl FnOnce(&Arc<Self>) + Send + 'static,
-    ) -> Result<()> {
-        let mut worker = self.worker.lock();
-        require!(matches!(*worker, Worker::None), ACL_ERROR_GE_FAILURE, "model {} is started already", self.id);
-        let model = self.clone();
-        let thread = sys::thread::spawn("acl-model", move || {
-            // Listeners and exception callbacks run here, and may call the API.
-            model.location.lock().context.make_current();
-            serve(&model);
-        });
-        let unstarted = |error| Error::new(ACL_ERROR_GE_FAILURE, format!("cannot start the model's thread: {error}"));
-        *worker = Worker::Started(source, thread.map_err(unstarted)?);
-        Ok(())
-    }
+/// Called once for each request that was accepted, on the worker.
+pub type Completion = Box<dyn FnOnce(Result<Results<'_>>) + Send>;
 
-    pub(super) fn stop_for_unload(&self) {
-        let worker = std::mem::replace(&mut *self.worker.lock(), Worker::Unloaded);
-        worker.stop();
-    }
+pub(super) struct RequestQueue {
+    pub(super) depth: usize,
+    pub(super) state: Mutex<State>,
+    pub(super) arrival: Condvar,
+}
 
-    /// Refuses a model that only its queues may run.
-    pub fn require_callable(&self) -> Result<()> {
-        let is_callable = self.queues.get().is_none();
-        require!(is_callable, ACL_ERROR_GE_FAILURE, "model {} was loaded with queues, and runs by itself", self.id);
-        Ok(())
+#[derive(Default)]
+pub(super) struct State {
+    pub(super) waiting: VecDeque<(Request<'static>, Completion)>,
+    pub(super) is_running: bool,
+    pub(super) is_closed: bool,
+}
+
+impl RequestQueue {
+    pub fn close(&self) {
+        self.state.lock().is_closed = true;
+        self.arrival.notify_one();
     }
 }

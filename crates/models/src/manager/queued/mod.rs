@@ -1,19 +1,19 @@
 //! Models that read their inputs from queues and write their outputs to queues.
 
-pub(super) mod bindings;
 mod reader;
 
 use std::sync::Arc;
 
-pub use bindings::{Header, ItemFormat, QueueBindings};
-use bindings::{NO_QUEUE, valid_len};
 use reader::{QueuedRequest, RequestReader};
 
 use super::described::Side;
 use super::load::{LoadOptions, load};
+use super::model::Model;
+use super::queue_bindings::{NO_QUEUE, QueueBindings, valid_len};
+use super::registry;
+use super::request::Shapes;
 use super::source::Source;
 use super::worker::RequestSource;
-use super::{Model, Shapes, registry};
 use error::log::{self, Level};
 use error::require;
 use error::*;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::bindings::QueueBindings;
+use crate::manager::queue_bindings::QueueBindings;
 use error::require;
 use error::{ACL_ERROR_GE_FAILURE, ACL_ERROR_RT_QUEUE_EMPTY, Error, Result};
 use runtime::queue::{self, Buf, Cancel, USER_DATA_BYTES, Until};
