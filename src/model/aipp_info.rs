@@ -8,7 +8,7 @@ use super::tensor_desc::aclFormat;
 use crate::prelude::*;
 use compiler::signature::ImageInput;
 use media::aipp::{Adjustments, Mode, Source};
-use models::manager::described::{Described, Side};
+use models::manager::described::{ModelDesc, Side};
 use models::manager::registry;
 use models::manager::tensor_desc::format_number;
 
@@ -119,7 +119,7 @@ fn fill_adjustments(info: &mut aclAippInfo, adjustments: &Adjustments) {
     [info.varReciChn0, info.varReciChn1, info.varReciChn2, info.varReciChn3] = adjustments.scale;
 }
 
-fn fill_shapes(info: &mut aclAippInfo, described: &Described, image: &ImageInput) -> Result<()> {
+fn fill_shapes(info: &mut aclAippInfo, described: &ModelDesc, image: &ImageInput) -> Result<()> {
     let (port, shown) = (&described.signature.inputs[image.input], described.port(Side::Input, image.input)?);
     info.srcFormat = Enum::from_raw(format_number(port.format));
     info.srcDatatype = Enum::from_raw(port.dtype.to_acl());

@@ -9,7 +9,7 @@ use super::tensor_desc::{HeldDesc, aclTensorDesc, with_desc};
 use crate::data_buffer::{DATA_BUFFERS, aclDataBuffer};
 use crate::prelude::*;
 use models::manager::tensor_desc::TensorDesc;
-use models::manager::{MOST_BUFFERS, Model, Placed, Shapes};
+use models::manager::{MAX_INLINE_BUFFERS, Model, PlacedOutput, Shapes};
 use runtime::memory::Range;
 use runtime::table::Table;
 use tensor::{Dims, TensorType};
@@ -18,7 +18,7 @@ pub struct aclmdlDataset;
 
 pub(super) static DATASETS: Table<Mutex<Dataset>> = Table::new("dataset", ACL_ERROR_INVALID_PARAM);
 
-pub(super) type Ranges = SmallVec<[Range; MOST_BUFFERS]>;
+pub(super) type Ranges = SmallVec<[Range; MAX_INLINE_BUFFERS]>;
 
 #[derive(Default)]
 pub(super) struct Dataset {
@@ -75,7 +75,7 @@ impl Dataset {
     }
 
     /// Points a buffer at an output that had no address, and leaves its memory to the program.
-    pub(super) fn adopt(&mut self, placed: Placed) -> Result<()> {
+    pub(super) fn adopt(&mut self, placed: PlacedOutput) -> Result<()> {
         *DATA_BUFFERS.get(self.slot(placed.output)?.buffer)?.lock() = placed.range;
         if let Some(allocation) = placed.allocation {
             allocation.hand_over();

@@ -15,7 +15,7 @@ use super::load::{file_source, memory_source};
 use super::tensor_desc::aclFormat;
 use crate::args::fixed_text;
 use crate::prelude::*;
-use models::manager::described::{Described, NamedPort, Side};
+use models::manager::described::{ModelDesc, NamedPort, Side};
 use models::manager::registry;
 use models::manager::source::Source;
 use models::manager::tensor_desc::format_number;
@@ -42,9 +42,9 @@ pub struct aclmdlIODimsRange {
     pub range: [[i64; ACL_DIM_ENDPOINTS]; ACL_MAX_DIM_CNT],
 }
 
-static DESCS: Table<Mutex<Arc<Described>>> = Table::new("modelDesc", ACL_ERROR_INVALID_PARAM);
+static DESCS: Table<Mutex<Arc<ModelDesc>>> = Table::new("modelDesc", ACL_ERROR_INVALID_PARAM);
 
-pub(super) fn described(desc: *const aclmdlDesc) -> Result<Arc<Described>> {
+pub(super) fn described(desc: *const aclmdlDesc) -> Result<Arc<ModelDesc>> {
     Ok(DESCS.get(desc)?.lock().clone())
 }
 
@@ -58,14 +58,14 @@ pub(super) fn io_dims(name: &str, dims: &[i64]) -> Result<aclmdlIODims> {
     Ok(aclmdlIODims { name: fixed_text(name), dimCount: dims.len(), dims: fixed_list(dims)? })
 }
 
-pub(super) fn fill(desc: *mut aclmdlDesc, make: impl FnOnce() -> Result<Arc<Described>>) -> Result<()> {
+pub(super) fn fill(desc: *mut aclmdlDesc, make: impl FnOnce() -> Result<Arc<ModelDesc>>) -> Result<()> {
     let slot = DESCS.get(desc)?;
     *slot.lock() = make()?;
     Ok(())
 }
 
-fn read(source: Source<'_>) -> Result<Arc<Described>> {
-    Ok(Arc::new(Described::new(source.description()?, None, &[])))
+fn read(source: Source<'_>) -> Result<Arc<ModelDesc>> {
+    Ok(Arc::new(ModelDesc::new(source.description()?, None, &[])))
 }
 
 fn with_port<T>(desc: *const aclmdlDesc, side: Side, index: usize, get: impl FnOnce(&NamedPort) -> T) -> Result<T> {

@@ -17,9 +17,9 @@ use smallvec::SmallVec;
 use variants::Variant;
 pub use variants::{Residency, Variants};
 
-use super::manager::described::{Described, Side};
+use super::manager::described::{ModelDesc, Side};
 use super::manager::load::loading_context;
-use super::manager::{MOST_BUFFERS, Shapes};
+use super::manager::{MAX_INLINE_BUFFERS, Shapes};
 use error::require;
 use error::{Error, Result};
 use runtime::context;
@@ -84,7 +84,7 @@ impl Chunk {
             return self.set_input(index, &Range::new(allocated.address, used).resolve()?);
         }
         let variant = self.variants.get(self.initial)?;
-        variant.check_room(Side::Input, index, allocated.len)?;
+        variant.check_size(Side::Input, index, allocated.len)?;
         require!(self.inputs[index].is_none(), ACL_ERROR_INVALID_PARAM, "input {index} has adopted a buffer already");
         let mut adopting = self.clone();
         adopting.inputs[index] = Some(Buffer::adopt(allocated, variant.ty(Side::Input, index)?.dtype)?);
@@ -142,8 +142,9 @@ impl Chunk {
         let batch_size = self.batch_size()?;
         context::current()?.check_fault()?;
         let model = self.variants.load(batch_size)?;
-        let [inputs, outputs] = [&self.inputs, &self.outputs]
-            .map(|buffers| buffers.iter().flatten().map(Buffer::range).collect::<SmallVec<[Range; MOST_BUFFERS]>>());
+        let [inputs, outputs] = [&self.inputs, &self.outputs].map(|buffers| {
+            buffers.iter().flatten().map(Buffer::range).collect::<SmallVec<[Range; MAX_INLINE_BUFFERS]>>()
+        });
         let request = model.request(&inputs, &outputs, &Shapes::default(), false)?;
         model.run(&request).map(drop)
     }
@@ -161,7 +162,7 @@ impl Chunk {
         Ok(())
     }
 
-    pub fn described(&self) -> Result<Arc<Described>> {
+    pub fn described(&self) -> Result<Arc<ModelDesc>> {
         Ok(self.variant()?.described.clone())
     }
 
@@ -211,7 +212,7 @@ impl Chunk {
     fn check_fit(&self, variant: &Variant) -> Result<()> {
         for side in [Side::Input, Side::Output] {
             for (index, buffer) in self.buffers(side).iter().flatten().enumerate() {
-                variant.check_room(side, index, buffer.range().len)?;
+                variant.check_size(side, index, buffer.range().len)?;
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::manager::described::{Described, Side};
+use crate::manager::described::{ModelDesc, Side};
 use crate::manager::load::{LoadOptions, load, loading_context};
 use crate::manager::source::Source;
 use crate::manager::{Model, registry};
@@ -23,7 +23,7 @@ pub enum Residency {
 /// The description of one model file of a chunk.
 pub struct Variant {
     pub batch_size: usize,
-    pub described: Arc<Described>,
+    pub described: Arc<ModelDesc>,
     path: PathBuf,
     /// Keeps a chunk from mixing two versions of a model.
     checksum: u64,
@@ -39,7 +39,7 @@ impl Variant {
             .map_err(|error| Error::new(ACL_ERROR_GE_EXEC_MODEL_PATH_INVALID, error.to_string()))?;
         let (description, checksum) =
             Source::file(&path, loader).inspect(|om| Ok((om.description()?, om.checksum())))?;
-        let described = Described::new(description, None, &[]);
+        let described = ModelDesc::new(description, None, &[]);
         let signature = &described.signature;
         let types = |side| described.ports(side).iter().map(|each| each.port.ty(&[])).collect::<Option<Vec<_>>>();
         let types = types(Side::Input).zip(types(Side::Output));
@@ -69,7 +69,7 @@ impl Variant {
         format!("{} {index} ('{}')", side.name(), self.name(side, index).escape_debug())
     }
 
-    pub fn check_room(&self, side: Side, index: usize, allocated: usize) -> Result<()> {
+    pub fn check_size(&self, side: Side, index: usize, allocated: usize) -> Result<()> {
         let needed = self.ty(side, index)?.bytes();
         require!(
             needed <= allocated,

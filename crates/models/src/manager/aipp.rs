@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::described::Side;
-use super::memory::reach;
+use super::memory::resolve;
 use super::model::Model;
 use compiler::signature::{Axis, Format, ImageInput};
 use error::require;
@@ -39,7 +39,7 @@ impl Model {
             buffer.len,
             data.len()
         );
-        let span = reach(Range::new(buffer.address, data.len()));
+        let span = resolve(Range::new(buffer.address, data.len()));
         span.map_err(|error| error.with_code(ACL_ERROR_GE_DYNAMIC_INPUT_ADDR_INVALID))?.write(&data);
         Ok(())
     }
@@ -84,8 +84,8 @@ impl Model {
         let label = || self.label(Side::Input, image.input);
         self.with_settings(image, &target, aipp_data, |source, adjustments_of| {
             let stored = source.stored_type(target.batch);
-            self.check_room(Side::Input, image.input, buffer, &stored)?;
-            let span = reach(Range::new(buffer.address, stored.bytes())).map_err(|error| error.within(label()))?;
+            self.check_size(Side::Input, image.input, buffer, &stored)?;
+            let span = resolve(Range::new(buffer.address, stored.bytes())).map_err(|error| error.within(label()))?;
             let image_bytes = source.stored_type(1).bytes();
             span.with_bytes(|images| {
                 for index in 0..target.batch {
@@ -132,7 +132,7 @@ impl Model {
     ) -> Result<T> {
         let position = self.signature().aipp_data_position(input).expect("the input has dynamic AIPP");
         let label = || self.label(Side::Input, self.signature().inputs.len() + position);
-        let span = reach(self.aipp_data_used(input, aipp_data[position])).map_err(|error| error.within(label()))?;
+        let span = resolve(self.aipp_data_used(input, aipp_data[position])).map_err(|error| error.within(label()))?;
         let unset = || {
             Error::new(ACL_ERROR_GE_FAILURE, format!("{} holds no AIPP parameters", label()))
                 .with_solution("Call aclmdlSetInputAIPP or aclmdlSetAIPPByInputIndex before the run.")

@@ -38,7 +38,7 @@ pub struct NamedPort {
 }
 
 #[derive(Default)]
-pub struct Described {
+pub struct ModelDesc {
     pub name: String,
     /// `None` when it was read from a file without loading.
     pub id: Option<u32>,
@@ -52,7 +52,7 @@ pub struct Described {
     fused: HashMap<String, CString>,
 }
 
-impl Described {
+impl ModelDesc {
     pub fn new(description: Description, id: Option<u32>, plans: &[Arc<Plan>]) -> Self {
         let Description { name, signature, .. } = description;
         let taken: HashSet<_> = signature.inputs.iter().chain(&signature.outputs).map(|port| &port.name).collect();

@@ -10,7 +10,7 @@ use runtime::exception::TaskId;
 use tensor::Tensor;
 
 /// How many of a model's latest failures can be looked up.
-const REMEMBERED: usize = 64;
+const CAPACITY: usize = 64;
 
 pub struct FailedOperator {
     pub name: String,
@@ -33,7 +33,7 @@ impl Failures {
     pub fn record(&self, id: TaskId, operator: Option<FailedOperator>) {
         if let Some(operator) = operator.filter(|_| self.are_kept) {
             let mut latest = self.latest.lock();
-            latest.truncate(REMEMBERED - 1);
+            latest.truncate(CAPACITY - 1);
             latest.push_front((id, Arc::new(operator)));
         }
     }

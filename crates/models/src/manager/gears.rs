@@ -2,8 +2,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::described::{Described, Side};
-use super::memory::reach;
+use super::described::{ModelDesc, Side};
+use super::memory::resolve;
 use super::model::Model;
 use compiler::signature::{GearKind, Gears};
 use error::require;
@@ -19,7 +19,7 @@ pub enum GearChoice<'a> {
     Dims(&'a [i64]),
 }
 
-impl Described {
+impl ModelDesc {
     /// The values of each gear, if the model's gears are of this kind.
     pub fn gear_values(&self, kind: GearKind) -> impl Iterator<Item = &[usize]> {
         let gears = self.signature.gears.iter().filter(move |gears| gears.kind == kind);
@@ -76,7 +76,7 @@ impl Model {
         );
         let bytes: smallvec::SmallVec<[u8; 128]> =
             values.iter().flat_map(|&value| (value as u64).to_le_bytes().into_iter().take(width)).collect();
-        let target = reach(Range::new(selector.address, needed));
+        let target = resolve(Range::new(selector.address, needed));
         target.map_err(|error| error.with_code(ACL_ERROR_GE_DYNAMIC_INPUT_ADDR_INVALID))?.write(&bytes);
         self.described.current_gear.store(position, Relaxed);
         Ok(Dims::from_slice(values))
@@ -91,7 +91,7 @@ mod tests {
     use tensor::DType;
 
     /// As from `--input_shape=a:1,-1;b:-1,3 --dynamic_dims=4,2;8,5`, where the graph has `b` first.
-    fn two_gears() -> Described {
+    fn two_gears() -> ModelDesc {
         let port = |name: &str, axes: [Axis; 2]| {
             let (name, tensor, axes) = (name.into(), name.into(), Some(axes.into()));
             Port { name, tensor, dtype: DType::F32, format: Format::Nd, axes, bytes: 0 }
@@ -103,7 +103,7 @@ mod tests {
             gears: Some(Gears { kind: GearKind::Dims, list, largest: 1, named_inputs: vec![1, 0] }),
             ..Signature::default()
         };
-        Described::new(Description { signature, ..Description::default() }, Some(1), &[])
+        ModelDesc::new(Description { signature, ..Description::default() }, Some(1), &[])
     }
 
     #[test]

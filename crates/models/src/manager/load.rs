@@ -7,10 +7,10 @@ use std::sync::Arc;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
-use super::described::Described;
+use super::described::ModelDesc;
 use super::engine::{Engine, Sizes, fixed_input_types};
 use super::failure_log::Failures;
-use super::memory::{self, WeightHold, Work, reach};
+use super::memory::{self, WeightMemory, WorkMemory, resolve};
 use super::model::{Location, Model};
 use super::registry;
 use super::scope::{Scope, Variables};
@@ -60,7 +60,7 @@ impl LoadOptions {
     fn external_weights(&self, mut external: ExternalWeights) -> Result<ExternalWeights> {
         external.folder = self.weight_folder.clone().or(external.folder);
         for (name, &range) in &self.weight_files {
-            let span = reach(range).map_err(|error| error.within(format_args!("external weight '{name}'")))?;
+            let span = resolve(range).map_err(|error| error.within(format_args!("external weight '{name}'")))?;
             let copy = span.with_bytes(private_copy::of_bytes).map_err(OmError::NoRoom)?;
             external.supplied.insert(name.clone(), copy);
         }
@@ -104,8 +104,8 @@ pub(super) struct Prepared {
     scope: Arc<Scope>,
     variables: Vec<Range>,
     engine: Engine,
-    work: Work,
-    weights: WeightHold,
+    work: WorkMemory,
+    weights: WeightMemory,
     inspection: ModelWatch,
 }
 
@@ -128,7 +128,7 @@ impl Prepared {
         };
         let variables = scope.places(&compiled.graph);
 
-        let mut weights = WeightHold::default();
+        let mut weights = WeightMemory::default();
         weights.ranges.extend(options.weight_files.values());
         if let Some(allocator) = options.allocator() {
             let bytes = sizes_of(compiled.clone(), loader)?.weights;
@@ -170,7 +170,7 @@ impl Prepared {
         let plans = if keeps_operators { &engine.plans[..] } else { &[] };
         Ok(Arc::new(Model {
             id,
-            described: Arc::new(Described::new(description, Some(id), plans)),
+            described: Arc::new(ModelDesc::new(description, Some(id), plans)),
             device: context.device,
             location: Mutex::new(Location { context, stream: options.stream.clone() }),
             bundle,
@@ -190,16 +190,16 @@ impl Prepared {
     }
 }
 
-fn work_memory(engine: &Engine, options: &LoadOptions, device: &'static Device) -> Result<Work> {
+fn work_memory(engine: &Engine, options: &LoadOptions, device: &'static Device) -> Result<WorkMemory> {
     let (bytes, is_static) = (engine.planned_work_bytes(), engine.program.is_none());
     if let Some(block) = options.work.filter(|_| is_static) {
         check_lent("work", block, bytes)?;
-        return Ok(Work::in_block(block));
+        return Ok(WorkMemory::in_block(block));
     }
     if let Some(allocator) = options.allocator().filter(|_| bytes > 0) {
-        return allocator.borrow(bytes).map(Work::on_loan).map_err(memory::as_allocation_failure);
+        return allocator.borrow(bytes).map(WorkMemory::on_loan).map_err(memory::as_allocation_failure);
     }
-    let mut work = Work::default();
+    let mut work = WorkMemory::default();
     match work.own.reserve(device, bytes) {
         // A range model can still run shapes below its upper bounds.
         Err(error) if is_static => Err(error),
@@ -212,7 +212,7 @@ pub(super) fn check_lent(role: &str, block: Range, needed: usize) -> Result<()> 
         let message = format!("the {role} block has {} bytes, but the model needs {needed}", block.len);
         return Err(Error::new(ACL_ERROR_GE_PARAM_INVALID, message).with_solution("Size it with aclmdlQuerySize."));
     }
-    reach(Range::new(block.address, needed)).map(drop).map_err(|error| unusable(role, error))
+    resolve(Range::new(block.address, needed)).map(drop).map_err(|error| unusable(role, error))
 }
 
 fn unusable(role: &str, error: Error) -> Error {

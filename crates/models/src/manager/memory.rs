@@ -11,7 +11,7 @@ use runtime::quota::Claim;
 use tensor::Block;
 
 /// The bytes at an address that the program has given to a model.
-pub fn reach(range: Range) -> Result<Span> {
+pub fn resolve(range: Range) -> Result<Span> {
     range
         .resolve_for_core()
         .map_err(|error| error.with_code(ACL_ERROR_GE_FAILURE).with_solution("Give a model memory from aclrtMalloc."))
@@ -28,7 +28,7 @@ pub fn as_allocation_failure(error: Error) -> Error {
 
 /// Room for intermediate tensors. Nothing in it survives a run.
 #[derive(Default)]
-pub struct Work {
+pub struct WorkMemory {
     /// The program's block, which is used whenever it is large enough.
     pub lent: Option<Range>,
     /// Set when `lent` came from a registered allocator.
@@ -59,7 +59,7 @@ impl GrowingBlock {
     }
 }
 
-impl Work {
+impl WorkMemory {
     pub fn in_block(block: Range) -> Self {
         Self { lent: Some(block), ..Self::default() }
     }
@@ -71,7 +71,7 @@ impl Work {
 
 /// Keeps a model's weights in place.
 #[derive(Default)]
-pub struct WeightHold {
+pub struct WeightMemory {
     /// Program memory that the weights lie in, or are read from.
     pub ranges: Vec<Range>,
     /// The block that the weights are packed into, if it is the program's.
@@ -80,10 +80,10 @@ pub struct WeightHold {
     pub claim: Option<Claim>,
 }
 
-impl WeightHold {
+impl WeightMemory {
     /// A store that packs into the block, which stays mapped while the store or its weights live, even if the program frees it.
     pub fn lend(&mut self, block: Range) -> Result<Arc<Weights>> {
-        let weights = Weights::lent(reach(block)?.buffer());
+        let weights = Weights::lent(resolve(block)?.buffer());
         self.lent = Some(block);
         self.ranges.push(block);
         Ok(weights)

@@ -35,4 +35,4 @@ mod worker;
 
 pub use gears::GearChoice;
 pub use model::Model;
-pub use request::{MOST_BUFFERS, Placed, Request, Results, Shapes};
+pub use request::{MAX_INLINE_BUFFERS, PlacedOutput, Request, Results, Shapes};

@@ -8,10 +8,10 @@ use std::time::Instant;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
-use super::described::{Described, Side};
+use super::described::{ModelDesc, Side};
 use super::engine::Engine;
 use super::failure_log::Failures;
-use super::memory::{WeightHold, Work};
+use super::memory::{WeightMemory, WorkMemory};
 use super::priority;
 use super::queue_bindings::QueueBindings;
 use super::scope::Scope;
@@ -27,7 +27,7 @@ use runtime::stream::Stream;
 /// A loaded model. Runs hold it, so it outlives an unload until the last of them ends.
 pub struct Model {
     pub id: u32,
-    pub described: Arc<Described>,
+    pub described: Arc<ModelDesc>,
     pub(super) device: &'static Device,
     pub(super) location: Mutex<Location>,
     /// The id of the bundle that it was loaded from.
@@ -37,10 +37,10 @@ pub struct Model {
     pub(super) variables: Vec<Range>,
     pub(super) engine: Engine,
     /// Its lock serialises the model's runs.
-    pub(super) work: Mutex<Work>,
+    pub(super) work: Mutex<WorkMemory>,
     /// A copy of `work.lent` that can be read without waiting for a run.
     pub(super) lent_work: Mutex<Option<Range>>,
-    pub(super) weights: WeightHold,
+    pub(super) weights: WeightMemory,
     pub(super) priority: AtomicU8,
     pub(super) failures: Failures,
     pub(super) inspection: inspect::model_run::ModelWatch,

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::described::Side;
 use super::model::Model;
-use super::request::{MOST_BUFFERS, Request};
+use super::request::{MAX_INLINE_BUFFERS, Request};
 use error::{Error, Result};
 use runtime::memory::Range;
 use tensor::TensorType;
@@ -15,12 +15,16 @@ pub(super) fn overlaps(one: Range, other: Range) -> bool {
 
 impl Model {
     /// Only the bytes that the outputs fill count. An output may still lie on an input.
-    pub(super) fn check_outputs_apart(&self, request: &Request<'_>, types: &[TensorType]) -> Result<()> {
-        let mut written = SmallVec::<[(Range, usize); 2 * MOST_BUFFERS]>::new();
+    pub(super) fn check_outputs_disjoint(&self, request: &Request<'_>, types: &[TensorType]) -> Result<()> {
+        let mut written = SmallVec::<[(Range, usize); 2 * MAX_INLINE_BUFFERS]>::new();
         for (index, (buffer, ty)) in request.outputs.iter().zip(types).enumerate() {
-            let home = self.tied_input(index).and_then(|input| request.inputs.iter().chain(&self.variables).nth(input));
-            let home = home.map(|home| home.address).filter(|&address| address != buffer.address);
-            for address in home.into_iter().chain([buffer.address]).filter(|&address| address != 0 && ty.bytes() > 0) {
+            let tied_buffer =
+                self.tied_input(index).and_then(|input| request.inputs.iter().chain(&self.variables).nth(input));
+            let tied_buffer =
+                tied_buffer.map(|tied_buffer| tied_buffer.address).filter(|&address| address != buffer.address);
+            for address in
+                tied_buffer.into_iter().chain([buffer.address]).filter(|&address| address != 0 && ty.bytes() > 0)
+            {
                 let used = Range::new(address, ty.bytes());
                 self.check_outside_lent_blocks(Side::Output, index, used)?;
                 written.push((used, index));

@@ -28,7 +28,7 @@ pub struct Scheduler {
 pub static SCHEDULER: Scheduler = Scheduler::new();
 
 /// One run's place in the schedule.
-pub struct Turn<'a> {
+pub struct ScheduledRun<'a> {
     scheduler: &'a Scheduler,
     priority: usize,
     wait_left: Mutex<Duration>,
@@ -44,20 +44,20 @@ impl Scheduler {
         }
     }
 
-    pub fn enter(&self, priority: u8) -> Turn<'_> {
+    pub fn enter(&self, priority: u8) -> ScheduledRun<'_> {
         self.running[usize::from(priority)].fetch_add(1, SeqCst);
-        Turn { scheduler: self, priority: priority.into(), wait_left: Mutex::new(MAX_WAIT) }
+        ScheduledRun { scheduler: self, priority: priority.into(), wait_left: Mutex::new(MAX_WAIT) }
     }
 }
 
-impl Turn<'_> {
-    fn is_outranked(&self) -> bool {
+impl ScheduledRun<'_> {
+    fn has_more_urgent(&self) -> bool {
         self.scheduler.running[..self.priority].iter().any(|count| count.load(SeqCst) > 0)
     }
 
     /// Returns whether it waited.
-    pub fn give_way(&self) -> bool {
-        if !self.is_outranked() {
+    pub fn yield_to_urgent(&self) -> bool {
+        if !self.has_more_urgent() {
             return false;
         }
         let mut wait_left = self.wait_left.lock();
@@ -67,14 +67,14 @@ impl Turn<'_> {
         let deadline = Instant::now() + *wait_left;
         let scheduler = self.scheduler;
         scheduler.waiting.fetch_add(1, SeqCst);
-        scheduler.run_ended.wait_while_until(&mut scheduler.wait_lock.lock(), |()| self.is_outranked(), deadline);
+        scheduler.run_ended.wait_while_until(&mut scheduler.wait_lock.lock(), |()| self.has_more_urgent(), deadline);
         scheduler.waiting.fetch_sub(1, SeqCst);
         *wait_left = deadline.saturating_duration_since(Instant::now());
         true
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for ScheduledRun<'_> {
     fn drop(&mut self) {
         self.scheduler.running[self.priority].fetch_sub(1, SeqCst);
         if self.scheduler.waiting.load(SeqCst) > 0 {
@@ -92,11 +92,11 @@ mod tests {
     fn only_a_less_urgent_run_waits_and_only_up_to_the_limit() {
         let scheduler = Scheduler::new();
         let (urgent, equal, background) = (scheduler.enter(2), scheduler.enter(2), scheduler.enter(3));
-        for turn in [&urgent, &equal, &background] {
-            turn.give_way();
+        for run in [&urgent, &equal, &background] {
+            run.yield_to_urgent();
         }
         assert_eq!(
-            [&urgent, &equal, &background].map(|turn| *turn.wait_left.lock()),
+            [&urgent, &equal, &background].map(|run| *run.wait_left.lock()),
             [MAX_WAIT, MAX_WAIT, Duration::ZERO]
         );
     }
@@ -107,7 +107,7 @@ mod tests {
         let (urgent, background) = (scheduler.enter(0), scheduler.enter(7));
         *background.wait_left.lock() = Duration::from_secs(3600);
         std::thread::scope(|scope| {
-            scope.spawn(|| background.give_way());
+            scope.spawn(|| background.yield_to_urgent());
             while scheduler.waiting.load(SeqCst) == 0 {
                 std::thread::yield_now();
             }

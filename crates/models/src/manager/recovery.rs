@@ -1,7 +1,7 @@
 //! Moving a loaded model's work memory, and recovering models after a fault.
 
 use super::load::check_lent;
-use super::memory::{Work, reach};
+use super::memory::{WorkMemory, resolve};
 use super::model::Model;
 use super::registry;
 use error::Result;
@@ -24,7 +24,7 @@ impl Model {
         check_lent("work", block, self.engine.planned_work_bytes())?;
         let mut work = self.work.lock();
         *self.lent_work.lock() = Some(block);
-        let old = std::mem::replace(&mut *work, Work::in_block(block));
+        let old = std::mem::replace(&mut *work, WorkMemory::in_block(block));
         // Giving a block back calls the program's allocator.
         drop(work);
         drop(old);
@@ -57,7 +57,7 @@ pub fn recover_all(device: &Device) -> Result<()> {
     context.check_fault()?;
     for model in registry::all().iter().filter(|model| model.device == device) {
         let check = || {
-            model.held_ranges().into_iter().try_for_each(|range| reach(range).map(drop))?;
+            model.held_ranges().into_iter().try_for_each(|range| resolve(range).map(drop))?;
             model.queues.get().map_or(Ok(()), |bindings| bindings.check_queues(queue::home()?))
         };
         check().map_err(|error| error.within(format_args!("model {} cannot be recovered", model.id)))?;

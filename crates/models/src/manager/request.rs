@@ -6,7 +6,7 @@ use runtime::memory::{Allocation, Range};
 use tensor::{Dims, TensorType};
 
 /// Up to this many inputs, and as many outputs, are listed on the stack, so that a run allocates nothing.
-pub const MOST_BUFFERS: usize = 160;
+pub const MAX_INLINE_BUFFERS: usize = 160;
 
 /// The input shapes that a caller has set.
 #[derive(Default)]
@@ -47,10 +47,10 @@ impl Request<'_> {
 pub struct Results<'a> {
     pub types: Cow<'a, [TensorType]>,
     /// The outputs that the caller gave no address for.
-    pub placed: Vec<Placed>,
+    pub placed: Vec<PlacedOutput>,
 }
 
-pub struct Placed {
+pub struct PlacedOutput {
     pub output: usize,
     pub range: Range,
     /// `None` when the output lies in the input that it is tied to.

@@ -8,11 +8,11 @@ use smallvec::SmallVec;
 
 use super::described::Side;
 use super::failure::FailureRecorder;
-use super::memory::{Work, reach};
+use super::memory::{WorkMemory, resolve};
 use super::model::Model;
-use super::priority::{SCHEDULER, Turn};
-use super::request::{MOST_BUFFERS, Request, Results};
-use super::run_memory::{Spans, Supply};
+use super::priority::{SCHEDULER, ScheduledRun};
+use super::request::{MAX_INLINE_BUFFERS, Request, Results};
+use super::run_memory::{RunMemory, Spans};
 use compiler::plugins::OperatorStates;
 use error::{Error, Result};
 use ops::engine::{RunContext, RunControl};
@@ -63,7 +63,7 @@ impl Model {
         let _reading = (!updates && !self.variables.is_empty()).then(|| self.scope.access.read());
         let priority = self.priority().max(execution.map_or(0, |execution| execution.stream.priority() as u8));
         let preemption = Preemption {
-            turn: SCHEDULER.enter(priority),
+            scheduled: SCHEDULER.enter(priority),
             execution,
             states: &self.scope.operator_states,
             ended: OnceCell::new(),
@@ -81,8 +81,8 @@ impl Model {
 
         let types = self.input_types(request);
         let mut spans = Spans::new();
-        let mut inputs = SmallVec::<[Buffer<'_>; MOST_BUFFERS]>::new();
-        let Work { lent, spare_blocks, converted, own, .. } = &mut *work;
+        let mut inputs = SmallVec::<[Buffer<'_>; MAX_INLINE_BUFFERS]>::new();
+        let WorkMemory { lent, spare_blocks, converted, own, .. } = &mut *work;
         converted.resize_with(self.signature().aipp.len(), Default::default);
         let mut converted = converted.iter_mut();
         for (index, (buffer, ty)) in request.inputs.iter().chain(&self.variables).zip(types).enumerate() {
@@ -92,18 +92,18 @@ impl Model {
                 self.convert_images(image, *buffer, ty, &request.aipp_data, tensors, run.context.workers)?;
                 inputs.push(Buffer::from(&*tensors));
                 // No output is tied to an image, so its span only keeps the others at their positions.
-                spans.push(reach(Range::new(buffer.address, 0))?);
+                spans.push(resolve(Range::new(buffer.address, 0))?);
                 continue;
             }
             let span =
-                reach(Range::new(buffer.address, ty.bytes())).map_err(|error| match request.inputs.get(index) {
+                resolve(Range::new(buffer.address, ty.bytes())).map_err(|error| match request.inputs.get(index) {
                     Some(_) => error.within(self.label(Side::Input, index)),
                     None => error.within("the block of variables"),
                 })?;
             inputs.push(span.buffer());
             spans.push(span);
         }
-        let mut supply = Supply {
+        let mut run_memory = RunMemory {
             model: self,
             request,
             execution,
@@ -114,28 +114,30 @@ impl Model {
             loan: None,
             types: Vec::new(),
             placed: Vec::new(),
-            echoes: SmallVec::new(),
+            tied_copies: SmallVec::new(),
             refusal: None,
         };
-        let inspected = inspector.as_ref().and_then(|inspector| inspector.take_over(types, &inputs, &mut supply, &run));
+        let inspected =
+            inspector.as_ref().and_then(|inspector| inspector.take_over(types, &inputs, &mut run_memory, &run));
         let outcome = inspected.unwrap_or_else(|| match &self.engine.program {
-            Some(program) => program.run(types, &inputs, &mut supply, &run),
-            None => self.engine.plans[request.gear].run(&inputs, &mut supply, &run),
+            Some(program) => program.run(types, &inputs, &mut run_memory, &run),
+            None => self.engine.plans[request.gear].run(&inputs, &mut run_memory, &run),
         });
         self.engine.release_sources();
-        outcome
-            .map_err(|error| supply.refusal.take().or(preemption.ended.into_inner()).unwrap_or_else(|| error.into()))?;
-        for &(from, to) in &supply.echoes {
-            supply.spans[to].copy_from(&supply.spans[from]);
+        outcome.map_err(|error| {
+            run_memory.refusal.take().or(preemption.ended.into_inner()).unwrap_or_else(|| error.into())
+        })?;
+        for &(from, to) in &run_memory.tied_copies {
+            run_memory.spans[to].copy_from(&run_memory.spans[from]);
         }
-        let types = self.static_output_types(request).map_or(Cow::Owned(supply.types), Cow::Borrowed);
-        Ok(Results { types, placed: supply.placed })
+        let types = self.static_output_types(request).map_or(Cow::Owned(run_memory.types), Cow::Borrowed);
+        Ok(Results { types, placed: run_memory.placed })
     }
 }
 
 /// Between two steps, ends an aborted run and lets more urgent ones go first.
 struct Preemption<'a> {
-    turn: Turn<'static>,
+    scheduled: ScheduledRun<'static>,
     execution: Option<&'a Execution<'a>>,
     states: &'a OperatorStates,
     /// Why the stream ended the run.
@@ -146,7 +148,7 @@ impl RunControl for Preemption<'_> {
     fn check(&self) -> tensor::Result<()> {
         let stop = |error| tensor::Error::new(ErrorKind::Stopped, &self.ended.get_or_init(|| error).message);
         self.execution.map_or(Ok(()), Execution::next_operator).map_err(stop)?;
-        if self.turn.give_way() {
+        if self.scheduled.yield_to_urgent() {
             self.execution.inspect(|execution| execution.restart_timeout());
         }
         Ok(())

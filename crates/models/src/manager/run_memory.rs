@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 
 use super::described::Side;
-use super::memory::{GrowingBlock, as_allocation_failure, reach};
+use super::memory::{GrowingBlock, as_allocation_failure, resolve};
 use super::model::Model;
-use super::request::{MOST_BUFFERS, Placed, Request};
+use super::request::{MAX_INLINE_BUFFERS, PlacedOutput, Request};
 use error::{Error, Result};
 use plan::Memory;
 use runtime::allocator::Loan;
@@ -14,10 +14,10 @@ use runtime::observer;
 use runtime::stream::Execution;
 use tensor::{Block, Buffer, Frame, TensorType};
 
-pub type Spans = SmallVec<[Span; 2 * MOST_BUFFERS]>;
+pub type Spans = SmallVec<[Span; 2 * MAX_INLINE_BUFFERS]>;
 
 /// Hands the engine its output and work memory.
-pub struct Supply<'a> {
+pub struct RunMemory<'a> {
     pub model: &'a Model,
     pub request: &'a Request<'a>,
     pub execution: Option<&'a Execution<'a>>,
@@ -29,14 +29,14 @@ pub struct Supply<'a> {
     pub loan: Option<Loan>,
     /// Of a range model's outputs.
     pub types: Vec<TensorType>,
-    pub placed: Vec<Placed>,
+    pub placed: Vec<PlacedOutput>,
     /// Positions in `spans`: a tied output, and the caller's separate buffer that gets a copy of it.
-    pub echoes: SmallVec<[(usize, usize); 8]>,
+    pub tied_copies: SmallVec<[(usize, usize); 8]>,
     /// The engine's errors carry no code, so the real one waits here.
     pub refusal: Option<Error>,
 }
 
-impl Supply<'_> {
+impl RunMemory<'_> {
     fn hold(&mut self, span: Span) -> Buffer<'static> {
         let held = span.buffer();
         self.spans.push(span);
@@ -48,26 +48,26 @@ impl Supply<'_> {
             self.types.push(ty.clone());
             // Every output is placed before the first step writes one.
             if self.types.len() == self.request.outputs.len() {
-                self.model.check_outputs_apart(self.request, &self.types)?;
+                self.model.check_outputs_disjoint(self.request, &self.types)?;
             }
         }
         let Some(input) = self.model.tied_input(index) else { return self.callers_output(index, ty) };
         let given = self.request.outputs[index].address;
-        let home = self.request.inputs.get(input).copied();
-        if let Some(home) = home {
+        let tied_buffer = self.request.inputs.get(input).copied();
+        if let Some(tied_buffer) = tied_buffer {
             // A range model's output may outgrow the input, as far as the input's buffer has room.
-            self.model.check_room(Side::Input, input, home, ty)?;
-            let span = reach(Range::new(home.address, ty.bytes().max(self.spans[input].len())))?;
+            self.model.check_size(Side::Input, input, tied_buffer, ty)?;
+            let span = resolve(Range::new(tied_buffer.address, ty.bytes().max(self.spans[input].len())))?;
             self.spans[input] = span;
         }
-        match home {
-            Some(range) if given == 0 => self.placed.push(Placed { output: index, range, allocation: None }),
+        match tied_buffer {
+            Some(range) if given == 0 => self.placed.push(PlacedOutput { output: index, range, allocation: None }),
             Some(range) if given == range.address => {}
             None if given == 0 && !self.request.allocates => {}
             _ if ty.bytes() == 0 => {}
             _ => {
                 self.callers_output(index, ty)?;
-                self.echoes.push((input, self.spans.len() - 1));
+                self.tied_copies.push((input, self.spans.len() - 1));
             }
         }
         Ok(self.spans[input].buffer())
@@ -83,13 +83,13 @@ impl Supply<'_> {
                 .or_else(|error| if (1..size).contains(&ty.bytes()) { allocate(ty.bytes()) } else { Err(error) })
                 .map_err(as_allocation_failure)?;
             buffer = Range::new(allocation.address(), size);
-            self.placed.push(Placed { output: index, range: buffer, allocation: Some(allocation) });
+            self.placed.push(PlacedOutput { output: index, range: buffer, allocation: Some(allocation) });
         }
-        model.check_output_room(self.request, index, buffer, ty)?;
+        model.check_output_size(self.request, index, buffer, ty)?;
         if buffer.len < ty.bytes() {
             observer::notify(|observer| observer.outgrew(&model.label(Side::Output, index), buffer.len, ty.bytes()));
         }
-        let span = reach(Range::new(buffer.address, ty.bytes()));
+        let span = resolve(Range::new(buffer.address, ty.bytes()));
         Ok(self.hold(span.map_err(|error| error.within(model.label(Side::Output, index)))?))
     }
 
@@ -103,13 +103,13 @@ impl Supply<'_> {
             }
             None => self.lent.filter(|block| block.len >= bytes),
         };
-        let span =
-            block.map(|block| reach(Range::new(block.address, bytes)).map_err(|error| error.within("the work block")));
+        let span = block
+            .map(|block| resolve(Range::new(block.address, bytes)).map_err(|error| error.within("the work block")));
         Ok(span.transpose()?.map(|span| span.buffer()))
     }
 }
 
-impl Memory for Supply<'_> {
+impl Memory for RunMemory<'_> {
     fn supply<'m>(
         &'m mut self,
         outputs: &[TensorType],

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use parking_lot::RwLock;
 
-use super::memory::{as_allocation_failure, reach};
+use super::memory::{as_allocation_failure, resolve};
 use compiler::plugins::OperatorStates;
 use error::Result;
 use error::require;
@@ -67,7 +67,7 @@ impl Scope {
         let mut end = start;
         for (name, initial) in &variables.0 {
             let place = Range::new(end.next_multiple_of(ALIGNMENT), initial.bytes().len());
-            reach(place)?.write(initial.bytes());
+            resolve(place)?.write(initial.bytes());
             places.insert(name.clone(), place);
             end = place.end();
         }

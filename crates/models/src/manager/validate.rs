@@ -31,7 +31,7 @@ impl Model {
         let request = Request { inputs: own, aipp_data: aipp_data.into(), outputs, gear, types, allocates };
         for (index, (&buffer, ty)) in request.inputs.iter().zip(self.input_types(&request)).enumerate() {
             if let Some(supplied) = self.supplied_type(index, ty, aipp_data) {
-                self.check_room(Side::Input, index, buffer, &supplied)?;
+                self.check_size(Side::Input, index, buffer, &supplied)?;
             }
         }
         for (index, &buffer) in inputs.iter().enumerate().take(request.inputs.len() + aipp_data.len()) {
@@ -81,22 +81,22 @@ impl Model {
     fn check_outputs(&self, request: &Request<'_>, types: &[TensorType]) -> Result<()> {
         for (index, (&buffer, ty)) in request.outputs.iter().zip(types).enumerate() {
             if buffer.address != 0 || !(request.allocates || self.tied_input(index).is_some()) {
-                self.check_output_room(request, index, buffer, ty)?;
+                self.check_output_size(request, index, buffer, ty)?;
             }
         }
-        self.check_outputs_apart(request, types)
+        self.check_outputs_disjoint(request, types)
     }
 
     /// Public programs declare too few bytes for a range model's output, and a card writes it all the same. So the
     /// output may run past its declared size, while it stays in its block and off the inputs.
-    pub(super) fn check_output_room(
+    pub(super) fn check_output_size(
         &self,
         request: &Request<'_>,
         index: usize,
         buffer: Range,
         ty: &TensorType,
     ) -> Result<()> {
-        self.check_room(Side::Output, index, buffer, ty).or_else(|too_short| {
+        self.check_size(Side::Output, index, buffer, ty).or_else(|too_short| {
             let excess = Range::new(buffer.end(), ty.bytes().saturating_sub(buffer.len));
             let fits =
                 memory::find(buffer.address).is_some_and(|block| excess.end() <= block.range.end() - block.padding);
@@ -105,7 +105,7 @@ impl Model {
         })
     }
 
-    pub(super) fn check_room(&self, side: Side, index: usize, buffer: Range, ty: &TensorType) -> Result<()> {
+    pub(super) fn check_size(&self, side: Side, index: usize, buffer: Range, ty: &TensorType) -> Result<()> {
         let needed = ty.bytes();
         if needed == 0 || buffer.address != 0 && buffer.len >= needed {
             return Ok(());

@@ -10,7 +10,7 @@ use runtime::queue::{self, Buf, Cancel, USER_DATA_BYTES, Until};
 use runtime::wait_queue::Deadline;
 
 /// The most items of one queue that may wait for a match. Beyond that, the oldest fails.
-const MOST_UNMATCHED: usize = 1024;
+const MAX_UNMATCHED: usize = 1024;
 /// While every queue has an unmatched item, the next match may come from any, so they are polled in turn.
 const POLL: Duration = Duration::from_millis(2);
 
@@ -76,8 +76,8 @@ impl<'a> RequestReader<'a> {
                 return Ok(self.arrival(id, &bufs));
             }
             let items = &mut self.queues[slot].1;
-            if let Some((request_id, oldest)) = (items.len() > MOST_UNMATCHED).then(|| items.pop_front()).flatten() {
-                let message = format!("request {request_id} is dropped: {MOST_UNMATCHED} later ones wait for a match");
+            if let Some((request_id, oldest)) = (items.len() > MAX_UNMATCHED).then(|| items.pop_front()).flatten() {
+                let message = format!("request {request_id} is dropped: {MAX_UNMATCHED} later ones wait for a match");
                 let inputs = Err(Error::new(ACL_ERROR_GE_FAILURE, message));
                 return Ok(QueuedRequest { request_id, user_data: oldest.user_data, inputs });
             }
