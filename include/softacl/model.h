@@ -130,6 +130,15 @@ aclError softaclModelGetPeakMemory(uint32_t modelId, size_t *size);
 // Moves the work memory of a static or gear model to another block. The old one is never touched again.
 aclError softaclModelSetWorkMemory(uint32_t modelId, void *workPtr, size_t workSize);
 
+// Lets later runs take each output that they allocate from the allocator that is registered on their stream. For
+// `aclmdlExecute`, that is the stream that the model was loaded on. Without an allocator, a run allocates as
+// `aclrtMalloc` does. It is off by default. While it is on, free these outputs with `softaclModelFreeOutput`.
+aclError softaclModelUseStreamAllocator(uint32_t modelId, bool enabled);
+
+// Frees an output that a run allocated: through the allocator that it came from, or else as `aclrtFree` does. The
+// model and the stream may be gone.
+aclError softaclModelFreeOutput(void *output);
+
 // Tells the model that an address range has new backing. `count` gets the number of parts of it that the model uses,
 // and `parts` the first `capacity` of them.
 aclError softaclModelNotifyRemap(uint32_t modelId,

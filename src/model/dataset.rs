@@ -77,8 +77,8 @@ impl Dataset {
     /// Points a buffer at an output that had no address, and leaves its memory to the program.
     pub(super) fn adopt(&mut self, placed: PlacedOutput) -> Result<()> {
         *DATA_BUFFERS.get(self.slot(placed.output)?.buffer)?.lock() = placed.range;
-        if let Some(allocation) = placed.allocation {
-            allocation.hand_over();
+        if let Some(block) = placed.block {
+            block.hand_over();
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use crate::prelude::*;
 use compiler::custom::allow_embedded_code;
 use models::manager::load::LoadOptions;
 use models::manager::online::load_onnx;
+use models::manager::output_block::return_to_allocator;
 use models::manager::queue_bindings::QueueBindings;
 use models::manager::queued::load_with_queues;
 use models::manager::source::Source;
@@ -262,6 +263,26 @@ pub extern "C" fn softaclModelSetWorkMemory(modelId: u32, workPtr: *mut c_void, 
     boundary("softaclModelSetWorkMemory", || {
         let block = Range::new(address_of(workPtr, "workPtr")?, workSize);
         registry::get(modelId)?.move_work(block)
+    })
+}
+
+/// Lets later runs take each output that they allocate from the allocator that is registered on their stream. For
+/// `aclmdlExecute`, that is the stream that the model was loaded on. Without an allocator, a run allocates as
+/// `aclrtMalloc` does. It is off by default. While it is on, free these outputs with `softaclModelFreeOutput`.
+#[unsafe(no_mangle)]
+pub extern "C" fn softaclModelUseStreamAllocator(modelId: u32, enabled: bool) -> aclError {
+    boundary("softaclModelUseStreamAllocator", || {
+        registry::get(modelId).map(|model| model.use_stream_allocator(enabled))
+    })
+}
+
+/// Frees an output that a run allocated: through the allocator that it came from, or else as `aclrtFree` does. The
+/// model and the stream may be gone.
+#[unsafe(no_mangle)]
+pub extern "C" fn softaclModelFreeOutput(output: *mut c_void) -> aclError {
+    boundary("softaclModelFreeOutput", || {
+        let address = address_of(output, "output")?;
+        if return_to_allocator(address) { Ok(()) } else { crate::rt::memory::free(address) }
     })
 }
 

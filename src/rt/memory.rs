@@ -207,7 +207,7 @@ pub extern "C" fn aclrtMemAllocManaged(ptr: Out<*mut c_void>, size: u64, flag: u
     })
 }
 
-fn free(address: usize) -> Result<()> {
+pub(crate) fn free(address: usize) -> Result<()> {
     memory::free(address, |origin| matches!(origin, Origin::Device | Origin::Managed))
 }
 

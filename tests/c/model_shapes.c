@@ -147,9 +147,11 @@ static void a_range_output_may_be_declared_short(void) {
 }
 
 static _Atomic int blocks_lent, blocks_out;
+static _Atomic size_t largest_block = SIZE_MAX;
 
 static void *lend(aclrtAllocator allocator, size_t size) {
     (void)allocator;
+    if (size > largest_block) return NULL;
     blocks_lent++;
     blocks_out++;
     return device_bytes(size);
@@ -163,14 +165,19 @@ static void take_back(aclrtAllocator allocator, aclrtAllocatorBlock block) {
 
 static void *address_of(aclrtAllocatorBlock block) { return block; }
 
-static void a_registered_allocator_ends_balanced(void) {
+static aclrtStream stream_with_allocator(void) {
     aclrtStream stream = new_stream();
     aclrtAllocatorDesc desc = aclrtAllocatorCreateDesc();
-    OK(aclrtAllocatorSetObjToDesc(desc, &desc));
+    OK(aclrtAllocatorSetObjToDesc(desc, desc));
     OK(aclrtAllocatorSetAllocFuncToDesc(desc, lend));
     OK(aclrtAllocatorSetFreeFuncToDesc(desc, take_back));
     OK(aclrtAllocatorSetGetAddrFromBlockFuncToDesc(desc, address_of));
     OK(aclrtAllocatorRegister(stream, desc));
+    return stream;
+}
+
+static void a_registered_allocator_ends_balanced(void) {
+    aclrtStream stream = stream_with_allocator();
     aclmdlDataset *input = floats(8, 1), *output = floats(8, 0);
     set_shape(input, 0, 2, 4);
     OK(aclmdlExecuteAsync(load("affine.om"), input, floats(8, 0), stream));
@@ -190,6 +197,58 @@ static void a_registered_allocator_ends_balanced(void) {
     }
 }
 
+/* Runs a form of the affine model into a NULL output, with aclmdlExecute if there is no stream. */
+static void *allocated_output(uint32_t model, aclrtStream stream) {
+    aclmdlDataset *input = floats(8, 1), *output = dataset_at(NULL, 0);
+    set_shape(input, 0, 2, 4);
+    OK(stream ? aclmdlExecuteV2(model, input, output, stream, aclmdlCreateExecConfigHandle())
+              : aclmdlExecute(model, input, output));
+    CHECK(holds(output, 0, 8, 5, 4));
+    return address_in(output, 0);
+}
+
+static void outputs_come_from_the_allocator_on_request(void) {
+    aclrtStream stream = stream_with_allocator();
+    uint32_t model = load("affine_open.om");
+    void *output = allocated_output(model, stream);
+    EXPECT(blocks_out, 0);
+    OK(aclrtFree(output));
+
+    EXPECT(softaclModelUseStreamAllocator(0, true), ACL_ERROR_GE_EXEC_MODEL_ID_INVALID);
+    OK(softaclModelUseStreamAllocator(model, true));
+    void *borrowed = allocated_output(model, stream), *plain = allocated_output(model, new_stream());
+    EXPECT(blocks_out, 1);
+    OK(softaclModelFreeOutput(plain));
+    OK(aclmdlUnload(model));
+    EXPECT(blocks_out, 1);
+    OK(softaclModelFreeOutput(borrowed));
+    EXPECT(blocks_out, 0);
+    CHECK(softaclModelFreeOutput(borrowed) != ACL_SUCCESS && softaclModelFreeOutput(NULL) != ACL_SUCCESS);
+
+    /* This model holds two blocks of its own, and aclmdlExecute uses the stream that it was loaded on. */
+    const char *flag = "--input_shape=x:2,4";
+    OK(softaclModelLoadOnnx("affine.onnx", &flag, 1, stream, &model));
+    OK(softaclModelUseStreamAllocator(model, true));
+    output = allocated_output(model, NULL);
+    EXPECT(blocks_out, 3);
+    OK(softaclModelFreeOutput(output));
+    largest_block = 0;
+    EXPECT(aclmdlExecute(model, floats(8, 1), dataset_at(NULL, 0)), ACL_ERROR_GE_MEMORY_ALLOCATION);
+    largest_block = SIZE_MAX;
+    OK(softaclModelUseStreamAllocator(model, false));
+    output = allocated_output(model, NULL);
+    EXPECT(blocks_out, 2);
+    OK(aclrtFree(output));
+    OK(aclmdlUnload(model));
+
+    /* A failed run gives its output back. */
+    aclmdlDataset *input = add_floats(floats(4, 0), 1, 99), *unset = dataset_at(NULL, 0);
+    OK(softaclModelUseStreamAllocator(model = load("lookup.om"), true));
+    int before = blocks_lent;
+    CHECK(aclmdlExecuteV2(model, input, unset, stream, aclmdlCreateExecConfigHandle()) != ACL_SUCCESS);
+    CHECK(blocks_lent == before + 1 && blocks_out == 0 && address_in(unset, 0) == NULL);
+}
+
 int main(void) {
     start_in(MODELS_DIR);
     batch_gears();
@@ -199,4 +258,5 @@ int main(void) {
     a_shape_that_depends_on_data();
     a_range_output_may_be_declared_short();
     a_registered_allocator_ends_balanced();
+    outputs_come_from_the_allocator_on_request();
 }

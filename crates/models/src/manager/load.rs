@@ -181,6 +181,7 @@ impl Prepared {
             work: Mutex::new(work),
             weights,
             priority: options.priority.into(),
+            uses_stream_allocator: false.into(),
             failures: Failures::new(options.without_graph != Some(true)),
             inspection,
             activity: Mutex::default(),

@@ -16,6 +16,7 @@ mod memory;
 mod model;
 mod monitor;
 pub mod online;
+pub mod output_block;
 mod overlap;
 pub mod priority;
 pub mod queue_bindings;

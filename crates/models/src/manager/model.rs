@@ -1,8 +1,8 @@
 //! A loaded model. The modules beside this one add its methods for each topic.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::time::Instant;
 
 use once_cell::sync::OnceCell;
@@ -19,10 +19,11 @@ use super::worker::{RequestSource, Worker};
 use compiler::signature::Signature;
 use error::{ACL_ERROR_GE_FAILURE, Error, Result, require};
 use plan::Plan;
+use runtime::allocator::Allocator;
 use runtime::context::Context;
 use runtime::device::Device;
 use runtime::memory::Range;
-use runtime::stream::Stream;
+use runtime::stream::{Execution, Stream};
 
 /// A loaded model. Runs hold it, so it outlives an unload until the last of them ends.
 pub struct Model {
@@ -42,6 +43,7 @@ pub struct Model {
     pub(super) lent_work: Mutex<Option<Range>>,
     pub(super) weights: WeightMemory,
     pub(super) priority: AtomicU8,
+    pub(super) uses_stream_allocator: AtomicBool,
     pub(super) failures: Failures,
     pub(super) inspection: inspect::model_run::ModelWatch,
     pub(super) activity: Mutex<Option<Activity>>,
@@ -85,6 +87,20 @@ impl Model {
     pub fn set_priority(&self, priority: i32) -> Result<()> {
         self.priority.store(priority::checked(priority)?, Relaxed);
         Ok(())
+    }
+
+    /// Whether later runs take the outputs that they allocate from their stream's allocator.
+    pub fn use_stream_allocator(&self, is_on: bool) {
+        self.uses_stream_allocator.store(is_on, Relaxed);
+    }
+
+    /// A run outside any stream uses the stream that the model was loaded on.
+    pub(super) fn output_allocator(&self, execution: Option<&Execution<'_>>) -> Option<Allocator> {
+        match execution {
+            _ if !self.uses_stream_allocator.load(Relaxed) => None,
+            Some(execution) => execution.stream.allocator(),
+            None => self.location.lock().stream.as_ref()?.allocator(),
+        }
     }
 
     pub fn is_static(&self) -> bool {

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use runtime::memory::{Allocation, Range};
+use super::output_block::OutputBlock;
+use runtime::memory::Range;
 use tensor::{Dims, TensorType};
 
 /// Up to this many inputs, and as many outputs, are listed on the stack, so that a run allocates nothing.
@@ -54,7 +55,7 @@ pub struct PlacedOutput {
     pub output: usize,
     pub range: Range,
     /// `None` when the output lies in the input that it is tied to.
-    pub allocation: Option<Allocation>,
+    pub block: Option<OutputBlock>,
 }
 
 impl Results<'_> {

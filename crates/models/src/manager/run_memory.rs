@@ -5,11 +5,12 @@ use smallvec::SmallVec;
 use super::described::Side;
 use super::memory::{GrowingBlock, as_allocation_failure, resolve};
 use super::model::Model;
+use super::output_block::OutputBlock;
 use super::request::{MAX_INLINE_BUFFERS, PlacedOutput, Request};
 use error::{Error, Result};
 use plan::Memory;
 use runtime::allocator::Loan;
-use runtime::memory::{Allocation, Range, Span};
+use runtime::memory::{Range, Span};
 use runtime::observer;
 use runtime::stream::Execution;
 use tensor::{Block, Buffer, Frame, TensorType};
@@ -27,7 +28,7 @@ pub struct RunMemory<'a> {
     /// Keep all program memory mapped until the run ends. The inputs and variables come first.
     pub spans: &'a mut Spans,
     pub loan: Option<Loan>,
-    /// Of a range model's outputs.
+    /// The types of a range model's outputs.
     pub types: Vec<TensorType>,
     pub placed: Vec<PlacedOutput>,
     /// Positions in `spans`: a tied output, and the caller's separate buffer that gets a copy of it.
@@ -61,7 +62,7 @@ impl RunMemory<'_> {
             self.spans[input] = span;
         }
         match tied_buffer {
-            Some(range) if given == 0 => self.placed.push(PlacedOutput { output: index, range, allocation: None }),
+            Some(range) if given == 0 => self.placed.push(PlacedOutput { output: index, range, block: None }),
             Some(range) if given == range.address => {}
             None if given == 0 && !self.request.allocates => {}
             _ if ty.bytes() == 0 => {}
@@ -78,12 +79,12 @@ impl RunMemory<'_> {
         let size = model.signature().outputs[index].bytes.max(ty.bytes());
         if buffer.address == 0 && self.request.allocates && size > 0 {
             // The described size is only a bound, and may be far more than the device has.
-            let allocate = |size| Allocation::for_program(model.device, size).map(|allocation| (allocation, size));
-            let (allocation, size) = allocate(size)
-                .or_else(|error| if (1..size).contains(&ty.bytes()) { allocate(ty.bytes()) } else { Err(error) })
-                .map_err(as_allocation_failure)?;
-            buffer = Range::new(allocation.address(), size);
-            self.placed.push(PlacedOutput { output: index, range: buffer, allocation: Some(allocation) });
+            let allocator = model.output_allocator(self.execution);
+            let allocate = |size| OutputBlock::allocate(model.device, allocator.as_ref(), size);
+            let (block, range) = allocate(size)
+                .or_else(|error| if (1..size).contains(&ty.bytes()) { allocate(ty.bytes()) } else { Err(error) })?;
+            buffer = range;
+            self.placed.push(PlacedOutput { output: index, range, block: Some(block) });
         }
         model.check_output_size(self.request, index, buffer, ty)?;
         if buffer.len < ty.bytes() {
