@@ -19,6 +19,11 @@ pub fn address_of<T>(pointer: *const T, name: &str) -> Result<usize> {
     if pointer.is_null() { Err(Error::null(name)) } else { Ok(pointer as usize) }
 }
 
+/// The bytes behind a pointer, which must not be null even if there are none.
+pub fn bytes_at<'a>(data: &'a In<u8>, len: usize, name: &str) -> Result<&'a [u8]> {
+    if data.is_null() { Err(Error::null(name)) } else { data.slice(len, name) }
+}
+
 /// Refuses a `reserve` argument that is not null.
 pub fn check_reserved(reserve: *mut c_void) -> Result<()> {
     require!(reserve.is_null(), ACL_ERROR_INVALID_PARAM, "reserve must be NULL");

@@ -3,17 +3,13 @@
 //! Header: acl/acl_rt.h
 
 use super::binary::aclrtFuncHandle;
+use crate::args::bytes_at;
 use crate::prelude::*;
 use runtime::kernel::arguments::{self, MAX_BYTES, list};
 use runtime::kernel::binary::FUNCTIONS;
 
 pub type aclrtArgsHandle = *mut c_void;
 pub type aclrtParamHandle = *mut c_void;
-
-/// Refuses NULL even when there are no bytes.
-pub(super) fn bytes_at<'a>(data: &'a In<u8>, len: usize, name: &str) -> Result<&'a [u8]> {
-    if data.is_null() { Err(Error::null(name)) } else { data.slice(len, name) }
-}
 
 /// A thread has one such list, which its next call of this function empties and returns again.
 #[unsafe(no_mangle)]

@@ -6,8 +6,8 @@
 //! #define ACL_RT_BINARY_LOAD_OPT_LAZY_MAGIC ACL_RT_BINARY_LOAD_OPT_MAGIC
 //! ```
 
-use super::arguments::bytes_at;
 use super::descriptions::open_binary;
+use crate::args::bytes_at;
 use crate::prelude::*;
 use crate::rt::exception::{EXCEPTIONS, aclrtExceptionInfo, with_info};
 use runtime::context;

@@ -8,8 +8,9 @@
 
 use std::time::Duration;
 
-use super::arguments::{aclrtArgsHandle, bytes_at};
+use super::arguments::aclrtArgsHandle;
 use super::binary::aclrtFuncHandle;
+use crate::args::bytes_at;
 use crate::prelude::*;
 use runtime::kernel::arguments::{self, Block, Placeholder};
 use runtime::kernel::binary::{FUNCTIONS, Function};

@@ -75,7 +75,7 @@ pub extern "C" fn acltdtAllocBuf(size: usize, r#type: u32, buf: Out<acltdtBuf>) 
                 ACL_ERROR_INVALID_PARAM,
                 "size {size} is outside 1..={MAX_BYTES}"
             );
-            Ok(issue(Buf::new(queue::home()?, size)?, false) as acltdtBuf)
+            Ok(issue(Buf::new(queue::current_device()?, size)?, false) as acltdtBuf)
         })
     })
 }

@@ -104,7 +104,7 @@ pub extern "C" fn acltdtCreateQueue(attr: *const acltdtQueueAttr, qid: Out<u32>)
         qid.set("qid", || {
             let Attributes { name, depth } = if attr.is_null() { DEFAULTS } else { *ATTRIBUTES.get(attr)?.lock() };
             let name = name.split(|&byte| byte == 0).next().unwrap_or_default();
-            queue::create(queue::home()?, name, depth as usize)
+            queue::create(queue::current_device()?, name, depth as usize)
         })
     })
 }
@@ -112,7 +112,7 @@ pub extern "C" fn acltdtCreateQueue(attr: *const acltdtQueueAttr, qid: Out<u32>)
 /// Discards its items. A queue at either end of a bound route is refused.
 #[unsafe(no_mangle)]
 pub extern "C" fn acltdtDestroyQueue(qid: u32) -> aclError {
-    boundary("acltdtDestroyQueue", || queue::check(queue::home()?, qid).and_then(|()| queue::destroy(qid)))
+    boundary("acltdtDestroyQueue", || queue::check(queue::current_device()?, qid).and_then(|()| queue::destroy(qid)))
 }
 
 pub(super) fn until(timeout: i32) -> Until<'static> {
@@ -143,7 +143,7 @@ pub unsafe extern "C" fn acltdtEnqueueData(
     boundary("acltdtEnqueueData", || {
         let range = Range::new(address_of(data, "data")?, dataSize);
         check_sizes(dataSize, userDataSize)?;
-        let device = queue::home()?;
+        let device = queue::current_device()?;
         queue::check(device, qid)?;
         // SAFETY: the C caller's contract: host memory is valid for `dataSize` bytes.
         let mut buf = Buf::copy_of(device, &unsafe { range.resolve_or_host() }?)?;
@@ -168,7 +168,7 @@ pub unsafe extern "C" fn acltdtDequeueData(
     boundary("acltdtDequeueData", || {
         let (address, size) = (address_of(data, "data")?, retDataSize.required("retDataSize")?);
         check_sizes(dataSize, userDataSize)?;
-        queue::check(queue::home()?, qid)?;
+        queue::check(queue::current_device()?, qid)?;
         let mut target = None;
         let buf = queue::pop_if(qid, until(timeout), |&Buf { len, .. }| {
             size.write(len);

@@ -139,7 +139,7 @@ pub extern "C" fn acltdtGetQueueRouteNum(routeList: *const acltdtQueueRouteList)
 fn change(list: *mut acltdtQueueRouteList, apply: fn(&Device, &[Route]) -> Vec<Result<()>>, status: i32) -> Result<()> {
     let list = LISTS.get(list)?;
     let mut entries = list.lock();
-    let outcomes = apply(queue::home()?, &entries.iter().map(|entry| entry.route).collect::<Vec<_>>());
+    let outcomes = apply(queue::current_device()?, &entries.iter().map(|entry| entry.route).collect::<Vec<_>>());
     for (entry, outcome) in entries.iter_mut().zip(&outcomes) {
         entry.status = if outcome.is_ok() { status } else { ACL_TDT_QUEUE_ROUTE_UNBIND };
     }
@@ -213,9 +213,9 @@ impl Query {
             ACL_TDT_QUEUE_ROUTE_QUERY_DST => (None, destination()?),
             ACL_TDT_QUEUE_ROUTE_QUERY_SRC_AND_DST => (source()?, destination()?),
             // Both ends of a route outlive it, so none is ever abnormal.
-            ACL_TDT_QUEUE_ROUTE_QUERY_ABNORMAL => return queue::home().map(|_| Vec::new()),
+            ACL_TDT_QUEUE_ROUTE_QUERY_ABNORMAL => return queue::current_device().map(|_| Vec::new()),
         };
-        let mut routes = route::bound(queue::home()?);
+        let mut routes = route::bound(queue::current_device()?);
         routes.retain(|route| {
             source.is_none_or(|id| id == route.source) && destination.is_none_or(|id| id == route.destination)
         });

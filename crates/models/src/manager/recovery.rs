@@ -58,7 +58,7 @@ pub fn recover_all(device: &Device) -> Result<()> {
     for model in registry::all().iter().filter(|model| model.device == device) {
         let check = || {
             model.held_ranges().into_iter().try_for_each(|range| resolve(range).map(drop))?;
-            model.queues.get().map_or(Ok(()), |bindings| bindings.check_queues(queue::home()?))
+            model.queues.get().map_or(Ok(()), |bindings| bindings.check_queues(queue::current_device()?))
         };
         check().map_err(|error| error.within(format_args!("model {} cannot be recovered", model.id)))?;
         let mut location = model.location.lock();

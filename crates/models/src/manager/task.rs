@@ -31,7 +31,7 @@ pub fn submit_and_wait(
     deadline: Deadline,
 ) -> Result<Results<'static>> {
     stream.refuse_if_held_by_caller()?;
-    stream.refuse_any_role()?;
+    stream.refuse_if_recording()?;
     let outcome = Some(Mutex::default());
     let task = Arc::new(ModelRun { model: model.clone(), request: request.into_owned(), outcome });
     stream.submit(task.clone())?;

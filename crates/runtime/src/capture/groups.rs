@@ -74,7 +74,7 @@ pub fn begin_update(stream: &Stream, group: Arc<Group>) -> Result<()> {
 /// Queues the replacement, which is whole or does not happen.
 pub fn end_update(stream: &Arc<Stream>) -> Result<()> {
     let Some(update) = stream.recorder_as::<Update>().filter(|update| stream.detach(&**update)) else {
-        stream.refuse_any_role()?;
+        stream.refuse_if_recording()?;
         return Err(Error::new(ACL_ERROR_STREAM_TASK_GROUP_STATUS, format!("stream {} updates no group", stream.id)));
     };
     let (group, launches) = (update.group.clone(), std::mem::take(&mut *update.launches.lock()));

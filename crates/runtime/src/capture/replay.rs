@@ -30,7 +30,7 @@ impl Graph {
         self.check_context(stream)?;
         let stores = stream.flags & flags::PERSISTENT != 0;
         require!(!stores, ACL_ERROR_RT_PARAM_INVALID, "stream {} is persistent, and cannot run a model", stream.id);
-        stream.refuse_any_role()?;
+        stream.refuse_if_recording()?;
         self.require_runnable()?;
         let externals = self.task_graph().externals.iter().map(|external| external.task(stream)).collect();
         self.replays.fetch_add(1, SeqCst);

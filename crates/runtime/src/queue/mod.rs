@@ -44,7 +44,7 @@ pub enum Until<'a> {
 }
 
 /// The device whose queues the caller sees: the current one on a card, and the only one on a board.
-pub fn home() -> Result<&'static Device> {
+pub fn current_device() -> Result<&'static Device> {
     match machine()?.run_mode {
         RunMode::Host => Ok(context::current()?.device),
         RunMode::Device => device(0),

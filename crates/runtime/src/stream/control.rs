@@ -128,7 +128,7 @@ impl Stream {
     pub fn destroy(&self, policy: DrainPolicy) -> Result<()> {
         require!(!self.is_default(), ACL_ERROR_RT_PARAM_INVALID, "the default stream goes with its context only");
         require!(!self.is_internal(), ACL_ERROR_RT_PARAM_INVALID, "stream {} belongs to the library", self.id);
-        self.refuse_any_role()?;
+        self.refuse_if_recording()?;
         self.refuse_if_held_by_caller()?;
         self.close(policy)
     }

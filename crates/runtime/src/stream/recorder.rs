@@ -34,7 +34,7 @@ impl Stream {
         self.recorder().filter(|recorder| recorder.is_capture()).map_or(Ok(()), |capture| Err(capture.refusal(self)))
     }
 
-    pub fn refuse_any_role(&self) -> Result<()> {
+    pub fn refuse_if_recording(&self) -> Result<()> {
         self.recorder().map_or(Ok(()), |recorder| Err(recorder.refusal(self)))
     }
 

@@ -47,7 +47,7 @@ pub fn launch(program: Arc<Program>, tensors: Vec<Tensor>, options: Options) -> 
     let compute = options.stream.as_ref().unwrap_or(&streams.compute);
     let (capture, device) = (Graph::capturing(compute), compute.context.device);
     if capture.is_none() || options.synchronizes {
-        compute.refuse_any_role()?;
+        compute.refuse_if_recording()?;
         if compute.is_hidden_from_host() {
             return Err(Error::unsupported("a tile program needs an ordinary stream"));
         }
@@ -104,7 +104,7 @@ pub fn synchronize(streams: &Streams, compute: &Stream) -> Result<()> {
 /// Uploads the tensors, launches, waits, and copies the results back. Tensors at one address share a block.
 pub fn run_once(program: Arc<Program>, on_host: Vec<Tensor>, options: Options, memory: HostMemory<'_>) -> Result<()> {
     let context = context::current()?;
-    options.stream.as_ref().map_or(Ok(()), |stream| stream.refuse_any_role())?;
+    options.stream.as_ref().map_or(Ok(()), |stream| stream.refuse_if_recording())?;
     modes::check_immediate(&context, ACL_ERROR_RT_CAPTURE_MODE_NOT_SUPPORT)?;
     let (mut blocks, mut on_device) = (HashMap::<usize, Arc<Block>>::new(), on_host.clone());
     for (index, tensor) in on_device.iter_mut().enumerate() {

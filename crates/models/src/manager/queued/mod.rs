@@ -52,7 +52,7 @@ fn check_fit(model: &Model, bindings: &QueueBindings) -> Result<()> {
         let fit = !bindings.has_headers || ports.iter().all(|each| each.port.dims().len() <= max_rank);
         require!(fit, ACL_ERROR_GE_FAILURE, "a header holds no more than {max_rank} dims");
     }
-    bindings.check_queues(queue::home()?)
+    bindings.check_queues(queue::current_device()?)
 }
 
 struct QueueServer<'a> {
