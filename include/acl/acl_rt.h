@@ -604,7 +604,7 @@ extern "C" {
 // `flag` must be 0.
 aclError aclmdlRIBuildBegin(aclmdlRI *modelRI, uint32_t flag);
 
-// The stream must be persistent. What it is given from now on belongs to the model.
+// The stream must be persistent. The tasks that it is given from now on belong to the model.
 aclError aclmdlRIBindStream(aclmdlRI modelRI, aclrtStream stream, uint32_t flag);
 
 // The stream's tasks go with it, so the model cannot run afterwards.
@@ -746,12 +746,12 @@ aclError aclrtCacheLastTaskOpInfo(const void *infoPtr, size_t infoSize);
 // A thread has one such list, which its next call of this function empties and returns again.
 aclError aclrtKernelArgsInit(aclrtFuncHandle funcHandle, aclrtArgsHandle *argsHandle);
 
-// How much memory to give `aclrtKernelArgsInitByUserMem` as the handle.
+// The size of the memory to give `aclrtKernelArgsInitByUserMem` as the handle.
 //
 // Inferred: the published tables do not list the signature.
 aclError aclrtKernelArgsGetHandleMemSize(aclrtFuncHandle funcHandle, size_t *memSize);
 
-// How much memory a list needs for values and buffers of `userArgsSize` bytes in all.
+// The size of the memory that a list needs for values and buffers of `userArgsSize` bytes in all.
 //
 // Inferred: the published tables do not list the signature.
 aclError aclrtKernelArgsGetMemSize(aclrtFuncHandle funcHandle, size_t userArgsSize, size_t *actualArgsSize);
@@ -1239,10 +1239,10 @@ aclError aclrtUnuseStreamResInCurrentThread(aclrtStream stream);
 
 aclError aclrtGetResInCurrentThread(enum aclrtDevResLimitType type, uint32_t *value);
 
-// How many more streams the current device can have.
+// The number of streams that can still be created on the current device.
 aclError aclrtGetStreamAvailableNum(uint32_t *streamCount);
 
-// How many of the current device's event slots are free.
+// The number of free event slots on the current device.
 aclError aclrtGetEventAvailNum(uint32_t *eventCount);
 
 // Aligned to 64 bytes. The size is rounded up to 32 bytes, and 32 more are usable.
@@ -1275,7 +1275,7 @@ aclError aclrtMemFlush(void *devPtr, size_t size);
 // No effect: the range is checked, but a CPU's memory is always coherent.
 aclError aclrtMemInvalidate(void *devPtr, size_t size);
 
-// Of the current device. A class of memory that the chip lacks reads 0 and 0.
+// The free and total memory of the current device. A class of memory that the chip lacks reads 0 and 0.
 aclError aclrtGetMemInfo(enum aclrtMemAttr attr, size_t *free, size_t *total);
 
 // Inferred: one entry, `APP`, with all that this process holds and has held on the device.
@@ -1324,7 +1324,7 @@ aclError aclrtSetDeviceSatMode(enum aclrtFloatOverflowMode mode);
 // Inferred: until it is set, infinities and NaN from the A2 family on, and saturation before it.
 aclError aclrtGetDeviceSatMode(enum aclrtFloatOverflowMode *mode);
 
-// How many seconds later event waits may hold their stream. 0 is for ever.
+// The timeout in seconds of event waits that are queued from now on. 0 is for ever.
 aclError aclrtSetOpWaitTimeout(uint32_t timeout);
 
 // Inferred: seconds that each later operator may run; 0 restores the chip's default.
@@ -1391,7 +1391,7 @@ aclError aclrtStreamGetFlags(aclrtStream stream, uint32_t *flags);
 
 aclError aclrtStreamGetPriority(aclrtStream stream, uint32_t *priority);
 
-// 7 and 0. Either pointer may be NULL.
+// The least priority is 7, and the greatest is 0. Either pointer may be NULL.
 aclError aclrtDeviceGetStreamPriorityRange(int32_t *leastPriority, int32_t *greatestPriority);
 
 // `ACL_STOP_ON_FAILURE` applies to the stream's whole context, and cannot be undone.

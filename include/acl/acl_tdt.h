@@ -33,13 +33,13 @@ struct acltdtChannelHandle *acltdtCreateChannelWithCapacity(uint32_t deviceId, c
 // The older kind, which the A2 family lacks. It can receive only if its name starts with `TF_RECEIVE_`.
 struct acltdtChannelHandle *acltdtCreateChannel(uint32_t deviceId, const char *name);
 
-// Wakes those who wait on it.
+// Wakes the threads that wait on the channel.
 aclError acltdtDestroyChannel(struct acltdtChannelHandle *handle);
 
 // Wakes the receiver of a channel without a capacity, and does nothing to any other.
 aclError acltdtStopChannel(struct acltdtChannelHandle *handle);
 
-// Discards what is queued.
+// Discards the queued datasets.
 aclError acltdtCleanChannel(struct acltdtChannelHandle *handle);
 
 aclError acltdtQueryChannelSize(const struct acltdtChannelHandle *handle, size_t *size);
@@ -76,7 +76,7 @@ size_t acltdtGetDimNumFromItem(const struct acltdtDataItem *dataItem);
 // `dimNum` is the room in `dims`.
 aclError acltdtGetDimsFromItem(const struct acltdtDataItem *dataItem, int64_t *dims, size_t dimNum);
 
-// 0 and 0, since no tensor is sent in slices.
+// Both results are 0, since no tensor is sent in slices.
 aclError acltdtGetSliceInfoFromItem(const struct acltdtDataItem *dataItem, size_t *sliceNum, size_t *sliceId);
 
 struct acltdtDataset *acltdtCreateDataset(void);

@@ -22,7 +22,7 @@
 // As a dependency it is ignored.
 #define SOFTACL_NO_TASK -1
 
-// When the control function may run ahead of the earlier work on the compute stream.
+// The cases in which the control function may run before the earlier work on the compute stream ends.
 typedef enum softaclEarlyLaunch {
   // Under capture; never on an Ascend 950.
   SOFTACL_EARLY_LAUNCH_DEFAULT = 0,
@@ -59,7 +59,7 @@ typedef int (*softaclTileControlFunction)(struct softaclTileControl *control,
 // The bytes of scratch device memory that the tasks share.
 typedef size_t (*softaclTileWorkspaceFunction)(const softaclTensor *tensors, size_t tensorCount, const void *attributes);
 
-// What it points to must not change while a launch, an operator, a cache or a captured model uses it.
+// The data behind its pointers must not change while a launch, an operator, a cache or a captured model uses it.
 typedef struct softaclTileProgram {
   // `SOFTACL_TILE_VERSION`.
   uint32_t version;
@@ -147,7 +147,7 @@ aclError softaclLaunchFree(void *devPtr);
 // In debug mode new blocks of the pool get sentinels, and every launch that is not captured synchronises.
 aclError softaclLaunchSetDebug(bool enabled);
 
-// For the whole process.
+// The counters cover the whole process.
 aclError softaclLaunchGetCounter(enum softaclLaunchCounter counter, uint64_t *value);
 
 #ifdef __cplusplus

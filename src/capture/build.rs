@@ -38,7 +38,7 @@ pub extern "C" fn aclmdlRIBuildBegin(modelRI: Out<aclmdlRI>, flag: u32) -> aclEr
     })
 }
 
-/// The stream must be persistent. What it is given from now on belongs to the model.
+/// The stream must be persistent. The tasks that it is given from now on belong to the model.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclmdlRIBindStream(modelRI: aclmdlRI, stream: aclrtStream, flag: u32) -> aclError {
     boundary("aclmdlRIBindStream", || {

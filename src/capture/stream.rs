@@ -1,4 +1,4 @@
-//! Capturing streams, and updating what was captured. Every function here refuses a NULL stream.
+//! Capturing streams, and updating captured kernels. Every function here refuses a NULL stream.
 //!
 //! Header: acl/acl_rt.h
 

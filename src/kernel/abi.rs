@@ -1,4 +1,4 @@
-//! What a kernel is written against.
+//! The interface of a kernel.
 //!
 //! Header: softacl/kernel.h
 //!

@@ -21,7 +21,7 @@ pub extern "C" fn aclrtKernelArgsInit(funcHandle: aclrtFuncHandle, argsHandle: O
     })
 }
 
-/// How much memory to give `aclrtKernelArgsInitByUserMem` as the handle.
+/// The size of the memory to give `aclrtKernelArgsInitByUserMem` as the handle.
 ///
 /// Inferred: the published tables do not list the signature.
 #[unsafe(no_mangle)]
@@ -31,7 +31,7 @@ pub extern "C" fn aclrtKernelArgsGetHandleMemSize(funcHandle: aclrtFuncHandle, m
     })
 }
 
-/// How much memory a list needs for values and buffers of `userArgsSize` bytes in all.
+/// The size of the memory that a list needs for values and buffers of `userArgsSize` bytes in all.
 ///
 /// Inferred: the published tables do not list the signature.
 #[unsafe(no_mangle)]

@@ -1,4 +1,4 @@
-//! Reading what users' code says of itself: tables of kernels, the binaries that hold them, and tile programs.
+//! Reading the descriptions in users' code: tables of kernels, the binaries that hold them, and tile programs.
 
 use std::ffi::CStr;
 use std::sync::Arc;

@@ -32,7 +32,7 @@ pub struct softaclTileOperator;
 /// The tasks of a program for tensors of given shapes.
 pub struct softaclTileCache;
 
-/// When the control function may run ahead of the earlier work on the compute stream.
+/// The cases in which the control function may run before the earlier work on the compute stream ends.
 #[repr(i32)]
 #[derive(Clone, Copy, Debug, PartialEq, CheckedBitPattern)]
 pub enum softaclEarlyLaunch {
@@ -70,7 +70,7 @@ pub enum softaclLaunchCounter {
     SOFTACL_LAUNCH_LIVE_BLOCKS = 2,
 }
 
-/// What the dump configuration that is in force asks for.
+/// The dump that the current dump configuration asks for.
 fn operator_dump() -> Option<dump::Request> {
     let session = inspect::dump::session().filter(|session| session.config.dump_op_switch == "on")?;
     let mode = session.config.dump_mode.as_str();
@@ -286,7 +286,7 @@ pub extern "C" fn softaclLaunchSetDebug(enabled: bool) -> aclError {
     })
 }
 
-/// For the whole process.
+/// The counters cover the whole process.
 #[unsafe(no_mangle)]
 pub extern "C" fn softaclLaunchGetCounter(counter: Enum<softaclLaunchCounter>, value: Out<u64>) -> aclError {
     use softaclLaunchCounter::*;

@@ -1,4 +1,4 @@
-//! What a tile program is written against.
+//! The interface of a tile program.
 //!
 //! Header: softacl/launch.h
 
@@ -34,7 +34,7 @@ pub type softaclTileControlFunction = Option<
 pub type softaclTileWorkspaceFunction =
     Option<extern "C" fn(tensors: *const softaclTensor, tensorCount: usize, attributes: *const c_void) -> usize>;
 
-/// What it points to must not change while a launch, an operator, a cache or a captured model uses it.
+/// The data behind its pointers must not change while a launch, an operator, a cache or a captured model uses it.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct softaclTileProgram {

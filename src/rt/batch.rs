@@ -86,7 +86,7 @@ impl Batch {
         })
     }
 
-    /// Those that are not empty, with their indexes.
+    /// The items that are not empty, with their indexes.
     fn items(&self) -> Result<Vec<(usize, Transfer)>> {
         require!(self.count > 0, ACL_ERROR_INVALID_PARAM, "numBatches must not be 0");
         require!(self.attribute_count > 0, ACL_ERROR_INVALID_PARAM, "numAttrs must not be 0");
@@ -106,7 +106,7 @@ impl Batch {
         (0..self.count).filter(|&index| sizes[index] > 0).map(item).collect()
     }
 
-    /// What the attributes say of each item.
+    /// The direction that the attributes state for each item.
     fn directions(&self) -> Result<Vec<Direction>> {
         let starts = self.starts.slice(self.attribute_count, "attrsIndexes")?;
         let rises = starts[0] == 0 && starts.iter().chain([&self.count]).is_sorted_by(|before, after| before < after);

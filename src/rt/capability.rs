@@ -1,4 +1,4 @@
-//! What the chip is and can do.
+//! The chip's name and capabilities.
 //!
 //! Header: acl/acl_base_rt.h
 

@@ -28,7 +28,7 @@ pub enum aclrtMemcpyKind {
     ACL_MEMCPY_INTER_DEVICE_TO_DEVICE = 7,
 }
 
-/// A checked copy with what the caller says that it is. `None` if there is nothing to copy.
+/// A checked copy, with the direction that the caller stated. `None` if there is nothing to copy.
 type Request = Option<(Transfer, Direction)>;
 
 fn direction(kind: Enum<aclrtMemcpyKind>) -> Result<Direction> {

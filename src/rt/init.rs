@@ -1,4 +1,4 @@
-//! Init, finalize, and the errors that calls leave behind.
+//! Init, finalize, and the errors of failed calls.
 //!
 //! Header: acl/acl_rt.h
 

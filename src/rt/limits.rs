@@ -1,4 +1,4 @@
-//! Core limits, and what is left of a device's pools. A stream's limit overrides the device's.
+//! Core limits, and a device's free streams and events. A stream's limit overrides the device's.
 //!
 //! Header: acl/acl_rt.h
 
@@ -114,7 +114,7 @@ pub extern "C" fn aclrtGetResInCurrentThread(r#type: Enum<aclrtDevResLimitType>,
     })
 }
 
-/// How many more streams the current device can have.
+/// The number of streams that can still be created on the current device.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtGetStreamAvailableNum(streamCount: Out<u32>) -> aclError {
     boundary("aclrtGetStreamAvailableNum", || {
@@ -122,7 +122,7 @@ pub extern "C" fn aclrtGetStreamAvailableNum(streamCount: Out<u32>) -> aclError 
     })
 }
 
-/// How many of the current device's event slots are free.
+/// The number of free event slots on the current device.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtGetEventAvailNum(eventCount: Out<u32>) -> aclError {
     boundary("aclrtGetEventAvailNum", || {

@@ -10,7 +10,7 @@ use runtime::wait_queue::Deadline;
 use runtime::{context, stream};
 
 pub const ACL_RT_MEM_ATTACH_GLOBAL: u32 = 1;
-/// Of a policy with hints ORed in, the part that picks the page size.
+/// The bits of a policy that choose the page size. The other bits are hints.
 const POLICY_BITS: i32 = 0xff;
 
 #[repr(i32)]
@@ -113,7 +113,7 @@ pub struct aclrtMemUsageInfo {
     pub reserved: [usize; 8],
 }
 
-/// Checks what all allocators check, and hands the block to the program.
+/// Makes the checks that all allocation calls share, and hands the block to the program.
 pub(crate) fn allocate(
     pointer: Out<*mut c_void>,
     size: usize,
@@ -245,7 +245,7 @@ pub extern "C" fn aclrtMemInvalidate(devPtr: *mut c_void, size: usize) -> aclErr
     boundary("aclrtMemInvalidate", || check_cached(devPtr, size))
 }
 
-/// Of the current device. A class of memory that the chip lacks reads 0 and 0.
+/// The free and total memory of the current device. A class of memory that the chip lacks reads 0 and 0.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtGetMemInfo(attr: Enum<aclrtMemAttr>, free: Out<usize>, total: Out<usize>) -> aclError {
     use aclrtMemAttr::*;

@@ -19,7 +19,7 @@ pub enum aclrtFloatOverflowMode {
     ACL_RT_OVERFLOW_MODE_UNDEF = 2,
 }
 
-/// By `aclSysParamOpt`.
+/// The options of the process, indexed by `aclSysParamOpt`.
 static PROCESS_OPTIONS: [AtomicI64; 4] = [const { AtomicI64::new(0) }; 4];
 
 /// No effect: the value can be read back, but it changes no result.
@@ -87,7 +87,7 @@ pub extern "C" fn aclrtGetDeviceSatMode(mode: Out<aclrtFloatOverflowMode>) -> ac
     })
 }
 
-/// How many seconds later event waits may hold their stream. 0 is for ever.
+/// The timeout in seconds of event waits that are queued from now on. 0 is for ever.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtSetOpWaitTimeout(timeout: u32) -> aclError {
     boundary("aclrtSetOpWaitTimeout", || {

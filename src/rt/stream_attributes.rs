@@ -43,7 +43,7 @@ pub extern "C" fn aclrtStreamGetPriority(stream: aclrtStream, priority: Out<u32>
     boundary("aclrtStreamGetPriority", || priority.set("priority", || Ok(stream::get_or_default(stream)?.priority())))
 }
 
-/// 7 and 0. Either pointer may be NULL.
+/// The least priority is 7, and the greatest is 0. Either pointer may be NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtDeviceGetStreamPriorityRange(leastPriority: Out<i32>, greatestPriority: Out<i32>) -> aclError {
     boundary("aclrtDeviceGetStreamPriorityRange", || {

@@ -24,7 +24,7 @@ pub enum acltdtAllocBufType {
     ACL_TDT_DVPP_MEM = 1,
 }
 
-/// A buf in the program's hands, where each member of a chain has a handle of its own.
+/// A buf that the program holds. Each member of a chain has a handle of its own.
 struct BufEntry {
     buf: Buf,
     followers: Vec<usize>,

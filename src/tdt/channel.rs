@@ -36,7 +36,7 @@ pub extern "C" fn acltdtCreateChannel(deviceId: u32, name: In<c_char>) -> *mut a
     boundary_or("acltdtCreateChannel", std::ptr::null_mut(), || create(deviceId, name, None))
 }
 
-/// Wakes those who wait on it.
+/// Wakes the threads that wait on the channel.
 #[unsafe(no_mangle)]
 pub extern "C" fn acltdtDestroyChannel(handle: *mut acltdtChannelHandle) -> aclError {
     boundary("acltdtDestroyChannel", || CHANNELS.remove(handle).map(|channel| channel.stop()))
@@ -54,7 +54,7 @@ pub extern "C" fn acltdtStopChannel(handle: *mut acltdtChannelHandle) -> aclErro
     })
 }
 
-/// Discards what is queued.
+/// Discards the queued datasets.
 #[unsafe(no_mangle)]
 pub extern "C" fn acltdtCleanChannel(handle: *mut acltdtChannelHandle) -> aclError {
     boundary("acltdtCleanChannel", || CHANNELS.get(handle)?.clear())

@@ -135,7 +135,7 @@ pub extern "C" fn acltdtGetDimsFromItem(dataItem: *const acltdtDataItem, dims: O
     })
 }
 
-/// 0 and 0, since no tensor is sent in slices.
+/// Both results are 0, since no tensor is sent in slices.
 #[unsafe(no_mangle)]
 pub extern "C" fn acltdtGetSliceInfoFromItem(
     dataItem: *const acltdtDataItem,

@@ -26,7 +26,7 @@ pub struct Chip {
     pub l2_bytes: usize,
 }
 
-/// How many of each a device has.
+/// The numbers of streams, events and notifies that a device has.
 pub struct Limits {
     pub streams: usize,
     pub events: usize,
@@ -100,7 +100,7 @@ impl Family {
         }
     }
 
-    /// How long an operator may run unless the program says otherwise.
+    /// The default timeout of an operator.
     pub fn task_timeout(self) -> Duration {
         Duration::from_secs(match self {
             Self::Ascend310 | Self::Ascend310P => 547,

@@ -29,7 +29,7 @@ thread_local! {
     static CURRENT: Cell<usize> = const { Cell::new(0) };
 }
 
-/// How long a teardown waits for queued work.
+/// The policy by which a teardown waits for queued work.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum DrainPolicy {
     Endless,
@@ -125,7 +125,7 @@ impl Context {
         !self.closing.load(SeqCst)
     }
 
-    /// Makes an object that goes with the context. A teardown that has begun might miss it, so then it is refused.
+    /// Creates an object that the context owns. It fails once the teardown has begun, which might miss the object.
     pub(super) fn own<T>(&self, table: &Table<T>, make: impl FnOnce(usize) -> T) -> Result<usize> {
         let (handle, _) = table.insert_with(make);
         self.require_alive().map(|()| handle).inspect_err(|_| _ = table.remove(handle))

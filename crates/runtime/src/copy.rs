@@ -14,7 +14,7 @@ use super::wait_queue::Deadline;
 use error::require;
 use error::*;
 
-/// Where one side of a copy starts, and how far apart its rows are.
+/// The start of one side of a copy, and the distance between its rows.
 #[derive(Clone, Copy)]
 pub struct Rows {
     pub address: usize,
@@ -40,12 +40,12 @@ impl Transfer {
         }
     }
 
-    /// The addresses decide, whatever the caller says.
+    /// The direction that the addresses show, whatever the caller stated.
     pub fn direction(&self) -> Direction {
         Direction::between(Place::of(self.source.address).is_device(), Place::of(self.target.address).is_device())
     }
 
-    /// For a copy that goes ahead whatever its kind.
+    /// Tells the observer if a copy that goes ahead has another direction than the caller stated.
     pub fn report_wrong_kind(&self, stated: Direction) {
         observer::notify(|observer| {
             let actual = self.direction();
@@ -109,7 +109,7 @@ impl Transfer {
             ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
             "a stream cannot copy from host to host; use aclrtMemcpy"
         );
-        // A card takes the caller's word that both sides are its own, and the task faults.
+        // A card trusts a stated device-to-device kind, and the task then faults.
         let is_queued = !is_pageable || stated == Direction::DeviceToDevice;
         if !is_queued && !is_as_stated {
             let cause = format!("kind says {stated:?}, but the copy is {actual:?}");
@@ -159,7 +159,7 @@ fn check_peers(from: &Device, to: &Device) -> Result<()> {
     Err(mistake::blame(Mistake::OtherDevice, error))
 }
 
-/// As the copy engine sees a range when the task runs.
+/// Resolves a range for a running copy, with the copy engine's error code.
 fn resolve_for_dma(range: Range) -> Result<Span> {
     range.resolve().map_err(|error| error.with_code(ACL_ERROR_RT_SYS_DMA))
 }

@@ -21,7 +21,7 @@ pub struct Device {
     /// The chip until a model has decided it.
     first_chip: &'static Chip,
     decided_chip: OnceCell<&'static Chip>,
-    /// In bytes. Claim from it what a card would keep in device memory, such as weights.
+    /// Device memory, in bytes. Data that a card would keep there, such as weights, counts against it too.
     pub memory: Quota,
     pub streams: Quota,
     pub events: Quota,

@@ -61,7 +61,7 @@ pub(crate) trait Capture: Any + Send + Sync {
     fn is_capturing(&self) -> bool;
 }
 
-/// How captures have used an event.
+/// The use that captures have made of an event.
 #[derive(Default)]
 pub(crate) struct CaptureUsage {
     /// The capture and the number of the latest record, if that record was captured.
@@ -79,18 +79,18 @@ enum Progress {
     Queued {
         _slot: Option<Claim>,
     },
-    /// With the time since boot.
+    /// Holds the time of execution, since boot.
     Executed(Duration),
     Dropped(Error),
 }
 
 impl Record {
-    /// What its task releases, and the waits that are tied to it await.
+    /// The key that the record's task releases, and that its waits await.
     fn key(&self) -> usize {
         std::ptr::from_ref(self).addr()
     }
 
-    /// `outcome`, for the host.
+    /// `outcome`, which also tells the observer that the host has seen it.
     fn seen_outcome(&self) -> Option<Result<Duration>> {
         self.outcome().inspect(|_| _ = observer::notify(|observer| observer.saw_release(self.key())))
     }
@@ -192,7 +192,7 @@ impl Event {
         self.latest().is_some()
     }
 
-    /// Queued records give their slots back as they execute.
+    /// Waits for a free event slot. Queued records give their slots back as they execute.
     fn await_slot(&self) -> Claim {
         loop {
             match self.context.device.events.claim(1) {
@@ -243,18 +243,18 @@ impl Event {
         has_waits
     }
 
-    /// What its waits release: the host can ask whether their streams have come so far.
+    /// The key that the event's waits release. The host can ask whether those waits have passed.
     fn waits_key(&self) -> usize {
         self.handle + 1
     }
 
-    /// For the queries that are older than Ex events.
+    /// Refuses an Ex event in the queries that are older than that kind.
     pub fn refuse_ex(&self) -> Result<()> {
         require!(self.kind != Kind::Ex, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "use aclrtQueryEventStatus on an Ex event");
         Ok(())
     }
 
-    /// When the latest record executed, since boot.
+    /// The time since boot at which the latest record executed.
     pub fn time(&self) -> Result<Duration> {
         self.require_recorded()?;
         require!(
@@ -328,7 +328,7 @@ impl Task for RecordTask {
     }
 
     fn run(&self, _: &Execution<'_>) -> Result<()> {
-        // Whoever sees the latch must also see the record, and the other way round.
+        // A thread that sees the latch must also see the record, and the other way round.
         let mut progress = self.record.progress.lock();
         *progress = Progress::Executed(sys::clock::since_boot());
         self.event.latch.store(true, SeqCst);

@@ -1,4 +1,4 @@
-//! Telling the program that a task has failed.
+//! Reporting a failed task to the program's exception callbacks.
 
 use super::callback_set::CallbackSet;
 use super::memory::Range;
@@ -25,13 +25,13 @@ pub struct Exception {
 #[derive(Clone, Copy, Debug)]
 pub struct KernelFault {
     pub function: usize,
-    /// In device memory.
+    /// The kernel's arguments, in device memory.
     pub arguments: Range,
 }
 
 #[derive(PartialEq)]
 pub enum Slot {
-    /// The one that `aclrtSetExceptionInfoCallback` fills.
+    /// The slot that `aclrtSetExceptionInfoCallback` fills.
     Single,
     /// Keyed by the function's address.
     Registered(usize),

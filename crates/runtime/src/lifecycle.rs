@@ -11,7 +11,7 @@ use super::{context, messages, setup};
 use error::require;
 use error::*;
 
-/// Given the configuration's text at init, and nothing at finalize. Returns a result code.
+/// A callback of the program. It gets the configuration's text at init and none at finalize, and returns a code.
 pub type Hook = Arc<dyn Fn(&[u8]) -> i32 + Send + Sync>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,13 +20,13 @@ pub enum HookKind {
     Finalize,
 }
 
-/// Tells hooks apart: the program's category, and the address of its function.
+/// Identifies a hook by its kind, the category that the program gave, and the address of its function.
 pub type HookKey = (HookKind, i32, usize);
 
 struct State {
     count: u64,
     is_finalized: bool,
-    /// Of the first successful init, which every later one must repeat.
+    /// The configuration of the first successful init, which every later one must repeat.
     first_text: Option<Vec<u8>>,
     config: Option<Arc<Config>>,
     hooks: Vec<(HookKey, Hook)>,
@@ -35,7 +35,7 @@ struct State {
 static STATE: Mutex<State> =
     Mutex::new(State { count: 0, is_finalized: false, first_text: None, config: None, hooks: Vec::new() });
 
-/// What `aclInit` read, until the shutdown.
+/// The configuration that `aclInit` read. `None` after the shutdown.
 pub fn config() -> Option<Arc<Config>> {
     STATE.lock().config.clone()
 }

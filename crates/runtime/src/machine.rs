@@ -82,7 +82,7 @@ impl Machine {
         self.chosen.or_else(decided_chip).unwrap_or(&CHIPS[0])
     }
 
-    /// The chip's name, for a program that may act on it.
+    /// The chip's name. It notes that the program has asked, because the program may then rely on the answer.
     pub fn chip_name_for_program(&self) -> &'static str {
         NAME_WAS_ASKED.store(true, Relaxed);
         self.chip().name

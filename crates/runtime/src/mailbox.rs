@@ -15,7 +15,7 @@ use sys::thread;
 
 pub type Function = Arc<dyn Fn() + Send + Sync>;
 
-/// By `pthread_t`.
+/// The subscribed threads, by `pthread_t`.
 pub static SUBSCRIBERS: Mutex<BTreeMap<u64, Subscriber>> = Mutex::new(BTreeMap::new());
 
 pub struct Subscriber {
@@ -24,7 +24,7 @@ pub struct Subscriber {
     pub mailbox: Arc<Mailbox>,
 }
 
-/// Where a stream's calls go.
+/// The thread that runs a stream's callbacks or host functions.
 #[derive(Clone, Default)]
 pub enum Route {
     #[default]
@@ -92,7 +92,7 @@ impl Mailbox {
         self.returned.notify();
     }
 
-    /// Takes a call back. False if it has been picked up.
+    /// Cancels a call. False if a thread has taken it already.
     pub fn withdraw(&self, done: &Arc<AtomicBool>) -> bool {
         let mut pending = self.pending.lock();
         let index = pending.iter().position(|call| Arc::ptr_eq(&call.done, done));

@@ -1,4 +1,4 @@
-//! What failed calls leave behind: the list for `aclGetRecentErrMsg`, and the thread's last error.
+//! The errors of failed calls: the list for `aclGetRecentErrMsg`, and the thread's last error.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -11,7 +11,7 @@ use error::log::{self, Level};
 use error::*;
 use sys::text::one_line;
 
-/// A server that never reads the list must not grow, so the oldest entries go.
+/// The oldest entries are dropped, so that a server that never reads the list does not grow.
 const MAX_ENTRIES: usize = 32;
 const INDENT: &str = "        ";
 

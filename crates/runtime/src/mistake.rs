@@ -8,7 +8,7 @@ thread_local! {
     static BLAMED: Cell<Option<Mistake>> = const { Cell::new(None) };
 }
 
-/// Why a call is refused, where its code does not say.
+/// The reason for a refusal, where the result code does not give it.
 #[derive(Clone, Copy)]
 pub enum Mistake {
     Overrun,

@@ -8,9 +8,9 @@ use super::chip::Chip;
 use error::Result;
 use error::require;
 
-/// For operators submitted from now on. Unset means the chip's default.
+/// The timeout of operators that are submitted from now on. Unset means the chip's default.
 pub static OPERATOR_TIMEOUT: Timeout = Timeout(AtomicU64::new(0));
-/// For event waits submitted from now on. Unset means for ever.
+/// The timeout of event waits that are submitted from now on. Unset means for ever.
 pub static WAIT_TIMEOUT: Timeout = Timeout(AtomicU64::new(0));
 
 pub struct Timeout(AtomicU64);
@@ -41,7 +41,7 @@ impl Core {
     }
 }
 
-/// How many cores of each kind may be used. Each is stored plus one, so that zero means no limit.
+/// The number of cores of each kind that may be used. Each is stored plus one, so that zero means no limit.
 #[derive(Default)]
 pub struct CoreLimits([AtomicU32; 2]);
 

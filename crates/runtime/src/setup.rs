@@ -18,7 +18,7 @@ pub enum Transition {
     AfterReset,
 }
 
-/// Keyed by the name that the program gave; told the user id.
+/// The program's device state callbacks, by name. Each gets the device's user id.
 pub static CALLBACKS: CallbackSet<Vec<u8>, (u32, Transition)> = CallbackSet::new();
 
 /// Counts one more use of the default context, and makes it the caller's.

@@ -70,7 +70,7 @@ impl<T> Table<T> {
         std::ptr::without_provenance_mut(self.insert(object))
     }
 
-    /// For an object that knows its own handle.
+    /// Inserts an object that stores its own handle.
     pub fn insert_with(&self, make: impl FnOnce(usize) -> T) -> (usize, Arc<T>) {
         let handle = self.tag() + self.issued.fetch_add(STEP, Relaxed);
         let object = Arc::new(make(handle));

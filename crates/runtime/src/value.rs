@@ -9,10 +9,10 @@ use super::stream::{Effect, Execution, Task};
 use error::require;
 use error::*;
 
-/// Tasks and copies wake a wait at once. A store by the host's own code is only found by looking.
+/// Tasks and copies wake a wait at once. A store by host code is found only by polling.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
-/// Given the word in memory and the task's value.
+/// A comparison of the word in memory with the task's value.
 pub type Condition = fn(u64, u64) -> bool;
 
 pub struct ValueTask {

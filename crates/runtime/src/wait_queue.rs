@@ -9,10 +9,10 @@ use parking_lot::{Condvar, Mutex};
 use error::Result;
 use error::require;
 
-/// About what a sleep and a wake-up cost, so that a waiter never wastes more than it may save.
+/// The time to spin before sleeping. It is about the cost of a sleep and a wake-up.
 const SPIN: Duration = Duration::from_micros(30);
 
-/// When a wait gives up.
+/// The time at which a wait gives up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Deadline(Option<Instant>);
 
@@ -38,7 +38,7 @@ impl Deadline {
         self.0.is_some_and(|end| Instant::now() >= end)
     }
 
-    /// Sleeps until `alarm` rings or the deadline comes.
+    /// Sleeps until `condvar` is notified or the deadline passes.
     pub fn sleep<T>(self, condvar: &Condvar, guard: &mut parking_lot::MutexGuard<'_, T>) {
         match self.0 {
             Some(end) => drop(condvar.wait_until(guard, end)),

@@ -17,7 +17,7 @@ fn path_of(file: &File) -> String {
     format!("/proc/self/fd/{}", file.as_raw_fd())
 }
 
-/// libloading keeps the loader's own words in the error's source.
+/// libloading puts the loader's own message in the error's source.
 fn explain(error: libloading::Error) -> io::Error {
     io::Error::other(std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string))
 }
@@ -37,7 +37,7 @@ pub unsafe fn run_entry_point(path: &Path, name: &str) -> io::Result<i32> {
     }
 }
 
-/// The loader would die of SIGBUS in such an image. The table of sections is the last thing in an ELF file.
+/// Whether the image is truncated, which would give the loader SIGBUS. The section table is last in an ELF file.
 fn is_cut_short(image: &[u8]) -> bool {
     const SECTIONS_OFFSET: std::ops::Range<usize> = 40..48;
     let sections = image.get(SECTIONS_OFFSET).map(bytemuck::pod_read_unaligned::<u64>);

@@ -14,7 +14,7 @@ pub struct Condition {
     pub handle: usize,
     pub(super) context: usize,
     pub(super) word: Allocation,
-    /// What each run of the graph sets it to first.
+    /// The value that each run of the graph first stores in the word.
     pub(super) default: Option<u64>,
 }
 
@@ -39,7 +39,7 @@ impl Condition {
     }
 }
 
-/// Goes on at the label that a word of device memory selects.
+/// A jump to the label that a word of device memory selects.
 pub struct Jump {
     pub index: usize,
     /// An index from here on selects the last label.
@@ -47,7 +47,7 @@ pub struct Jump {
     pub labels: Arc<Vec<usize>>,
 }
 
-/// Of two signed integers in device memory.
+/// A comparison of two signed integers in device memory.
 pub struct Comparison {
     pub operands: [usize; 2],
     pub is_wide: bool,

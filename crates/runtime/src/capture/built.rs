@@ -19,7 +19,7 @@ use error::*;
 pub const MAX_LABELS: usize = 65535;
 
 pub static LABELS: Table<Label> = Table::new("label", ACL_ERROR_RT_INVALID_HANDLE);
-/// Each holds the handles of labels.
+/// Lists of label handles.
 pub static LABEL_LISTS: Table<Vec<usize>> = Table::new("labelList", ACL_ERROR_RT_INVALID_HANDLE);
 
 pub struct Label {

@@ -1,4 +1,4 @@
-//! What a graph holds, for a person or a trace viewer.
+//! Descriptions of a graph's tasks, for the log or a trace viewer.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -39,7 +39,7 @@ impl Graph {
         if self.kind == Kind::Built { lane.source } else { lane.runner.handle }
     }
 
-    /// Its bodies' too, each with the id of its graph.
+    /// The tasks of the graph and of its bodies, each with the id of its graph.
     fn tasks(&self) -> Vec<(u32, Submission)> {
         let task_graph = self.task_graph();
         let own = task_graph.lanes.iter().flat_map(|lane| &lane.steps).map(|step| (self.id, step.current()));

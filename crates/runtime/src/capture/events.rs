@@ -49,7 +49,7 @@ fn fix_external_flag(event: &Event, is_external: bool) -> Result<()> {
 }
 
 pub fn record(event: &Arc<Event>, stream: &Arc<Stream>) -> Result<()> {
-    // Above every address and handle, so that observers can tell these from other objects that are awaited.
+    // The numbers lie above every address and handle, so that the observer can tell them from other keys.
     static RECORDS: AtomicUsize = AtomicUsize::new(1 << (usize::BITS - 1));
     event.check_stream(stream)?;
     let Some(graph) = admit(event, stream)? else { return event.submit_record(stream) };

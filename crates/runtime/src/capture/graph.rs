@@ -59,13 +59,13 @@ pub struct Graph {
     pub(super) kind: Kind,
     name: Mutex<Vec<u8>>,
     pub(super) state: Mutex<State>,
-    /// Queued and running ones.
+    /// The number of queued and running replays.
     pub(super) replays: AtomicUsize,
     pub(super) is_running: AtomicBool,
     /// Fails the run that is under way, if there is one.
     pub(super) abort_run: Mutex<Option<Abort>>,
     pub(super) changed: Arc<WaitQueue>,
-    /// For replays that the caller waits for.
+    /// The stream for replays that the caller waits for.
     pub(super) own_stream: OnceCell<Arc<Stream>>,
 }
 
@@ -175,7 +175,7 @@ impl Graph {
         *self.name.lock() = name[..name.len().min(MAX_NAME_BYTES)].into();
     }
 
-    /// Waits for its replays first, though not for ever.
+    /// Waits for the graph's replays first, for up to `DESTROY_TIMEOUT`.
     pub fn destroy(&self) -> Result<()> {
         self.require_complete()?;
         let is_idle = || (self.replays.load(SeqCst) == 0).then_some(());
@@ -256,7 +256,7 @@ impl Graph {
     pub(super) fn discard(&self) {
         if GRAPHS.remove(self.handle).is_ok() {
             self.clear(Phase::Unusable);
-            // It fails only if the context's teardown has closed the stream.
+            // Closing fails only if the context's teardown has closed the stream.
             let _ = self.own_stream.get().map(|stream| stream.close(DrainPolicy::WhileRunning));
             self.on_destroy.call(());
         }

@@ -63,7 +63,7 @@ impl Graph {
         Ok(())
     }
 
-    /// Its errors have been given to the exception callbacks, where they are a task's.
+    /// Runs the graph once. A task's error has reached the exception callbacks when this returns it.
     fn execute(&self, execution: &Execution<'_>, externals: &Externals) -> Result<()> {
         let run = Arc::new(Run::new(self, externals));
         run.task_graph.conditions.iter().try_for_each(|condition| condition.assign_default(execution))?;
@@ -122,7 +122,7 @@ impl Task for Replay {
 
 impl Drop for Replay {
     fn drop(&mut self) {
-        // In case the stream refused it.
+        // The stream may have refused the replay.
         self.abandon(&Error::new(ACL_ERROR_RT_MODEL_EXECUTE, "the model did not run"));
         self.graph.replays.fetch_sub(1, SeqCst);
         self.graph.changed.notify();
@@ -143,7 +143,7 @@ struct Run {
     changed: Arc<WaitQueue>,
 }
 
-/// Where a lane goes on after a step.
+/// The place at which a lane continues after a step.
 enum Next {
     Step,
     Label(usize),
@@ -287,7 +287,7 @@ impl Run {
     }
 }
 
-/// Up to the first step that does more than run its task.
+/// The tasks before the first step that does more than run its task.
 fn plain_tasks(steps: &[Step]) -> impl Iterator<Item = &Submission> {
     steps.iter().map_while(|step| matches!(step.action, Action::Run).then_some(&step.submission))
 }

@@ -1,4 +1,4 @@
-//! What a graph stores: a lane of steps for each stream that took part.
+//! The contents of a graph: a lane, which is a list of steps, for each stream that took part.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use error::Result;
 
 #[derive(Clone, Default)]
 pub struct TaskGraph {
-    /// In a captured graph the first is the origin's.
+    /// In a captured graph, the first lane is that of the stream that began the capture (the origin).
     pub lanes: Vec<Lane>,
     pub externals: Vec<External>,
     /// Each label's lane and step, once a built graph is complete.
@@ -40,14 +40,14 @@ pub struct Lane {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Start {
     WithGraph,
-    /// With the graph too, but it came in by an event and must lead back to the origin by one.
+    /// Starts with the graph too. The lane joined through an event, and must lead back to the origin through one.
     Forked,
     OnActivation,
 }
 
 #[derive(Clone)]
 pub struct Step {
-    /// For any action but `Run`, it only gives the step its name and id.
+    /// The task. For any action but `Run`, it gives the step only its name and id.
     pub submission: Submission,
     pub action: Action,
 }
@@ -57,17 +57,17 @@ pub enum Action {
     Run,
     /// Runs a task of a group, which an update may have replaced.
     Updatable(Arc<Mutex<Submission>>),
-    /// With a number that names the record in the process.
+    /// Holds a number that identifies the record in the process.
     Record(usize),
     Wait(usize),
-    /// With an index into `TaskGraph::externals`.
+    /// Holds an index into `TaskGraph::externals`.
     External(usize),
     Branch(Arc<Branch>),
     Label(usize),
     Jump(Arc<Jump>),
     /// Starts the lane of the stream with this handle.
     Activate(usize),
-    /// The same if the comparison holds, and then this lane stops.
+    /// If the comparison holds, starts that stream's lane and stops this one.
     Switch(Arc<Comparison>, usize),
     End,
 }
@@ -151,7 +151,7 @@ impl TaskGraph {
         forked.first().copied()
     }
 
-    /// Ends the life of the handles and streams that it owns.
+    /// Destroys the handles and streams that the graph owns.
     pub fn release(&self) {
         self.lanes.iter().for_each(Lane::release);
         self.groups.iter().for_each(|&group| drop(GROUPS.remove(group)));
@@ -169,7 +169,7 @@ impl Lane {
     }
 
     pub fn release(&self) {
-        // It fails only if the context's teardown has closed the stream.
+        // Closing fails only if the context's teardown has closed the stream.
         let _ = self.runner.close(DrainPolicy::WhileRunning);
     }
 
@@ -179,7 +179,7 @@ impl Lane {
 }
 
 impl Step {
-    /// What it would run now.
+    /// The task that the step would run now.
     pub fn current(&self) -> Submission {
         match &self.action {
             Action::Updatable(slot) => slot.lock().clone(),

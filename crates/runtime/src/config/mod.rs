@@ -20,7 +20,7 @@ pub struct Config {
     /// Whether `aclGetRecentErrMsg` sees the errors of all threads.
     pub shares_messages: bool,
     pub dump: Option<Dump>,
-    /// Present if it is switched on.
+    /// The profiler's options, if it is switched on.
     pub profiler: Option<Map<String, Value>>,
 }
 

@@ -19,7 +19,7 @@ pub const MAX_BYTES: usize = 64 << 10;
 const POINTER: usize = size_of::<usize>();
 
 static THREAD_LISTS: Table<Mutex<List>> = Table::new("argsHandle", ACL_ERROR_RT_INVALID_HANDLE);
-/// By the address of the memory that the program gave as the handle.
+/// Lists in the program's memory, by the address that it gave as the handle.
 static USER_LISTS: Mutex<BTreeMap<usize, Arc<Mutex<List>>>> = Mutex::new(BTreeMap::new());
 
 struct ThreadList(std::cell::Cell<usize>);
@@ -50,7 +50,7 @@ pub struct List {
 
 struct Parameter {
     place: Range,
-    /// What a placeholder points to. The program writes it through its address, so it never grows.
+    /// A placeholder's buffer. The program holds its address, so it must never be reallocated.
     area: Option<Vec<u64>>,
 }
 
@@ -65,7 +65,7 @@ pub struct Placeholder {
 pub struct Block {
     words: Vec<u64>,
     len: usize,
-    /// Made only for placeholders, or for an exception callback to look at.
+    /// A copy in device memory. It is made only for placeholders, or for an exception callback.
     on_device: OnceCell<Allocation>,
 }
 
@@ -78,7 +78,7 @@ pub fn check_size(bytes: usize, capacity: usize) -> Result<()> {
     Ok(())
 }
 
-/// The room that a list needs for values of this size in all, however they are split.
+/// The capacity that a list needs for values of this total size, with the most padding that they can have.
 pub fn room_for(bytes: usize) -> Result<usize> {
     check_size(bytes, MAX_BYTES)?;
     Ok((bytes + bytes.min(2 * MAX_PARAMETERS) * (POINTER - 1)).min(MAX_BYTES))
@@ -92,7 +92,7 @@ pub fn begin_own(list: List) -> usize {
         return handle;
     }
     let handle = THREAD_LISTS.insert(Mutex::new(list));
-    // It fails only in a destructor of a thread that is ending.
+    // This fails only in a destructor of a thread that is ending.
     let _ = OWN_LIST.try_with(|own| own.0.set(handle));
     handle
 }
@@ -181,7 +181,7 @@ impl List {
         (self.is_closed, self.was_finalized, self.is_finalized) = (true, true, true);
     }
 
-    /// What a launch takes from it now.
+    /// Copies the current values for a launch.
     pub fn snapshot(&self, device: &'static Device) -> Result<Block> {
         require!(self.is_finalized, ACL_ERROR_RT_PARAM_INVALID, "aclrtKernelArgsFinalize must follow every change");
         let (mut bytes, mut placeholders) = (self.values.clone(), Vec::new());

@@ -1,4 +1,4 @@
-//! Where the blocks of one launch wait for each other.
+//! The barrier at which the blocks of one launch wait for each other.
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -11,7 +11,7 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(10);
 
 pub struct Barrier {
     blocks: usize,
-    /// Over all rounds.
+    /// The number of arrivals in all rounds so far.
     arrivals: AtomicUsize,
     any_block_ended: AtomicBool,
     changed: WaitQueue,
@@ -22,7 +22,7 @@ impl Barrier {
         Self { blocks, arrivals: 0.into(), any_block_ended: false.into(), changed: WaitQueue::default() }
     }
 
-    /// Fails when `check` does, and with `code` once a block that has not come never will.
+    /// Fails if `check` fails, or with `code` if a block has ended without reaching the barrier.
     pub(super) fn wait(&self, check: impl Fn() -> Result<()>, code: i32) -> Result<()> {
         let round_end = (self.arrivals.fetch_add(1, SeqCst) + 1).next_multiple_of(self.blocks);
         self.changed.notify();

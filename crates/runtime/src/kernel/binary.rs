@@ -28,9 +28,9 @@ pub struct Code {
 
 #[derive(Default)]
 pub struct Options {
-    /// It takes no device memory until a function is asked for.
+    /// A lazy binary takes no device memory until a function is asked for.
     pub is_lazy: bool,
-    /// For all its kernels, whatever they say.
+    /// Overrides the engine of every kernel.
     pub engine: Option<Engine>,
 }
 
@@ -39,7 +39,7 @@ pub struct Binary {
     pub device: &'static Device,
     context: usize,
     kernels: HashMap<String, Kernel>,
-    /// Their handles, by name.
+    /// The handles of the functions that have been asked for, by name.
     functions: Mutex<HashMap<String, usize>>,
     image: Vec<u8>,
     uploaded: OnceCell<Allocation>,
@@ -93,7 +93,7 @@ impl Binary {
         BINARIES.remove(self.handle).map(|binary| binary.remove_handles())
     }
 
-    /// Its copy in device memory, whose address is zero while a lazy binary is unused.
+    /// The binary's copy in device memory. The address is zero while a lazy binary is unused.
     pub fn range(&self) -> Range {
         Range::new(self.uploaded.get().map_or(0, Allocation::address), self.image.len())
     }
@@ -135,7 +135,7 @@ impl Binary {
 }
 
 impl Function {
-    /// Where each parameter lies among the arguments, if the binary records them.
+    /// The offset and size of each parameter, if the binary records them.
     pub fn parameters(&self) -> Result<Vec<Range>> {
         let unknown = || Error::rt_invalid_param(format!("the binary records no parameters for {}", self.kernel.name));
         let mut end = 0usize;

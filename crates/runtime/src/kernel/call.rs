@@ -49,7 +49,7 @@ pub struct Inputs<'a> {
     pub workspace: Range,
 }
 
-/// What one call of a kernel is given.
+/// The inputs and the surroundings of one call of a kernel.
 pub struct Invocation<'a> {
     pub execution: &'a Execution<'a>,
     pub inputs: Inputs<'a>,
@@ -63,7 +63,7 @@ pub struct KernelContext<'a> {
     invocation: &'a Invocation<'a>,
     engine: Engine,
     accesses: usize,
-    /// One for each block of memory that the kernel has pointers into.
+    /// A span for each block of memory that the kernel has pointers into.
     held: SmallVec<[Span; 4]>,
     failure: Option<Error>,
 }
@@ -116,7 +116,7 @@ impl Kernel {
 }
 
 impl KernelContext<'_> {
-    /// Keeps the kernel's first failure. After that it answers nothing.
+    /// Serves a request. The first failure is kept, and all later requests are refused.
     fn try_request<T>(&mut self, request: impl FnOnce(&mut Self) -> Result<T>) -> Option<T> {
         if self.failure.is_some() {
             return None;
@@ -144,7 +144,7 @@ impl KernelContext<'_> {
         Ok(pointer)
     }
 
-    /// A block that it holds needs no search, for which the cores would share a lock.
+    /// Looks in the held blocks first, because a search of the address space takes a lock that all cores share.
     fn resolve(&mut self, range: Range) -> Result<*mut u8> {
         if let Some(pointer) = self.held.iter_mut().rev().find_map(|span| span.move_to(range).then(|| span.as_ptr())) {
             return Ok(pointer);

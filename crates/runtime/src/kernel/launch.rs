@@ -114,7 +114,7 @@ impl Launch {
                         run_block(index, Some(barrier));
                         barrier.leave();
                     };
-                    // These inherit the stream thread's mask of signals.
+                    // These threads inherit the signal mask of the stream's thread.
                     let builder = thread::Builder::new().name("acl-block".into()).stack_size(STACK_BYTES);
                     if let Err(error) = builder.spawn_scoped(scope, body) {
                         let cause = format!("cannot start a thread for block {index}: {error}");

@@ -13,10 +13,10 @@ use error::*;
 use tensor::DType;
 
 const CHUNK: usize = 1 << 15;
-/// In standard deviations.
+/// The bound of a truncated normal distribution, in standard deviations.
 const TRUNCATION: f64 = 2.0;
 
-/// At most eight bytes.
+/// A value of at most eight bytes.
 #[derive(Clone, Copy)]
 pub enum Parameter {
     Value([u8; 8]),
@@ -36,7 +36,7 @@ pub enum Distribution {
 pub struct Random {
     pub distribution: Distribution,
     pub dtype: DType,
-    /// Of `dtype`: the bounds, or the mean and the deviation.
+    /// The bounds, or the mean and the deviation. Their type is `dtype`.
     pub parameters: [Parameter; 2],
     pub seed: Parameter,
     pub count: Parameter,

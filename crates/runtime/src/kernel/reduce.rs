@@ -19,7 +19,7 @@ pub enum Operation {
     Assign,
 }
 
-/// Given a chunk of the target and one of the source, both aligned.
+/// Combines a chunk of the source into a chunk of the target. Both are aligned.
 type Combiner = fn(Operation, &mut [u8], &[u8]);
 
 pub struct Reduction {

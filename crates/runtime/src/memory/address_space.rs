@@ -14,7 +14,7 @@ use crate::mistake::{self, Mistake};
 use crate::wait_queue::WaitQueue;
 use error::{Error, Result, require};
 
-/// By start address.
+/// The live blocks, by start address.
 static BLOCKS: RwLock<BTreeMap<usize, Arc<Block>>> = RwLock::new(BTreeMap::new());
 /// Notified after anything that may have changed device memory.
 pub(crate) static WRITTEN: Lazy<Arc<WaitQueue>> = Lazy::new(Arc::default);
@@ -90,7 +90,7 @@ pub fn refuse_freed(address: usize) -> Result<()> {
     Ok(())
 }
 
-/// Lets value waits look again.
+/// Wakes the value waits, so that they read their words again.
 pub fn announce_write() {
     WRITTEN.notify();
 }

@@ -31,7 +31,7 @@ pub enum Policy {
     Unknown,
 }
 
-/// What is usable beyond the size that was asked for.
+/// The padding that is usable beyond the requested size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Padding {
     None,
@@ -104,7 +104,7 @@ impl Allocation {
         claim: Option<Claim>,
     ) -> Result<Self> {
         let alignment = match origin {
-            // Only what starts on a page can be registered.
+            // Only memory that starts on a page can be registered.
             Origin::Pinned => PAGE,
             Origin::Dvpp => DVPP_ALIGNMENT,
             _ => Pages::ALIGNMENT,

@@ -13,7 +13,7 @@ use sys::pages::Pages;
 
 pub const PAGE: usize = 4 << 10;
 
-/// Which call made a block, and so which may free it.
+/// The kind of call that made a block. It decides which call may free the block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
     Device,
@@ -42,13 +42,13 @@ impl Origin {
 
 pub struct Block {
     pub range: Range,
-    /// How many of its last bytes lie beyond the size that was asked for.
+    /// The number of bytes at its end that lie beyond the requested size.
     pub padding: usize,
     pub origin: Origin,
     /// `None` for host memory.
     pub device: Option<&'static Device>,
     pub page_size: usize,
-    /// For pinned memory that the program has registered as well: whether as mapped.
+    /// Set if the program has also registered this pinned memory. True means that it is registered as mapped.
     pub(super) registration: Mutex<Option<bool>>,
     pub(super) pages: Option<Pages>,
     pub(super) _claim: Option<Claim>,
@@ -64,7 +64,7 @@ impl Block {
         self.pages.as_ref()?.dual_mapping()
     }
 
-    /// Where the library finds these addresses of the block, which it is about to use.
+    /// Prepares a part of the block for use, and returns the address at which the library can access it.
     #[inline]
     pub(super) fn prepare(&self, range: Range) -> usize {
         self.pages.as_ref().inspect(|pages| pages.expect_use(range.len));

@@ -4,7 +4,7 @@ use super::block::Block;
 use super::observer::MEMORY_OBSERVER;
 use super::range::Range;
 
-/// Repeated, it is a finite number far from zero in every element type.
+/// This byte, repeated, is a finite number far from zero in every element type.
 const PATTERN: u8 = 0xcd;
 /// 1 MiB, and the padding of such a block.
 const ALWAYS_FILLED: usize = (1 << 20) + 64;

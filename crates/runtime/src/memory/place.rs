@@ -1,9 +1,9 @@
-//! Where an address lies, and the direction of a copy.
+//! The kind of memory at an address, and the direction of a copy.
 
 use super::address_space::find;
 use crate::device::Device;
 
-/// What the caller says that a copy is.
+/// The direction of a copy, as the caller states it or as its addresses show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     HostToHost,
@@ -24,7 +24,7 @@ impl Direction {
     }
 }
 
-/// What an address really is.
+/// The kind of memory at an address.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Place {
     Pageable,

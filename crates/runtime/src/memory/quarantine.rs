@@ -25,7 +25,7 @@ pub fn holds(address: usize) -> bool {
     FREED.lock().iter().any(|(range, _)| (range.address..range.end()).contains(&address))
 }
 
-/// For a process that has run out of address space.
+/// Releases the reserved addresses, when the process has run out of address space.
 pub fn clear() {
     FREED.lock().clear();
 }

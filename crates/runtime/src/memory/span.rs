@@ -1,4 +1,4 @@
-//! From addresses to bytes.
+//! The translation from addresses to bytes.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;

@@ -1,4 +1,4 @@
-//! What travels through a queue.
+//! Bufs, the items of a queue.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ pub const USER_DATA_BYTES: usize = 96;
 pub struct Buf {
     area: Arc<Allocation>,
     capacity: usize,
-    /// How much of the data area is valid.
+    /// The number of valid bytes in the data area.
     pub len: usize,
     pub user_data: [u8; USER_DATA_BYTES],
     /// The bufs chained behind this one.

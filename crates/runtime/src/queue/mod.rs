@@ -21,7 +21,7 @@ use error::*;
 
 pub const DEPTHS: std::ops::RangeInclusive<usize> = 2..=8192;
 
-/// Ends the waits that were given it, now and from then on.
+/// A cancellation token. It ends the current and all later waits that use it.
 #[derive(Default)]
 pub struct Cancel(AtomicBool);
 
@@ -36,14 +36,14 @@ impl Cancel {
     }
 }
 
-/// When to give up, with `ACL_ERROR_RT_QUEUE_FULL` or `ACL_ERROR_RT_QUEUE_EMPTY`.
+/// The end of a wait, which then fails with `ACL_ERROR_RT_QUEUE_FULL` or `ACL_ERROR_RT_QUEUE_EMPTY`.
 #[derive(Clone, Copy)]
 pub enum Until<'a> {
     Deadline(Deadline),
     Cancelled(&'a Cancel),
 }
 
-/// The device whose queues the caller sees: the current one on a card, and the only one on a board.
+/// The device whose queues the caller sees: the current device on a card, and device 0 on a board.
 pub fn current_device() -> Result<&'static Device> {
     match machine()?.run_mode {
         RunMode::Host => Ok(context::current()?.device),
@@ -82,7 +82,7 @@ pub fn check(device: &Device, id: u32) -> Result<()> {
     NETWORK.lock().check(device, id)
 }
 
-/// Discards its items. Those who wait on it get `ACL_ERROR_RT_PARAM_INVALID`.
+/// Discards the queue's items. Threads that wait on it get `ACL_ERROR_RT_PARAM_INVALID`.
 pub fn destroy(id: u32) -> Result<()> {
     let mut network = NETWORK.lock();
     let queue = network.queue(id)?;

@@ -86,7 +86,7 @@ impl Network {
         seen.contains(&goal)
     }
 
-    /// Moves every item that a change to this queue has set free.
+    /// Forwards every item that can move after a change to this queue.
     pub fn forward_around(&mut self, changed: u32) {
         let Some(queue) = self.queues.get_mut(&changed) else { return };
         if queue.sources.is_empty() && queue.destinations.is_empty() {

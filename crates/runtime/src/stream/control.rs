@@ -11,7 +11,7 @@ use crate::wait_queue::Deadline;
 use error::require;
 use error::*;
 
-/// How long a forced reset lets a stream wait before it counts as stuck.
+/// The time after which a forced reset takes a waiting stream to be stuck.
 const STUCK_AFTER: Duration = Duration::from_millis(500);
 
 impl Stream {

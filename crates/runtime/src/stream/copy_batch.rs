@@ -1,13 +1,13 @@
-//! Replaying a row of small copies and fills. Each takes less time than the checks around a task, so they share those.
+//! Batches of small copies and fills in a replay. Each is faster than the checks around a task, so they share those.
 
 use crate::memory::{Range, Span};
 
-/// These keep a burst to some microseconds, so aborts, frees and value waits are not noticeably late.
+/// These limits keep a batch to some microseconds, so aborts, frees and value waits are not noticeably late.
 pub const MAX_TASKS: usize = 256;
 const MAX_TASK_BYTES: usize = 4 << 10;
 const KEPT_BLOCKS: usize = 8;
 
-/// The memory of one burst.
+/// The memory of one batch.
 #[derive(Default)]
 pub struct CopyBatch {
     pub sources: SpanCache,
@@ -22,7 +22,7 @@ pub struct SpanCache {
 }
 
 impl SpanCache {
-    /// `None` for a range that is too large for a burst, or does not resolve.
+    /// `None` for a range that is too large for a batch, or does not resolve.
     #[inline]
     pub fn resolve(&mut self, range: Range) -> Option<&Span> {
         if range.len > MAX_TASK_BYTES {

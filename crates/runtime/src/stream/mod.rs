@@ -57,7 +57,7 @@ pub enum Transition {
 }
 
 static STREAMS: Table<Stream> = Table::new("stream", ACL_ERROR_RT_INVALID_HANDLE);
-/// Keyed by the name that the program gave; told the stream's handle.
+/// The program's stream state callbacks, by name. Each gets the stream's handle.
 pub static CALLBACKS: CallbackSet<Vec<u8>, (usize, Transition)> = CallbackSet::new();
 
 thread_local! {
@@ -77,7 +77,7 @@ pub struct Stream {
     inbox: Mutex<Inbox>,
     arrival: WaitQueue,
     progress: WaitQueue,
-    /// Positions of the last task of each kind.
+    /// The positions of the last tasks that were submitted, finished and aborted.
     submitted: AtomicU64,
     finished: AtomicU64,
     aborted: AtomicU64,
@@ -102,12 +102,12 @@ pub struct Attributes {
 }
 
 struct Inbox {
-    /// Each with its position on the stream, from 1.
+    /// The queued tasks, each with its position on the stream, from 1.
     waiting: Vec<(u64, Submission)>,
-    /// What a persistent stream keeps instead of running it.
+    /// The tasks that a persistent stream keeps instead of running.
     stored: Vec<Arc<dyn Task>>,
     worker: Option<JoinHandle<()>>,
-    /// Gone once the stream is being destroyed.
+    /// `None` once the stream is being destroyed.
     slot: Option<Claim>,
 }
 
@@ -188,7 +188,7 @@ impl Stream {
         Ok(stream)
     }
 
-    /// A stream for the library's own tasks. It counts against the device's limit, and no callback hears of it.
+    /// A stream for the library's own tasks. It counts against the device's limit, and no state callback is called for it.
     pub(super) fn internal(context: &Arc<Context>) -> Result<Arc<Self>> {
         require!(context.is_alive(), ACL_ERROR_RT_CONTEXT_NULL, "the context is being destroyed");
         Ok(Self::register(context, context.device.streams.claim(1)?, 0, flags::INTERNAL))
@@ -253,7 +253,7 @@ impl Stream {
         Ok(())
     }
 
-    /// The one way onto a stream.
+    /// Queues or stores a task. Every task of the program passes through here.
     pub fn submit(self: &Arc<Self>, task: Arc<dyn Task>) -> Result<TaskId> {
         self.context.check_fault()?;
         self.trace(&*task);
@@ -286,7 +286,7 @@ impl Stream {
         Ok(id)
     }
 
-    /// The task with the settings that are in force now. Whoever takes it numbers it.
+    /// Pairs the task with the current settings. The queue or recorder that takes it gives it its number.
     pub(super) fn new_submission(&self, task: Arc<dyn Task>) -> Submission {
         let default_timeout = || self.context.device.chip().family.task_timeout();
         let timeout = task.computes().then(|| OPERATOR_TIMEOUT.get().unwrap_or_else(default_timeout));

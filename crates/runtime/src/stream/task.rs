@@ -1,4 +1,4 @@
-//! What a stream runs.
+//! Tasks, the units of work that a stream runs.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,7 +31,7 @@ pub enum Effect {
     ReadsStrided(Arc<Footprint>),
     /// Made by [`Effect::writing`].
     WritesStrided(Arc<Footprint>),
-    /// Lets the tasks go on that await the object with this handle or address.
+    /// Unblocks the tasks that await the object with this handle or address.
     Releases(usize),
     Awaits(usize),
 }
@@ -99,24 +99,24 @@ pub trait Task: Send + Sync {
     }
 }
 
-/// Where a card would run a kernel, or a stage of a tile program.
+/// The blocks and the engine with which a card would run a kernel, or a stage of a tile program.
 pub struct Grid {
     pub blocks: u32,
     pub engine: &'static str,
 }
 
-/// What only the launch of a kernel has.
+/// The extra properties of a task that launches a kernel.
 pub trait KernelTask {
-    /// In place of the operator timeout.
+    /// The kernel's own timeout, which replaces the operator timeout.
     fn timeout(&self) -> Option<Duration>;
 
     fn argument_bytes(&self) -> Vec<u8>;
 
-    /// What the exception callbacks may ask for, once it has failed.
+    /// The details that the exception callbacks may ask for, once the kernel has failed.
     fn fault(&self) -> KernelFault;
 }
 
-/// A task with what was in force when it was submitted.
+/// A task, with the settings that applied when it was submitted.
 #[derive(Clone)]
 pub struct Submission {
     pub task: Arc<dyn Task>,
@@ -131,9 +131,9 @@ pub struct Submission {
 
 /// One run of a task.
 pub struct Execution<'a> {
-    /// Has the context, the device, the priority and the registered allocator.
+    /// The stream, which gives the context, the device, the priority and the registered allocator.
     pub stream: &'a Stream,
-    /// Of the task on the stream, or of the replay that it is a part of.
+    /// The position on the stream of the task, or of the replay that it is a part of.
     pub(super) position: u64,
     pub(super) submission: &'a Submission,
     timeout: Option<Timeout>,
@@ -201,12 +201,12 @@ impl<'a> Execution<'a> {
         Ok(())
     }
 
-    /// For a task that has been waiting rather than computing.
+    /// Restarts the timeout of a task that has been waiting rather than computing.
     pub fn restart_timeout(&self) {
         self.timeout.iter().for_each(Timeout::restart);
     }
 
-    /// Holds the stream until `ready`, which is tested again whenever `signal` is notified.
+    /// Holds the stream until `ready`, which is tested again whenever `wait_queue` is notified.
     pub fn wait(
         &self,
         wait_queue: &Arc<WaitQueue>,

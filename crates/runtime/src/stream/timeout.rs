@@ -1,4 +1,4 @@
-//! How long an operator may run.
+//! The timeout of a running operator.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,7 +8,7 @@ use error::Result;
 use error::require;
 use sys::clock;
 
-/// From this limit on the rough clock will do. Reading the exact one would be a large part of a small kernel.
+/// From this limit on, the coarse clock is enough. Reading the exact clock would be a large part of a small kernel.
 const COARSE_CLOCK_FROM: Duration = Duration::from_secs(1);
 
 pub struct Timeout {

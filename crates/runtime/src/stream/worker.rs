@@ -68,7 +68,7 @@ impl Stream {
 }
 
 impl Execution<'_> {
-    /// The one way in which a task runs, queued or replayed. A failure has reached the exception callbacks on return.
+    /// Runs a task, queued or replayed. A failure has reached the exception callbacks when this returns.
     pub(super) fn perform(&self) -> Result<()> {
         let Submission { task, id, thread, injected_error, .. } = self.submission;
         let wanted = self.stream.check_wanted(self.position);
@@ -94,7 +94,7 @@ impl Execution<'_> {
         outcome
     }
 
-    /// Runs as many of the first stored tasks as make a burst, and returns their number. A task that somebody watches,
+    /// Runs as many of the first stored tasks as make a batch, and returns their number. A task that is observed,
     /// or that would fail, is left to `run_stored`.
     pub fn run_batch<'a>(&self, stored: impl Iterator<Item = &'a Submission>) -> usize {
         let is_watched = OBSERVER.get().is_some() || FAULT_INJECTOR.get().is_some() || TASK_TIMER.get().is_some();

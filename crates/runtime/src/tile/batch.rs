@@ -2,7 +2,8 @@
 
 const WORD: usize = size_of::<u64>();
 
-/// For each task: a word with its kernel, its count of dependencies and the bytes of its arguments; then those.
+/// Encoded tasks. A header word holds a task's kernel, dependency count and argument size; the dependencies and
+/// the arguments follow it.
 #[derive(Default)]
 pub struct Batch {
     pub words: Vec<u64>,
@@ -12,7 +13,7 @@ pub struct Entry<'a> {
     pub kernel: usize,
     pub dependencies: &'a [u64],
     pub arguments: &'a [u8],
-    /// Where the next task starts.
+    /// The offset of the next task.
     end: usize,
 }
 
@@ -44,7 +45,7 @@ impl Batch {
         Entry { kernel: usize::from(head as u16), dependencies, arguments: &bytemuck::cast_slice(rest)[..bytes], end }
     }
 
-    /// Where each task starts.
+    /// The offset of each task.
     pub fn offsets(&self) -> impl Iterator<Item = usize> {
         let inside = |offset| Some(offset).filter(|&offset| offset < self.words.len());
         std::iter::successors(inside(0), move |&offset| inside(self.entry(offset).end))

@@ -13,7 +13,7 @@ use crate::table::Table;
 use error::require;
 use error::*;
 
-/// Identical copies, which launches take in turn.
+/// The number of identical copies of the tasks. Launches use them in turn.
 const RING: usize = 4;
 
 pub static CACHES: Table<Cache> = Table::new("cache", ACL_ERROR_RT_INVALID_HANDLE);
@@ -22,7 +22,7 @@ pub struct Cache {
     device: &'static Device,
     program: Identity,
     tensors: Vec<Tensor>,
-    /// In words.
+    /// The size of each batch, in words.
     batch_sizes: Vec<usize>,
     ring: Arc<Block>,
     launches: AtomicUsize,

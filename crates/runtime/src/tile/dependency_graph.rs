@@ -1,4 +1,4 @@
-//! Which tasks wait for which. Finished tasks leave it, so its size follows the tasks in flight.
+//! The dependencies between tasks. Finished tasks are removed, so its size follows the tasks in flight.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, VecDeque};
@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::batch::{Batch, Entry};
 
-/// How many tasks of a cycle its message lists.
+/// The most tasks that the message about a cycle lists.
 const MAX_LISTED_TASKS: usize = 8;
 
 type Successors = SmallVec<[u64; 2]>;
@@ -20,14 +20,14 @@ pub struct DependencyGraph {
     nodes: VecDeque<Node>,
     /// The successors of tasks that have not been added yet.
     expected: HashMap<u64, Successors>,
-    /// The earliest runs first, as the program's own order is likely to be kind to the cache.
+    /// The earliest ready task runs first, because the program's own order is likely to use the cache well.
     ready: BinaryHeap<Reverse<u64>>,
     running: usize,
     unfinished: usize,
 }
 
 struct Node {
-    /// Gone once it has started.
+    /// `None` once the task has started.
     task: Option<ReadyTask>,
     unmet: u32,
     is_finished: bool,
@@ -55,7 +55,7 @@ impl DependencyGraph {
         self.ready.len()
     }
 
-    /// Only more tasks can move it on.
+    /// Whether no task is ready or running.
     pub fn is_stalled(&self) -> bool {
         self.ready.is_empty() && self.running == 0
     }
@@ -90,7 +90,7 @@ impl DependencyGraph {
         self.node(id).task.take()
     }
 
-    /// For a task that was handed out, and has not run.
+    /// Puts back a task that a core took and did not run.
     pub fn requeue(&mut self, task: ReadyTask) {
         let id = task.id;
         self.node(id).task = Some(task);
@@ -116,13 +116,13 @@ impl DependencyGraph {
         }
     }
 
-    /// Why tasks are left although it is starved and no more will come.
+    /// Explains why tasks are left, when the graph is stalled and no more tasks will be added.
     pub fn explain_stall(&self, name: impl Fn(&ReadyTask) -> String) -> Option<String> {
         let waiting = |id: u64| self.nodes.get(id.checked_sub(self.first)? as usize)?.task.as_ref();
         if let Some((missing, successors)) = self.expected.iter().min_by_key(|(id, _)| **id) {
             return Some(format!("{} depends on task {missing}, which was never added", name(waiting(successors[0])?)));
         }
-        // Every task that is left waits for another that is left, so following them must come round.
+        // Every remaining task waits for another remaining task, so following the dependencies must reach a cycle.
         let (mut path, mut places, mut task) = (Vec::new(), HashMap::new(), waiting(self.first)?);
         while *places.entry(task.id).or_insert(path.len()) == path.len() {
             path.push(task);

@@ -15,7 +15,7 @@ use tensor::{DType, TensorRef, TensorType};
 
 const FORMATS: [(i32, &str); 2] = [(2, "ND"), (29, "NZ")];
 
-/// Where a launch's tensors go, and how.
+/// A request to dump a launch's tensors.
 pub struct Request {
     pub folder: PathBuf,
     pub has_inputs: bool,
@@ -47,7 +47,7 @@ fn array_type(tensor: &Tensor) -> TensorType {
     }
 }
 
-/// A name of the program's choice, as a part of a file's.
+/// Makes a name that the program chose safe to use in a file name.
 fn file_name_part(name: &str) -> String {
     name.replace([' ', '.', '/', '\\'], "_")
 }

@@ -21,7 +21,7 @@ use crate::stream::Stream;
 use error::log::{self, Level};
 use error::*;
 
-/// When the control and schedule stages may start ahead of the compute stream's earlier work.
+/// The cases in which the control and schedule stages may start before the compute stream's earlier work ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum EarlyLaunch {
     UnderCapture,

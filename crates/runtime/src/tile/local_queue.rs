@@ -1,5 +1,5 @@
-//! The tasks that one core has taken. It takes quick ones by the handful, since cores that meet at the board after
-//! each would spend more time on its lock than on the tasks.
+//! The tasks that one core has taken. A core takes short tasks in batches, because locking the dependency graph after
+//! each would cost more than the tasks do.
 
 use std::time::Duration;
 
@@ -10,14 +10,14 @@ use error::Result;
 const MAX_TASKS: usize = 64;
 /// After this long a core reports what it has finished, and gives the rest back.
 const TIME_SLICE: Duration = Duration::from_micros(20);
-/// The clock takes as long as a quick task, so it is read after this many.
+/// Reading the clock takes as long as a short task, so it is read only once in this many tasks.
 const TASKS_PER_CLOCK_READ: usize = 4;
 
 pub struct LocalQueue {
     cores: usize,
     tasks: Vec<ReadyTask>,
     finished: usize,
-    /// How many to take next.
+    /// The number of tasks to take next.
     batch_size: usize,
 }
 
@@ -26,14 +26,14 @@ impl LocalQueue {
         Self { cores, tasks: Vec::new(), finished: 0, batch_size: 1 }
     }
 
-    /// Takes no more than its share of what is ready. False if that is nothing.
+    /// Takes at most this core's share of the ready tasks. False if there are none.
     pub fn fill(&mut self, graph: &mut DependencyGraph) -> bool {
         let count = self.batch_size.min(graph.ready().div_ceil(self.cores));
         self.tasks.extend(std::iter::from_fn(|| graph.start_next()).take(count));
         count > 0
     }
 
-    /// Performs tasks for one turn, and returns the last.
+    /// Performs tasks for one time slice, and returns the last of them.
     pub fn run(&mut self, perform: impl Fn(&ReadyTask) -> Result<()>) -> Result<&ReadyTask> {
         // A lone core takes one task at a time, which keeps the order the same in every run.
         let (most, slice_end) =

@@ -21,7 +21,7 @@ const SHOWN_BYTES: usize = 32;
 static IS_DEBUGGING: Lazy<AtomicBool> =
     Lazy::new(|| std::env::var_os("SOFTACL_LAUNCH_DEBUG").is_some_and(|value| value == "1").into());
 pub static LIVE_BLOCKS: AtomicU64 = AtomicU64::new(0);
-/// Both are by address.
+/// This map and the next are keyed by address.
 static GUARDED: Mutex<BTreeMap<usize, Weak<Block>>> = Mutex::new(BTreeMap::new());
 static HANDED_OVER: Mutex<BTreeMap<usize, Arc<Block>>> = Mutex::new(BTreeMap::new());
 
@@ -80,7 +80,7 @@ impl Block {
         Ok(block)
     }
 
-    /// What was asked for.
+    /// The bytes that were asked for, without the sentinel.
     pub fn range(&self) -> Range {
         Range::new(self.allocation.address(), self.size)
     }

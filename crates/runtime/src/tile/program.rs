@@ -71,11 +71,11 @@ pub enum Element {
     },
 }
 
-/// What a caller keeps between launches of one program.
+/// The registered program and the workspace, which a caller keeps between launches.
 #[derive(Default)]
 pub struct Operator {
     program: Mutex<Option<Arc<Program>>>,
-    /// With the handle of the stream that used it, since only launches on one stream are sure not to overlap.
+    /// The last workspace and the handle of its stream. Only launches on the same stream are sure not to overlap.
     workspace: Mutex<Option<(usize, Arc<Block>)>>,
 }
 
@@ -108,7 +108,7 @@ impl Program {
         control::run(self.kernels.len(), deliver, |collector| self.code.control(tensors, collector))
     }
 
-    /// Whether a run may leave a result in this one of its tensors.
+    /// Whether a run may leave a result in `tensor`, which is one of `all`.
     pub fn may_write(&self, tensor: &Tensor, all: &[Tensor]) -> bool {
         tensor.is_output || self.is_in_place || !all.iter().any(|tensor| tensor.is_output)
     }
@@ -164,7 +164,7 @@ impl Tensor {
         Range::new(self.address, self.bytes)
     }
 
-    /// All but the address.
+    /// Whether the tensors are equal apart from their addresses.
     pub(super) fn is_like(&self, other: &Self) -> bool {
         let kind = |tensor: &Self| (tensor.element, tensor.is_output, tensor.format);
         kind(self) == kind(other) && self.dims() == other.dims()

@@ -1,4 +1,4 @@
-//! What the three stages of one run share, and how each waits for the others.
+//! The state that the three stages of one run share, and their waits for each other.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::wait_queue::{Deadline, WaitQueue};
 use error::*;
 
 /// Control pauses at this many batches, and schedule at this many unfinished tasks, so memory does not grow with a run.
-/// Each goes on only when half are gone, since waking it takes a core from the tasks.
+/// A paused stage resumes only at half its limit, because waking it takes a core away from the tasks.
 const MAX_BATCHES: usize = 8;
 const WINDOW: usize = 16 << 10;
 const CHECK_INTERVAL: Duration = Duration::from_millis(10);
@@ -118,7 +118,7 @@ impl Run {
         Ok(())
     }
 
-    /// The schedule stage. A core that finishes a task releases its successors itself, which spares a hand-over.
+    /// The schedule stage. A core that finishes a task releases its successors itself, which saves a thread switch.
     pub fn schedule(&self, execution: &Execution<'_>) -> Result<()> {
         loop {
             self.wait(execution, &self.wake_schedule, |state| {
@@ -166,7 +166,7 @@ impl Run {
         Ok(next == Some(true))
     }
 
-    /// The run's outcome, once the cores have stopped. It waits for the control function, whose code may go afterwards.
+    /// The run's outcome, once the cores have stopped. It waits for the control function, which may be unloaded next.
     pub fn end_compute(&self, name: impl Fn(&ReadyTask) -> String) -> Result<()> {
         self.wake_compute.wait(Deadline::NEVER, || (!self.state.lock().is_in_control).then_some(()));
         let mut state = self.state.lock();

@@ -30,7 +30,7 @@ pub(super) struct Launch {
     pub tensors: Vec<Tensor>,
     pub workspace: Option<Arc<Block>>,
     pub cached: Option<Slot>,
-    /// The most that compute may use.
+    /// The most cores that the compute stage may use.
     pub cores: u32,
     pub is_early: bool,
     pub dumps: Dumps,

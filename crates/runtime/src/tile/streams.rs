@@ -10,14 +10,14 @@ use crate::stream::Stream;
 use crate::wait_queue::Deadline;
 use error::{ACL_ERROR_INTERNAL_ERROR, Error, Result};
 
-/// Those of threads that have ended, for later threads. Destroying them could block an exit.
+/// The streams of threads that have ended, which later threads reuse. Destroying them could block an exit.
 static UNOWNED: Mutex<Vec<Streams>> = Mutex::new(Vec::new());
 
 #[derive(Clone)]
 pub struct Streams {
     pub(super) control: Arc<Stream>,
     pub(super) schedule: Arc<Stream>,
-    /// For launches that name no stream.
+    /// The compute stream of launches that name none.
     pub compute: Arc<Stream>,
 }
 
@@ -70,7 +70,7 @@ impl Streams {
         };
         let index = unowned.iter().position(|streams| streams.serves(context) && is_idle(streams))?;
         let streams = unowned.swap_remove(index);
-        // The last owner's failure is not the next one's.
+        // The new owner must not see the previous owner's failure.
         let _ = streams.compute.take_error();
         Some(streams)
     }

@@ -1,4 +1,4 @@
-//! When each core ran each task, as a trace for Perfetto.
+//! The timeline of each core's tasks, as a trace for Perfetto.
 
 use std::io::{self, Write};
 use std::path::Path;
