@@ -121,7 +121,7 @@ impl Context {
     }
 
     /// False from the start of its teardown.
-    pub fn is_alive(&self) -> bool {
+    pub(crate) fn is_alive(&self) -> bool {
         !self.closing.load(SeqCst)
     }
 

@@ -21,7 +21,7 @@ use super::wait_queue::{Deadline, WaitQueue};
 use error::require;
 use error::*;
 
-pub mod flags {
+pub(crate) mod flags {
     pub const SYNC: u32 = 0x1;
     pub const STREAM_PROGRESS: u32 = 0x2;
     pub const TIME_LINE: u32 = 0x8;

@@ -46,7 +46,7 @@ pub fn report(id: TaskId, thread: u32, error: &Error) {
     report_with(id, thread, error, None);
 }
 
-pub fn report_with(id: TaskId, thread: u32, error: &Error, kernel: Option<KernelFault>) {
+pub(crate) fn report_with(id: TaskId, thread: u32, error: &Error, kernel: Option<KernelFault>) {
     log::write(Level::Error, log::RUNTIME, format_args!("{error} (code {})", error.code));
     CALLBACKS.call(Exception { id, thread, code: error.code, kernel });
 }

@@ -1,10 +1,13 @@
 //! The emulated card: devices, contexts, streams, events, memory and queues. It knows nothing of models.
 //!
+//! From the bottom up: `device` and `machine`; `memory`; `context`; `stream`; the kinds of task (`event`, `copy`,
+//! `kernel` and others); `capture`; `tile`. `setup` and `lifecycle` create and destroy contexts.
+//!
 //! All state is in statics that are never dropped, so calls from static destructors and `atexit` still work.
 
 pub mod allocator;
 pub mod callback;
-pub mod callback_set;
+mod callback_set;
 pub mod capture;
 pub mod channel;
 pub mod chip;

@@ -49,7 +49,7 @@ impl Quota {
     }
 
     /// Claims that exceed it stay valid.
-    pub fn set_limit(&self, limit: usize) {
+    pub(crate) fn set_limit(&self, limit: usize) {
         self.limit.store(limit, Relaxed);
     }
 

@@ -99,7 +99,7 @@ impl<T> Table<T> {
         self.live.read().values().filter(|object| matches(object)).cloned().collect()
     }
 
-    pub fn remove_all(&self, matches: impl Fn(&T) -> bool) -> Vec<Arc<T>> {
+    pub(crate) fn remove_all(&self, matches: impl Fn(&T) -> bool) -> Vec<Arc<T>> {
         let mut removed = Vec::new();
         self.live.write().retain(|_, object| {
             let is_removed = matches(object);

@@ -34,7 +34,7 @@ impl Deadline {
         Ok(Self::after_millis(millis))
     }
 
-    pub fn has_passed(self) -> bool {
+    pub(crate) fn has_passed(self) -> bool {
         self.0.is_some_and(|end| Instant::now() >= end)
     }
 

@@ -75,7 +75,7 @@ fn complete(graph: &Graph) -> Result<()> {
 
 /// Stores tasks that must run at the same time, all or none. A stream that is not in the capture gets a lane that
 /// starts with the graph, and needs no events to enter or to leave.
-pub fn store_together(graph: &Graph, tasks: &[(&Arc<Stream>, Arc<dyn Task>)]) -> Result<()> {
+pub(crate) fn store_together(graph: &Graph, tasks: &[(&Arc<Stream>, Arc<dyn Task>)]) -> Result<()> {
     let mut state = graph.state.lock();
     state.check_open()?;
     if state.open_group.is_some() {

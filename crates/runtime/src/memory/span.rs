@@ -102,7 +102,7 @@ impl Span {
 
     /// Becomes the span of `range` if that lies in its own block, which may have been freed since.
     #[inline]
-    pub fn move_to(&mut self, range: Range) -> bool {
+    pub(crate) fn move_to(&mut self, range: Range) -> bool {
         let holds =
             |block: &&Block| block.range.addresses().contains(&range.address) && range.end() <= block.range.end();
         let Some(block) = self.block().filter(holds) else { return false };
@@ -142,7 +142,7 @@ impl Span {
     }
 
     /// Panics if the part leaves either span.
-    pub fn copy_part(&self, offset: usize, source: &Self, source_offset: usize, len: usize) {
+    pub(crate) fn copy_part(&self, offset: usize, source: &Self, source_offset: usize, len: usize) {
         assert!(Range::new(offset, len).end() <= self.len && Range::new(source_offset, len).end() <= source.len);
         // SAFETY: both parts lie in their spans.
         unsafe { self.as_ptr().add(offset).copy_from(source.as_ptr().add(source_offset), len) };

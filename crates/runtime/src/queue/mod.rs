@@ -19,7 +19,7 @@ use super::wait_queue::Deadline;
 use error::require;
 use error::*;
 
-pub const DEPTHS: std::ops::RangeInclusive<usize> = 2..=8192;
+pub(crate) const DEPTHS: std::ops::RangeInclusive<usize> = 2..=8192;
 
 /// A cancellation token. It ends the current and all later waits that use it.
 #[derive(Default)]

@@ -37,7 +37,7 @@ impl Stream {
         !self.is_idle() && self.blocked_on.lock().is_none()
     }
 
-    pub fn is_hidden_from_host(&self) -> bool {
+    pub(crate) fn is_hidden_from_host(&self) -> bool {
         self.flags & (flags::PERSISTENT | flags::DEVICE_USE_ONLY | flags::CPU_SCHEDULE) != 0
     }
 

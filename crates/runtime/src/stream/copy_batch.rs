@@ -3,7 +3,7 @@
 use crate::memory::{Range, Span};
 
 /// These limits keep a batch to some microseconds, so aborts, frees and value waits are not noticeably late.
-pub const MAX_TASKS: usize = 256;
+pub(crate) const MAX_TASKS: usize = 256;
 const MAX_TASK_BYTES: usize = 4 << 10;
 const KEPT_BLOCKS: usize = 8;
 

@@ -39,7 +39,7 @@ use error::*;
 pub const LOWEST_PRIORITY: u32 = 7;
 
 /// The creation flags that change behaviour.
-pub mod flags {
+pub(crate) mod flags {
     pub const FAST_LAUNCH: u32 = 0x1;
     pub const PERSISTENT: u32 = 0x4;
     pub const HUGE: u32 = 0x8;
@@ -188,7 +188,7 @@ impl Stream {
         Ok(stream)
     }
 
-    /// A stream for the library's own tasks. It counts against the device's limit, and no state callback is called for it.
+    /// A stream for the library's own tasks. It counts against the device's limit, and no state callback sees it.
     pub(super) fn internal(context: &Arc<Context>) -> Result<Arc<Self>> {
         require!(context.is_alive(), ACL_ERROR_RT_CONTEXT_NULL, "the context is being destroyed");
         Ok(Self::register(context, context.device.streams.claim(1)?, 0, flags::INTERNAL))

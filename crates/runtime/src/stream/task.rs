@@ -182,7 +182,7 @@ impl<'a> Execution<'a> {
     }
 
     /// Runs a task of a graph as a part of this one, by the path that queued tasks take.
-    pub fn run_stored(&self, submission: &Submission) -> Result<()> {
+    pub(crate) fn run_stored(&self, submission: &Submission) -> Result<()> {
         let failing = observer::injected_error(&*submission.task)
             .map(|injected_error| Submission { injected_error: Some(injected_error), ..submission.clone() });
         Execution::new(self.stream, self.position, failing.as_ref().unwrap_or(submission)).perform()

@@ -96,7 +96,7 @@ impl Execution<'_> {
 
     /// Runs as many of the first stored tasks as make a batch, and returns their number. A task that is observed,
     /// or that would fail, is left to `run_stored`.
-    pub fn run_batch<'a>(&self, stored: impl Iterator<Item = &'a Submission>) -> usize {
+    pub(crate) fn run_batch<'a>(&self, stored: impl Iterator<Item = &'a Submission>) -> usize {
         let is_watched = OBSERVER.get().is_some() || FAULT_INJECTOR.get().is_some() || TASK_TIMER.get().is_some();
         if is_watched || self.stream.check_wanted(self.position).is_err() {
             return 0;

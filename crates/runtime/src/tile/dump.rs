@@ -72,7 +72,7 @@ impl Dumps {
         Ok(Self { tensors: request, intermediates })
     }
 
-    pub fn has_intermediates(&self) -> bool {
+    pub(crate) fn has_intermediates(&self) -> bool {
         self.intermediates.is_some()
     }
 

@@ -41,7 +41,7 @@ pub(super) fn is_debugging() -> bool {
 }
 
 /// Checks every sentinel, and returns the first damage.
-pub fn check_sentinels() -> Result<()> {
+pub(crate) fn check_sentinels() -> Result<()> {
     let blocks: Vec<_> = GUARDED.lock().values().filter_map(Weak::upgrade).collect();
     let outcomes: Vec<_> = blocks.iter().map(|block| block.check()).collect();
     outcomes.into_iter().collect()

@@ -109,7 +109,7 @@ impl Program {
     }
 
     /// Whether a run may leave a result in `tensor`, which is one of `all`.
-    pub fn may_write(&self, tensor: &Tensor, all: &[Tensor]) -> bool {
+    pub(crate) fn may_write(&self, tensor: &Tensor, all: &[Tensor]) -> bool {
         tensor.is_output || self.is_in_place || !all.iter().any(|tensor| tensor.is_output)
     }
 
