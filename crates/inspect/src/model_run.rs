@@ -13,13 +13,13 @@ use runtime::observer::Subject;
 use tensor::{Buffer, Error, Result, Tensor, TensorType};
 
 /// What is kept with a loaded model.
-pub struct ModelWatch {
+pub struct ModelInspection {
     precision: Option<Precision>,
     nodewise: OnceCell<Nodewise>,
 }
 
 /// Watches one run, and passes every step on to the manager's own observer.
-struct RunWatch<'a> {
+struct RunInspection<'a> {
     inner: &'a dyn Observer,
     nodewise: Option<&'a Nodewise>,
     dump: Option<DumpRun<'a>>,
@@ -27,7 +27,7 @@ struct RunWatch<'a> {
     saturates: bool,
 }
 
-impl ModelWatch {
+impl ModelInspection {
     /// Takes the flags that the model was compiled with.
     pub fn new(flags: &BTreeMap<String, String>) -> Result<Self> {
         Ok(Self { precision: Precision::from_environment(flags)?, nodewise: OnceCell::new() })
@@ -52,11 +52,11 @@ impl ModelWatch {
         let timing = TimedRun::begin(subject);
         let is_wanted = nodewise.is_some() || dump.is_some() || timing.is_some();
         let saturates = subject.device.saturates();
-        Ok(is_wanted.then(|| Box::new(RunWatch { inner, nodewise, dump, timing, saturates }) as _))
+        Ok(is_wanted.then(|| Box::new(RunInspection { inner, nodewise, dump, timing, saturates }) as _))
     }
 }
 
-impl Inspector for RunWatch<'_> {
+impl Inspector for RunInspection<'_> {
     fn take_over(
         &self,
         types: &[TensorType],
@@ -76,13 +76,13 @@ impl Inspector for RunWatch<'_> {
     }
 }
 
-impl RunWatch<'_> {
+impl RunInspection<'_> {
     fn step_dump(&self) -> Option<&DumpRun<'_>> {
         self.dump.as_ref().filter(|dump| self.nodewise.is_none() && dump.wants_operators())
     }
 }
 
-impl Observer for RunWatch<'_> {
+impl Observer for RunInspection<'_> {
     fn before(&self, step: &StepView<'_>) {
         self.inner.before(step);
         self.step_dump().inspect(|dump| dump.before_step(step));

@@ -1,6 +1,6 @@
 //! The one writer of output files. Files that belong together are replaced all or not at all.
 //!
-//! A draft has no name until the commit, so a process that is killed leaves nothing behind. Whenever a temporary name
+//! A pending file has no name until the commit, so a process that is killed leaves nothing behind. Whenever a temporary name
 //! exists, the signals that would end the process wait.
 
 use std::ffi::CString;
@@ -27,7 +27,7 @@ pub struct AtomicFileSet {
     files: Vec<(PendingFile, PathBuf)>,
     makes_folders: bool,
     replaced_link: Option<PathBuf>,
-    /// Last, so that the drafts are deleted before a signal is delivered.
+    /// Last, so that the pending files are deleted before a signal is delivered.
     blocked: Option<BlockedSignals>,
 }
 
@@ -108,13 +108,13 @@ impl AtomicFileSet {
         Ok((file, name))
     }
 
-    /// Puts the drafts in place, in order. If one fails, what those before it changed is put back.
+    /// Puts the pending files in place, in order. If one fails, what those before it changed is put back.
     pub fn commit(mut self) -> io::Result<()> {
         self.blocked.get_or_insert_with(BlockedSignals::terminating);
         let mut changes = Vec::new();
         let mut files = std::mem::take(&mut self.files).into_iter();
-        while let Some((draft, path)) = files.next() {
-            if let Err(error) = self.place(draft, path, files.len() == 0, &mut changes) {
+        while let Some((pending, path)) = files.next() {
+            if let Err(error) = self.place(pending, path, files.len() == 0, &mut changes) {
                 drop(files);
                 changes.into_iter().rev().for_each(|(change, path)| change.undo(&path));
                 return Err(error);
@@ -125,7 +125,7 @@ impl AtomicFileSet {
 
     fn place(
         &self,
-        draft: PendingFile,
+        pending: PendingFile,
         path: PathBuf,
         is_last: bool,
         changes: &mut Vec<(Change, PathBuf)>,
@@ -139,7 +139,7 @@ impl AtomicFileSet {
         }
         // Nothing can fail after the last.
         let change = if is_last { Change::Final } else { Change::before_writing(&path) };
-        match draft {
+        match pending {
             PendingFile::Named(name) => name.persist(&path)?,
             PendingFile::Unnamed(file) => match link(&file, &path) {
                 // A link cannot take the place of a file, but a rename can.

@@ -25,7 +25,7 @@ pub trait Argument {
 }
 
 /// A value that C returns in one integer register, or none.
-pub trait Answer {
+pub trait ReturnValue {
     fn from_word(word: usize) -> Self;
 }
 
@@ -55,17 +55,17 @@ impl<T> Argument for *mut T {
     }
 }
 
-impl Answer for () {
+impl ReturnValue for () {
     fn from_word(_: usize) {}
 }
 
-impl Answer for i32 {
+impl ReturnValue for i32 {
     fn from_word(word: usize) -> Self {
         word as Self
     }
 }
 
-impl Answer for *mut c_void {
+impl ReturnValue for *mut c_void {
     fn from_word(word: usize) -> Self {
         word as Self
     }
@@ -79,7 +79,7 @@ pub trait Callback<Arguments> {
 
 macro_rules! callback {
     ($($kind:ident $index:tt),+) => {
-        impl<$($kind: Argument),+, R: Answer> Callback<($($kind,)+)> for extern "C" fn($($kind),+) -> R {
+        impl<$($kind: Argument),+, R: ReturnValue> Callback<($($kind,)+)> for extern "C" fn($($kind),+) -> R {
             type Output = R;
 
             fn call_back(self, arguments: ($($kind,)+)) -> R {

@@ -3,14 +3,14 @@
 use std::time::{Duration, SystemTime};
 
 /// The longest tick of a Linux kernel.
-pub const ROUGHNESS: Duration = Duration::from_millis(10);
+pub const COARSE_TICK: Duration = Duration::from_millis(10);
 
 pub fn since_boot() -> Duration {
     read(libc::CLOCK_MONOTONIC)
 }
 
-/// Several times quicker to read, and behind by up to `ROUGHNESS`.
-pub fn roughly_since_boot() -> Duration {
+/// Several times quicker to read, and behind by up to `COARSE_TICK`.
+pub fn coarse_since_boot() -> Duration {
     read(libc::CLOCK_MONOTONIC_COARSE)
 }
 

@@ -26,8 +26,8 @@ static MOST_PAIRS: Lazy<usize> = Lazy::new(|| {
 
 /// Both views have a spare page at each end, which in the program's view is closed.
 pub struct DualMapping {
-    front: usize,
-    back: usize,
+    program_view: usize,
+    library_view: usize,
     total: usize,
     is_sealed: AtomicBool,
     pending_fill: Mutex<Option<PendingFill>>,
@@ -42,8 +42,8 @@ struct PendingFill {
 
 /// Two views of the same pages. The program's starts closed.
 struct Arena {
-    front: usize,
-    back: usize,
+    program_view: usize,
+    library_view: usize,
     len: usize,
 }
 
@@ -57,19 +57,19 @@ impl Arena {
         let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
         // SAFETY: only new mappings are made. Remapping no bytes of a shared mapping gives a second view of it.
         unsafe {
-            let back = libc::mmap(null_mut(), len, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
-            if back == libc::MAP_FAILED {
+            let library_view = libc::mmap(null_mut(), len, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
+            if library_view == libc::MAP_FAILED {
                 return None;
             }
-            libc::madvise(back, len, libc::MADV_NOHUGEPAGE);
-            let front = libc::mremap(back, 0, len, libc::MREMAP_MAYMOVE);
-            if front == libc::MAP_FAILED {
-                libc::munmap(back, len);
+            libc::madvise(library_view, len, libc::MADV_NOHUGEPAGE);
+            let program_view = libc::mremap(library_view, 0, len, libc::MREMAP_MAYMOVE);
+            if program_view == libc::MAP_FAILED {
+                libc::munmap(library_view, len);
                 return None;
             }
             MAPPING_PAIRS.fetch_add(1, Relaxed);
-            let arena = Self { front: front as usize, back: back as usize, len };
-            (libc::mprotect(front, len, libc::PROT_NONE) == 0).then(|| Arc::new(arena))
+            let arena = Self { program_view: program_view as usize, library_view: library_view as usize, len };
+            (libc::mprotect(program_view, len, libc::PROT_NONE) == 0).then(|| Arc::new(arena))
         }
     }
 
@@ -91,7 +91,7 @@ impl Arena {
 
 impl Drop for Arena {
     fn drop(&mut self) {
-        for view in [self.front, self.back] {
+        for view in [self.program_view, self.library_view] {
             // SAFETY: mapped in `new` with this length.
             unsafe { libc::munmap(view as *mut _, self.len) };
         }
@@ -109,8 +109,8 @@ impl DualMapping {
         let (arena, offset) = Arena::reserve(total)?;
         MAPPING_PAIRS.fetch_add(1, Relaxed);
         let dual_mapping = Self {
-            front: arena.front + offset,
-            back: arena.back + offset,
+            program_view: arena.program_view + offset,
+            library_view: arena.library_view + offset,
             total,
             is_sealed: AtomicBool::new(false),
             pending_fill: Mutex::new(None),
@@ -121,17 +121,17 @@ impl DualMapping {
 
     /// The program's view, without the spare pages.
     pub fn pages(&self) -> Range<usize> {
-        self.front + page_size()..self.front + self.total - page_size()
+        self.program_view + page_size()..self.program_view + self.total - page_size()
     }
 
     /// The program's view, with the spare pages.
     pub fn extent(&self) -> Range<usize> {
-        self.front..self.front + self.total
+        self.program_view..self.program_view + self.total
     }
 
     /// Where the library finds an address of the program's view.
-    pub fn behind(&self, address: usize) -> usize {
-        self.back + (address - self.front)
+    pub fn library_address(&self, address: usize) -> usize {
+        self.library_view + (address - self.program_view)
     }
 
     /// Opens at least the pages that hold these addresses.
@@ -163,7 +163,7 @@ impl DualMapping {
     }
 
     fn protect(&self, addresses: Range<usize>, access: i32) -> bool {
-        assert!(self.front <= addresses.start && addresses.end <= self.front + self.total);
+        assert!(self.program_view <= addresses.start && addresses.end <= self.program_view + self.total);
         let start = addresses.start - addresses.start % page_size();
         // SAFETY: the pages are in the program's view, to which no reference exists.
         unsafe { libc::mprotect(start as *mut _, addresses.end - start, access) == 0 }
@@ -178,14 +178,15 @@ impl DualMapping {
     /// Call it before the library uses these addresses of the program's view.
     pub fn prepare(&self, addresses: Range<usize>) {
         let Some(PendingFill { byte, filled }) = &mut *self.pending_fill.lock() else { return };
-        assert!(self.front <= addresses.start && addresses.end <= self.front + self.total);
+        assert!(self.program_view <= addresses.start && addresses.end <= self.program_view + self.total);
         let size = page_size();
-        let (mut page, end) = ((addresses.start - self.front) / size, (addresses.end - self.front).div_ceil(size));
+        let (mut page, end) =
+            ((addresses.start - self.program_view) / size, (addresses.end - self.program_view).div_ceil(size));
         while page < end {
             let (word, bit) = (&mut filled[page / 64], 1 << (page % 64));
             if *word & bit == 0 {
                 // SAFETY: the page is mapped, and has not been handed to anyone yet.
-                unsafe { ((self.back + page * size) as *mut u8).write_bytes(*byte, size) };
+                unsafe { ((self.library_view + page * size) as *mut u8).write_bytes(*byte, size) };
                 *word |= bit;
             }
             page = if *word == u64::MAX { (page + 1).next_multiple_of(64) } else { page + 1 };
@@ -195,14 +196,15 @@ impl DualMapping {
     /// Gives the memory back to the system, and keeps its addresses.
     pub fn discard(&self) {
         // SAFETY: this zeroes the bytes, to which no reference exists.
-        unsafe { libc::madvise(self.back as *mut _, self.total, libc::MADV_REMOVE) };
+        unsafe { libc::madvise(self.library_view as *mut _, self.total, libc::MADV_REMOVE) };
     }
 
     /// A hash of the bytes at these addresses of the program's view, open or not.
     pub fn digest(&self, addresses: Range<usize>) -> u64 {
-        assert!(self.front <= addresses.start && addresses.end <= self.front + self.total);
+        assert!(self.program_view <= addresses.start && addresses.end <= self.program_view + self.total);
         // SAFETY: the bytes are mapped. If the program writes them meanwhile, only the hash is affected.
-        let bytes = unsafe { std::slice::from_raw_parts(self.behind(addresses.start) as *const u8, addresses.len()) };
+        let bytes =
+            unsafe { std::slice::from_raw_parts(self.library_address(addresses.start) as *const u8, addresses.len()) };
         xxhash_rust::xxh3::xxh3_64(bytes)
     }
 }

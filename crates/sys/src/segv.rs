@@ -36,7 +36,7 @@ macro_rules! entries {
 
 static ENTRIES: [Entry; LAYERS] = entries!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
 /// The action to which each entry point passes the faults that are not ours.
-static BEHIND: [OnceCell<libc::sigaction>; LAYERS] = [const { OnceCell::new() }; LAYERS];
+static NEXT_ACTIONS: [OnceCell<libc::sigaction>; LAYERS] = [const { OnceCell::new() }; LAYERS];
 static HANDLER: OnceCell<Handler> = OnceCell::new();
 
 thread_local! {
@@ -70,7 +70,9 @@ pub fn stay_in_front() -> bool {
     }
     let is_present =
         |action: &libc::sigaction| (action.sa_sigaction, action.sa_flags) == (present.sa_sigaction, present.sa_flags);
-    let Some(layer) = BEHIND.iter().position(|behind| is_present(behind.get_or_init(|| present))) else { return false };
+    let Some(layer) = NEXT_ACTIONS.iter().position(|next| is_present(next.get_or_init(|| present))) else {
+        return false;
+    };
     let sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | present.sa_flags & libc::SA_NODEFER;
     install(libc::sigaction { sa_sigaction: ENTRIES[layer] as usize, sa_flags, ..present });
     true
@@ -134,7 +136,7 @@ unsafe fn replace_handler(
     stay_in_front();
     // The program may call the result with one argument, which an entry point cannot take.
     let layer = ENTRIES.iter().position(|&entry| entry as usize == old);
-    layer.and_then(|layer| BEHIND[layer].get()).map_or(old, |behind| behind.sa_sigaction)
+    layer.and_then(|layer| NEXT_ACTIONS[layer].get()).map_or(old, |next| next.sa_sigaction)
 }
 
 unsafe extern "C" fn entry<const LAYER: usize>(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
@@ -143,7 +145,7 @@ unsafe extern "C" fn entry<const LAYER: usize>(signal: c_int, info: *mut libc::s
 }
 
 unsafe fn on_signal(layer: usize, signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    let (Some(handler), Some(behind)) = (HANDLER.get(), BEHIND[layer].get()) else { return };
+    let (Some(handler), Some(next)) = (HANDLER.get(), NEXT_ACTIONS[layer].get()) else { return };
     // SAFETY: the pointers are those of a signal, and the other action's flags give its handler's signature.
     unsafe {
         let errno = *libc::__errno_location();
@@ -155,13 +157,13 @@ unsafe fn on_signal(layer: usize, signal: c_int, info: *mut libc::siginfo_t, con
             *libc::__errno_location() = errno;
             return;
         }
-        let is_function = ![libc::SIG_DFL, libc::SIG_IGN].contains(&behind.sa_sigaction);
-        if !is_function || behind.sa_flags & libc::SA_RESETHAND != 0 {
+        let is_function = ![libc::SIG_DFL, libc::SIG_IGN].contains(&next.sa_sigaction);
+        if !is_function || next.sa_flags & libc::SA_RESETHAND != 0 {
             libc::signal(signal, libc::SIG_DFL);
         }
         if is_function {
             // A handler of one argument ignores the other two.
-            std::mem::transmute::<usize, Entry>(behind.sa_sigaction)(signal, info, context);
+            std::mem::transmute::<usize, Entry>(next.sa_sigaction)(signal, info, context);
         } else if was_sent {
             libc::raise(signal);
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::error::{Code, Refusal, Result, require};
 use crate::signature::{GearKind, ImageInput, Signature};
 use graph::Graph;
-use media::aipp::config::{self, Config, Mistake, Related};
+use media::aipp::config::{self, Config, ConfigError, Related};
 use media::aipp::{Fault, Mode, Size, rule};
 use sys::encoding::decode_file;
 use sys::file::map_file;
@@ -37,7 +37,7 @@ impl AippFile {
     }
 }
 
-fn refusal(origin: &str, mistake: &Mistake) -> Refusal {
+fn refusal(origin: &str, mistake: &ConfigError) -> Refusal {
     Code::BadAipp.because(format!("AIPP configuration {origin}, {mistake}"))
 }
 

@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 
 use super::statistics::{self, Summary};
 use super::{LONGEST_NAME, LONGEST_TYPE, Session, deliver, file, name_part, note_failure, now_in_microseconds};
+use crate::csv;
 use crate::nodewise::Visit;
-use crate::sheet;
 use error::log::{self, Level};
 use graph::Graph;
 use plan::StepView;
@@ -75,7 +75,7 @@ impl<'a> DumpRun<'a> {
         }
         let index = *session.runs.lock().entry(subject.id).and_modify(|index| *index += 1).or_default();
         if index == 0 {
-            run.warn_of_surprises(graph);
+            run.warn_of_unmatched_settings(graph);
         }
         let is_listed = session.config.is_on_overflow() || run.entries().next().is_some();
         let model = match subject.name {
@@ -126,7 +126,7 @@ impl<'a> DumpRun<'a> {
         list.filter(|entry| entry.model_name.is_empty() || entry.model_name == self.subject.name)
     }
 
-    fn warn_of_surprises(&self, graph: Option<&Graph>) {
+    fn warn_of_unmatched_settings(&self, graph: Option<&Graph>) {
         let model = self.subject.name;
         let warn = |text: &str| log::write(Level::Warning, log::ENGINE, format_args!("dump: model '{model}' {text}"));
         if self.entries().next().is_none() && !self.session.config.is_on_overflow() {
@@ -180,7 +180,7 @@ impl<'a> DumpRun<'a> {
         for (side, tensors) in [("Input", inputs), ("Output", outputs)] {
             for (index, tensor) in tensors.iter().enumerate() {
                 let shape: Vec<_> = tensor.ty.dims.iter().map(usize::to_string).collect();
-                let mut row = vec![sheet::text(op_type), sheet::text(name)];
+                let mut row = vec![csv::text(op_type), csv::text(name)];
                 row.extend([
                     position.to_string(),
                     stream.to_string(),
@@ -204,7 +204,7 @@ impl Drop for DumpRun<'_> {
             let chosen = self.session.config.statistics().iter().copied().map(statistics::heading);
             let headings = COLUMNS.into_iter().chain(chosen).map(String::from).collect();
             let table = [headings].into_iter().chain(rows);
-            deliver(&folder.join("statistic.csv"), |out| out.write_all(&sheet::encode(table)?))
+            deliver(&folder.join("statistic.csv"), |out| out.write_all(&csv::encode(table)?))
                 .unwrap_or_else(note_failure);
         }
     }

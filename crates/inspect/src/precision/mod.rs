@@ -20,7 +20,7 @@ const SENSITIVE_OPERATORS: &str = "Cosh CumSum Div Exp Log LogSoftmax LRN Pow Re
 
 /// Which operators a mode rounds.
 #[derive(Clone, Copy, PartialEq)]
-enum Reach {
+enum Scope {
     Nothing,
     MatrixInputs,
     Matrix,
@@ -28,25 +28,25 @@ enum Reach {
     Everything,
 }
 
-const MODES: [(&str, Reach, DType); 13] = [
-    ("force_fp16", Reach::Everything, DType::F16),
-    ("fp16", Reach::Everything, DType::F16),
-    ("allow_mix_precision", Reach::Mixed, DType::F16),
-    ("allow_mix_precision_fp16", Reach::Mixed, DType::F16),
-    ("mixed_float16", Reach::Mixed, DType::F16),
-    ("allow_mix_precision_bf16", Reach::Mixed, DType::BF16),
-    ("mixed_bfloat16", Reach::Mixed, DType::BF16),
-    ("allow_fp32_to_fp16", Reach::Matrix, DType::F16),
-    ("allow_fp32_to_bf16", Reach::Matrix, DType::BF16),
-    ("cube_fp16in_fp32out", Reach::MatrixInputs, DType::F16),
-    ("force_fp32", Reach::Nothing, DType::F32),
-    ("must_keep_origin_dtype", Reach::Nothing, DType::F32),
-    ("origin", Reach::Nothing, DType::F32),
+const MODES: [(&str, Scope, DType); 13] = [
+    ("force_fp16", Scope::Everything, DType::F16),
+    ("fp16", Scope::Everything, DType::F16),
+    ("allow_mix_precision", Scope::Mixed, DType::F16),
+    ("allow_mix_precision_fp16", Scope::Mixed, DType::F16),
+    ("mixed_float16", Scope::Mixed, DType::F16),
+    ("allow_mix_precision_bf16", Scope::Mixed, DType::BF16),
+    ("mixed_bfloat16", Scope::Mixed, DType::BF16),
+    ("allow_fp32_to_fp16", Scope::Matrix, DType::F16),
+    ("allow_fp32_to_bf16", Scope::Matrix, DType::BF16),
+    ("cube_fp16in_fp32out", Scope::MatrixInputs, DType::F16),
+    ("force_fp32", Scope::Nothing, DType::F32),
+    ("must_keep_origin_dtype", Scope::Nothing, DType::F32),
+    ("origin", Scope::Nothing, DType::F32),
 ];
 
 pub struct Precision {
     pub mode: &'static str,
-    reach: Reach,
+    scope: Scope,
     format: DType,
     clips_weights: bool,
     /// Names and types of nodes that stay in float32.
@@ -86,19 +86,19 @@ impl Precision {
     pub fn new(flags: &BTreeMap<String, String>, mode: Option<&str>) -> Result<Self> {
         let flag = |name| flags.get(name).map(|value| value.trim());
         let word = mode.or(flag("precision_mode")).or(flag("precision_mode_v2")).unwrap_or(MODES[0].0);
-        let (mode, reach, format) = MODES.into_iter().find(|(name, ..)| *name == word).ok_or_else(|| {
+        let (mode, scope, format) = MODES.into_iter().find(|(name, ..)| *name == word).ok_or_else(|| {
             let names = MODES.map(|(name, ..)| name).join(", ");
             Error::unsupported(format!("precision mode '{word}' is not emulated; these are: {names}"))
         })?;
         let kept = flag(KEPT_NODES).unwrap_or_default().lines().map(str::to_owned).collect();
-        Ok(Self { mode, reach, format, clips_weights: flag("is_weight_clip") != Some("0"), kept })
+        Ok(Self { mode, scope, format, clips_weights: flag("is_weight_clip") != Some("0"), kept })
     }
 
     /// `None` if the environment asks for no rounding, or the mode implies none.
     pub fn from_environment(flags: &BTreeMap<String, String>) -> Result<Option<Self>> {
         let Some(word) = asked_mode() else { return Ok(None) };
         let precision = Self::new(flags, (word != "1").then_some(&word)).map_err(|error| error.within(VARIABLE))?;
-        Ok((precision.reach != Reach::Nothing).then_some(precision))
+        Ok((precision.scope != Scope::Nothing).then_some(precision))
     }
 
     /// For each node; `None` where it stays in float32.
@@ -123,7 +123,7 @@ impl Precision {
             Some(Rounding {
                 format: self.format,
                 roles: node.operands().enumerate().map(role).collect(),
-                results: if self.reach == Reach::MatrixInputs { Role::Exact } else { Role::Data },
+                results: if self.scope == Scope::MatrixInputs { Role::Exact } else { Role::Data },
                 clips_weights: self.clips_weights,
             })
         };
@@ -135,12 +135,12 @@ impl Precision {
         let is_among = |list: &str| list.split_whitespace().any(|each| each == op_type);
         let is_sensitive =
             || is_among(SENSITIVE_OPERATORS) || op_type.starts_with("Reduce") || op_type.ends_with("Normalization");
-        match self.reach {
+        match self.scope {
             _ if node.is("Range") || self.kept.iter().any(|kept| *kept == node.name || kept == op_type) => false,
-            Reach::Nothing => false,
-            Reach::MatrixInputs | Reach::Matrix => is_among(MATRIX_OPERATORS),
-            Reach::Mixed => is_among(MATRIX_OPERATORS) || (reads_narrow && !is_sensitive()),
-            Reach::Everything => true,
+            Scope::Nothing => false,
+            Scope::MatrixInputs | Scope::Matrix => is_among(MATRIX_OPERATORS),
+            Scope::Mixed => is_among(MATRIX_OPERATORS) || (reads_narrow && !is_sensitive()),
+            Scope::Everything => true,
         }
     }
 }

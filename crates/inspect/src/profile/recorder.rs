@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{microseconds, summary};
-use crate::sheet;
+use crate::csv;
 use error::{ACL_ERROR_PROFILING_FAILURE, Error, Result};
 use runtime::exception::TaskId;
 
@@ -79,26 +79,26 @@ impl Event {
     }
 }
 
-/// A file that grows in front of a fixed ending.
-struct Growing {
+/// A file that grows in front of a fixed trailer.
+struct FileWithTrailer {
     file: File,
     length: u64,
-    ending: &'static str,
+    trailer: &'static str,
 }
 
-impl Growing {
-    fn create(path: &Path, beginning: &[u8], ending: &'static str) -> io::Result<Self> {
-        let mut growing = Self { file: File::create_new(path)?, length: 0, ending };
-        growing.append(beginning)?;
-        Ok(growing)
+impl FileWithTrailer {
+    fn create(path: &Path, beginning: &[u8], trailer: &'static str) -> io::Result<Self> {
+        let mut file = Self { file: File::create_new(path)?, length: 0, trailer };
+        file.append(beginning)?;
+        Ok(file)
     }
 
     /// A failure leaves the file as it was.
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let ending = self.ending.as_bytes();
-        if let Err(error) = self.file.write_all_at(&[bytes, ending].concat(), self.length) {
+        let trailer = self.trailer.as_bytes();
+        if let Err(error) = self.file.write_all_at(&[bytes, trailer].concat(), self.length) {
             self.file.set_len(self.length)?;
-            self.file.write_all_at(ending, self.length)?;
+            self.file.write_all_at(trailer, self.length)?;
             return Err(error);
         }
         self.length += bytes.len() as u64;
@@ -107,9 +107,9 @@ impl Growing {
 }
 
 struct Files {
-    trace: Growing,
-    operators: Growing,
-    calls: Growing,
+    trace: FileWithTrailer,
+    operators: FileWithTrailer,
+    calls: FileWithTrailer,
     named: HashSet<Track>,
     /// The first write that failed.
     failure: Option<io::Error>,
@@ -131,9 +131,13 @@ impl Recorder {
         let first = json!({ "ph": "M", "name": "process_name", "pid": 1, "args": { "name": "API calls" } });
         let beginning = format!("{{\"traceEvents\":[\n{first}");
         let files = Files {
-            trace: Growing::create(&folder.join(summary::TRACE), beginning.as_bytes(), "\n]}\n")?,
-            operators: Growing::create(&folder.join(summary::OPERATORS), &sheet::encode([summary::COLUMNS])?, "")?,
-            calls: Growing::create(&folder.join(summary::CALLS), b"", "")?,
+            trace: FileWithTrailer::create(&folder.join(summary::TRACE), beginning.as_bytes(), "\n]}\n")?,
+            operators: FileWithTrailer::create(
+                &folder.join(summary::OPERATORS),
+                &csv::encode([summary::COLUMNS])?,
+                "",
+            )?,
+            calls: FileWithTrailer::create(&folder.join(summary::CALLS), b"", "")?,
             named: HashSet::new(),
             failure: None,
         };
@@ -155,7 +159,7 @@ impl Recorder {
     }
 
     pub fn list_operators(&self, rows: impl Iterator<Item = [String; summary::COLUMNS.len()]>) {
-        let text = sheet::encode(rows);
+        let text = csv::encode(rows);
         self.write(|files| files.operators.append(&text?));
     }
 

@@ -22,7 +22,7 @@ use plan::Label;
 /// How many runs may wait for a slow reader. Later ones are dropped, since a model must not hang on its profile.
 const WAITING_RUNS: usize = 4096;
 /// How long the last unsubscribe waits for the reader. What is left is still written afterwards.
-const PATIENCE: Duration = Duration::from_secs(1);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 const MAGIC: u32 = u32::from_le_bytes(*b"sop1");
 
 /// One operator's run. Texts end in a zero, and times are nanoseconds of the monotonic clock.
@@ -136,7 +136,7 @@ pub fn unsubscribe(model: u32) -> Result<()> {
         sys::descriptor::close_if_same(sink.descriptor, sink.identity);
         let ended = sink.ended.lock().take();
         drop(sink);
-        let _ = ended.map(|ended| ended.recv_timeout(PATIENCE));
+        let _ = ended.map(|ended| ended.recv_timeout(DRAIN_TIMEOUT));
     }
     require!(
         dropped == 0,

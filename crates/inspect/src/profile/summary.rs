@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::sheet;
+use crate::csv;
 use sys::file::write_whole;
 
 pub const TRACE: &str = "trace.json";
@@ -57,7 +57,7 @@ pub struct Total {
 /// Sums up the operators in a profile's folder, and returns what it wrote: the slowest type first.
 pub fn write_totals(folder: &Path) -> io::Result<Vec<Total>> {
     let mut totals = BTreeMap::new();
-    for row in csv::Reader::from_path(folder.join(OPERATORS))?.deserialize() {
+    for row in ::csv::Reader::from_path(folder.join(OPERATORS))?.deserialize() {
         let Row { model, op_type, time } = row?;
         let first = || Total {
             model: model.clone(),
@@ -83,7 +83,7 @@ pub fn write_totals(folder: &Path) -> io::Result<Vec<Total>> {
         let labels = [total.model.clone(), total.op_type.clone(), total.count.to_string()];
         labels.into_iter().chain(figures.map(|figure| format!("{figure:.3}"))).collect::<Vec<_>>()
     };
-    let text = sheet::encode([TOTAL_COLUMNS.map(String::from).into()].into_iter().chain(totals.iter().map(row)))?;
+    let text = csv::encode([TOTAL_COLUMNS.map(String::from).into()].into_iter().chain(totals.iter().map(row)))?;
     write_whole(&folder.join(TOTALS), |out| out.write_all(&text))?;
     Ok(totals)
 }

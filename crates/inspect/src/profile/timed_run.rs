@@ -9,7 +9,7 @@ use serde_json::json;
 use super::recorder::{Event, Recorder, Track};
 use super::subscription::{self, Record, Sink};
 use super::{kinds, microseconds, recorder};
-use crate::sheet;
+use crate::csv;
 use plan::{Label, StepView};
 use runtime::observer::Subject;
 use sys::clock::since_boot;
@@ -71,27 +71,27 @@ impl<'a> TimedRun<'a> {
                 "type": timed.label.op_type,
                 "kernel": timed.kernels.join("+"),
                 "fused": timed.label.origins,
-                "inputs": sheet::types(&timed.inputs),
-                "outputs": sheet::types(&timed.outputs),
+                "inputs": csv::types(&timed.inputs),
+                "outputs": csv::types(&timed.outputs),
             });
             Event::span(track, "operator", &timed.label.name, timed.start, timed.end - timed.start, details)
         };
         recorder.trace(&[whole].into_iter().chain(operators.iter().map(event)).collect::<Vec<_>>());
         recorder.list_operators(operators.iter().map(|timed| {
             [
-                sheet::text(name),
+                csv::text(name),
                 id.to_string(),
                 device.id.to_string(),
                 task.map(|task| task.stream.to_string()).unwrap_or_default(),
                 task.map(|task| task.task.to_string()).unwrap_or_default(),
-                sheet::text(&timed.label.name),
-                sheet::text(&timed.label.op_type),
+                csv::text(&timed.label.name),
+                csv::text(&timed.label.op_type),
                 timed.kernels.join("+"),
                 format!("{:.3}", microseconds(timed.start)),
                 format!("{:.3}", microseconds(timed.end - timed.start)),
-                sheet::types(&timed.inputs),
-                sheet::types(&timed.outputs),
-                sheet::text(&timed.label.origins.join(";")),
+                csv::types(&timed.inputs),
+                csv::types(&timed.outputs),
+                csv::text(&timed.label.origins.join(";")),
             ]
         }));
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use super::settings::*;
-pub use super::text::Mistake;
+pub use super::text::ConfigError;
 use super::text::{self, Block, Entry, shortened};
 
 const MATRIX: [[&str; 3]; 3] = [
@@ -52,10 +52,10 @@ pub enum Related<'a> {
     Name(&'a str),
 }
 
-pub fn parse(text: &str) -> Result<Vec<Config>, Mistake> {
+pub fn parse(text: &str) -> Result<Vec<Config>, ConfigError> {
     let configs: Vec<_> = text::parse(text)?.iter().map(Config::new).collect::<Result<_, _>>()?;
     let Some(first) = configs.first() else {
-        return Err(Mistake { line: 1, message: "the file has no aipp_op block".to_owned() });
+        return Err(ConfigError { line: 1, message: "the file has no aipp_op block".to_owned() });
     };
     for config in &configs {
         config.check_mode(first).map_err(|fault| config.locate(fault))?;
@@ -106,10 +106,10 @@ fn each<T: Copy + Default, const N: usize>(
 }
 
 impl Config {
-    fn new(block: &Block<'_>) -> Result<Self, Mistake> {
+    fn new(block: &Block<'_>) -> Result<Self, ConfigError> {
         let mut values = HashMap::new();
         for &Entry { key, value: word } in &block.entries {
-            let mistake = |problem: String| key.mistake(format!("{}: {problem}", shortened(key.text)));
+            let mistake = |problem: String| key.error(format!("{}: {problem}", shortened(key.text)));
             let (value, takes) = read_value(key.text, word).ok_or_else(|| mistake("there is no such field".into()))?;
             let value = value.ok_or_else(|| mistake(format!("it cannot be {}; it takes {takes}", shortened(word))))?;
             if let Some((earlier, _)) = values.insert(key.text.to_owned(), (key.line, value)) {
@@ -120,8 +120,11 @@ impl Config {
     }
 
     /// Puts a fault on the line of its field, or on the block's first line if the field is not there.
-    pub fn locate(&self, fault: Fault) -> Mistake {
-        Mistake { line: self.values.get(fault.field).map_or(self.line, |found| found.0), message: fault.to_string() }
+    pub fn locate(&self, fault: Fault) -> ConfigError {
+        ConfigError {
+            line: self.values.get(fault.field).map_or(self.line, |found| found.0),
+            message: fault.to_string(),
+        }
     }
 
     /// The field that names the input, and what it says.

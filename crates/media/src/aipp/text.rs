@@ -5,7 +5,7 @@ use std::iter::Peekable;
 /// A mistake in a configuration file.
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}: {message}")]
-pub struct Mistake {
+pub struct ConfigError {
     pub line: usize,
     pub message: String,
 }
@@ -17,8 +17,8 @@ pub struct Token<'a> {
 }
 
 impl Token<'_> {
-    pub fn mistake(self, message: impl Into<String>) -> Mistake {
-        Mistake { line: self.line, message: message.into() }
+    pub fn error(self, message: impl Into<String>) -> ConfigError {
+        ConfigError { line: self.line, message: message.into() }
     }
 }
 
@@ -51,23 +51,23 @@ fn split_line(mut rest: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-pub fn parse(text: &str) -> Result<Vec<Block<'_>>, Mistake> {
+pub fn parse(text: &str) -> Result<Vec<Block<'_>>, ConfigError> {
     let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
     let tokens = lines.zip(1..).flat_map(|(text, line)| split_line(text).map(move |text| Token { line, text }));
     let mut tokens = tokens.peekable();
     let mut blocks = Vec::new();
     while let Some(head) = tokens.next() {
         if head.text.contains('\0') {
-            return Err(head.mistake("this is not UTF-8 text; save the file as UTF-8"));
+            return Err(head.error("this is not UTF-8 text; save the file as UTF-8"));
         }
         if head.text != "aipp_op" {
-            return Err(head.mistake(format!("expected 'aipp_op {{', not {:?}", shortened(head.text))));
+            return Err(head.error(format!("expected 'aipp_op {{', not {:?}", shortened(head.text))));
         }
         skip(&mut tokens, &[":"]);
         let closer = match tokens.next().map(|token| token.text) {
             Some("{") => "}",
             Some("<") => ">",
-            _ => return Err(head.mistake("aipp_op: expected '{' after it")),
+            _ => return Err(head.error("aipp_op: expected '{' after it")),
         };
         blocks.push(Block { line: head.line, entries: entries(&mut tokens, head, closer)? });
         skip(&mut tokens, &[",", ";"]);
@@ -79,16 +79,16 @@ fn entries<'a>(
     tokens: &mut Peekable<impl Iterator<Item = Token<'a>>>,
     head: Token<'a>,
     closer: &str,
-) -> Result<Vec<Entry<'a>>, Mistake> {
+) -> Result<Vec<Entry<'a>>, ConfigError> {
     let mut entries = Vec::new();
     loop {
-        let key = tokens.next().ok_or_else(|| head.mistake(format!("aipp_op: its closing '{closer}' is missing")))?;
+        let key = tokens.next().ok_or_else(|| head.error(format!("aipp_op: its closing '{closer}' is missing")))?;
         if key.text == closer {
             return Ok(entries);
         }
         let has_colon = skip(tokens, &[":"]);
         let value = tokens.next().filter(|value| has_colon && !value.text.starts_with(MARKS));
-        let value = value.ok_or_else(|| key.mistake(format!("{}: expected ':' and a value", shortened(key.text))))?;
+        let value = value.ok_or_else(|| key.error(format!("{}: expected ':' and a value", shortened(key.text))))?;
         entries.push(Entry { key, value: value.text });
         skip(tokens, &[",", ";"]);
     }

@@ -20,7 +20,7 @@ use compiler::om::{Container, ExternalWeights, OmError};
 use compiler::plugins::Loader;
 use error::require;
 use error::*;
-use inspect::model_run::ModelWatch;
+use inspect::model_run::ModelInspection;
 use plan::{Plan, Weights, weight_bytes};
 use runtime::allocator::Allocator;
 use runtime::context::{self, Context};
@@ -106,7 +106,7 @@ pub(super) struct Prepared {
     engine: Engine,
     work: WorkMemory,
     weights: WeightMemory,
-    inspection: ModelWatch,
+    inspection: ModelInspection,
 }
 
 impl Prepared {
@@ -139,7 +139,7 @@ impl Prepared {
             Some(block) => weights.lend(block).map_err(|error| unusable("weight", error))?,
             None => Weights::shared(),
         };
-        let inspection = ModelWatch::new(&description.flags);
+        let inspection = ModelInspection::new(&description.flags);
         let inspection = inspection.map_err(|error| Error::invalid_param(error.message))?;
         let mut engine = Engine::plan(compiled, store, lent_weights.is_some(), loader)?;
         if !inspection.needs_graph() {

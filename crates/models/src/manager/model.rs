@@ -45,7 +45,7 @@ pub struct Model {
     pub(super) priority: AtomicU8,
     pub(super) uses_stream_allocator: AtomicBool,
     pub(super) failures: Failures,
-    pub(super) inspection: inspect::model_run::ModelWatch,
+    pub(super) inspection: inspect::model_run::ModelInspection,
     pub(super) activity: Mutex<Option<Activity>>,
     pub(super) worker: Mutex<Worker>,
     /// Set for a queue-driven model.

@@ -70,7 +70,7 @@ impl Block {
         self.pages.as_ref().inspect(|pages| pages.expect_use(range.len));
         let Some(dual_mapping) = self.dual_mapping() else { return range.address };
         dual_mapping.prepare(range.addresses());
-        dual_mapping.behind(range.address)
+        dual_mapping.library_address(range.address)
     }
 
     pub(super) fn registered(range: Range, mapped: bool) -> Self {

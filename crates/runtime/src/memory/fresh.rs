@@ -22,7 +22,7 @@ pub fn fill(block: &Block) {
             dual_mapping.fill_on_first_use(PATTERN)
         }
         dual_mapping => {
-            let start = dual_mapping.map_or(address, |dual_mapping| dual_mapping.behind(address));
+            let start = dual_mapping.map_or(address, |dual_mapping| dual_mapping.library_address(address));
             let head = len.min(FILLED_AT_EACH_END);
             let tail = (len - head).min(FILLED_AT_EACH_END);
             for (offset, count) in [(0, head), (len - tail, tail)] {

@@ -28,7 +28,7 @@ impl Timeout {
 
     pub fn check(&self) -> Result<()> {
         let limit = self.limit;
-        let tolerance = if limit < COARSE_CLOCK_FROM { Duration::ZERO } else { clock::ROUGHNESS };
+        let tolerance = if limit < COARSE_CLOCK_FROM { Duration::ZERO } else { clock::COARSE_TICK };
         let elapsed = Duration::from_nanos(now(limit).saturating_sub(self.started.load(Relaxed)));
         require!(
             elapsed.saturating_sub(tolerance) <= limit,
@@ -40,6 +40,6 @@ impl Timeout {
 }
 
 fn now(limit: Duration) -> u64 {
-    let time = if limit < COARSE_CLOCK_FROM { clock::since_boot() } else { clock::roughly_since_boot() };
+    let time = if limit < COARSE_CLOCK_FROM { clock::since_boot() } else { clock::coarse_since_boot() };
     time.as_nanos() as u64
 }
