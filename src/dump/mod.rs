@@ -1,4 +1,4 @@
-//! Where dumps go.
+//! The destination of dumps: files, or a callback.
 //!
 //! Header: acl/acl_dump.h
 
@@ -202,7 +202,7 @@ pub unsafe extern "C" fn acldumpSaveExceptionInfo(
     })
 }
 
-/// One whose type and shape do not add up to its size is kept as bytes.
+/// A tensor whose type and shape do not add up to its size is kept as bytes.
 ///
 /// # Safety
 /// If it lies in ordinary host memory, that must be valid.

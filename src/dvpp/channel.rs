@@ -44,7 +44,7 @@ pub enum acldvppCscMatrix {
     ACL_DVPP_CSC_MATRIX_BT2020_NARROW = 5,
 }
 
-/// How the JPEG decoder reports an odd side that its output subsamples.
+/// The rounding with which the JPEG decoder reports an odd side that its output subsamples.
 #[repr(i32)]
 #[derive(Clone, Copy, Debug, PartialEq, CheckedBitPattern)]
 pub enum acldvppJpegdPrecisionMode {

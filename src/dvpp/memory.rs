@@ -34,7 +34,7 @@ pub extern "C" fn acldvppMallocWithCfg(
     })
 }
 
-/// Only for what `acldvppMalloc` gave. Does not wait for queued work.
+/// Frees only memory from `acldvppMalloc`. Does not wait for queued work.
 #[unsafe(no_mangle)]
 pub extern "C" fn acldvppFree(devPtr: *mut c_void) -> aclError {
     boundary("acldvppFree", || memory::free(address_of(devPtr, "devPtr")?, |origin| origin == Origin::Dvpp))

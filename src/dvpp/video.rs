@@ -1,4 +1,4 @@
-//! Descriptors of compressed video, and what the video decoder and encoder share.
+//! Descriptors of compressed video, and the common part of the video decoder and encoder.
 //!
 //! Header: acl/ops/acl_dvpp.h
 

@@ -25,7 +25,7 @@ pub enum aclprofStepTag {
 pub struct aclprofStepInfo;
 
 static STAMPS: Table<Mutex<String>> = Table::new("stamp", ACL_ERROR_INVALID_PARAM);
-/// The number of the step that each is at.
+/// The current step number of each step info.
 static STEPS: Table<AtomicU64> = Table::new("step info", ACL_ERROR_INVALID_PARAM);
 
 fn message_of(stamp: *mut c_void) -> Result<String> {

@@ -62,7 +62,7 @@ pub extern "C" fn aclprofModelSubscribe(modelId: u32, profSubscribeConfig: *cons
     boundary("aclprofModelSubscribe", || {
         let (descriptor, wants_times) = *CONFIGS.get(profSubscribeConfig)?;
         registry::get(modelId).map_err(|error| error.with_code(ACL_ERROR_INVALID_MODEL_ID))?;
-        subscription::subscribe(modelId, descriptor, wants_times)
+        inspect::profile::subscribe(modelId, descriptor, wants_times)
     })
 }
 

@@ -42,7 +42,7 @@ impl ByteSet {
         }
     }
 
-    /// How many bytes of the region's runs are in the set.
+    /// The number of bytes of the region's runs that are in the set.
     pub fn count(&self, region: &Region) -> usize {
         if self.ranges_hold(region) {
             return region.len();

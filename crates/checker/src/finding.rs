@@ -17,7 +17,7 @@ pub struct Finding {
     pub places: Vec<Place>,
     pub block: Option<BlockSummary>,
     pub fix: String,
-    /// How often it happened at these places.
+    /// The number of times that it happened at these places.
     pub count: u64,
     pub process: u32,
     /// Counts the findings of one process from 0.

@@ -23,8 +23,8 @@ use sys::{env, process};
 /// The journal's path.
 pub const VARIABLE: &str = "SOFTACL_CHECK_JOURNAL";
 /// The name of the `softacl check` process, and the start of its journal's.
-pub const NAME: &CStr = c"softacl:check";
-pub const MOST_FAULTS: usize = SharedCounters::COUNT - FIRST_FAULT;
+pub(crate) const NAME: &CStr = c"softacl:check";
+pub(crate) const MOST_FAULTS: usize = SharedCounters::COUNT - FIRST_FAULT;
 const FIRST_FAULT: usize = 8;
 
 static JOURNAL: OnceCell<Option<Journal>> = OnceCell::new();
@@ -37,13 +37,13 @@ pub struct Settings {
 }
 
 #[derive(Clone, Copy)]
-pub enum Counter {
+pub(crate) enum Counter {
     Processes,
     Calls,
     /// Tasks that touch memory, are queued, and have not started.
     UnjudgedTasks,
     UnwrittenRecords,
-    /// How many processes have reached the fault with this index in the settings.
+    /// The number of processes that have reached the fault with this index in the settings.
     Fault(usize),
 }
 
@@ -100,19 +100,19 @@ pub fn joined() -> Option<&'static Journal> {
     JOURNAL.get()?.as_ref()
 }
 
-pub fn count(counter: Counter, change: i64) {
+pub(crate) fn count(counter: Counter, change: i64) {
     if let Some(counters) = joined().and_then(Journal::counters) {
         counters.get(counter.index()).fetch_add(change.cast_unsigned(), Relaxed);
     }
 }
 
 /// The socket of the command with this id. A process that cannot open the journal, such as another user's, reports here.
-pub fn error_socket_address(command: u32) -> io::Result<SocketAddr> {
+pub(crate) fn error_socket_address(command: u32) -> io::Result<SocketAddr> {
     SocketAddr::from_abstract_name(format!("{}-{command}", NAME.to_string_lossy()))
 }
 
 /// Leaves the reader at the first record.
-pub fn read_settings(journal: &mut (impl BufRead + Seek)) -> io::Result<Settings> {
+pub(crate) fn read_settings(journal: &mut (impl BufRead + Seek)) -> io::Result<Settings> {
     let mut line = String::new();
     journal.seek(SeekFrom::Start(SharedCounters::BYTES as u64))?;
     journal.read_line(&mut line)?;

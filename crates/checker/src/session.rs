@@ -15,7 +15,7 @@ use sys::counters::SharedCounters;
 use sys::process;
 use sys::text::{counted, print_notice};
 
-/// How long processes may run on after the command. A daemon must not hold the verdict back for ever.
+/// The time for which processes may run on after the command. A daemon must not hold the verdict back for ever.
 const GRACE: Duration = Duration::from_secs(5);
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
 

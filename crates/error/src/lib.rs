@@ -37,12 +37,12 @@ impl Error {
         Self { code, label: MessageId { id, title }, message: message.into(), solution: None }
     }
 
-    /// `ACL_ERROR_INVALID_PARAM`: what the API layer refuses.
+    /// `ACL_ERROR_INVALID_PARAM`: an argument that the API layer refuses.
     pub fn invalid_param(message: impl Into<String>) -> Self {
         Self::new(ACL_ERROR_INVALID_PARAM, message)
     }
 
-    /// `ACL_ERROR_RT_PARAM_INVALID`: what the runtime refuses.
+    /// `ACL_ERROR_RT_PARAM_INVALID`: an argument that the runtime refuses.
     pub fn rt_invalid_param(message: impl Into<String>) -> Self {
         Self::new(ACL_ERROR_RT_PARAM_INVALID, message)
     }

@@ -3,7 +3,7 @@
 mod csv;
 pub mod dump;
 pub mod model_run;
-pub mod nodewise;
+mod nodewise;
 pub mod npy;
 pub mod precision;
 pub mod profile;

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use once_cell::sync::OnceCell;
 
-use super::dump::{self, DumpRun};
+use super::dump::{self, run::DumpRun};
 use super::nodewise::Nodewise;
 use super::precision::Precision;
-use super::profile::TimedRun;
+use super::profile::timed_run::TimedRun;
 use plan::{Inspector, Memory, Observer, Program, Run, StepView, run_on_copies};
 use runtime::observer::Subject;
 use tensor::{Buffer, Error, Result, Tensor, TensorType};
 
-/// What is kept with a loaded model.
+/// The inspection state of a loaded model.
 pub struct ModelInspection {
     precision: Option<Precision>,
     nodewise: OnceCell<Nodewise>,
@@ -38,7 +38,7 @@ impl ModelInspection {
         dump::is_initialised() || self.precision.is_some()
     }
 
-    /// `None` if nobody is interested. `source` is the model's graph, if it was kept.
+    /// `None` if no dump, profile or rounding applies. `source` is the model's graph, if it was kept.
     pub fn begin<'a>(
         &'a self,
         subject: Subject<'a>,

@@ -11,7 +11,7 @@ use graph::{Graph, Node, Value, ValueId};
 use plan::{OwnedMemory, Program, Run, Settings, Weights};
 use tensor::{Result, Tensor};
 
-/// As many as the model manager remembers.
+/// The number of failures that the model manager remembers too.
 const KEPT_FAILURES: usize = 64;
 
 pub struct Nodewise {
@@ -25,7 +25,7 @@ struct Part {
     program: Program,
     operands: Vec<Operand>,
     rounding: Option<Rounding>,
-    /// How many of its weights were too large for the rounding.
+    /// The number of its weights that were too large for the rounding.
     large_weights: usize,
     /// The values that no later node reads.
     expiring: Vec<ValueId>,
@@ -48,11 +48,11 @@ pub struct Walk<'a> {
 pub struct Visit<'a> {
     pub position: usize,
     pub node: &'a Node,
-    /// Those that are present, as the node read them.
+    /// The inputs that are present, as the node read them.
     pub inputs: Vec<Tensor>,
     pub outputs: Vec<Tensor>,
     pub rounding: Option<&'a Rounding>,
-    /// How many numbers were too large for the rounding, and the greatest magnitude among all that it met.
+    /// The count of numbers that were too large for the rounding, and the greatest magnitude among all that it met.
     pub overflows: usize,
     pub largest: f32,
     pub large_weights: usize,

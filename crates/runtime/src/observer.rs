@@ -1,4 +1,4 @@
-//! What the runtime tells whoever judges the program or makes it fail. With nobody there, each hook is one load.
+//! Hooks for the checker and for fault injection. While neither is installed, each hook costs one load.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -13,16 +13,16 @@ use super::stream::{Effect, Execution, Stream, Task};
 use super::table::{HANDLE_OBSERVER, HandleObserver};
 use error::{Error, Result};
 
-/// What a task releases when it calls into the program, and awaits if it waits for the call to return.
+/// The key that a task releases when it calls into the program, and awaits if it waits for the call to return.
 pub const HOST: usize = 1;
 
 pub(crate) static OBSERVER: OnceCell<&'static dyn Observer> = OnceCell::new();
 pub static FAULT_INJECTOR: OnceCell<&'static dyn FaultInjector> = OnceCell::new();
 
-/// What the observer keeps with a submitted task.
+/// The observer's data on a submitted task.
 pub type Note = Arc<dyn Any + Send + Sync>;
 
-/// A task, or the like work of a blocking call.
+/// The work of a task or of a blocking call.
 pub struct Work<'a> {
     pub name: &'a str,
     /// Whether it makes results, rather than copying, signalling or waiting.
@@ -42,7 +42,7 @@ impl<'a> Work<'a> {
     }
 }
 
-/// Whose work is watched, and where it runs.
+/// A model whose run is inspected, and the place where it runs.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub name: &'a str,
@@ -53,7 +53,7 @@ pub struct Subject<'a> {
 }
 
 pub trait Observer: MemoryObserver + HandleObserver {
-    /// The calling thread is about to do this itself.
+    /// A blocking call is about to do this work on the calling thread.
     fn performing(&self, work: &Work<'_>);
 
     /// A copy goes ahead although its kind is wrong.
@@ -62,13 +62,13 @@ pub trait Observer: MemoryObserver + HandleObserver {
     /// A model's output is written whole, although its data buffer declares fewer bytes.
     fn outgrew(&self, output: &str, declared: usize, written: usize);
 
-    /// A stored task runs whenever its graph does.
+    /// A task is queued, or stored in a graph. A stored task runs whenever its graph does.
     fn submitted(&self, stream: &Stream, task: &dyn Task, is_stored: bool) -> Note;
 
     /// The stream's thread can now take the task that was submitted last. The observer may wait for it to.
     fn handed_over(&self, stream: &Stream);
 
-    /// A task that is not wanted any more is dropped instead of run.
+    /// A task reaches the head of its stream. One that is not wanted any more is dropped instead of run.
     fn starting(&self, execution: &Execution<'_>, is_wanted: bool);
 
     fn declared(&self, execution: &Execution<'_>, effect: Effect);
@@ -78,7 +78,7 @@ pub trait Observer: MemoryObserver + HandleObserver {
     /// The host has seen that the stream's work so far has ended.
     fn saw_stream(&self, stream: &Stream);
 
-    /// The host has seen what tasks release under this key.
+    /// The host has seen the releases of this key so far.
     fn saw_release(&self, key: usize);
 
     /// Nothing can await this key any more.
@@ -100,8 +100,8 @@ pub fn install(observer: &'static dyn Observer) {
 }
 
 #[inline]
-pub fn notify<T>(news: impl FnOnce(&dyn Observer) -> T) -> Option<T> {
-    OBSERVER.get().map(|observer| news(*observer))
+pub fn notify<T>(hook: impl FnOnce(&dyn Observer) -> T) -> Option<T> {
+    OBSERVER.get().map(|observer| hook(*observer))
 }
 
 pub(super) fn injected_error(task: &dyn Task) -> Option<Box<Error>> {

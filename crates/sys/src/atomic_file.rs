@@ -14,8 +14,7 @@ use std::path::{Path, PathBuf};
 use tempfile::{Builder, NamedTempFile, TempPath};
 
 use super::descriptor::open_file_limit;
-use super::destination::Destination;
-use super::file::folder_of;
+use super::destination::{Destination, folder_of};
 use super::inputs::refuse_input;
 use super::signals::{BlockedSignals, without_write_signals};
 
@@ -37,7 +36,7 @@ enum PendingFile {
     Named(TempPath),
 }
 
-/// What a commit has changed at a path.
+/// The change that a commit has made at a path.
 enum Change {
     MadeFolder,
     MadeFile,

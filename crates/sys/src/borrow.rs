@@ -15,7 +15,7 @@ impl AsRef<[u8]> for Borrowed {
     }
 }
 
-/// Counts who refers to the bytes. Any that outlasts it would dangle.
+/// Counts the references to the bytes. A reference that outlasts it would dangle.
 struct Users(Arc<()>);
 
 impl Users {
@@ -32,7 +32,7 @@ impl Drop for Users {
     }
 }
 
-/// What `read` makes of the bytes without a copy; `None` if that still refers to them. It must keep them nowhere else.
+/// Calls `read` on the bytes without a copy. `None` if its result still refers to them. It must keep them nowhere else.
 pub fn read_in_place<T>(bytes: &[u8], read: impl FnOnce(Bytes) -> T) -> Option<T> {
     let users = Users(Arc::default());
     // SAFETY: `users` is dropped before the borrow ends, also in a panic, and lets nothing go on that holds the bytes.

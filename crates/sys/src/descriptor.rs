@@ -43,7 +43,7 @@ fn open_file_limits() -> libc::rlimit {
     limits
 }
 
-pub fn open_file_limit() -> usize {
+pub(crate) fn open_file_limit() -> usize {
     open_file_limits().rlim_cur as usize
 }
 

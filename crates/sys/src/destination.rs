@@ -1,11 +1,10 @@
-//! Where the bytes for an output path go, once its symbolic links are followed.
+//! The destination of an output path, once its symbolic links are followed.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::descriptor::duplicate_for_writing;
-use super::file::folder_of;
 
 /// The kernel's own limit.
 const MOST_LINKS: usize = 40;
@@ -40,6 +39,11 @@ impl Destination {
         }
         Err(io::Error::from_raw_os_error(libc::ELOOP))
     }
+}
+
+/// The folder that a file lies in; `.` for a bare name.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// `/dev/stdout` leads to such a link. A descriptor of our own is shared, so that its other writers keep their place.

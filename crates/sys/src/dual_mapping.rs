@@ -129,7 +129,7 @@ impl DualMapping {
         self.program_view..self.program_view + self.total
     }
 
-    /// Where the library finds an address of the program's view.
+    /// Translates an address of the program's view to the library's view.
     pub fn library_address(&self, address: usize) -> usize {
         self.library_view + (address - self.program_view)
     }

@@ -1,4 +1,4 @@
-//! Text on its way in. Names need not be UTF-8, and a byte that is not reads as `\xNN`.
+//! Decoding of input text. Names need not be UTF-8, and a byte that is not reads as `\xNN`.
 
 use std::borrow::Cow;
 use std::fmt::Write;

@@ -12,6 +12,7 @@ use memmap2::{Mmap, UncheckedAdvice};
 use parking_lot::Mutex;
 
 use super::atomic_file::AtomicFileSet;
+pub use super::destination::folder_of;
 use super::inputs::note_input;
 
 static MAPPINGS: Mutex<Vec<Weak<Mmap>>> = Mutex::new(Vec::new());
@@ -82,11 +83,6 @@ pub fn write_with_folders(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::
     let mut files = AtomicFileSet::making_folders();
     files.write(path, fill)?;
     files.commit()
-}
-
-/// The folder that a file lies in; `.` for a bare name.
-pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Creates the folder if need be, and tries whether files can be made in it.

@@ -32,8 +32,8 @@ pub fn isolated<T>(work: impl FnOnce() -> T) -> T {
 }
 
 /// Runs a program's callback in the environment that this thread called the library with, or else in the default one.
-/// What the callback changes there, the program finds when that call returns.
-pub fn as_caller<T>(callback: impl FnOnce() -> T) -> T {
+/// The program sees the callback's changes to it when that call returns.
+pub(crate) fn as_caller<T>(callback: impl FnOnce() -> T) -> T {
     OUTER.get().install();
     let result = black_box(black_box(callback)());
     OUTER.set(Environment::read());

@@ -39,7 +39,7 @@ fn version(file: &Metadata) -> Version {
     (file.dev(), file.ino(), file.len(), file.ctime(), file.ctime_nsec())
 }
 
-pub fn of_file(path: &Path) -> io::Result<Bytes> {
+pub(crate) fn of_file(path: &Path) -> io::Result<Bytes> {
     let mut source = open_regular(path)?;
     let metadata = source.metadata()?;
     let is_large = metadata.len() >= IN_A_FILE_FROM as u64;
@@ -73,7 +73,7 @@ pub fn of_bytes(bytes: &[u8]) -> io::Result<Bytes> {
     mapped.flatten().map_or_else(|| in_memory(|out| out.write_all(bytes)), Ok)
 }
 
-/// Holds what `fill` writes. It may be called again if there is no room.
+/// Holds the bytes that `fill` writes. `fill` may be called again if there is no room.
 pub fn of_output(fill: impl Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<Bytes> {
     let buffered = |file: &mut File| {
         let mut out = BufWriter::new(file);

@@ -49,13 +49,13 @@ static INTERPRETER: Lazy<Option<Interpreter>> = Lazy::new(|| {
 });
 
 /// Whether the interpreter is shutting down, or has done so.
-pub extern "C" fn is_finalizing() -> bool {
+pub(crate) extern "C" fn is_finalizing() -> bool {
     // SAFETY: any thread may ask at any time.
     INTERPRETER.as_ref().is_some_and(|python| unsafe { (python.is_finalizing)() != 0 })
 }
 
 /// Whether this is an entry point of ctypes or cffi that the thread can no longer use. Those lie in no library.
-pub fn refuses_callback(address: usize) -> bool {
+pub(crate) fn refuses_callback(address: usize) -> bool {
     let Some(python) = INTERPRETER.as_ref().filter(|_| is_finalizing()) else { return false };
     // SAFETY: any thread may ask at any time.
     let runs_shutdown = thread::kernel_id() == std::process::id() && unsafe { !(python.thread_state)().is_null() };

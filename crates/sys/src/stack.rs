@@ -6,7 +6,7 @@ use std::ops::Range;
 use once_cell::sync::Lazy;
 use serde::{Deserialize, Serialize};
 
-/// Where this library is loaded.
+/// The addresses of this library's code.
 static OWN_CODE: Lazy<Range<usize>> = Lazy::new(|| {
     unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, found: *mut c_void) -> c_int {
         // SAFETY: the loader passes a valid description, and `found` is the range below.
@@ -86,7 +86,7 @@ pub fn symbolize(address: usize) -> Vec<Frame> {
 }
 
 /// The binary that holds the address, and the offset in it.
-pub fn module_of(address: usize) -> Option<String> {
+pub(crate) fn module_of(address: usize) -> Option<String> {
     // SAFETY: `dladdr` only looks the address up, and on success gives a name that lasts while the module is loaded.
     unsafe {
         let mut info: libc::Dl_info = std::mem::zeroed();

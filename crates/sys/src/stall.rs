@@ -1,4 +1,4 @@
-//! What the kernel says that the process's threads are doing.
+//! The states of the process's threads, as the kernel reports them.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -7,7 +7,7 @@ use std::fs;
 pub struct Activity {
     /// Asleep with no timeout, in a way that only another thread of this process can end.
     pub is_parked: bool,
-    /// How often it has gone to sleep.
+    /// The number of times that the thread has gone to sleep.
     pub sleeps: u64,
 }
 

@@ -1,4 +1,4 @@
-//! Text on its way out: to C, and to the terminal, where a reader that has gone away is no reason to fail.
+//! Output of text: to C, and to the terminal, where a reader that has gone away is no reason to fail.
 
 use std::ffi::CString;
 use std::fmt::Display;

@@ -158,7 +158,7 @@ typedef enum acldvppCscMatrix {
   ACL_DVPP_CSC_MATRIX_BT2020_NARROW = 5,
 } acldvppCscMatrix;
 
-// How the JPEG decoder reports an odd side that its output subsamples.
+// The rounding with which the JPEG decoder reports an odd side that its output subsamples.
 typedef enum acldvppJpegdPrecisionMode {
   ACL_YUVOUT_ALIGN_DOWN = 0,
   ACL_YUVOUT_ALIGN_UP = 1,
@@ -365,7 +365,7 @@ aclError acldvppMalloc(void **devPtr, size_t size);
 // Inferred: `acldvppMalloc`; the policy and the attributes change nothing, and `cfg` may be NULL.
 aclError acldvppMallocWithCfg(void **devPtr, size_t size, aclrtMemMallocPolicy _policy, aclrtMallocConfig *cfg);
 
-// Only for what `acldvppMalloc` gave. Does not wait for queued work.
+// Frees only memory from `acldvppMalloc`. Does not wait for queued work.
 aclError acldvppFree(void *devPtr);
 
 // All zero at first. It never owns its data.

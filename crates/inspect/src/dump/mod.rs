@@ -1,7 +1,7 @@
 //! Writes operators' tensors while models run, in the vendor's folders and file format.
 
 pub mod file;
-mod run;
+pub(crate) mod run;
 mod statistics;
 
 use std::collections::HashMap;
@@ -12,7 +12,6 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use parking_lot::{Mutex, RwLock};
-pub(super) use run::DumpRun;
 
 use error::log::{self, Level};
 use error::require;
@@ -40,7 +39,7 @@ struct State {
 
 static STATE: RwLock<State> = RwLock::new(State { starter: None, session: None });
 static RECEIVER: Mutex<Option<Receiver>> = Mutex::new(None);
-/// The first since dumping began. A dump that cannot be written does not fail the run that it watches.
+/// The first write failure since dumping began. A dump that cannot be written does not fail the run that it watches.
 static WRITE_FAILURE: Mutex<Option<Error>> = Mutex::new(None);
 
 /// One configuration, for as long as it is in force.
@@ -50,7 +49,7 @@ pub struct Session {
     pub root: PathBuf,
     /// The local time at which it began, as `YYYYMMDDhhmmss`.
     began: String,
-    /// How often each model has run.
+    /// The number of runs of each model.
     runs: Mutex<HashMap<u32, u64>>,
 }
 
@@ -139,7 +138,7 @@ impl Session {
         Ok(Arc::new(Self { config, root, began: sys::clock::compact_timestamp(), runs: Mutex::default() }))
     }
 
-    /// Where the operators that fail on a device go.
+    /// The folder for the dumps of operators that fail on a device.
     pub fn exception_folder(&self, device: u32) -> PathBuf {
         self.root.join(format!("extra-info/data-dump/{device}"))
     }

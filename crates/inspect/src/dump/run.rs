@@ -120,7 +120,7 @@ impl<'a> DumpRun<'a> {
         }
     }
 
-    /// Those of `dump_list` that are about this model.
+    /// The entries of `dump_list` that are about this model.
     fn entries(&self) -> impl Iterator<Item = &DumpedModel> {
         let list = self.session.config.dump_list.iter();
         list.filter(|entry| entry.model_name.is_empty() || entry.model_name == self.subject.name)

@@ -1,4 +1,4 @@
-//! What `dump_data: stats` says of a tensor.
+//! A tensor's statistics, for `dump_data: stats`.
 
 use runtime::config::Statistic;
 use tensor::dispatch;

@@ -29,7 +29,7 @@ pub struct Layer {
     /// `None` if it is not rounded.
     pub format: Option<DType>,
     pub drift: Drift,
-    /// How many numbers did not fit the format, and the greatest magnitude that the rounding met.
+    /// The count of numbers that did not fit the format, and the greatest magnitude that the rounding met.
     pub overflows: usize,
     pub largest: f32,
     pub large_weights: usize,
@@ -38,7 +38,7 @@ pub struct Layer {
 pub struct Comparison {
     pub layers: Vec<Layer>,
     pub outputs: Vec<Drift>,
-    /// Why the rounded run ended early, as when an infinity became an index.
+    /// The reason why the rounded run ended early, as when an infinity became an index.
     pub failure: Option<String>,
 }
 

@@ -12,13 +12,13 @@ use tensor::{DType, Error, Result, Tensor};
 
 const VARIABLE: &str = "SOFTACL_PRECISION";
 
-/// What a card runs on its matrix unit.
+/// The operators that a card runs on its matrix unit.
 const MATRIX_OPERATORS: &str = "Attention Conv ConvTranspose DeformConv Einsum FusedMatMul GRU Gemm \
     GroupQueryAttention GroupedMatMul LSTM MatMul MatMulNBits MultiHeadAttention RNN";
-/// What the mixed modes leave in float32, besides reductions and normalisations.
+/// The operators that the mixed modes leave in float32, besides reductions and normalisations.
 const SENSITIVE_OPERATORS: &str = "Cosh CumSum Div Exp Log LogSoftmax LRN Pow Reciprocal Sinh Softmax Softplus Sqrt";
 
-/// Which operators a mode rounds.
+/// The set of operators that a mode rounds.
 #[derive(Clone, Copy, PartialEq)]
 enum Scope {
     Nothing,
@@ -53,7 +53,7 @@ pub struct Precision {
     pub kept: Vec<String>,
 }
 
-/// How a node treats one of its tensors.
+/// The part that a tensor plays in a node, which decides how it is rounded.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Exact,
@@ -103,7 +103,7 @@ impl Precision {
 
     /// For each node; `None` where it stays in float32.
     pub(super) fn roundings(&self, graph: &Graph) -> Vec<Option<Rounding>> {
-        // What follows from shapes and constants alone stays exact, or rounding would change shapes.
+        // A value that follows from shapes and constants alone stays exact, or rounding would change shapes.
         let mut data: HashSet<_> = graph.inputs.iter().copied().collect();
         let mut narrow = HashSet::new();
         let rounding = |node: &Node| {

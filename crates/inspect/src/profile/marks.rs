@@ -71,7 +71,7 @@ pub fn stop_range(id: u32) -> Result<()> {
     Ok(())
 }
 
-/// Queues an instant on a stream. It is recorded if anything is when the stream reaches it.
+/// Queues an instant on a stream. It is recorded if the profiler runs when the stream reaches it.
 pub fn mark_stream(message: String, stream: &Arc<Stream>) -> Result<()> {
     stream.submit(Arc::new(Marker(message))).map(drop)
 }

@@ -1,12 +1,13 @@
-//! The profiler: who may start and stop it, and what it records meanwhile.
+//! The profiler's sessions: starting, stopping, and the kinds of events that each records.
 
 pub mod marks;
 mod recorder;
 pub mod subscription;
 pub mod summary;
-mod timed_run;
+pub(crate) mod timed_run;
 
 use std::collections::BTreeMap;
+use std::os::fd::RawFd;
 use std::path::Path;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,9 +15,8 @@ use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
-use recorder::{Event, Recorder, Track};
+use recorder::{Event, Recorder, Track, microseconds};
 use serde_json::{Map, Value, json};
-pub(super) use timed_run::TimedRun;
 
 use error::log::{self, Level};
 use error::require;
@@ -27,7 +27,7 @@ use runtime::stream::{TASK_TIMER, Task};
 /// Names the folder for a profile of the whole process.
 pub const VARIABLE: &str = "SOFTACL_TRACE";
 
-/// What can be recorded, as bits.
+/// The kinds of events that can be recorded, as bits.
 pub mod kinds {
     pub const CALLS: u8 = 1;
     /// Tasks, and the operators of models.
@@ -36,7 +36,7 @@ pub mod kinds {
     pub const ALL: u8 = CALLS | TASKS | MARKS;
 }
 
-/// What one Start asks for. Its Stop must repeat it.
+/// The configuration of one `aclprofStart`. Its `aclprofStop` must repeat it.
 #[derive(Clone, PartialEq)]
 pub struct Selection {
     /// Sorted.
@@ -61,7 +61,7 @@ struct Session {
 }
 
 static SESSION: Mutex<Option<Session>> = Mutex::new(None);
-/// What is recorded on any device, so that a process that is not profiled takes no lock.
+/// The kinds that are recorded on any device, so that a process that is not profiled takes no lock.
 static KINDS: AtomicU8 = AtomicU8::new(0);
 
 impl Session {
@@ -156,6 +156,17 @@ fn lock_for_lifecycle() -> Result<MutexGuard<'static, Option<Session>>> {
     Ok(session)
 }
 
+/// Sends a model's operator times to a descriptor, until `subscription::unsubscribe`.
+pub fn subscribe(model: u32, descriptor: RawFd, wants_times: bool) -> Result<()> {
+    let session = lock_for_calls()?;
+    require!(
+        session.is_none(),
+        ACL_ERROR_PROF_API_CONFLICT,
+        "no model can be subscribed between aclprofInit and aclprofFinalize"
+    );
+    subscription::add(model, descriptor, wants_times)
+}
+
 pub fn require_control() -> Result<()> {
     lock_for_lifecycle().map(drop)
 }
@@ -245,8 +256,4 @@ fn record_task(task: &dyn Task, id: TaskId, start: Duration, error: Option<&Erro
 
 fn outcome(error: Option<&Error>) -> Value {
     error.map_or(json!({}), |error| json!({ "code": error.code, "error": error.message }))
-}
-
-fn microseconds(time: Duration) -> f64 {
-    time.as_nanos() as f64 / 1e3
 }

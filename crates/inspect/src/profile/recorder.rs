@@ -12,7 +12,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{microseconds, summary};
+use super::summary;
 use crate::csv;
 use error::{ACL_ERROR_PROFILING_FAILURE, Error, Result};
 use runtime::exception::TaskId;
@@ -32,7 +32,7 @@ impl Track {
         Self::Stream(task.device, task.stream)
     }
 
-    /// The format knows only processes and threads, so groups of rows pose as the one, and rows as the other.
+    /// The format knows only processes and threads, so a group of rows is a process, and a row is a thread.
     fn ids(self) -> (u32, u32) {
         const FIRST_DEVICE: u32 = 100;
         // Viewers take equal thread ids for one thread, so each kind of row has a range above the kernel's ids.
@@ -182,4 +182,8 @@ impl Recorder {
             files.failure.get_or_insert(error);
         }
     }
+}
+
+pub fn microseconds(time: Duration) -> f64 {
+    time.as_nanos() as f64 / 1e3
 }

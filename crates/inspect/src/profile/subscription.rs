@@ -19,9 +19,9 @@ use error::require;
 use error::*;
 use plan::Label;
 
-/// How many runs may wait for a slow reader. Later ones are dropped, since a model must not hang on its profile.
+/// The number of runs that may wait for a slow reader. Later ones are dropped, since a model must not hang on its profile.
 const WAITING_RUNS: usize = 4096;
-/// How long the last unsubscribe waits for the reader. What is left is still written afterwards.
+/// The time that the last unsubscribe waits for the reader. The remaining records are still written afterwards.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 const MAGIC: u32 = u32::from_le_bytes(*b"sop1");
 
@@ -52,7 +52,7 @@ impl Record {
         }
     }
 
-    /// One of those that the program has read.
+    /// Takes one record from the bytes that the program has read.
     pub fn at(bytes: &[u8], index: usize) -> Result<Self> {
         let mut records = bytes.chunks_exact(size_of::<Self>());
         let missing = Error::invalid_param(format!("there is no record {index}; the count is {}", records.len()));
@@ -104,13 +104,7 @@ pub(super) fn sink(model: u32) -> Option<Arc<Sink>> {
     SUBSCRIPTIONS.read().get(&model).filter(|each| each.wants_times).map(|each| each.sink.clone())
 }
 
-pub fn subscribe(model: u32, descriptor: RawFd, wants_times: bool) -> Result<()> {
-    let session = super::lock_for_calls()?;
-    require!(
-        session.is_none(),
-        ACL_ERROR_PROF_API_CONFLICT,
-        "no model can be subscribed between aclprofInit and aclprofFinalize"
-    );
+pub(super) fn add(model: u32, descriptor: RawFd, wants_times: bool) -> Result<()> {
     let mut subscriptions = SUBSCRIPTIONS.write();
     require!(
         !subscriptions.contains_key(&model),

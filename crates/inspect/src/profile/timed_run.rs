@@ -6,9 +6,9 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::recorder::{Event, Recorder, Track};
+use super::recorder::{Event, Recorder, Track, microseconds};
 use super::subscription::{self, Record, Sink};
-use super::{kinds, microseconds, recorder};
+use super::{kinds, recorder};
 use crate::csv;
 use plan::{Label, StepView};
 use runtime::observer::Subject;
@@ -35,7 +35,7 @@ struct Timed {
 }
 
 impl<'a> TimedRun<'a> {
-    /// `None` if nobody wants the times.
+    /// `None` if neither a profile nor a subscription needs the times.
     pub fn begin(subject: Subject<'a>) -> Option<Self> {
         let (recorder, subscriber) = (recorder(kinds::TASKS, Some(subject.device.id)), subscription::sink(subject.id));
         (recorder.is_some() || subscriber.is_some()).then(|| {

@@ -42,11 +42,11 @@ enum Value {
 #[derive(Clone, Debug)]
 pub struct Config {
     line: usize,
-    /// With the line of each.
+    /// The values, each with its line.
     values: HashMap<String, (usize, Value)>,
 }
 
-/// How a block says which input it is for.
+/// A block's reference to the input that it is for.
 pub enum Related<'a> {
     Position(i64),
     Name(&'a str),

@@ -6,8 +6,8 @@ use bytes::{Buf, BufMut};
 
 use super::settings::*;
 
-pub const HEAD_BYTES: usize = 64;
-pub const IMAGE_BYTES: usize = 96;
+pub(crate) const HEAD_BYTES: usize = 64;
+pub(crate) const IMAGE_BYTES: usize = 96;
 /// The head keeps the batch in 16 bits.
 pub const MAX_BATCH: usize = u16::MAX as usize;
 /// Tells settings from a buffer that was never filled.
@@ -17,7 +17,7 @@ pub fn data_bytes(batch: usize) -> usize {
     HEAD_BYTES.saturating_add(batch.saturating_mul(IMAGE_BYTES))
 }
 
-/// What the setters have said so far.
+/// The values that the program has set so far.
 pub struct Parameters {
     /// An `aclAippInputFormat`, which may be one that AIPP does not take.
     pub format: Option<i32>,
@@ -40,7 +40,7 @@ impl Parameters {
         Self { format: None, size: None, swaps_components: false, unused_first: false, conversion: None, images }
     }
 
-    /// Checks what needs no model, and gives the source.
+    /// Checks the settings that need no model, and gives the source.
     pub fn check(&self) -> Result<Source, Fault> {
         let fault = |field, problem: &str| Fault { field, problem: problem.to_owned() };
         let number = self.format.ok_or_else(|| fault("input_format", "aclmdlSetAIPPInputFormat must set it"))?;

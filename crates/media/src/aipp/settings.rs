@@ -1,4 +1,4 @@
-//! What AIPP does to an image, and the limits on that. The field names are part of the .om format.
+//! AIPP's settings for an image, and their limits. The field names are part of the .om format.
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -12,7 +12,7 @@ pub const MAX_PADDING: i64 = 32;
 pub const MATRIX_RANGE: RangeInclusive<i64> = -32677..=32676;
 pub const BYTE_RANGE: RangeInclusive<i64> = 0..=255;
 pub const MIN_RANGE: RangeInclusive<f32> = 0.0..=255.0;
-/// What float16 holds.
+/// The range of float16.
 pub const HALF_RANGE: RangeInclusive<f32> = -65504.0..=65504.0;
 
 /// A rule that settings break.
@@ -57,7 +57,7 @@ pub enum PixelFormat {
 }
 
 impl PixelFormat {
-    pub const NAMED: [(&str, Self); 4] = [
+    pub(crate) const NAMED: [(&str, Self); 4] = [
         ("YUV420SP_U8", Self::Yuv420sp),
         ("XRGB8888_U8", Self::Xrgb8888),
         ("RGB888_U8", Self::Rgb888),
@@ -104,7 +104,7 @@ pub struct ColourConversion {
     pub output_bias: [u8; 3],
 }
 
-/// What all images of a batch share.
+/// The settings that all images of a batch share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
     pub format: PixelFormat,
@@ -167,7 +167,7 @@ pub struct Padding {
     pub value: f32,
 }
 
-/// What may differ between the images of a batch.
+/// The settings that may differ between the images of a batch.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Adjustments {
     pub crop: Option<Crop>,

@@ -98,7 +98,7 @@ fn skip<'a>(tokens: &mut Peekable<impl Iterator<Item = Token<'a>>>, marks: &[&st
     tokens.next_if(|token| marks.contains(&token.text)).is_some()
 }
 
-/// Enough of a word to find it by.
+/// The start of a long word, for an error message.
 pub fn shortened(word: &str) -> &str {
     &word[..word.floor_char_boundary(60)]
 }

@@ -27,7 +27,7 @@ pub struct Border {
 }
 
 impl Border {
-    /// What both margins of each axis add up to.
+    /// The sum of both margins of each axis.
     pub(super) fn margins(&self) -> Size {
         Size::new(self.left as usize + self.right as usize, self.top as usize + self.bottom as usize)
     }
@@ -54,7 +54,7 @@ impl Border {
         })
     }
 
-    /// Which of `len` samples shows at a position that may lie outside them.
+    /// The index, among `len` samples, of the one that shows at a position that may lie outside them.
     fn source(&self, position: isize, len: usize) -> Option<usize> {
         let last = len as isize - 1;
         let folded = |period: isize, mirror: isize| {

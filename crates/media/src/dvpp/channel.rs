@@ -27,7 +27,7 @@ pub struct Channel {
     pub id: u64,
     mode: u32,
     pub matrix: Matrix,
-    /// How the JPEG decoder rounds an odd side: 1 is up, 0 and 2 are down.
+    /// The JPEG decoder's rounding of an odd side: 1 is up, 0 and 2 are down.
     pub rounding: u32,
     /// The program's estimate of its largest picture. A card sizes buffers by it.
     pub width: u32,

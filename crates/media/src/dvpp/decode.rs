@@ -1,4 +1,4 @@
-//! What the JPEG and PNG decoders share: limits, the choice of format and strides, and the answer in the descriptor.
+//! The common part of the JPEG and PNG decoders: limits, the choice of format and strides, and the output descriptor.
 
 use std::sync::Weak;
 use std::sync::atomic::AtomicUsize;
@@ -7,7 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 
 use super::format::{Format, GREY, Layout, NV21, RGB, RGBA, UNKNOWN};
-use super::geometry::{Size, Subsampling};
+use super::geometry::Size;
+use super::header::Header;
 use super::job::Step;
 use super::jpeg::Jpeg;
 use super::picture::{Descriptor, Picture, buffer, whole_buffer};
@@ -24,14 +25,6 @@ use runtime::stream::Execution;
 pub enum Codec {
     Jpeg,
     Png,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Header {
-    pub size: Size,
-    pub components: usize,
-    /// Only a colour JPEG has one.
-    pub subsampling: Option<Subsampling>,
 }
 
 enum File<'a> {
@@ -88,7 +81,7 @@ impl Codec {
         }
     }
 
-    /// Refuses what no file could be decoded to. `None` leaves the choice to the file.
+    /// Refuses an output format that no file could be decoded to. `None` leaves the choice to the file.
     fn requested_format(self, rules: Rules, code: i32) -> Result<Option<&'static Format>> {
         if code == UNKNOWN {
             return Ok(None);
@@ -118,7 +111,7 @@ impl Codec {
         Ok(format)
     }
 
-    /// The strides that a card chooses, and what they are multiples of.
+    /// The strides that a card chooses, and their alignment.
     fn strides(self, rules: Rules, format: &Format, size: Size) -> (Size, Size) {
         // The first model may change the chip, and a size that was predicted before that must still be enough.
         static JPEG_ALIGNMENT: AtomicUsize = AtomicUsize::new(128);

@@ -98,7 +98,7 @@ impl Format {
         self.layout == Layout::PackedYuv && self.subsampling == Subsampling::S422
     }
 
-    /// What a component is when the source lacks it: opaque alpha, or colourless chroma.
+    /// The value of a component that the source lacks: opaque alpha, or colourless chroma.
     pub fn neutral_level(&self) -> u8 {
         if self.is_rgb() { u8::MAX } else { 128 }
     }

@@ -15,7 +15,7 @@ impl Subsampling {
     pub const S440: Self = Self { across: 1, down: 2 };
     pub const S420: Self = Self { across: 2, down: 2 };
 
-    /// That of one component: only the second and third are ever subsampled.
+    /// The subsampling of one component: only the second and third are ever subsampled.
     pub fn of_component(self, component: usize) -> Self {
         if matches!(component, 1 | 2) { self } else { Self::S444 }
     }

@@ -7,8 +7,8 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::decode::Header;
 use super::geometry::{Size, Subsampling};
+use super::header::Header;
 use super::plane::Plane;
 use error::require;
 use error::{Error, Result};

@@ -1,14 +1,13 @@
 //! Picture descriptors, and the pictures and buffers in device memory that they describe.
 
 use super::format::Format;
-use super::geometry::{Region, Size};
-use super::window::Window;
+use super::geometry::Size;
 use error::log::{self, Level};
 use error::require;
 use error::{Error, Result};
 use runtime::memory::{self, DVPP_ALIGNMENT, Origin, Range};
 
-/// What the program has set, unchecked.
+/// A picture descriptor as the program has set it, unchecked.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Descriptor {
     pub data: usize,
@@ -55,12 +54,6 @@ pub struct Picture {
     pub size: Size,
     /// Bytes in a row of the first plane, and rows in it.
     pub strides: Size,
-}
-
-impl Picture {
-    pub fn whole(self) -> Window {
-        Window { picture: self, region: Region::whole(self.size) }
-    }
 }
 
 /// As many of the stated bytes as the allocation has, for a result whose length is not known yet.

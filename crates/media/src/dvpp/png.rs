@@ -4,8 +4,8 @@ use std::io::Cursor;
 
 use png::{Decoder, DecodingError, Reader, Transformations};
 
-use super::decode::Header;
 use super::geometry::Size;
+use super::header::Header;
 use super::plane::{Plane, gather};
 use error::{Error, Result};
 

@@ -1,4 +1,4 @@
-//! What each generation of chips accepts: sizes, strides, regions and filters.
+//! The limits of each generation of chips: sizes, strides, regions and filters.
 
 use super::format::{Format, GREY};
 use super::geometry::{Region, Roi, Size, Subsampling};
@@ -121,7 +121,7 @@ impl Rules {
         Ok(picture)
     }
 
-    /// The least strides, and what strides must be multiples of.
+    /// The least strides, and their required alignment.
     pub(super) fn vpc_strides(self, &Picture { format, size, .. }: &Picture) -> (Size, Size) {
         let is_large_on_first = self.is_first() && !size.fits_in(ORDINARY);
         let (pixels, bytes, least_bytes) = match self.aligns_to_16() && !is_large_on_first {

@@ -20,7 +20,7 @@ pub enum Filter {
     Cubic,
 }
 
-/// What happens along one axis.
+/// The resampling along one axis.
 #[derive(Clone, Copy)]
 pub enum Axis {
     Scaled(Filter),

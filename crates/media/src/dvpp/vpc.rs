@@ -14,7 +14,7 @@ use super::window::Window;
 use error::Result;
 use error::require;
 
-/// Where in the output the scaled picture goes.
+/// The position of the scaled picture in the output.
 #[derive(Clone, Copy)]
 pub enum Placement {
     Whole,
@@ -128,7 +128,7 @@ fn inside(outer: Size, border: &Border) -> Result<Region> {
 
 struct Transform {
     source: Window,
-    /// All that is written.
+    /// The whole window that is written.
     target: Window,
     /// The target less the border.
     scaled: Region,

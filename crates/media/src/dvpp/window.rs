@@ -27,6 +27,12 @@ struct Group {
     pitch: usize,
 }
 
+impl Picture {
+    pub fn whole(self) -> Window {
+        Window { picture: self, region: Region::whole(self.size) }
+    }
+}
+
 impl Window {
     fn groups(&self) -> impl Iterator<Item = Group> {
         let Picture { format, strides, .. } = self.picture;
@@ -49,7 +55,7 @@ impl Window {
         Rows { first, pitch: group.pitch, count: units.size.height }
     }
 
-    /// Where a component's first sample is in each of `rows_of`, and how far apart its samples are.
+    /// The offset of a component's first sample in each of `rows_of`, and the distance between its samples.
     fn place(&self, group: &Group, component: usize) -> (usize, usize) {
         let format = self.picture.format;
         let across = format.subsampling.of_component(component).across;
