@@ -13,14 +13,14 @@ use plan::Settings;
 
 /// An empty graph, for a pattern or a replacement. `name` may be NULL, here and below.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclGraphCreate(name: In<c_char>, graph: Out<*mut softaclGraph>) -> aclError {
+pub extern "C" fn softaclGraphCreate(name: In<c_char>, graph: Out<*mut softaclGraph>) -> aclError {
     boundary("softaclGraphCreate", || {
         graph.set("graph", || Ok(GRAPHS.create(GraphHandle::owning(Editor::new(&optional_text(name))))))
     })
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclGraphCopy(graph: *const softaclGraph, copy: Out<*mut softaclGraph>) -> aclError {
+pub extern "C" fn softaclGraphCopy(graph: *const softaclGraph, copy: Out<*mut softaclGraph>) -> aclError {
     boundary("softaclGraphCopy", || copy.set("copy", || Ok(GRAPHS.create(GraphHandle::owning(copy_of(graph)?)))))
 }
 
@@ -31,7 +31,7 @@ pub extern "C" fn softaclGraphDestroy(graph: *mut softaclGraph) -> aclError {
 
 /// Inputs are numbered in the order in which they are added.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclGraphAddInput(
+pub extern "C" fn softaclGraphAddInput(
     graph: *mut softaclGraph,
     name: In<c_char>,
     tensor: Out<softaclNodeIo>,
@@ -56,7 +56,7 @@ pub extern "C" fn softaclGraphAddOutput(graph: *mut softaclGraph, tensor: softac
 
 /// The elements are copied.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclGraphAddConstant(
+pub extern "C" fn softaclGraphAddConstant(
     graph: *mut softaclGraph,
     name: In<c_char>,
     value: In<softaclGraphTensor>,
@@ -76,7 +76,7 @@ pub unsafe extern "C" fn softaclGraphAddConstant(
 
 /// The name and the domain in `info` may be NULL. An opset of 0 stands for the model's.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclGraphAddNode(
+pub extern "C" fn softaclGraphAddNode(
     graph: *mut softaclGraph,
     info: In<softaclNodeInfo>,
     inputs: In<softaclNodeIo>,
@@ -125,7 +125,7 @@ pub extern "C" fn softaclNodeSetInput(
 
 /// The kind `SOFTACL_ATTR_NONE` removes the attribute. A constant's elements are its attribute "value".
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclNodeSetAttr(
+pub extern "C" fn softaclNodeSetAttr(
     graph: *mut softaclGraph,
     node: softaclNode,
     name: In<c_char>,
@@ -150,7 +150,7 @@ pub extern "C" fn softaclGraphRedirect(graph: *mut softaclGraph, from: softaclNo
 
 /// Puts a copy of `replacement` in the place of the nodes that compute `outputs` from `inputs` and constants.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclGraphReplace(
+pub extern "C" fn softaclGraphReplace(
     graph: *mut softaclGraph,
     inputs: In<softaclNodeIo>,
     inputCount: usize,
@@ -171,7 +171,7 @@ pub unsafe extern "C" fn softaclGraphReplace(
 
 /// States a tensor's type, for `softaclGraphInferShapes` to start from. The data in `desc` is not read.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclGraphSetType(
+pub extern "C" fn softaclGraphSetType(
     graph: *mut softaclGraph,
     tensor: softaclNodeIo,
     desc: In<softaclGraphTensor>,

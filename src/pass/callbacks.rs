@@ -72,7 +72,7 @@ pub struct softaclMatchInfo {
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclMatchGetInfo(found: *const softaclMatch, info: Out<softaclMatchInfo>) -> aclError {
+pub extern "C" fn softaclMatchGetInfo(found: *const softaclMatch, info: Out<softaclMatchInfo>) -> aclError {
     boundary("softaclMatchGetInfo", || {
         let handle = live(&MATCHES, found)?;
         let (graph, found) = (std::ptr::without_provenance(handle.graph), &handle.found);
@@ -97,7 +97,7 @@ pub unsafe extern "C" fn softaclMatchGetInfo(found: *const softaclMatch, info: O
 
 /// For the `patterns` callback. The graph is copied. `flags` combines `SOFTACL_MATCH_` values.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclPassAddPattern(
+pub extern "C" fn softaclPassAddPattern(
     context: *mut softaclPassContext,
     pattern: *const softaclGraph,
     captured: In<softaclNodeIo>,
@@ -123,7 +123,7 @@ pub unsafe extern "C" fn softaclPassAddPattern(
 
 /// For a whole-graph pass: counts one fusion, and records that `after` do the work of `before`, which may be gone.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclPassReportFuse(
+pub extern "C" fn softaclPassReportFuse(
     context: *mut softaclPassContext,
     graph: *mut softaclGraph,
     before: In<softaclNode>,
@@ -144,7 +144,7 @@ pub unsafe extern "C" fn softaclPassReportFuse(
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclPassGetName(context: *const softaclPassContext, name: Out<*const c_char>) -> aclError {
+pub extern "C" fn softaclPassGetName(context: *const softaclPassContext, name: Out<*const c_char>) -> aclError {
     boundary("softaclPassGetName", || {
         let handle = live(&CONTEXTS, context)?;
         name.set("name", || Ok(handle.retained.text(&handle.context.name.lock())))
@@ -153,7 +153,7 @@ pub unsafe extern "C" fn softaclPassGetName(context: *const softaclPassContext, 
 
 /// Changes the name in this run's messages and counts.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclPassSetName(context: *mut softaclPassContext, name: In<c_char>) -> aclError {
+pub extern "C" fn softaclPassSetName(context: *mut softaclPassContext, name: In<c_char>) -> aclError {
     boundary("softaclPassSetName", || {
         *live(&CONTEXTS, context)?.context.name.lock() = name.text("name")?.into_owned();
         Ok(())
@@ -161,7 +161,7 @@ pub unsafe extern "C" fn softaclPassSetName(context: *mut softaclPassContext, na
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclPassGetErrorMessage(
+pub extern "C" fn softaclPassGetErrorMessage(
     context: *const softaclPassContext,
     message: Out<*const c_char>,
 ) -> aclError {
@@ -173,7 +173,7 @@ pub unsafe extern "C" fn softaclPassGetErrorMessage(
 
 /// Says why the callback is about to fail. Without it, the user is shown the thread's recent error messages.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclPassSetErrorMessage(context: *mut softaclPassContext, message: In<c_char>) -> aclError {
+pub extern "C" fn softaclPassSetErrorMessage(context: *mut softaclPassContext, message: In<c_char>) -> aclError {
     boundary("softaclPassSetErrorMessage", || {
         *live(&CONTEXTS, context)?.context.error.lock() = message.text("message")?.into_owned();
         Ok(())
@@ -182,7 +182,7 @@ pub unsafe extern "C" fn softaclPassSetErrorMessage(context: *mut softaclPassCon
 
 /// The value of one of atc's flags, such as "soc_version"; NULL if it is not set.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclPassGetOption(
+pub extern "C" fn softaclPassGetOption(
     context: *const softaclPassContext,
     name: In<c_char>,
     value: Out<*const c_char>,

@@ -31,7 +31,7 @@ pub struct softaclNodeInfo {
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclGraphGetInfo(graph: *const softaclGraph, info: Out<softaclGraphInfo>) -> aclError {
+pub extern "C" fn softaclGraphGetInfo(graph: *const softaclGraph, info: Out<softaclGraphInfo>) -> aclError {
     boundary("softaclGraphGetInfo", || {
         reading(graph, |editor, retained| {
             let netOutput = node_handle(editor, Editor::OUTPUTS);
@@ -45,7 +45,7 @@ pub unsafe extern "C" fn softaclGraphGetInfo(graph: *const softaclGraph, info: O
 /// The inputs in order, the constants, the operators in running order, new nodes, and NetOutput. Later edits leave
 /// the list as it is.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclGraphGetNodes(
+pub extern "C" fn softaclGraphGetNodes(
     graph: *const softaclGraph,
     nodes: Out<*const softaclNode>,
     count: Out<usize>,
@@ -60,7 +60,7 @@ pub unsafe extern "C" fn softaclGraphGetNodes(
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclNodeGetInfo(
+pub extern "C" fn softaclNodeGetInfo(
     graph: *const softaclGraph,
     node: softaclNode,
     info: Out<softaclNodeInfo>,
@@ -83,7 +83,7 @@ pub unsafe extern "C" fn softaclNodeGetInfo(
 
 /// The tensor that a node reads. Its node is 0 if the input is left out, or lies past the last.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclNodeGetInput(
+pub extern "C" fn softaclNodeGetInput(
     graph: *const softaclGraph,
     node: softaclNode,
     index: usize,
@@ -97,7 +97,7 @@ pub unsafe extern "C" fn softaclNodeGetInput(
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclNodeGetAttrNames(
+pub extern "C" fn softaclNodeGetAttrNames(
     graph: *const softaclGraph,
     node: softaclNode,
     names: Out<*const *const c_char>,
@@ -115,7 +115,7 @@ pub unsafe extern "C" fn softaclNodeGetAttrNames(
 
 /// An attribute that the node leaves at its default has the kind `SOFTACL_ATTR_NONE`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclNodeGetAttr(
+pub extern "C" fn softaclNodeGetAttr(
     graph: *const softaclGraph,
     node: softaclNode,
     name: In<c_char>,
@@ -131,7 +131,7 @@ pub unsafe extern "C" fn softaclNodeGetAttr(
 
 /// A tensor's type as far as it is known, and its elements if it is a constant.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclGraphGetTensor(
+pub extern "C" fn softaclGraphGetTensor(
     graph: *const softaclGraph,
     tensor: softaclNodeIo,
     result: Out<softaclGraphTensor>,
@@ -148,7 +148,7 @@ pub unsafe extern "C" fn softaclGraphGetTensor(
 
 /// The inputs that read a tensor.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclGraphGetReaders(
+pub extern "C" fn softaclGraphGetReaders(
     graph: *const softaclGraph,
     tensor: softaclNodeIo,
     readers: Out<*const softaclNodeIo>,
@@ -167,7 +167,7 @@ pub unsafe extern "C" fn softaclGraphGetReaders(
 
 /// Whether the nodes could become one without a cycle.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclGraphCanFuse(
+pub extern "C" fn softaclGraphCanFuse(
     graph: *const softaclGraph,
     nodes: In<softaclNode>,
     count: usize,

@@ -83,7 +83,7 @@ impl softaclPassRegistration {
 
 /// The pass then runs in every compile of this process. The key and the name must both be new.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclPassRegister(registration: In<softaclPassRegistration>) -> aclError {
+pub extern "C" fn softaclPassRegister(registration: In<softaclPassRegistration>) -> aclError {
     boundary("softaclPassRegister", || {
         let size = registration.cast::<usize>().read("registration")?;
         let given: softaclPassRegistration = registration.cast::<c_void>().sized(size, "registration")?;
@@ -100,7 +100,7 @@ pub unsafe extern "C" fn softaclPassRegister(registration: In<softaclPassRegistr
 
 /// Refused while an instance of the pass is alive, or a compile is to run it.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclPassUnregister(key: In<c_char>) -> aclError {
+pub extern "C" fn softaclPassUnregister(key: In<c_char>) -> aclError {
     boundary("softaclPassUnregister", || registry::unregister(&key.text("key")?).map_err(refused))
 }
 
@@ -121,7 +121,7 @@ fn standalone_context() -> Arc<Context> {
 
 /// Creates a context for running a pass outside a compile, such as in a test.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclPassCreateContext(context: Out<*mut softaclPassContext>) -> aclError {
+pub extern "C" fn softaclPassCreateContext(context: Out<*mut softaclPassContext>) -> aclError {
     boundary("softaclPassCreateContext", || {
         context.set("context", || Ok(CONTEXTS.create(ContextHandle::new(&standalone_context(), true))))
     })
@@ -136,10 +136,7 @@ pub extern "C" fn softaclPassDestroyContext(context: *mut softaclPassContext) ->
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclPassCreateInstance(
-    key: In<c_char>,
-    instance: Out<*mut softaclPassInstance>,
-) -> aclError {
+pub extern "C" fn softaclPassCreateInstance(key: In<c_char>, instance: Out<*mut softaclPassInstance>) -> aclError {
     boundary("softaclPassCreateInstance", || {
         instance.set("instance", || {
             let (registration, context) = (registry::find(&key.text("key")?).map_err(refused)?, standalone_context());
@@ -182,7 +179,7 @@ fn run_instance(instance: *mut softaclPassInstance, graph: *mut softaclGraph, co
 /// Runs `atc` in this process, for a host language whose passes `load` registers. It starts no Python, and returns
 /// the exit status.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn softaclAtcMainWithPasses(
+pub extern "C" fn softaclAtcMainWithPasses(
     argc: i32,
     argv: In<*const c_char>,
     load: Option<unsafe extern "C" fn(context: *mut softaclPassContext) -> aclError>,

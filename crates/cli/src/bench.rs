@@ -18,7 +18,7 @@ use sys::text::say_line;
 use tensor::{Tensor, TensorType, View};
 
 const LEAST_RUNS: usize = 5;
-/// Of each step.
+/// The most timings that are kept for each step.
 const MOST_SAMPLES: usize = 1000;
 
 #[derive(clap::Args)]

@@ -51,7 +51,7 @@ impl Tag {
     /// One model of a bundle: a whole .om image.
     pub const MEMBER: Self = Self(*b"Member  ");
     /// A shared library of custom operators.
-    pub const OPERATOR_LIBRARY: Self = Self(*b"OpLib   ");
+    pub(crate) const OPERATOR_LIBRARY: Self = Self(*b"OpLib   ");
 }
 
 impl fmt::Display for Tag {

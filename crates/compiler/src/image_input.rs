@@ -11,7 +11,7 @@ pub const AIPP_DATA_INPUT: &str = "ascend_dynamic_aipp_data";
 
 impl Port {
     /// Four dims of this port as batch, channels, height and width.
-    pub fn as_nchw<T: Copy>(&self, dims: &[T]) -> [T; 4] {
+    pub(crate) fn as_nchw<T: Copy>(&self, dims: &[T]) -> [T; 4] {
         if self.format == Format::Nhwc { [0, 3, 1, 2] } else { [0, 1, 2, 3] }.map(|axis| dims[axis])
     }
 
@@ -39,7 +39,7 @@ impl Signature {
     }
 
     /// Gives the extra inputs a card's order, once gears and AIPP are known.
-    pub fn order_extra_inputs(&mut self) {
+    pub(crate) fn order_extra_inputs(&mut self) {
         self.selector_first = self.gears.is_some() && self.dynamic_image_inputs().next().is_some();
     }
 
@@ -55,7 +55,7 @@ impl Signature {
     }
 
     /// An input's type under each gear, or its only one; none if it has a range.
-    pub fn types_of_input(&self, input: usize) -> Vec<TensorType> {
+    pub(crate) fn types_of_input(&self, input: usize) -> Vec<TensorType> {
         let port = &self.inputs[input];
         match &self.gears {
             Some(gears) => gears.list.iter().filter_map(|gear| port.ty(&gear.values)).collect(),

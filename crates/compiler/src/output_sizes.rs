@@ -9,7 +9,7 @@ impl Signature {
     /// Sets each output's axes and size to what can be proved. `types` has those of the graph's values that are known.
     ///
     /// Behind an operator that has no shape rule, an output keeps the rank that it has now.
-    pub fn prove_outputs(&mut self, graph: &Graph, types: &[Option<TensorType>]) {
+    pub(crate) fn prove_outputs(&mut self, graph: &Graph, types: &[Option<TensorType>]) {
         let gears = self.gears.as_ref();
         let variants: Vec<&[usize]> =
             gears.map_or(vec![&[]], |gears| gears.list.iter().map(|gear| &gear.values[..]).collect());
@@ -37,7 +37,7 @@ impl Signature {
     }
 
     /// Release 0.1.0 described outputs from a few trial shapes. That is exact only where there is one shape.
-    pub fn has_unproved_outputs(&self) -> bool {
+    pub(crate) fn has_unproved_outputs(&self) -> bool {
         self.ranged && !self.outputs_proved && self.input_types(&[]).is_none()
     }
 }

@@ -10,7 +10,7 @@ use tensor::ensure;
 use tensor::{DType, Dims, Result, TensorType};
 
 /// The name of the extra input that selects a gear.
-pub const GEAR_INPUT: &str = "ascend_mbatch_shape_data";
+pub(crate) const GEAR_INPUT: &str = "ascend_mbatch_shape_data";
 
 /// A label only: it never reorders data.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,7 +58,7 @@ impl Axis {
     }
 
     /// The most that it can be under these gear values, if it has a bound.
-    pub fn largest_under(self, gear_values: &[usize]) -> Option<usize> {
+    pub(crate) fn largest_under(self, gear_values: &[usize]) -> Option<usize> {
         match self {
             Self::Range { high, .. } => high,
             other => other.under(gear_values),

@@ -95,7 +95,7 @@ impl Attributes {
         }
     }
 
-    /// What a Constant node with these attributes gives.
+    /// The value of a Constant node with these attributes.
     pub fn constant(&self) -> Result<Tensor> {
         match self.0.iter().find(|(name, _)| name.starts_with("value") || *name == "sparse_value") {
             Some((_, Attribute::Tensor(tensor))) => Ok(tensor.clone()),

@@ -156,7 +156,7 @@ impl Graph {
     }
 
     /// How often each value is read. Being an output counts as a read.
-    pub fn read_counts(&self) -> Vec<usize> {
+    pub(crate) fn read_counts(&self) -> Vec<usize> {
         let mut counts = vec![0; self.values.len()];
         self.nodes.iter().flat_map(Node::reads).chain(self.outputs.iter().copied()).for_each(|id| counts[id.0] += 1);
         counts

@@ -104,7 +104,7 @@ impl Flags {
     }
 
     /// The contents of the text file that a flag names.
-    pub fn file_text(&self, name: &str) -> Result<Option<String>> {
+    pub(crate) fn file_text(&self, name: &str) -> Result<Option<String>> {
         let read = |path: PathBuf| map_file(&path).map_err(|error| unreadable(name, &path, &error));
         Ok(self.path(name).map(read).transpose()?.map(|bytes| decode_file(&bytes)))
     }
@@ -129,11 +129,11 @@ impl Flags {
     }
 
     /// Checks a flag whose value is one of these words and changes nothing.
-    pub fn check_among(&self, name: &str, code: Code, words: &str) -> Result<()> {
+    pub(crate) fn check_among(&self, name: &str, code: Code, words: &str) -> Result<()> {
         self.choice(name, code, &words.split_whitespace().map(|word| (word, ())).collect::<Vec<_>>()).map(drop)
     }
 
-    pub fn to_record(&self) -> BTreeMap<String, String> {
+    pub(crate) fn to_record(&self) -> BTreeMap<String, String> {
         self.values.iter().map(|(name, value)| ((*name).to_owned(), value.to_string_lossy().into_owned())).collect()
     }
 }

@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
-pub use aipp::AippFile;
+pub(crate) use aipp::AippFile;
 pub use error::require;
 pub use error::{Code, Refusal, Result};
 pub use event::Event;

@@ -43,23 +43,23 @@ pub enum OutputTypes {
 
 #[derive(Clone, Debug)]
 pub struct Options {
-    pub flags: Flags,
-    pub input_format: Format,
+    pub(crate) flags: Flags,
+    pub(crate) input_format: Format,
     pub input_shapes: Vec<InputShape>,
-    pub gears: Option<GearList>,
-    pub fp16_inputs: Vec<String>,
-    pub aipp: AippFile,
-    pub out_nodes: Vec<String>,
-    pub output_types: OutputTypes,
-    pub variables: Vec<String>,
+    pub(crate) gears: Option<GearList>,
+    pub(crate) fp16_inputs: Vec<String>,
+    pub(crate) aipp: AippFile,
+    pub(crate) out_nodes: Vec<String>,
+    pub(crate) output_types: OutputTypes,
+    pub(crate) variables: Vec<String>,
     /// An output, and the input or variable whose memory it is written to.
-    pub ties: Vec<(String, String)>,
+    pub(crate) ties: Vec<(String, String)>,
     pub weight_placement: WeightPlacement,
-    pub switches: Switches,
-    pub verify_passes: bool,
+    pub(crate) switches: Switches,
+    pub(crate) verify_passes: bool,
     /// The names and types of nodes that `--keep_dtype` lists.
-    pub kept_nodes: Vec<String>,
-    pub warnings: Vec<String>,
+    pub(crate) kept_nodes: Vec<String>,
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Options {
@@ -104,7 +104,7 @@ impl Options {
         Ok(options)
     }
 
-    pub fn has_ranges(&self) -> bool {
+    pub(crate) fn has_ranges(&self) -> bool {
         self.input_shapes.iter().flat_map(|shape| &shape.axes).any(|axis| matches!(axis, Axis::Range { .. }))
     }
 }

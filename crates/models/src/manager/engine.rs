@@ -18,7 +18,7 @@ use tensor::{Dims, TensorType};
 const PROBES: [usize; 4] = [64, 224, 1, 320];
 
 pub struct Engine {
-    /// One per gear, or one. A range model has one for a typical shape, or none.
+    /// One plan for each gear, or a single plan. A range model has one for a typical shape, or none.
     pub plans: Vec<Arc<Plan>>,
     /// Only a range model keeps its graph, and with it the source of its weights.
     pub program: Option<Program>,
@@ -63,23 +63,23 @@ impl Engine {
         Ok(Self { plans, program, static_source, variable_types, ties, weights, released_at: AtomicU64::new(u64::MAX) })
     }
 
-    /// What the plans were made from, if it was kept.
+    /// The program that the plans were made from, if it was kept.
     pub fn source(&self) -> Option<&Program> {
         self.program.as_ref().or(self.static_source.as_ref())
     }
 
     /// Lets a static model's source weights go as they are packed.
-    pub fn forget_static_source(&mut self) {
+    pub(crate) fn forget_static_source(&mut self) {
         self.static_source = None;
     }
 
-    /// As size queries report them: a range model asks for no work block.
+    /// The sizes that queries report. A range model asks for no work block.
     pub fn sizes(&self) -> Sizes {
         let work = if self.program.is_some() { 0 } else { self.planned_work_bytes() };
         Sizes { work, weights: plan::weight_bytes(&self.plans) }
     }
 
-    pub fn planned_work_bytes(&self) -> usize {
+    pub(crate) fn planned_work_bytes(&self) -> usize {
         self.plans.iter().map(|plan| plan.work_bytes()).max().unwrap_or(0)
     }
 
@@ -91,7 +91,7 @@ impl Engine {
     }
 
     /// Gives back the file pages that a range model's packing has read, so that the weights are resident once.
-    pub fn release_sources(&self) {
+    pub(crate) fn release_sources(&self) {
         let loaded = plan::plans_loaded();
         if self.program.is_some() && self.released_at.load(Relaxed) != loaded {
             self.released_at.store(loaded, Relaxed);
@@ -101,7 +101,7 @@ impl Engine {
 }
 
 /// The input types of each gear, or the only ones; `None` if an input has a range.
-pub fn fixed_input_types(signature: &Signature) -> Option<Vec<Vec<TensorType>>> {
+pub(crate) fn fixed_input_types(signature: &Signature) -> Option<Vec<Vec<TensorType>>> {
     match &signature.gears {
         Some(gears) => gears.list.iter().map(|gear| signature.input_types(&gear.values)).collect(),
         None => Some(vec![signature.input_types(&[])?]),

@@ -69,7 +69,7 @@ impl LoadOptions {
 }
 
 /// The context in which the caller may load a model.
-pub fn loading_context() -> Result<Arc<Context>> {
+pub(crate) fn loading_context() -> Result<Arc<Context>> {
     require!(lifecycle::config().is_some(), ACL_ERROR_GE_EXEC_NOT_INIT, "aclInit must come before a model is loaded");
     context::current()
 }

@@ -75,7 +75,7 @@ impl Model {
         &self.engine.plans
     }
 
-    pub fn has_variables(&self) -> bool {
+    pub(crate) fn has_variables(&self) -> bool {
         !self.variables.is_empty()
     }
 

@@ -18,17 +18,17 @@ pub fn checked(priority: i32) -> Result<u8> {
     valid.ok_or_else(|| Error::invalid_param(format!("priority {priority} is outside 0 to {LEAST_URGENT}")))
 }
 
-pub struct Scheduler {
+pub(crate) struct Scheduler {
     running: [AtomicUsize; LEAST_URGENT as usize + 1],
     waiting: AtomicUsize,
     wait_lock: Mutex<()>,
     run_ended: Condvar,
 }
 
-pub static SCHEDULER: Scheduler = Scheduler::new();
+pub(crate) static SCHEDULER: Scheduler = Scheduler::new();
 
 /// One run's place in the schedule.
-pub struct ScheduledRun<'a> {
+pub(crate) struct ScheduledRun<'a> {
     scheduler: &'a Scheduler,
     priority: usize,
     wait_left: Mutex<Duration>,
@@ -56,7 +56,7 @@ impl ScheduledRun<'_> {
     }
 
     /// Returns whether it waited.
-    pub fn yield_to_urgent(&self) -> bool {
+    pub(crate) fn yield_to_urgent(&self) -> bool {
         if !self.has_more_urgent() {
             return false;
         }

@@ -23,7 +23,7 @@ pub struct Header {
 }
 
 /// In place of a queue's id: the items are dropped.
-pub const NO_QUEUE: u32 = u32::MAX;
+pub(crate) const NO_QUEUE: u32 = u32::MAX;
 
 #[derive(Clone)]
 pub struct QueueBindings {

@@ -25,7 +25,7 @@ use sys::pool::Workers;
 use tensor::{Buffer, ErrorKind};
 
 impl Model {
-    /// Runs outside any stream. If an operator fails, or any run of a queue-driven model, the exception callbacks hear.
+    /// Runs outside any stream. The exception callbacks get an operator's failure, and any of a queue-driven model.
     pub fn run(&self, request: &Request<'_>) -> Result<Results<'_>> {
         observer::notify(|observer| {
             let mut effects = Vec::new();
@@ -140,7 +140,7 @@ struct Preemption<'a> {
     scheduled: ScheduledRun<'static>,
     execution: Option<&'a Execution<'a>>,
     states: &'a OperatorStates,
-    /// Why the stream ended the run.
+    /// The error with which the stream ended the run.
     ended: OnceCell<Error>,
 }
 

@@ -93,7 +93,7 @@ impl<'a> Source<'a> {
         })
     }
 
-    pub fn external_weights(self) -> ExternalWeights {
+    pub(crate) fn external_weights(self) -> ExternalWeights {
         match self.origin {
             Origin::File(path) => ExternalWeights::beside(path),
             Origin::Memory(_) => ExternalWeights::default(),
@@ -102,7 +102,7 @@ impl<'a> Source<'a> {
 }
 
 /// A size query has one code for all bad content.
-pub fn as_query_error(error: Error) -> Error {
+pub(crate) fn as_query_error(error: Error) -> Error {
     match error.code {
         ACL_ERROR_INVALID_PARAM | ACL_ERROR_GE_EXEC_MODEL_DATA_SIZE_INVALID => {
             error.with_code(ACL_ERROR_GE_PARAM_INVALID)

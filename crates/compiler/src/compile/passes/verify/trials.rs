@@ -12,7 +12,7 @@ use plan::{Program, Run, Settings};
 use tensor::{DType, Error, ErrorKind, Result, Tensor, TensorType};
 
 const RUN_TIME: Duration = Duration::from_secs(120);
-/// Of a range model's larger shapes, only those with at most this many input bytes are tried.
+/// A range model's larger shapes are tried only up to this many input bytes.
 const MOST_RANGE_BYTES: usize = 4 << 20;
 /// Smaller float constants may be scales or bounds that decide a shape.
 const SMALLEST_WEIGHT: usize = 9;
