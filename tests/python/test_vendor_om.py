@@ -14,6 +14,7 @@ import pytest
 from harness import Model, call, make_model, node, random_array, size, softacl
 from harness.aipp import Datasets, random_images, reference
 from harness.client import AclError, pointer
+from harness.passes import C_EXAMPLES, build_native_pass
 from harness.vendor_om import FLOAT16, INT64, UINT8, Tensor, every_feature, gear_case, vendor_om
 
 PARAM_INVALID, PATH_INVALID, SIZE_INVALID, INTERNAL_ERROR = 145000, 145002, 145006, 500000
@@ -269,6 +270,17 @@ def test_another_model_with_the_same_interface_is_refused(tmp_path, source, caus
 def test_the_true_source_runs_and_is_named(tmp_path, capfd, weights, source):
     assert_computes(ship(tmp_path, vendor_om([X], [Y], FLAGS, weights=weights, kinds=["Relu"]), source), source)
     assert f"runs from its source {tmp_path / 'm.onnx'}" in capfd.readouterr().err
+
+
+def test_a_cached_model_does_not_hide_an_installed_pass(tmp_path, cache, monkeypatch):
+    nodes = [node("MatMul", "x w", "p"), node("Add", "p b", "y")]
+    source = make_model(nodes, {"x": ["n", 4]}, constants={"w": random_array(4, 3), "b": random_array(3)})
+    om = ship(tmp_path, vendor_om([X], [Y], FLAGS), source)
+    assert "Gemm" not in softacl("info", "--plan", om).stdout
+    build_native_pass(C_EXAMPLES / "matmul_add_to_gemm.c", tmp_path / "opp")
+    monkeypatch.setenv("ASCEND_OPP_PATH", str(tmp_path / "opp"))
+    assert "Gemm" in softacl("info", "--plan", om).stdout
+    assert len(list(cache.iterdir())) == 1
 
 
 def test_the_cache_is_shared_and_repaired(tmp_path, cache):
