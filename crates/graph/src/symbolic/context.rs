@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::integer::{Algebra, Int};
 use super::interval::Interval;
-use super::value::{Known, Symbolic, axis_in, small_count};
+use super::value::{Known, MAX_RANK, Symbolic, axis_in, small_count};
 use crate::ir::Node;
 
 pub struct Inference<'a> {
@@ -100,8 +100,9 @@ impl<'c, 'a> Context<'c, 'a> {
         }
     }
 
+    /// A list of axes. No valid one is longer than a rank, and rules take quadratic time in its length.
     pub fn fixed_list(&self, index: usize, name: &str) -> Option<Vec<i64>> {
-        self.list(index, name)?.into_iter().map(Int::fixed).collect()
+        self.list(index, name).filter(|axes| axes.len() <= MAX_RANK)?.into_iter().map(Int::fixed).collect()
     }
 
     pub fn int(&self, name: &str, default: i64) -> Option<i64> {

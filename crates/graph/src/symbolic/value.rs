@@ -5,7 +5,7 @@ use tensor::{DType, Tensor};
 
 /// Elements are tracked only in tensors up to this size.
 const MAX_ELEMENTS: usize = 128;
-const MAX_RANK: usize = 64;
+pub const MAX_RANK: usize = 64;
 
 #[derive(Clone, Copy)]
 pub enum Element<'a> {
