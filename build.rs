@@ -1,6 +1,8 @@
 //! Links the shared library as C programs expect it, and generates include/ and docs/reference/support.md from
 //! the exports.
 
+#[path = "codegen/aclnn.rs"]
+mod aclnn;
 #[path = "codegen/headers.rs"]
 mod headers;
 #[path = "codegen/source.rs"]
@@ -19,6 +21,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Searched in this order, which is that of the declarations in a header.
 const SOURCE_FOLDERS: [&str; 3] = ["crates/error/src", "src", "crates"];
+const ACLNN_FRONT_ENDS: &str = "crates/eager/src/aclnn";
 const C_SHIM: &str = "src/app_log.c";
 /// When set, a generated file that differs from the checked-in one fails the build instead of being rewritten.
 const FROZEN: &str = "SOFTACL_FROZEN";
@@ -32,8 +35,10 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-env-changed={FROZEN}");
     cc::Build::new().file(C_SHIM).warnings_into_errors(true).compile("shims");
 
-    let sources = read_sources()?;
     let scratch = PathBuf::from(env::var("OUT_DIR")?);
+    let mut sources = read_sources()?;
+    println!("cargo::rerun-if-changed={ACLNN_FRONT_ENDS}");
+    sources.extend(aclnn::generate(Path::new(ACLNN_FRONT_ENDS), &scratch.join("aclnn.rs"))?);
     for name in headers::names(&sources) {
         update(&Path::new("include").join(name), &headers::generate(name, &sources, &scratch)?)?;
     }

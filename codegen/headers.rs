@@ -28,10 +28,12 @@ const INCLUDES: &[(&str, &str)] = &[
     ("acl/error_codes/rt_error_codes.h", ""),
     ("acl/ops/acl_cblas.h", "../acl_rt.h ../acl_op.h ../acl_mdl.h"),
     ("acl/ops/acl_dvpp.h", "../acl.h ../acl_base.h"),
+    ("aclnn/acl_meta.h", "../acl/acl_base.h"),
+    ("aclnn/aclnn_base.h", "acl_meta.h"),
     ("softacl/launch.h", "kernel.h"),
 ];
-/// For a header in softacl/ that is not listed above.
-const DEFAULT_INCLUDES: &str = "../acl/acl.h";
+/// The includes of the headers that are not listed above, by folder.
+const FOLDER_INCLUDES: &[(&str, &str)] = &[("aclnnop/", "../aclnn/aclnn_base.h"), ("softacl/", "../acl/acl.h")];
 
 pub fn names(sources: &[Source]) -> BTreeSet<&str> {
     INCLUDES.iter().map(|(name, _)| *name).chain(sources.iter().map(|source| source.header.as_str())).collect()
@@ -43,11 +45,13 @@ pub fn generate(name: &str, sources: &[Source], scratch: &Path) -> Result<String
     fs::write(&merged, sources.iter().map(|source| source.declarations()).collect::<String>())?;
     let mut text = Vec::new();
     Builder::new().with_config(config(name, &sources)).with_src(merged).generate()?.write(&mut text);
-    Ok(String::from_utf8(text)?)
+    // Rust cannot name a parameter `self`.
+    Ok(String::from_utf8(text)?.replace("*self_,", "*self,"))
 }
 
 fn config(name: &str, sources: &[&Source]) -> Config {
-    let includes = INCLUDES.iter().find(|(listed, _)| *listed == name).map_or(DEFAULT_INCLUDES, |(_, list)| list);
+    let includes = INCLUDES.iter().chain(FOLDER_INCLUDES).find(|(start, _)| name.starts_with(start));
+    let includes = includes.map_or("", |(_, list)| list);
     let handwritten: Vec<_> = sources.iter().flat_map(|source| source.handwritten()).collect();
     let mut config = Config {
         language: Language::C,

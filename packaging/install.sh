@@ -8,7 +8,7 @@ version=$(sed -n 's/^version = "\(.*\)"$/\1/p' "$source/Cargo.toml")
 # The CANN release whose interface the toolkit offers; programs compare against it to pick code paths.
 cann_version=9.1.0
 aliases="acl_cblas acl_dvpp acl_dvpp_mpi acl_dvpp_op acl_mdl acl_op_compiler acl_op_executor acl_prof acl_retr acl_rt
-         acl_tdt_channel acl_tdt_queue ascend_dump msprofiler profapi runtime
+         acl_tdt_channel acl_tdt_queue ascend_dump msprofiler nnopbase opapi profapi runtime
          ascend_hal c_sec media_mini mmpa slog"
 
 # The folders below are links, and would hide the files of a vendor toolkit that is already there.

@@ -20,6 +20,7 @@ pub mod dvpp;
 pub mod kernel;
 pub mod log;
 pub mod model;
+pub mod nn;
 pub mod pass;
 mod plugins;
 pub mod prof;

@@ -23,7 +23,7 @@ const UNDEFINED: i32 = -1;
 pub struct aclTensorDesc;
 
 #[repr(i32)]
-#[derive(Clone, Copy, CheckedBitPattern)]
+#[derive(Clone, Copy, Debug, CheckedBitPattern)]
 pub enum aclFormat {
     ACL_FORMAT_UNDEFINED = -1,
     ACL_FORMAT_NCHW = 0,

@@ -11,8 +11,10 @@ from threading import Thread
 
 import numpy as np
 import pytest
+from ml_dtypes import bfloat16
 
 from harness import TOOLKIT, Model, call, compile_model, make_model, node, pointer, softacl
+from harness.eager import run_operator
 
 API, TASKS, MARKS = 0x1, 0x2, 0x80
 X = np.float32([[1, 2], [3, 4]])
@@ -60,6 +62,17 @@ def rows(root, name):
 
 def encloses(outer, inner):
     return outer["ts"] <= inner["ts"] and inner["ts"] + inner.get("dur", 0) <= outer["ts"] + outer["dur"] + 0.001
+
+
+def test_an_eager_operator_is_two_calls_and_a_task(tmp_path):
+    matrix = np.ones([4, 8], bfloat16)
+    with initialised(tmp_path), started(API | TASKS):
+        run_operator("aclnnAdd", matrix[:, ::2], matrix[:, 1::2], np.float32(2), matrix[:, ::2])
+    assert matrix[0, :2].tolist() == [3, 1]
+    assert [(task["name"], task["args"]["engine"]) for task in events(tmp_path, "task")] == [
+        ("aclnnAdd", "vector core")
+    ]
+    assert {"aclnnAddGetWorkspaceSize", "aclnnAdd"} <= {each["name"] for each in events(tmp_path, "call")}
 
 
 def test_only_work_between_start_and_stop_on_that_device_is_recorded(net, tmp_path):

@@ -31,6 +31,7 @@ def in_moved_toolkit(tmp_path_factory):
     "flags",
     [
         '-I"$ASCEND_HOME_PATH/include" -L"$ASCEND_HOME_PATH/lib64" -lacl_rt -lacl_mdl',
+        '-I"$ASCEND_HOME_PATH/include" -L"$ASCEND_HOME_PATH/lib64" -lnnopbase -lopapi',
         '-I"$DDK_PATH/runtime/include" -L"$NPU_HOST_LIB" -lascendcl -lacl_dvpp -lacl_cblas',
         '-I"$ASCEND_TOOLKIT_HOME/acllib/include" -L"$ASCEND_TOOLKIT_HOME/acllib/lib64/stub" -lascendcl',
         '-I"$ASCEND_HOME/latest/include" -L"$INSTALL_DIR/devlib" -lacl_tdt_queue',

@@ -1,5 +1,6 @@
 //! The error of a C call: an ACL result code and a message for `aclGetRecentErrMsg`.
 
+mod aclnn_codes;
 mod api_codes;
 mod engine_codes;
 pub mod log;
@@ -8,6 +9,7 @@ mod runtime_codes;
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+pub use aclnn_codes::*;
 pub use api_codes::*;
 pub use engine_codes::*;
 pub use runtime_codes::*;
@@ -94,6 +96,8 @@ fn usual_label(code: i32) -> (&'static str, &'static str) {
         ACL_ERROR_RT_NO_EVENT_RESOURCE..=ACL_ERROR_RT_OVER_LIMIT => ("EE1023", "Insufficient_Resources"),
         ACL_ERROR_RT_SYS_DMA..=ACL_ERROR_RT_AICPU_EXCEPTION
         | ACL_ERROR_RT_VECTOR_CORE_TIMEOUT..=ACL_ERROR_RT_VECTOR_CORE_TRAP_EXCEPTION => ("EZ9999", "Task_Failed"),
+        ACLNN_ERR_PARAM_NULLPTR | ACLNN_ERR_PARAM_INVALID => ("EZ1001", "AclNN_Parameter_Error"),
+        ACLNN_ERR_INNER..=ACLNN_ERR_INNER_NULLPTR => ("EZ9999", "Inner_Error"),
         _ if is_runtime_code(code) => ("EE9999", "Inner_Error"),
         _ => ("EH9999", "Inner_Error"),
     }

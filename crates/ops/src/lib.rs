@@ -19,6 +19,7 @@ mod op;
 mod quantize;
 mod random;
 mod reduction;
+mod scalar;
 pub mod simd;
 #[cfg(test)]
 mod testing;
@@ -33,3 +34,4 @@ pub use op::*;
 pub use quantize::*;
 pub use random::*;
 pub use reduction::*;
+pub use scalar::Scalar;

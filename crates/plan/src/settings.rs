@@ -26,8 +26,7 @@ pub struct Settings {
 impl Default for Settings {
     /// Everything is on, except what `SOFTACL_DISABLE` lists.
     fn default() -> Self {
-        let disabled = sys::env::text("SOFTACL_DISABLE");
-        let on = |name: &str| disabled.split(',').all(|each| each.trim() != name);
+        let on = |name: &str| !sys::env::is_disabled(name);
         let cpu = on("tuned").then(Cpu::chosen);
         let optimizations = Optimizations { rewrites: on("rewrites"), cpu, reuse_memory: on("reuse") };
         Self { optimizations, custom: None, weights: Weights::shared(), series: Arc::default() }

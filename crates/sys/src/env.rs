@@ -16,6 +16,11 @@ pub fn text(name: &str) -> String {
     value(name).unwrap_or_default().to_string_lossy().trim().to_owned()
 }
 
+/// Whether `SOFTACL_DISABLE` lists this optimisation.
+pub fn is_disabled(optimisation: &str) -> bool {
+    text("SOFTACL_DISABLE").split(',').any(|each| each.trim() == optimisation)
+}
+
 /// Unset counts as 0.
 pub fn switch(variable: &str) -> Result<bool, String> {
     match &*text(variable) {

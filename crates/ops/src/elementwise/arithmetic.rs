@@ -6,9 +6,20 @@ use super::map::{COSTLY, Loop, compute_type, elementwise, map};
 use crate::engine::{Builder, Value};
 use crate::number::Number;
 use crate::op::Op;
+use crate::scalar::Scalar;
 
 pub fn add(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
     elementwise!(b, Op::Add, numbers, |x: T, y: T| x.plus(y))
+}
+
+/// `x + alpha * y`, with one rounding for halves. For bools, the sum is a logical or.
+pub fn add_scaled(b: &mut Builder, x: Value, y: Value, alpha: Scalar) -> Result<Value> {
+    elementwise!(b, Op::Other("add_scaled"), all, |x: T, y: T| x.plus(y.times(alpha.to())))
+}
+
+/// Like [`add_scaled`], with a number for `y`. That number is not rounded to a half.
+pub fn add_scalar(b: &mut Builder, x: Value, y: Scalar, alpha: Scalar) -> Result<Value> {
+    elementwise!(b, Op::Other("add_scalar"), all, |x: T| x.plus(y.to::<T>().times(alpha.to())))
 }
 
 /// The sum with an addend that may be left out.

@@ -3,8 +3,9 @@
 use tensor::{Element, Result, ensure};
 
 use super::fold::{fold_row, sum_of};
-use crate::elementwise::in_float32;
+use super::reduce::{Reduction, reduce};
 use crate::elementwise::map::{COSTLY, compute_type};
+use crate::elementwise::{in_float32, mul, sub};
 use crate::engine::{Builder, Io, Kernel, Value};
 use crate::movement::move_axis;
 use crate::number::{Number, Real};
@@ -48,6 +49,16 @@ fn along<T: Element>(
 
 pub fn softmax(b: &mut Builder, x: Value, axis: usize) -> Result<Value> {
     compute_type!(floats, b.dtype(x), T => along(b, |axis| Op::Softmax { axis }, x, axis, softmax_line::<T>))
+}
+
+/// The gradient of the input of [`softmax`], given its result `y`. A tensor of rank 0 counts as a vector.
+pub fn softmax_backward(b: &mut Builder, gradient: Value, y: Value, axis: usize) -> Result<Value> {
+    in_float32(b, [gradient, y], |b, [gradient, y]| {
+        let weighted = mul(b, gradient, y)?;
+        let total = reduce(b, weighted, Reduction::Sum, (b.rank(y) > 0).then_some(axis).as_slice())?;
+        let centred = sub(b, gradient, total)?;
+        mul(b, centred, y)
+    })
 }
 
 pub fn log_softmax(b: &mut Builder, x: Value, axis: usize) -> Result<Value> {

@@ -33,7 +33,7 @@ struct Update {
 
 fn require_kernel(submission: &Submission) -> Result<()> {
     let task = &submission.task;
-    let is_kernel = task.kernel().is_some();
+    let is_kernel = task.is_launch();
     require!(is_kernel, ACL_ERROR_RT_TASK_TYPE_NOT_SUPPORT, "a task group takes only kernels, not {}", task.name());
     Ok(())
 }

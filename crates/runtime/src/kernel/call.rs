@@ -77,7 +77,7 @@ impl Engine {
         }
     }
 
-    pub(super) fn exception(self) -> i32 {
+    pub fn exception(self) -> i32 {
         match self {
             Self::Cube => ACL_ERROR_RT_AICORE_EXCEPTION,
             Self::Vector => ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,

@@ -10,8 +10,8 @@ mod quarantine;
 mod range;
 mod span;
 
-pub(crate) use address_space::{WRITTEN, refuse_freed, release_device};
-pub use address_space::{announce_write, find, free, register, unregister};
+pub(crate) use address_space::{WRITTEN, release_device};
+pub use address_space::{announce_write, find, free, refuse_freed, register, unregister};
 pub use allocation::{Allocation, DVPP_ALIGNMENT, Padding, Policy};
 pub use block::{Block, Origin, PAGE};
 pub use observer::MemoryObserver;

@@ -97,6 +97,11 @@ pub trait Task: Send + Sync {
     fn kernel(&self) -> Option<&dyn KernelTask> {
         None
     }
+
+    /// Whether it launches a kernel or an eager operator. A task group takes only these.
+    fn is_launch(&self) -> bool {
+        self.kernel().is_some()
+    }
 }
 
 /// The blocks and the engine with which a card would run a kernel, or a stage of a tile program.

@@ -1,0 +1,84 @@
+//! Writes the two exports of each aclnn operator, from the signature and the doc comment of its front-end function.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use quote::ToTokens;
+use syn::{FnArg, ItemFn};
+
+use crate::Result;
+use crate::source::{self, Source, doc_lines, header_in, public_functions};
+
+/// For a parameter's Rust type: its C type, and the method of `eager::Call` that decodes it.
+const HANDLES: &[(&str, &str, &str)] = &[
+    ("Input", "*const aclTensor", "input"),
+    ("Output", "*mut aclTensor", "output"),
+    ("Scalar", "*const aclScalar", "host_scalar"),
+];
+/// The types that C passes as they are.
+const NUMBERS: &[&str] = &["bool", "i8", "i32", "i64", "u64", "f32", "f64"];
+
+/// Writes the exports to `target` for rustc, and returns them by header for cbindgen.
+pub fn generate(front_ends: &Path, target: &Path) -> Result<Vec<Source>> {
+    let mut headers = BTreeMap::<String, String>::new();
+    for path in source::rust_files(front_ends)? {
+        for function in public_functions(&source::parse(&path, &fs::read_to_string(&path)?)?) {
+            let (header, text) =
+                exports(function).map_err(|cause| format!("{}: {}: {cause}", path.display(), function.sig.ident))?;
+            headers.entry(header).or_default().push_str(&text);
+        }
+    }
+    fs::write(target, headers.values().map(String::as_str).collect::<String>())?;
+    headers.into_iter().map(|(header, text)| Ok(Source { header, file: source::parse(target, &text)? })).collect()
+}
+
+/// The operator's header, and the text of its exports.
+fn exports(function: &ItemFn) -> Result<(String, String)> {
+    let mut lines = doc_lines(&function.attrs);
+    let header = lines.iter().find_map(|line| header_in(line)).ok_or("its doc comment has no `Header:` line")?.into();
+    lines.retain(|line| header_in(line).is_none());
+    let documentation = lines.join("\n").trim().replace('\n', "\n/// ");
+
+    let [mut parameters, mut required, mut decoding, mut arguments] = [const { String::new() }; 4];
+    for parameter in function.sig.inputs.iter().skip(1) {
+        let FnArg::Typed(parameter) = parameter else { continue };
+        let (variable, ty) = (parameter.pat.to_token_stream().to_string(), parameter.ty.to_token_stream().to_string());
+        let name = variable.trim_end_matches('_');
+        let c_type = match HANDLES.iter().find(|(rust, ..)| *rust == ty) {
+            Some((_, c_type, method)) => {
+                required += &format!("({name:?}, {variable}.addr()), ");
+                decoding += &format!("let {variable} = call.{method}({name:?}, {variable})?;\n        ");
+                c_type
+            }
+            None => {
+                NUMBERS.iter().find(|number| **number == ty).ok_or(format!("`{ty}` has no C type in {}", file!()))?
+            }
+        };
+        parameters += &format!("{variable}: {c_type}, ");
+        arguments += &format!(", {variable}");
+    }
+    let operator = &function.sig.ident;
+    let text = format!(
+        r#"
+/// {documentation}
+#[unsafe(no_mangle)]
+pub extern "C" fn {operator}GetWorkspaceSize(
+    {parameters}workspaceSize: Out<u64>, executor: Out<*mut aclOpExecutor>,
+) -> aclnnStatus {{
+    prepare("{operator}GetWorkspaceSize", "{operator}", &[{required}], workspaceSize, executor, &|call| {{
+        {decoding}eager::aclnn::{operator}(call{arguments})
+    }})
+}}
+
+/// Queues the work that `{operator}GetWorkspaceSize` prepared, and consumes the executor.
+#[unsafe(no_mangle)]
+pub extern "C" fn {operator}(
+    workspace: *mut c_void, workspaceSize: u64, executor: *mut aclOpExecutor, stream: aclrtStream,
+) -> aclnnStatus {{
+    launch("{operator}", workspace, workspaceSize, executor, stream)
+}}
+"#
+    );
+    Ok((header, text))
+}

@@ -1,0 +1,15 @@
+//! Result codes of the aclnn operators.
+//!
+//! Header: aclnn/acl_meta.h
+
+pub const ACLNN_SUCCESS: i32 = 0;
+pub const ACLNN_ERR_PARAM_NULLPTR: i32 = 161001;
+pub const ACLNN_ERR_PARAM_INVALID: i32 = 161002;
+pub const ACLNN_ERR_RUNTIME_ERROR: i32 = 361001;
+pub const ACLNN_ERR_INNER: i32 = 561000;
+pub const ACLNN_ERR_INNER_INFERSHAPE_ERROR: i32 = 561001;
+pub const ACLNN_ERR_INNER_TILING_ERROR: i32 = 561002;
+pub const ACLNN_ERR_INNER_FIND_KERNEL_ERROR: i32 = 561003;
+pub const ACLNN_ERR_INNER_CREATE_EXECUTOR: i32 = 561101;
+pub const ACLNN_ERR_INNER_NOT_TRANS_EXECUTOR: i32 = 561102;
+pub const ACLNN_ERR_INNER_NULLPTR: i32 = 561103;
