@@ -34,6 +34,13 @@ pub struct AttentionInputs<T> {
     pub mask: Option<T>,
 }
 
+impl<T> AttentionInputs<T> {
+    pub fn map<U>(self, convert: impl Fn(T) -> U) -> AttentionInputs<U> {
+        let [queries, keys, values] = [self.queries, self.keys, self.values].map(&convert);
+        AttentionInputs { queries, keys, values, mask: self.mask.map(convert) }
+    }
+}
+
 struct AttentionShape {
     batch: Dims,
     query_count: usize,

@@ -129,6 +129,25 @@ pub(super) trait Lanes: Isa {
         self.f32().load(&wide)
     }
 
+    #[inline(always)]
+    unsafe fn store_f16(self, vector: Self::F32, to: *mut u16) {
+        let mut wide = [0.0; MAX_LANES];
+        self.f32().store(vector, &mut wide);
+        for (lane, &wide) in wide.iter().enumerate().take(Self::LANES) {
+            // SAFETY: the caller's contract.
+            unsafe { *to.add(lane) = half::f16::from_f32(wide).to_bits() };
+        }
+    }
+
+    /// `count` halves, which is fewer than a vector has, and zeros after them.
+    #[inline(always)]
+    unsafe fn first_halves(self, from: *const u16, count: usize) -> [u16; MAX_LANES] {
+        let mut halves = [0; MAX_LANES];
+        // SAFETY: the caller's contract.
+        unsafe { from.copy_to_nonoverlapping(halves.as_mut_ptr(), count) };
+        halves
+    }
+
     /// The library's own mask is built one lane at a time.
     #[inline(always)]
     fn first_lanes(self, count: usize) -> Self::M32 {
@@ -233,7 +252,7 @@ pub(super) trait Lanes: Isa {
 #[cfg(target_arch = "x86_64")]
 macro_rules! x86_lanes {
     ($isa:ty, $name:literal, $lanes:literal, $tile:literal, $features:literal,
-     $load:ident, $extend:ident, $shift:ident, $cast:ident, $from_half:ident) => {
+     $load:ident, $extend:ident, $shift:ident, $cast:ident, $from_half:ident, $to_half:ident $(, $more:item)*) => {
         impl Lanes for $isa {
             const NAME: &'static str = $name;
             const LANES: usize = $lanes;
@@ -263,6 +282,18 @@ macro_rules! x86_lanes {
                 // SAFETY: the caller's contract, and the token.
                 unsafe { x86::$from_half(x86::$load(from.cast())).into() }
             }
+
+            #[inline(always)]
+            unsafe fn store_f16(self, vector: Self::F32, to: *mut u16) {
+                use std::arch::x86_64 as x86;
+                // SAFETY: the caller's contract, and the token.
+                unsafe {
+                    let halves = x86::$to_half::<{ x86::_MM_FROUND_TO_NEAREST_INT }>(std::mem::transmute_copy(&vector));
+                    to.cast::<[u16; $lanes]>().write(bytemuck::cast(halves));
+                }
+            }
+
+            $($more)*
         }
     };
 }
@@ -270,13 +301,18 @@ macro_rules! x86_lanes {
 #[cfg(target_arch = "x86_64")]
 x86_lanes! {
     Avx512Isa, "avx512", 16, 4, "avx512f,avx512vl,avx512bw,avx512dq,f16c",
-    _mm256_loadu_si256, _mm512_cvtepu16_epi32, _mm512_slli_epi32, _mm512_castsi512_ps, _mm512_cvtph_ps
+    _mm256_loadu_si256, _mm512_cvtepu16_epi32, _mm512_slli_epi32, _mm512_castsi512_ps, _mm512_cvtph_ps, _mm512_cvtps_ph,
+    #[inline(always)]
+    unsafe fn first_halves(self, from: *const u16, count: usize) -> [u16; MAX_LANES] {
+        // SAFETY: the caller's contract, and the token.
+        bytemuck::cast(unsafe { std::arch::x86_64::_mm256_maskz_loadu_epi16((1 << count) - 1, from.cast()) })
+    }
 }
 
 #[cfg(target_arch = "x86_64")]
 x86_lanes! {
     Avx2Isa, "avx2", 8, 2, "avx2,fma,f16c",
-    _mm_loadu_si128, _mm256_cvtepu16_epi32, _mm256_slli_epi32, _mm256_castsi256_ps, _mm256_cvtph_ps
+    _mm_loadu_si128, _mm256_cvtepu16_epi32, _mm256_slli_epi32, _mm256_castsi256_ps, _mm256_cvtph_ps, _mm256_cvtps_ph
 }
 
 #[cfg(target_arch = "aarch64")]

@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 use half::{bf16, f16};
 use rten_simd::ops::BitOps;
+use tensor::DType;
 
 use crate::simd::Lanes;
 
@@ -14,6 +15,15 @@ pub enum Format {
 }
 
 impl Format {
+    pub fn of(dtype: DType) -> Option<Self> {
+        match dtype {
+            DType::F32 => Some(Self::F32),
+            DType::BF16 => Some(Self::BF16),
+            DType::F16 => Some(Self::F16),
+            _ => None,
+        }
+    }
+
     /// The narrowest format that holds every value exactly.
     pub fn narrowest(values: &[f32]) -> Self {
         let all = |exact: fn(f32) -> bool| {
@@ -48,13 +58,29 @@ fn f16_bits(value: f32) -> (u16, bool) {
 }
 
 /// The element type of a [`Format`].
-pub(super) trait Weight: Pod + Default {
+pub(crate) trait Weight: Pod + Default {
     /// The value must be exact in this type.
     fn narrow(value: f32) -> Self;
 
     /// # Safety
     /// The address must be valid for a whole vector.
     unsafe fn load<I: Lanes>(isa: I, from: *const Self) -> I::F32;
+
+    /// Loads a vector, or only `count` elements and zeros after them if that is fewer.
+    ///
+    /// # Safety
+    /// The address must be valid for those elements.
+    #[inline(always)]
+    unsafe fn load_some<I: Lanes>(isa: I, from: *const Self, count: usize) -> I::F32 {
+        // SAFETY: the caller's contract.
+        unsafe {
+            match size_of::<Self>() {
+                _ if count >= I::LANES => Self::load(isa, from),
+                2 => Self::load(isa, isa.first_halves(from.cast(), count).as_ptr().cast()),
+                _ => isa.load_some(from.cast(), count),
+            }
+        }
+    }
 }
 
 macro_rules! weight {
@@ -82,15 +108,15 @@ weight!(f16, |value| f16::from_bits(f16_bits(value).0), |isa, from| isa.load_f16
 macro_rules! with_weight {
     ($format:expr, $W:ident => $body:expr) => {
         match $format {
-            Format::F32 => {
+            $crate::gemm::Format::F32 => {
                 type $W = f32;
                 $body
             }
-            Format::BF16 => {
+            $crate::gemm::Format::BF16 => {
                 type $W = half::bf16;
                 $body
             }
-            Format::F16 => {
+            $crate::gemm::Format::F16 => {
                 type $W = half::f16;
                 $body
             }
@@ -98,7 +124,7 @@ macro_rules! with_weight {
     };
 }
 
-pub(super) use with_weight;
+pub(crate) use with_weight;
 
 #[cfg(test)]
 mod tests {

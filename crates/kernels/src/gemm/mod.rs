@@ -11,6 +11,7 @@ mod tiling;
 use std::ops::Range;
 
 pub use format::Format;
+pub(super) use format::{Weight, with_weight};
 pub use matmul::MatMul;
 pub(super) use matmul::Matrices;
 pub use panels::Panels;
@@ -20,7 +21,7 @@ pub(super) use tiling::{Task, Tiling};
 
 /// The depth of one pass, whose part of a panel stays in the second-level cache while all rows go by. Each pass is
 /// summed from zero, so the depth also bounds the rounding error: 1024 roundings stay below 1e-4.
-const PASS_DEPTH: usize = 1024;
+pub(super) const PASS_DEPTH: usize = 1024;
 /// Up to this many rows read half-width weights directly. More rows widen a pass's part once, and share it.
 const NARROW_ROWS: usize = 4;
 /// How far a lone tile, which reads its weights once, fetches ahead of itself.
@@ -120,7 +121,7 @@ impl Product {
             // SAFETY: the caller's contract.
             unsafe {
                 if self.scratch_floats(rows.len()) > 0 {
-                    panels.widen(right, at.scratch, floats);
+                    crate::halves::widen_run(panels.cpu, panels.format, right, at.scratch, floats);
                     (pass.right, pass.format) = (at.scratch.cast(), Format::F32);
                 }
                 pass.run(panels.cpu, rows.clone());

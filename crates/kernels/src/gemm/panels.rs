@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use bytemuck::cast_slice_mut;
-use rten_simd::ops::BitOps;
 
 use super::format::{Format, Weight, with_weight};
-use crate::simd::{Cpu, Lanes, on_cpu};
+use crate::simd::Cpu;
 
 #[derive(Clone, Copy)]
 pub struct Panels {
@@ -128,20 +127,5 @@ impl Panels {
                 }
             }
         }
-    }
-
-    /// # Safety
-    /// Both addresses must be valid for `floats` elements, a whole number of vectors.
-    pub(super) unsafe fn widen(&self, from: *const u8, to: *mut f32, floats: usize) {
-        // SAFETY: the caller's contract.
-        with_weight!(self.format, W => on_cpu!(self.cpu, |isa| unsafe { widen::<_, W>(isa, from.cast(), to, floats) }));
-    }
-}
-
-#[inline(always)]
-unsafe fn widen<I: Lanes, W: Weight>(isa: I, from: *const W, to: *mut f32, floats: usize) {
-    for at in (0..floats).step_by(I::LANES) {
-        // SAFETY: the contract of `Panels::widen`.
-        unsafe { isa.f32().store_ptr(W::load(isa, from.add(at)), to.add(at)) };
     }
 }

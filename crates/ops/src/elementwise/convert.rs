@@ -1,8 +1,10 @@
 //! Loops that convert a tile between any two element types.
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
+use kernels::gemm::Format;
+use kernels::halves;
+use kernels::simd::Cpu;
 use num_traits::AsPrimitive;
 use tensor::{DType, Element, Result, dispatch};
 
@@ -13,27 +15,13 @@ fn each<A: Element, Y: Element>(from: &[u8], to: &mut [u8], convert: impl Fn(A) 
     cast_slice_mut(to).iter_mut().zip(cast_slice(from)).for_each(|(to, &from)| *to = convert(from));
 }
 
-fn half_to_f32<T: Element>(from: &[u8], to: &mut [u8])
-where
-    [T]: HalfFloatSliceExt,
-{
-    cast_slice::<u8, T>(from).convert_to_f32_slice(cast_slice_mut(to));
-}
-
-fn f32_to_half<T: Element>(from: &[u8], to: &mut [u8])
-where
-    [T]: HalfFloatSliceExt,
-{
-    cast_slice_mut::<u8, T>(to).convert_from_f32_slice(cast_slice(from));
-}
-
 pub fn conversion(from: DType, to: DType) -> Result<Convert> {
     use DType::{BF16, Bool, F16, F32, I32, U64};
     match (from, to) {
-        (F16, F32) => Ok(half_to_f32::<f16>),
-        (BF16, F32) => Ok(half_to_f32::<bf16>),
-        (F32, F16) => Ok(f32_to_half::<f16>),
-        (F32, BF16) => Ok(f32_to_half::<bf16>),
+        (F16, F32) => Ok(|x, y| halves::widen(Cpu::chosen(), Format::F16, x, cast_slice_mut(y))),
+        (BF16, F32) => Ok(|x, y| halves::widen(Cpu::chosen(), Format::BF16, x, cast_slice_mut(y))),
+        (F32, F16) => Ok(|x, y| halves::round(Cpu::chosen(), Format::F16, cast_slice(x), y)),
+        (F32, BF16) => Ok(|x, y| halves::round(Cpu::chosen(), Format::BF16, cast_slice(x), y)),
         (Bool, _) => dispatch!(all, to, Y => Ok(|x, y| each(x, y, |x: u8| Y::of_i64((x != 0).into())))),
         (_, Bool) => dispatch!(all, from, A => Ok(|x, y| each(x, y, |x: A| u8::from(x != A::default())))),
         _ if to.is_float() => dispatch!(all, from, A => {

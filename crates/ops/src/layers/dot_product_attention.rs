@@ -2,12 +2,12 @@
 
 use tensor::{Element, Error, Layout, Result, TensorType, broadcast_dims, dispatch, ensure};
 
-use super::matmul::{Product, dot};
-use crate::elementwise::{in_float32, widen};
+use super::matmul::{Product, dot, is_streamed};
+use crate::elementwise::{floats_of, in_float32, store_floats, widen};
 use crate::engine::{Builder, Io, Kernel, Value};
 use crate::number::Real;
 use crate::op::Op;
-use crate::simd::try_attention;
+use crate::simd::{try_attention, try_streamed_attention};
 use crate::util::{each_row, product, zeros};
 use crate::validate::expect_broadcast;
 
@@ -15,6 +15,7 @@ use crate::validate::expect_broadcast;
 ///
 /// The operands are `[.., queries, width]`, `[.., keys, width]` and `[.., keys, value width]`. The softmax gives NaN for
 /// a query whose keys are all masked. With `zero_masked_rows`, every row of weights that is NaN becomes zero.
+/// Float32, float16 and bfloat16 may be mixed, and the result has the type of the queries.
 pub fn scaled_dot_product_attention(
     b: &mut Builder,
     queries: Value,
@@ -24,24 +25,50 @@ pub fn scaled_dot_product_attention(
     scale: f64,
     zero_masked_rows: bool,
 ) -> Result<Value> {
+    let operands = [queries, keys, values];
+    if is_streamed(b, operands.into_iter().chain(mask)) {
+        let ((output, flops), scale) = (describe(b, operands, mask)?, scale as f32);
+        let kernel = Kernel::new([output], move |io| {
+            let floats = (0..4).map(|input| io.optional_tensor(input).map(floats_of).transpose());
+            let (floats, output) = (floats.collect::<Result<Vec<_>>>()?, io.tensor_mut(0));
+            let mut results = zeros::<f32>(&output.ty.dims)?;
+            let inputs = [0, 1, 2, 3].map(|input| floats[input].as_deref());
+            attend(io, inputs, (output.ty, &mut results), scale, zero_masked_rows)?;
+            store_floats(&results, output)
+        });
+        let inputs = [Some(queries), Some(keys), Some(values), mask];
+        return b.add_tuned(Op::Other("attention"), inputs, kernel.with_flops(flops), move |lowering, node| {
+            try_streamed_attention(lowering, node, scale, zero_masked_rows)
+        });
+    }
     let mask = mask.map(|mask| widen(b, mask)).transpose()?;
-    in_float32(b, [queries, keys, values], |b, operands| {
-        let [queries, keys, values] = operands.map(|operand| b.ty(operand));
-        let (query_batch, [query_count, width]) = matrices(queries)?;
-        let (key_batch, [key_count, key_width]) = matrices(keys)?;
-        let (value_batch, [value_count, value_width]) = matrices(values)?;
-        let fits = width == key_width && key_count == value_count;
-        ensure!(fits, "the queries {queries} do not fit the keys {keys} and the values {values}");
-        let batch = broadcast_dims(&broadcast_dims(query_batch, key_batch)?, value_batch)?;
-        let with_columns = |columns| queries.with_dims(&[&batch[..], &[query_count, columns]].concat());
-        mask.map_or(Ok(()), |mask| expect_broadcast("the mask", b.dims(mask), &with_columns(key_count)))?;
-        let flops = product(&[2, with_columns(key_count).count(), width + value_width]);
+    in_float32(b, operands, |b, operands| {
+        let (output, flops) = describe(b, operands, mask)?;
         let inputs = [Some(operands[0]), Some(operands[1]), Some(operands[2]), mask];
-        let kernel = dispatch!(floats, b.shared_dtype(inputs)?, T => {
-            Ok(Kernel::new([with_columns(value_width)], move |io| attend(io, T::of_f64(scale), zero_masked_rows)))
-        })?;
+        let kernel = dispatch!(floats, b.shared_dtype(inputs)?, T => Ok(Kernel::new([output], move |io| {
+            let (inputs, output) = ([0, 1, 2, 3].map(|input| io.optional::<T>(input)), io.tensor_mut(0));
+            attend(io, inputs, (output.ty, output.into_data()), T::of_f64(scale), zero_masked_rows)
+        })))?;
         b.add_tuned(Op::Attention { scale, zero_masked_rows }, inputs, kernel.with_flops(flops), try_attention)
     })
+}
+
+/// Checks the operands' dims, and gives the type of the result and its floating-point operations.
+fn describe(b: &Builder, operands: [Value; 3], mask: Option<Value>) -> Result<(TensorType, usize)> {
+    let [queries, keys, values] = operands.map(|operand| b.ty(operand));
+    let (query_batch, [query_count, width]) = matrices(queries)?;
+    let (key_batch, [key_count, key_width]) = matrices(keys)?;
+    let (value_batch, [value_count, value_width]) = matrices(values)?;
+    let fits = width == key_width && key_count == value_count;
+    ensure!(fits, "the queries {queries} do not fit the keys {keys} and the values {values}");
+    let batch = broadcast_dims(&broadcast_dims(query_batch, key_batch)?, value_batch)?;
+    let with_columns = |columns| TensorType {
+        dtype: queries.dtype,
+        dims: batch.iter().copied().chain([query_count, columns]).collect(),
+    };
+    let scores = with_columns(key_count);
+    mask.map_or(Ok(()), |mask| expect_broadcast("the mask", b.dims(mask), &scores))?;
+    Ok((with_columns(value_width), product(&[2, scores.count(), width + value_width])))
 }
 
 fn matrices(ty: &TensorType) -> Result<(&[usize], [usize; 2])> {
@@ -52,24 +79,30 @@ fn matrices(ty: &TensorType) -> Result<(&[usize], [usize; 2])> {
 
 /// Finds the block of an input's last `axes` axes at each position of `outer`, to which its other axes broadcast.
 fn blocks<'a, T: Real>(
-    io: &Io<'a>,
-    input: usize,
+    data: &'a [T],
+    dims: &[usize],
     axes: usize,
     outer: &[usize],
 ) -> impl Fn(usize) -> &'a [T] + use<'a, T> {
-    let (data, dims) = (io.input::<T>(input), &io.tensor(input).ty.dims);
     let (own, block) = dims.split_at(dims.len().saturating_sub(axes));
     let (layout, len) = (Layout::row_major(own).broadcast(outer), product(block));
     move |position| &data[layout.offset_of(position) * len..][..len]
 }
 
-fn attend<T: Real>(io: &mut Io<'_>, scale: T, zero_masked_rows: bool) -> Result<()> {
-    let (output, alone) = (io.tensor_mut(0), io.workers.at_most(1));
-    let ((batch, [query_count, columns]), (_, [key_count, width])) = (matrices(output.ty)?, matrices(io.tensor(1).ty)?);
-    let rows = &output.ty.dims[..=batch.len()];
-    let (queries, keys, values) = (blocks::<T>(io, 0, 1, rows), blocks::<T>(io, 1, 2, batch), blocks(io, 2, 2, batch));
-    let mask = io.optional_tensor(3).map(|_| blocks::<T>(io, 3, 1, rows));
-    each_row(io.workers, output.into_data::<T>(), columns, 2 * key_count, &|row, sums| {
+/// `inputs` holds the elements of the step's inputs, in the type that is computed in.
+fn attend<T: Real>(
+    io: &Io<'_>,
+    inputs: [Option<&[T]>; 4],
+    (output, results): (&TensorType, &mut [T]),
+    scale: T,
+    zero_masked_rows: bool,
+) -> Result<()> {
+    let ((batch, [query_count, columns]), (_, [key_count, width])) = (matrices(output)?, matrices(io.tensor(1).ty)?);
+    let (rows, alone) = (&output.dims[..=batch.len()], io.workers.at_most(1));
+    let input = |at: usize, axes, outer| blocks(inputs[at].unwrap_or_default(), &io.tensor(at).ty.dims, axes, outer);
+    let (queries, keys, values) = (input(0, 1, rows), input(1, 2, batch), input(2, 2, batch));
+    let mask = inputs[3].map(|_| input(3, 1, rows));
+    each_row(io.workers, results, columns, 2 * key_count, &|row, sums| {
         let (query, keys, mut weights) = (queries(row), keys(row / query_count), zeros::<T>(&[key_count])?);
         let shifts = mask.as_ref().map_or(&[][..], |mask| mask(row));
         let mut shifts = shifts.iter().copied().cycle();

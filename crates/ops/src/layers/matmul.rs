@@ -3,12 +3,14 @@
 use sys::pool::Workers;
 use tensor::{DType, Dims, Result, TensorType, broadcast_dims, broadcast_strides, dispatch, ensure};
 
-use crate::elementwise::{add, cast, convert, in_float32, scale, widen};
+use crate::elementwise::{
+    add, cast, computes_in_float32, convert, floats_of, in_float32, narrow, scale, store_floats, widen,
+};
 use crate::engine::{Builder, Kernel, Value};
 use crate::number::Number;
 use crate::op::Op;
-use crate::simd::try_matmul;
-use crate::util::{each_row, product};
+use crate::simd::{try_matmul, try_streamed_matmul};
+use crate::util::{each_row, product, zeros};
 use crate::validate::{checked_index, dims_of, expect_dims};
 
 /// A block of the right operand this large stays in the second-level cache while every row passes over it.
@@ -132,6 +134,9 @@ pub fn matmul(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
 
 /// Like [`matmul`], rounded once to `dtype`. Float32, float16 and bfloat16 may be mixed.
 pub fn matmul_as(b: &mut Builder, x: Value, y: Value, dtype: DType) -> Result<Value> {
+    if is_streamed(b, [x, y]) && computes_in_float32(dtype) {
+        return add_streamed_matmul(b, [x, y].map(|operand| b.wide_form(operand).unwrap_or(operand)), dtype);
+    }
     let operands = [widen(b, x)?, widen(b, y)?];
     let product = add_matmul(b, operands, false)?;
     convert(b, product, dtype)
@@ -142,14 +147,36 @@ pub fn matmul_exact(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
     in_float32(b, [x, y], |b, operands| add_matmul(b, operands, true))
 }
 
-fn add_matmul(b: &mut Builder, operands: [Value; 2], exact: bool) -> Result<Value> {
+/// Whether a product reads these operands as they are stored, because no planner will pack them.
+pub(super) fn is_streamed(b: &Builder, operands: impl IntoIterator<Item = Value>) -> bool {
+    !b.is_planned && operands.into_iter().all(|operand| computes_in_float32(b.dtype(operand)))
+}
+
+/// The batches of a product, the type of its result, and its floating-point operations.
+fn describe(b: &Builder, operands: [Value; 2], dtype: DType) -> Result<(Batches, TensorType, usize)> {
     let [left, right] = operands.map(|operand| b.ty(operand));
     let batches = Batches::of(left, right)?;
     let mut dims = batches.dims.clone();
     dims.extend((left.rank() > 1).then_some(batches.rows));
     dims.extend((right.rank() > 1).then_some(batches.columns));
-    let output = left.with_dims(&dims);
+    let output = TensorType { dtype, dims };
     let flops = product(&[2, output.count(), batches.depth]);
+    Ok((batches, output, flops))
+}
+
+fn add_streamed_matmul(b: &mut Builder, operands: [Value; 2], dtype: DType) -> Result<Value> {
+    let (batches, output, flops) = describe(b, operands, dtype)?;
+    let kernel = Kernel::new([output], move |io| {
+        let (left, right, output) = (floats_of(io.tensor(0))?, floats_of(io.tensor(1))?, io.tensor_mut(0));
+        let mut sums = zeros::<f32>(&output.ty.dims)?;
+        batches.multiply(io.workers, &left, &right, &mut sums)?;
+        store_floats(&sums, output)
+    });
+    b.add_tuned(Op::Other("matmul"), operands, kernel.with_flops(flops), try_streamed_matmul)
+}
+
+fn add_matmul(b: &mut Builder, operands: [Value; 2], exact: bool) -> Result<Value> {
+    let (batches, output, flops) = describe(b, operands, b.dtype(operands[0]))?;
     // Wrapping sums and products have the same bits whether signed or not.
     let kernel = dispatch!([F32 => f32, F64 => f64, I32 | U32 => u32, I64 | U64 => u64], b.shared_dtype(operands)?, T => {
         Ok(Kernel::new([output], move |io| batches.multiply::<T>(io.workers, io.input(0), io.input(1), io.output(0))))
@@ -160,23 +187,25 @@ fn add_matmul(b: &mut Builder, operands: [Value; 2], exact: bool) -> Result<Valu
 /// `alpha * matmul(x, y) + beta * addend`. With a `beta` of zero, the addend is not read.
 pub fn addmm(b: &mut Builder, x: Value, y: Value, addend: Option<Value>, alpha: f64, beta: f64) -> Result<Value> {
     let addend = addend.map(|addend| widen(b, addend)).transpose()?;
-    in_float32(b, [x, y], |b, [x, y]| {
-        let dtype = b.shared_dtype([Some(x), Some(y), addend])?;
-        let fractional = dtype.is_integer() && (alpha.fract() != 0.0 || beta.fract() != 0.0);
-        let working = if fractional { DType::F64 } else { dtype };
-        let product = matmul(b, x, y)?;
-        let product = cast(b, product, working)?;
-        let mut result = scale(b, product, alpha)?;
-        if let Some(addend) = addend.filter(|_| beta != 0.0) {
-            let (ty, output) = (b.ty(addend), b.ty(result));
-            let fits = broadcast_dims(&output.dims, &ty.dims).is_ok_and(|dims| dims == output.dims);
-            ensure!(fits, "the addend {ty} does not broadcast to the product {output}");
-            let addend = cast(b, addend, working)?;
-            let addend = scale(b, addend, beta)?;
-            result = add(b, result, addend)?;
-        }
-        cast(b, result, dtype)
-    })
+    let stored = b.dtype(x);
+    let [x, y] = if is_streamed(b, [x, y]) { [x, y] } else { [widen(b, x)?, widen(b, y)?] };
+    let dtype = if stored.is_half() { DType::F32 } else { stored };
+    let fractional = dtype.is_integer() && (alpha.fract() != 0.0 || beta.fract() != 0.0);
+    let working = if fractional { DType::F64 } else { dtype };
+    let product = matmul_as(b, x, y, dtype)?;
+    b.shared_dtype([Some(product), addend])?;
+    let product = cast(b, product, working)?;
+    let mut result = scale(b, product, alpha)?;
+    if let Some(addend) = addend.filter(|_| beta != 0.0) {
+        let (ty, output) = (b.ty(addend), b.ty(result));
+        let fits = broadcast_dims(&output.dims, &ty.dims).is_ok_and(|dims| dims == output.dims);
+        ensure!(fits, "the addend {ty} does not broadcast to the product {output}");
+        let addend = cast(b, addend, working)?;
+        let addend = scale(b, addend, beta)?;
+        result = add(b, result, addend)?;
+    }
+    let result = cast(b, result, dtype)?;
+    narrow(b, result, stored)
 }
 
 /// Multiplies each row of `x` by the matrices of `weights` that the same row of `choices` selects.

@@ -9,6 +9,8 @@ mod dot_product_attention;
 mod einsum;
 mod linear_attention;
 mod matmul;
+#[cfg(test)]
+mod narrow_tests;
 mod pool;
 #[cfg(test)]
 mod product_tests;

@@ -6,6 +6,7 @@ use super::matmul::Product;
 use crate::elementwise::{computes_in_float32, floats_of, store_floats};
 use crate::engine::{Builder, Io, Kernel, Value};
 use crate::op::Op;
+use crate::simd::try_weight_quant_matmul;
 use crate::util::{product, zeros};
 use crate::validate::{dims_of, expect_broadcast};
 
@@ -50,7 +51,10 @@ pub fn weight_quant_matmul(
     output.dims[left.rank() - 1] = columns;
     let flops = product(&[2, output.count(), depth]);
     let kernel = Kernel::new([output], move |io| multiply(io, [depth, columns], group)).with_flops(flops);
-    b.add(Op::WeightQuantMatMul, [Some(x), Some(values), Some(scale), offset, bias], kernel)
+    let inputs = [Some(x), Some(values), Some(scale), offset, bias];
+    b.add_tuned(Op::WeightQuantMatMul, inputs, kernel, move |lowering, node| {
+        try_weight_quant_matmul(lowering, node, group)
+    })
 }
 
 /// Reads an input by row and column of the matrix that it broadcasts to. One that is left out is 0.

@@ -1,4 +1,4 @@
-//! Lowers float32 operators to SIMD kernels, over their operands as they lie.
+//! Lowers operators to SIMD kernels, over their operands as they lie.
 //!
 //! Each operator offers its node to a `try_` function here, which returns false if only the reference kernel suits it.
 //! Fusion calls the `lower_` functions behind those, with the element-wise operators that it found after the node.
@@ -8,6 +8,7 @@ mod conv;
 mod elementwise;
 mod layer;
 mod matmul;
+mod narrow;
 mod rows;
 mod spatial;
 mod weight_stats;
@@ -21,6 +22,7 @@ use kernels::simd::Cpu;
 pub use layer::PostOps;
 pub use matmul::lower_matmul;
 pub(crate) use matmul::try_matmul;
+pub(crate) use narrow::{try_streamed_attention, try_streamed_matmul, try_weight_quant_matmul};
 pub use rows::{NormLayer, lower_norm};
 pub(crate) use rows::{try_layer_norm, try_softmax};
 pub(crate) use spatial::{try_mean, try_resample};
