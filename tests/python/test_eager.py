@@ -22,7 +22,7 @@ def numbers(shape, dtype, seed):
 
 
 def padded(shape, dtype, seed):
-    return numbers([length + 3 for length in shape], dtype, seed)[*(slice(1, 1 + length) for length in shape), ...]
+    return numbers([length + 3 for length in shape], dtype, seed)[(*(slice(1, 1 + length) for length in shape), ...)]
 
 
 def gapped(shape, dtype, seed):
