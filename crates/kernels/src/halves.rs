@@ -95,9 +95,9 @@ mod tests {
         // Clearing low bits makes ties common.
         let mut floats: Vec<_> = (0..4001).map(|_| f32::from_bits(random.u32(..) & !0 << random.u32(..17))).collect();
         floats.extend([f32::INFINITY, f32::MAX, f32::NAN, -0.0, 65520.0, 3e-8]);
-        let through: [(_, fn(f32) -> f32); 2] =
-            [(Format::F16, |x| f16::from_f32(x).to_f32()), (Format::BF16, |x| bf16::from_f32(x).to_f32())];
-        for (cpu, (format, expected)) in Cpu::available().into_iter().flat_map(|cpu| through.map(|it| (cpu, it))) {
+        for (cpu, format) in Cpu::available().into_iter().flat_map(|cpu| [(cpu, Format::F16), (cpu, Format::BF16)]) {
+            let expected =
+                |x| if format == Format::F16 { f16::from_f32(x).to_f32() } else { bf16::from_f32(x).to_f32() };
             let (mut halves, mut wide) = (vec![0u16; floats.len()], vec![0.0; floats.len()]);
             round(cpu, format, &floats, cast_slice_mut(&mut halves));
             widen(cpu, format, cast_slice(&halves), &mut wide);

@@ -7,8 +7,11 @@ use rten_simd::ops::{BitOps, NumOps};
 use tensor::{View, ViewMut};
 
 use super::functions::power_of_two;
-use super::raw::{RawView, RawViewMut};
-use super::simd::{Cpu, Lanes, on_cpu};
+use super::gemm::Format;
+use super::halves::{round_run, widen_run};
+use super::raw::RawViewMut;
+use super::scratch::ThreadScratch;
+use super::simd::{Cpu, Lanes, MAX_LANES, on_cpu};
 use sys::pool::Workers;
 
 const TASK_FLOATS: usize = 4096;
@@ -109,11 +112,13 @@ unsafe fn row_products<I: Lanes>(isa: I, matrix: *const f32, vector: &[f32], sum
     }
 }
 
-/// Rows of `len` floats that fill a source and a target with equal strides. The target may be the source.
+/// Rows of `len` elements that fill a source and a target with equal strides. The target may be the source.
 #[derive(Clone, Copy)]
 pub struct RowWise {
-    pub cpu: Cpu,
-    pub len: usize,
+    cpu: Cpu,
+    len: usize,
+    /// Room for a row, a scale and a bias as float32, if any of them is stored as halves.
+    scratch: ThreadScratch,
 }
 
 #[derive(Clone, Copy)]
@@ -125,28 +130,73 @@ pub struct Normalization<'a> {
     pub bias: Option<View<'a>>,
 }
 
+/// The addresses of one row as float32. The scale and the bias may be null.
+#[derive(Clone, Copy)]
+struct Row {
+    index: usize,
+    from: *const f32,
+    to: *mut f32,
+    parameters: [*const f32; 2],
+}
+
 impl RowWise {
+    /// `count` is the number of elements in all the rows.
+    pub fn new(cpu: Cpu, len: usize, count: usize, has_halves: bool) -> Self {
+        let floats = if has_halves { 3 * len.next_multiple_of(MAX_LANES) } else { 0 };
+        Self { cpu, len, scratch: ThreadScratch::new(floats, Workers::all().for_cost(count.saturating_mul(3))) }
+    }
+
+    pub fn scratch_floats(&self) -> usize {
+        self.scratch.floats()
+    }
+
     fn each_row(
         &self,
-        workers: Workers,
-        source: View<'_>,
-        target: ViewMut<'_>,
-        row: &(dyn Fn(*const f32, *mut f32) + Sync),
+        (workers, scratch): (Workers, &mut [f32]),
+        [source, target]: [View<'_>; 2],
+        parameters: [Option<View<'_>>; 2],
+        work: &(dyn Fn(Row) + Sync),
     ) {
-        let (layout, count) = (source.layout(), source.ty().count());
-        assert!(layout.has_strides_of(target.as_view().layout()) && source.addresses().len() == source.ty().bytes());
-        let (source, target, rows) = (RawView::of(source), RawViewMut::of(target), count / self.len);
-        let rows_per_task = (TASK_FLOATS / self.len).max(1);
-        workers.for_cost(rows * self.len * 3).run(rows.div_ceil(rows_per_task), &|task, _| {
-            for at in (task * rows_per_task..rows.min((task + 1) * rows_per_task)).map(|index| index * self.len) {
-                row(source.skip(at).checked(self.len), target.skip(at).checked(self.len));
+        let (cpu, len, rows) = (self.cpu, self.len, source.ty().count() / self.len);
+        let format = |view: View<'_>| Format::of(view.ty().dtype).expect("the rows hold floats");
+        let is_dense =
+            |view: View<'_>| view.addresses().len() == view.ty().bytes() && !view.layout().has_negative_stride();
+        let all = || [source, target].into_iter().chain(parameters.into_iter().flatten());
+        assert!(source.layout().has_strides_of(target.layout()));
+        assert!(all().all(|view| is_dense(view) && view.ty().count() >= len));
+        assert!(self.scratch_floats() > 0 || all().all(|view| format(view) == Format::F32));
+        let rows_per_task = (TASK_FLOATS / len).max(1);
+        self.scratch.run(workers, scratch.into(), rows.div_ceil(rows_per_task), &|task, local| {
+            let room = |index: usize| local.start.wrapping_add(index * len.next_multiple_of(MAX_LANES));
+            let row_of = |view: View<'_>, index: usize| view.as_ptr().wrapping_add(index * len * format(view).size());
+            let floats = |view: View<'_>, index: usize, room: *mut f32, is_filled: bool| {
+                if format(view) == Format::F32 {
+                    return row_of(view, index).cast::<f32>();
+                }
+                if !is_filled {
+                    // SAFETY: the view was checked to have this row, and the scratch to have room for it.
+                    unsafe { widen_run(cpu, format(view), row_of(view, index), room, len) };
+                }
+                room.cast_const()
+            };
+            let is_filled = local.already_holds(0);
+            let parameters = [0, 1]
+                .map(|at| parameters[at].map_or(std::ptr::null(), |view| floats(view, 0, room(1 + at), is_filled)));
+            for index in task * rows_per_task..rows.min((task + 1) * rows_per_task) {
+                let (from, stored) = (floats(source, index, room(0), false), row_of(target, index).cast_mut());
+                let is_half = format(target) != Format::F32;
+                work(Row { index, from, to: if is_half { room(0) } else { stored.cast() }, parameters });
+                if is_half {
+                    // SAFETY: as above; no other task has this row.
+                    unsafe { round_run(cpu, format(target), room(0), stored, len) };
+                }
             }
         });
     }
 
-    pub fn softmax(&self, workers: Workers, source: View<'_>, target: ViewMut<'_>) {
+    pub fn softmax(&self, workers: Workers, source: View<'_>, target: ViewMut<'_>, scratch: &mut [f32]) {
         // SAFETY: `each_row` checked the row, and gives it to one task.
-        self.each_row(workers, source, target, &|from, to| {
+        self.each_row((workers, scratch), [source, target.as_view()], [None; 2], &|Row { from, to, .. }| {
             on_cpu!(self.cpu, |isa| unsafe {
                 let sum = exponentials(isa, from, 1.0, std::ptr::null(), to, self.len);
                 scale_row(isa, to, self.len, 1.0 / sum);
@@ -154,10 +204,22 @@ impl RowWise {
         });
     }
 
-    pub fn normalize(&self, workers: Workers, how: &Normalization<'_>, source: View<'_>, target: ViewMut<'_>) {
-        self.each_row(workers, source, target, &|from, to| {
-            // SAFETY: `each_row` checked the row, and gives it to one task.
-            on_cpu!(self.cpu, |isa| unsafe { normalize_row(isa, how, from, to, self.len) });
+    /// `inverses` gets the inverse deviation of each row, in the rows' order in memory.
+    pub fn normalize(
+        &self,
+        workers: Workers,
+        how: &Normalization<'_>,
+        source: View<'_>,
+        (target, inverses): (ViewMut<'_>, Option<ViewMut<'_>>),
+        scratch: &mut [f32],
+    ) {
+        let inverses = inverses.map(RawViewMut::of);
+        // SAFETY: `each_row` checked the row, and gives it to one task.
+        self.each_row((workers, scratch), [source, target.as_view()], [how.scale, how.bias], &|row| unsafe {
+            let inverse = on_cpu!(self.cpu, |isa| normalize_row(isa, how, row, self.len));
+            if let Some(inverses) = inverses {
+                *inverses.skip(row.index).checked(1) = inverse;
+            }
         });
     }
 }
@@ -171,12 +233,11 @@ unsafe fn gaps<I: Lanes>(isa: I, from: *const f32, count: usize, centre: I::F32)
     if count < I::LANES { ops.select(gaps, ops.zero(), isa.first_lanes(count)) } else { gaps }
 }
 
+/// Returns the inverse deviation.
 #[inline(always)]
-unsafe fn normalize_row<I: Lanes>(isa: I, how: &Normalization<'_>, from: *const f32, to: *mut f32, len: usize) {
-    let ops = isa.f32();
-    let address = |view: Option<View<'_>>| view.map_or(std::ptr::null(), |view| RawView::of(view).checked(len));
-    let (scale, bias) = (address(how.scale), address(how.bias));
-    // SAFETY: the rows were checked for `len` floats by the caller, and the parameters just now.
+unsafe fn normalize_row<I: Lanes>(isa: I, how: &Normalization<'_>, row: Row, len: usize) -> f32 {
+    let (ops, Row { from, to, parameters: [scale, bias], .. }) = (isa.f32(), row);
+    // SAFETY: the caller checked all four for `len` floats.
     unsafe {
         // Summing distances from the first value keeps the mean of an even row exact.
         let (pivot, mut sum) = (if how.centred { *from } else { 0.0 }, ops.zero());
@@ -190,27 +251,23 @@ unsafe fn normalize_row<I: Lanes>(isa: I, how: &Normalization<'_>, from: *const 
         }
         let variance = ops.sum(squares) / len as f32 + how.epsilon;
         if !(LEAST_VARIANCE..=f32::MAX).contains(&variance) {
-            return normalize_row_in_f64(how, from, [scale, bias], to, len);
+            return normalize_row_in_f64(how, row, len);
         }
-        let inverse = ops.splat(1.0 / variance.sqrt());
+        let inverse = 1.0 / variance.sqrt();
         for at in (0..len).step_by(I::LANES) {
-            let standard = ops.mul(ops.sub(isa.load_some(from.add(at), len - at), mean), inverse);
+            let standard = ops.mul(ops.sub(isa.load_some(from.add(at), len - at), mean), ops.splat(inverse));
             let scale = if scale.is_null() { ops.one() } else { isa.load_some(scale.add(at), len - at) };
             let bias = if bias.is_null() { ops.zero() } else { isa.load_some(bias.add(at), len - at) };
             isa.store_some(ops.mul_add(standard, scale, bias), to.add(at), len - at);
         }
+        inverse
     }
 }
 
-/// For a row whose squares overflow or underflow in float32. The scale and the bias may be null.
+/// For a row whose squares overflow or underflow in float32.
 #[cold]
-unsafe fn normalize_row_in_f64(
-    how: &Normalization<'_>,
-    from: *const f32,
-    [scale, bias]: [*const f32; 2],
-    to: *mut f32,
-    len: usize,
-) {
+unsafe fn normalize_row_in_f64(how: &Normalization<'_>, row: Row, len: usize) -> f32 {
+    let Row { from, to, parameters: [scale, bias], .. } = row;
     // SAFETY: the caller checked all four for `len` floats.
     let read = |row: *const f32, at: usize| (!row.is_null()).then(|| f64::from(unsafe { *row.add(at) }));
     let values = || (0..len).filter_map(|at| read(from, at));
@@ -222,4 +279,5 @@ unsafe fn normalize_row_in_f64(
         // SAFETY: as above.
         unsafe { *to.add(at) = result as f32 };
     }
+    inverse as f32
 }

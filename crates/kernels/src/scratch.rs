@@ -29,6 +29,16 @@ impl ScratchBlock<'_> {
     }
 }
 
+/// Lays parts of these lengths end to end, each on a whole vector. Gives their offsets and the total.
+pub fn lay_out<const N: usize>(lengths: [usize; N]) -> ([usize; N], usize) {
+    let mut total = 0;
+    let offsets = lengths.map(|len| {
+        let end = total + len.next_multiple_of(MAX_LANES);
+        std::mem::replace(&mut total, end)
+    });
+    (offsets, total)
+}
+
 impl ThreadScratch {
     pub fn new(floats: usize, workers: Workers) -> Self {
         Self { floats: floats.next_multiple_of(MAX_LANES), workers }

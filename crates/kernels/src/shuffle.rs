@@ -80,7 +80,7 @@ impl Shuffle for Avx512Isa {
     fn interleave(self, a: Self::F32, b: Self::F32) -> [Self::F32; 2] {
         // SAFETY: the token exists only where the CPU has these instructions.
         unsafe {
-            let (a, b): (__m512, __m512) = (std::mem::transmute(a), std::mem::transmute(b));
+            let [a, b] = std::mem::transmute::<[Self::F32; 2], [__m512; 2]>([a, b]);
             let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
             let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
             [_mm512_permutex2var_ps(a, low, b).into(), _mm512_permutex2var_ps(a, high, b).into()]
@@ -94,7 +94,7 @@ impl Shuffle for Avx2Isa {
     fn interleave(self, a: Self::F32, b: Self::F32) -> [Self::F32; 2] {
         // SAFETY: the token exists only where the CPU has these instructions.
         unsafe {
-            let (a, b): (__m256, __m256) = (std::mem::transmute(a), std::mem::transmute(b));
+            let [a, b] = std::mem::transmute::<[Self::F32; 2], [__m256; 2]>([a, b]);
             let (low, high) = (_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
             [_mm256_permute2f128_ps::<0x20>(low, high).into(), _mm256_permute2f128_ps::<0x31>(low, high).into()]
         }

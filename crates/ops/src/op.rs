@@ -95,7 +95,8 @@ pub enum Op {
         axis: usize,
     },
     /// Over the axes from `axis` on. Its inputs are the data, the scale and an optional bias, which hold one value for
-    /// each position in those axes. Without `centred`, it is RMS normalisation.
+    /// each position in those axes. Without `centred`, it is RMS normalisation. Only a node that is not planned
+    /// may have a second output, with the inverse deviations.
     LayerNorm {
         axis: usize,
         epsilon: f32,

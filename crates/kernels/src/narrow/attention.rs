@@ -14,7 +14,7 @@ use crate::attention::AttentionInputs;
 use crate::gemm::Format;
 use crate::halves::round_run;
 use crate::rows::{exponentials, scale_row};
-use crate::scratch::ThreadScratch;
+use crate::scratch::{ThreadScratch, lay_out};
 use crate::simd::{Cpu, MAX_LANES, on_cpu};
 
 /// The most rows of scores in a task.
@@ -64,11 +64,7 @@ impl NarrowAttention {
         let task_queries = (TASK_ROWS / task_heads).min(queries);
         let (rows, score_stride) = (task_heads * task_queries, keys.next_multiple_of(2 * MAX_LANES) + MAX_LANES);
         let own = Block::scratch_floats(cpu, rows, keys.max(key_width));
-        let mut floats = 0;
-        let offsets = [rows * key_width, rows * score_stride, keys, rows * value_width, own].map(|len| {
-            let end = floats + len.next_multiple_of(MAX_LANES);
-            std::mem::replace(&mut floats, end)
-        });
+        let (offsets, floats) = lay_out([rows * key_width, rows * score_stride, keys, rows * value_width, own]);
         let scratch = ThreadScratch::new(floats, workers);
         Self {
             cpu,

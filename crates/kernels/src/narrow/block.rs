@@ -11,7 +11,7 @@ use crate::shuffle::Shuffle;
 use crate::simd::{Cpu, MAX_LANES, each_cpu, on_cpu};
 
 /// Up to this many rows read the right operand where it lies.
-pub(super) const FEW_ROWS: usize = 8;
+pub const FEW_ROWS: usize = 8;
 /// The rows of a row-major right operand that are read side by side: few enough for the CPU to follow each.
 const BAND: usize = 16;
 
@@ -102,11 +102,13 @@ impl Block {
 
     unsafe fn in_place<I: Shuffle, W: Weight>(&self, isa: I) {
         let by_depth = self.right.strides[0] == 1;
+        // Each band is summed from zero, so their number bounds the rounding error.
+        let band = BAND.max(self.depth.div_ceil(PASS_DEPTH));
         // A strip stays in the first-level cache while the later rows pass over it.
         let strip = match (self.rows <= 4, by_depth) {
             (true, _) => [self.depth, self.columns],
             (false, true) => [self.depth, I::LANES],
-            (false, false) => [BAND, self.columns],
+            (false, false) => [band, self.columns],
         };
         for (levels, columns) in spans(self.depth, strip[0])
             .flat_map(|levels| spans(self.columns, strip[1]).map(move |columns| (levels.clone(), columns)))
@@ -129,7 +131,7 @@ impl Block {
                                 if by_depth {
                                     part.dots::<I, W, $rows, $width>(isa)
                                 } else {
-                                    part.bands::<I, W, $rows, $width>(isa)
+                                    part.bands::<I, W, $rows, $width>(isa, band)
                                 }
                             },
                         )
@@ -198,20 +200,20 @@ impl Block {
 
     /// For contiguous rows: each band of them is scaled and summed, `VECTORS` of columns at a time.
     #[inline(always)]
-    unsafe fn bands<I: Shuffle, W: Weight, const ROWS: usize, const VECTORS: usize>(&self, isa: I) {
+    unsafe fn bands<I: Shuffle, W: Weight, const ROWS: usize, const VECTORS: usize>(&self, isa: I, band: usize) {
         let (ops, stride, width) = (isa.f32(), self.right.strides[0], VECTORS * I::LANES);
         let whole = self.columns / width * width;
         // SAFETY: the contract of `multiply`.
         unsafe {
-            for top in (0..self.depth).step_by(BAND) {
+            for top in (0..self.depth).step_by(band) {
                 let target = self.sums.part(top, 0);
                 macro_rules! tile {
                     ($first:expr, $vectors:expr, $count:expr) => {
                         let mut sums = [[ops.zero(); $vectors]; ROWS];
-                        for level in top..self.depth.min(top + BAND) {
+                        for level in top..self.depth.min(top + band) {
                             let line = self.right.start::<W>().add(level * stride + $first);
                             for vector in 0..$vectors {
-                                isa.prefetch(line.wrapping_add(BAND * stride + vector * I::LANES).cast());
+                                isa.prefetch(line.wrapping_add(band * stride + vector * I::LANES).cast());
                                 let weights = W::load_some(isa, line.add(vector * I::LANES), $count);
                                 for row in 0..ROWS {
                                     let factor = ops.splat(*self.left.add(row * self.left_stride + level));

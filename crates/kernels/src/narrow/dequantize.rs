@@ -6,7 +6,10 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 use tensor::{DType, int4_in};
 
 use super::matrix::Matrix;
-use crate::simd::{Cpu, on_cpu};
+use crate::simd::{CACHE_LINE, Cpu, Lanes, on_cpu};
+
+/// How far ahead a pass over row-major weights asks for them.
+const AHEAD_ROWS: usize = 16;
 
 /// A matrix whose element `[k, n]` is `(values[k, n] + offset[k / group, n]) * scale[k / group, n]`.
 #[derive(Clone, Copy)]
@@ -31,19 +34,24 @@ impl Quantized {
         let by_depth = self.values.strides[0] == 1;
         let strides = if by_depth { [1, rows.len()] } else { [columns.len(), 1] };
         // SAFETY: the caller's contract.
-        on_cpu!(cpu, |_isa| unsafe {
+        on_cpu!(cpu, |isa| unsafe {
             let floats = from_raw_parts_mut(scratch, Self::scratch_floats([rows.len(), columns.len()]));
-            if by_depth { self.by_columns(rows, columns, floats) } else { self.by_rows(cpu, rows, columns, floats) }
+            if by_depth {
+                self.by_columns(isa, rows, columns, floats)
+            } else {
+                self.by_rows((cpu, isa), rows, columns, floats)
+            }
         });
         Matrix::of_floats(scratch, strides)
     }
 
     #[inline(always)]
-    unsafe fn by_columns(&self, rows: Range<usize>, columns: Range<usize>, floats: &mut [f32]) {
-        let first_group = rows.start / self.group;
+    unsafe fn by_columns<I: Lanes>(&self, isa: I, rows: Range<usize>, columns: Range<usize>, floats: &mut [f32]) {
+        let (first_group, count) = (rows.start / self.group, columns.len());
         // SAFETY: the contract of `dequantize`.
         unsafe {
             for (column, mut line) in columns.zip(floats.chunks_exact_mut(rows.len())) {
+                prefetch(isa, self.values.at(rows.start, column + count), line.len());
                 widen_integers(self.values.at(rows.start, column), line);
                 let (mut group, mut len) = (first_group, (first_group + 1) * self.group - rows.start);
                 while !line.is_empty() {
@@ -60,11 +68,17 @@ impl Quantized {
     }
 
     #[inline(always)]
-    unsafe fn by_rows(&self, cpu: Cpu, rows: Range<usize>, columns: Range<usize>, floats: &mut [f32]) {
+    unsafe fn by_rows<I: Lanes>(
+        &self,
+        (cpu, isa): (Cpu, I),
+        rows: Range<usize>,
+        columns: Range<usize>,
+        floats: &mut [f32],
+    ) {
         let (lines, parameters) = floats.split_at_mut(rows.len() * columns.len());
         let (scales, offsets) = parameters.split_at_mut(columns.len());
         offsets.fill(0.0);
-        let mut group_end = 0;
+        let (mut group_end, count) = (0, rows.len().min(AHEAD_ROWS));
         // SAFETY: the contract of `dequantize`.
         unsafe {
             for (row, line) in rows.zip(lines.chunks_exact_mut(columns.len())) {
@@ -76,12 +90,21 @@ impl Quantized {
                         offset.widen_row(cpu, group, columns.clone(), offsets.as_mut_ptr());
                     }
                 }
+                prefetch(isa, self.values.at(row + count, columns.start), line.len());
                 widen_integers(self.values.at(row, columns.start), line);
                 for ((weight, scale), offset) in line.iter_mut().zip(&*scales).zip(&*offsets) {
                     *weight = (*weight + offset) * scale;
                 }
             }
         }
+    }
+}
+
+/// Asks for `len` contiguous integers from the start of a matrix on. They need not exist.
+#[inline(always)]
+fn prefetch<I: Lanes>(isa: I, from: Matrix, len: usize) {
+    for line in (0..from.dtype.bytes_of(len)).step_by(CACHE_LINE) {
+        isa.prefetch(from.start::<u8>().wrapping_add(line));
     }
 }
 

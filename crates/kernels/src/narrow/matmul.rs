@@ -12,7 +12,7 @@ use super::integer::IntegerProduct;
 use super::matrix::{Matrix, Shape, spans};
 use crate::gemm::Format;
 use crate::halves::round_run;
-use crate::scratch::{ScratchBlock, ThreadScratch};
+use crate::scratch::{ScratchBlock, ThreadScratch, lay_out};
 use crate::simd::{Cpu, MAX_LANES};
 
 /// The bounds on the rows of a task. Between them, its activations are about `TASK_ACTIVATIONS` floats.
@@ -121,11 +121,7 @@ impl NarrowMatMul {
         });
         let sums = if sums_in_target { 0 } else { (task_rows + 1) * task_columns };
         let weights = inputs.scaling.map_or(0, |_| Quantized::scratch_floats(block));
-        let mut floats = 0;
-        let offsets = [activations, sums, weights, own].map(|len| {
-            let end = floats + len.next_multiple_of(MAX_LANES);
-            std::mem::replace(&mut floats, end)
-        });
+        let (offsets, floats) = lay_out([activations, sums, weights, own]);
         Self {
             cpu,
             matrices,

@@ -12,6 +12,7 @@ mod matmul;
 mod matrix;
 
 pub use attention::NarrowAttention;
+pub use block::FEW_ROWS;
 pub use matmul::{NarrowMatMul, ProductInputs, Scaling};
 pub use matrix::Shape;
 

@@ -21,6 +21,11 @@ pub(crate) fn computes_in_float32(dtype: DType) -> bool {
     dtype == DType::F32 || dtype.is_half()
 }
 
+/// Whether an operator should read these operands as they are stored, because no planner will fuse or pack them.
+pub(crate) fn stays_narrow(b: &Builder, operands: impl IntoIterator<Item = Value>) -> bool {
+    !b.is_planned && operands.into_iter().all(|operand| computes_in_float32(b.dtype(operand)))
+}
+
 /// The elements as float32, for a reference kernel whose operands may differ in type.
 pub(crate) fn floats_of(tensor: TensorRef<'_>) -> Result<Vec<f32>> {
     let mut floats = zeros::<f32>(&tensor.ty.dims)?;

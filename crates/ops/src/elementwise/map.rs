@@ -2,6 +2,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use kernels::elementwise::{self as iterator, Conversion, MAX_INPUTS};
+use kernels::simd::vectorized;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use tensor::{DType, Dims, Element, Order, Result, TensorType, broadcast_dims, row_major_order};
@@ -32,14 +33,14 @@ impl Loop {
 
     pub fn unary<A: Element, Y: Element>(function: impl Fn(A) -> Y + Send + Sync + 'static) -> Self {
         Self::new(&[A::DTYPE], Y::DTYPE, move |x, y| {
-            cast_slice_mut(y).iter_mut().zip(cast_slice(x[0])).for_each(|(y, &a)| *y = function(a));
+            each_element(A::DTYPE, cast_slice_mut(y), cast_slice(x[0]).iter(), |&a| function(a));
         })
     }
 
     pub fn binary<A: Element, B: Element, Y: Element>(function: impl Fn(A, B) -> Y + Send + Sync + 'static) -> Self {
         Self::new(&[A::DTYPE, B::DTYPE], Y::DTYPE, move |x, y| {
             let inputs = cast_slice(x[0]).iter().zip(cast_slice(x[1]));
-            cast_slice_mut(y).iter_mut().zip(inputs).for_each(|(y, (&a, &b))| *y = function(a, b));
+            each_element(A::DTYPE, cast_slice_mut(y), inputs, |(&a, &b)| function(a, b));
         })
     }
 
@@ -48,7 +49,7 @@ impl Loop {
     ) -> Self {
         Self::new(&[A::DTYPE, B::DTYPE, C::DTYPE], Y::DTYPE, move |x, y| {
             let inputs = cast_slice(x[0]).iter().zip(cast_slice(x[1])).zip(cast_slice(x[2]));
-            cast_slice_mut(y).iter_mut().zip(inputs).for_each(|(y, ((&a, &b), &c))| *y = function(a, b, c));
+            each_element(Y::DTYPE, cast_slice_mut(y), inputs, |((&a, &b), &c)| function(a, b, c));
         })
     }
 
@@ -65,6 +66,19 @@ impl Loop {
 
     pub fn guarded_by(self, guard: Guard) -> Self {
         Self { guard: Some(guard), ..self }
+    }
+}
+
+/// Only float32 loops get a second copy for wider vectors, which keeps the library small.
+#[inline(always)]
+fn each_element<X, Y>(dtype: DType, results: &mut [Y], inputs: impl Iterator<Item = X>, function: impl Fn(X) -> Y) {
+    let pairs = results.iter_mut().zip(inputs);
+    match dtype {
+        DType::F32 => vectorized(
+            #[inline(always)]
+            || pairs.for_each(|(y, x)| *y = function(x)),
+        ),
+        _ => pairs.for_each(|(y, x)| *y = function(x)),
     }
 }
 

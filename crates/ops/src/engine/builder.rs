@@ -143,14 +143,26 @@ impl Builder {
         &mut self,
         op: Op,
         inputs: impl IntoIterator<Item = impl Into<Option<Value>>>,
-        mut reference: Kernel,
+        reference: Kernel,
         simd: impl FnOnce(&mut Lowering, &Node) -> Result<bool> + Send + 'static,
     ) -> Result<Value> {
-        let ty = reference.outputs.remove(0);
-        self.add_strided(op, inputs, ty, move |lowering, node| match simd(lowering, node)? {
+        Ok(self.add_tuned_many(op, inputs, reference, simd)?[0])
+    }
+
+    /// Like [`Self::add_tuned`], for any number of outputs.
+    pub(crate) fn add_tuned_many(
+        &mut self,
+        op: Op,
+        inputs: impl IntoIterator<Item = impl Into<Option<Value>>>,
+        mut reference: Kernel,
+        simd: impl FnOnce(&mut Lowering, &Node) -> Result<bool> + Send + 'static,
+    ) -> Result<SmallVec<[Value; 2]>> {
+        let types = std::mem::take(&mut reference.outputs);
+        let lower = move |lowering: &mut Lowering, node: &Node| match simd(lowering, node)? {
             true => Ok(()),
             false => lowering.lower_dense(node, reference),
-        })
+        };
+        self.push(op, listed(inputs), types, true, Lower::Strided(Box::new(lower)))
     }
 
     /// Adds a primitive that makes its own step, once the layouts of its inputs are known.

@@ -211,8 +211,24 @@ impl Lowering {
         output: &Placement,
         kernel: Kernel,
     ) -> Result<()> {
+        self.step_with_outputs(name, inputs, [output], kernel)
+    }
+
+    /// Like [`Self::step`], for any number of outputs.
+    pub fn step_with_outputs<'a, 'b>(
+        &mut self,
+        name: &'static str,
+        inputs: impl IntoIterator<Item = &'a Placement>,
+        outputs: impl IntoIterator<Item = &'b Placement>,
+        kernel: Kernel,
+    ) -> Result<()> {
+        let outputs = outputs.into_iter();
+        let mut results = Vec::with_capacity(outputs.size_hint().0);
+        for output in outputs {
+            results.push(operand(output)?);
+        }
         let inputs = inputs.into_iter().map(|input| operand(input).map(Some)).collect::<Result<_>>()?;
-        self.push_step(name, inputs, vec![operand(output)?], kernel)
+        self.push_step(name, inputs, results, kernel)
     }
 
     fn push_step(

@@ -2,8 +2,8 @@
 
 use tensor::{Element, Error, Layout, Result, TensorType, broadcast_dims, dispatch, ensure};
 
-use super::matmul::{Product, dot, is_streamed};
-use crate::elementwise::{floats_of, in_float32, store_floats, widen};
+use super::matmul::{Product, dot};
+use crate::elementwise::{floats_of, in_float32, stays_narrow, store_floats, widen};
 use crate::engine::{Builder, Io, Kernel, Value};
 use crate::number::Real;
 use crate::op::Op;
@@ -26,7 +26,7 @@ pub fn scaled_dot_product_attention(
     zero_masked_rows: bool,
 ) -> Result<Value> {
     let operands = [queries, keys, values];
-    if is_streamed(b, operands.into_iter().chain(mask)) {
+    if stays_narrow(b, operands.into_iter().chain(mask)) {
         let ((output, flops), scale) = (describe(b, operands, mask)?, scale as f32);
         let kernel = Kernel::new([output], move |io| {
             let floats = (0..4).map(|input| io.optional_tensor(input).map(floats_of).transpose());

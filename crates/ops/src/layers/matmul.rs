@@ -4,7 +4,7 @@ use sys::pool::Workers;
 use tensor::{DType, Dims, Result, TensorType, broadcast_dims, broadcast_strides, dispatch, ensure};
 
 use crate::elementwise::{
-    add, cast, computes_in_float32, convert, floats_of, in_float32, narrow, scale, store_floats, widen,
+    add, cast, computes_in_float32, convert, floats_of, in_float32, narrow, scale, stays_narrow, store_floats, widen,
 };
 use crate::engine::{Builder, Kernel, Value};
 use crate::number::Number;
@@ -134,7 +134,7 @@ pub fn matmul(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
 
 /// Like [`matmul`], rounded once to `dtype`. Float32, float16 and bfloat16 may be mixed.
 pub fn matmul_as(b: &mut Builder, x: Value, y: Value, dtype: DType) -> Result<Value> {
-    if is_streamed(b, [x, y]) && computes_in_float32(dtype) {
+    if stays_narrow(b, [x, y]) && computes_in_float32(dtype) {
         return add_streamed_matmul(b, [x, y].map(|operand| b.wide_form(operand).unwrap_or(operand)), dtype);
     }
     let operands = [widen(b, x)?, widen(b, y)?];
@@ -145,11 +145,6 @@ pub fn matmul_as(b: &mut Builder, x: Value, y: Value, dtype: DType) -> Result<Va
 /// Like [`matmul`], but rules out every faster method that rounds the operands or rescales the sums.
 pub fn matmul_exact(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
     in_float32(b, [x, y], |b, operands| add_matmul(b, operands, true))
-}
-
-/// Whether a product reads these operands as they are stored, because no planner will pack them.
-pub(super) fn is_streamed(b: &Builder, operands: impl IntoIterator<Item = Value>) -> bool {
-    !b.is_planned && operands.into_iter().all(|operand| computes_in_float32(b.dtype(operand)))
 }
 
 /// The batches of a product, the type of its result, and its floating-point operations.
@@ -188,7 +183,7 @@ fn add_matmul(b: &mut Builder, operands: [Value; 2], exact: bool) -> Result<Valu
 pub fn addmm(b: &mut Builder, x: Value, y: Value, addend: Option<Value>, alpha: f64, beta: f64) -> Result<Value> {
     let addend = addend.map(|addend| widen(b, addend)).transpose()?;
     let stored = b.dtype(x);
-    let [x, y] = if is_streamed(b, [x, y]) { [x, y] } else { [widen(b, x)?, widen(b, y)?] };
+    let [x, y] = if stays_narrow(b, [x, y]) { [x, y] } else { [widen(b, x)?, widen(b, y)?] };
     let dtype = if stored.is_half() { DType::F32 } else { stored };
     let fractional = dtype.is_integer() && (alpha.fract() != 0.0 || beta.fract() != 0.0);
     let working = if fractional { DType::F64 } else { dtype };

@@ -1,4 +1,4 @@
-//! Products and attention on narrow operands, in random shapes and layouts, against sums in float64.
+//! Operators on narrow operands, in random shapes and layouts, against sums in float64.
 
 use fastrand::Rng;
 use kernels::simd::Cpu;
@@ -224,6 +224,26 @@ fn attention_over_mixed_floats_matches_the_plain_sums() {
         check(seed, [&query, &key, &value, &mask], &expected, |b, [query, key, value, mask]| {
             crate::scaled_dot_product_attention(b, query, key, value, has_mask.then_some(mask), 0.5, zero_masked_rows)
         });
+    }
+}
+
+#[test]
+fn rms_norm_and_softmax_take_any_float_rows() {
+    for seed in 0..40 {
+        let random = &mut Rng::with_seed(seed);
+        let (rows, len) = pick(random, &[(1, 1), (3, 7), (2, 64), (4, 100), (2, 2500)]);
+        let (x, scale) = (Strided::floats(random, &[2, rows, len]), Strided::floats(random, &[len]));
+        let (scales, [mut normalized, mut inverses, mut weights]) = (scale.elements(&[len]), [const { Vec::new() }; 3]);
+        for row in x.elements(&[2, rows, len]).chunks(len) {
+            let inverse = (row.iter().map(|x| x * x).sum::<f64>() / len as f64 + 0.25).sqrt().recip();
+            normalized.extend(row.iter().zip(&scales).map(|(x, scale)| (x * inverse * scale, 1e-5)));
+            inverses.push((inverse, 1e-5));
+            let total: f64 = row.iter().map(|x| x.exp()).sum();
+            weights.extend(row.iter().map(|x| (x.exp() / total, 1e-5 / len as f64)));
+        }
+        check(seed, [&x, &scale], &normalized, |b, [x, scale]| Ok(crate::rms_norm(b, x, scale, 0.25)?.0));
+        check(seed, [&x, &scale], &inverses, |b, [x, scale]| Ok(crate::rms_norm(b, x, scale, 0.25)?.1));
+        check(seed, [&x], &weights, |b, [x]| crate::softmax(b, x, 2));
     }
 }
 

@@ -1,12 +1,15 @@
 //! Normalisations by statistics of the input itself.
 
-use tensor::{Dims, Result, TensorType, dispatch, ensure};
+use tensor::{DType, Dims, Result, TensorType, dispatch, ensure};
 
 use super::fold::sum_of;
 use super::reduce::{Reduction, reduce};
 use super::softmax::map_rows;
 use crate::elementwise::map::COSTLY;
-use crate::elementwise::{add, add_optional, convert, div, in_float32, mul, narrow, reciprocal, sqrt, sub, widen};
+use crate::elementwise::{
+    add, add_optional, convert, div, floats_of, in_float32, mul, narrow, reciprocal, sqrt, stays_narrow, store_floats,
+    sub, widen,
+};
 use crate::engine::{Builder, Io, Kernel, Value};
 use crate::number::Real;
 use crate::op::Op;
@@ -111,7 +114,21 @@ pub fn rms_norm(b: &mut Builder, x: Value, scale: Value, epsilon: f32) -> Result
     let (ty, parameter) = (b.ty(x), b.ty(scale));
     ensure!(ty.dims.ends_with(&parameter.dims), "the scale {parameter} must have the last dims of {ty}");
     let norm = LayerNorm { axis: ty.rank() - parameter.rank(), epsilon, centred: false, scale, bias: None };
-    layer_norm_with_statistics(b, x, norm).map(|(y, _, inverse)| (y, inverse))
+    if !stays_narrow(b, [x, scale]) || ty.count() == 0 {
+        return layer_norm_with_statistics(b, x, norm).map(|(y, _, inverse)| (y, inverse));
+    }
+    let (len, mut inverses) = (parameter.count(), ty.with_dtype(DType::F32));
+    inverses.dims[norm.axis..].fill(1);
+    let kernel = Kernel::new([ty.clone(), inverses], move |io| {
+        let (mut rows, scale) = (floats_of(io.tensor(0))?, floats_of(io.tensor(1))?);
+        for (row, inverse) in rows.chunks_mut(len).zip(io.output::<f32>(1)) {
+            *inverse = statistics(row, false, epsilon).1;
+            row.iter_mut().zip(&scale).for_each(|(x, scale)| *x = *x * *inverse * scale);
+        }
+        store_floats(&rows, io.tensor_mut(0))
+    });
+    let op = Op::LayerNorm { axis: norm.axis, epsilon, centred: false };
+    b.add_tuned_many(op, [x, scale], kernel, try_layer_norm).map(|results| (results[0], results[1]))
 }
 
 fn normalize_rows<T: Real>(io: &mut Io<'_>, len: usize, centred: bool, epsilon: f32) {

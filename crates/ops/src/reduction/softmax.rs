@@ -5,12 +5,13 @@ use tensor::{Element, Result, ensure};
 use super::fold::{fold_row, sum_of};
 use super::reduce::{Reduction, reduce};
 use crate::elementwise::map::{COSTLY, compute_type};
-use crate::elementwise::{in_float32, mul, sub};
+use crate::elementwise::{floats_of, in_float32, mul, stays_narrow, store_floats, sub};
 use crate::engine::{Builder, Io, Kernel, Value};
 use crate::movement::move_axis;
 use crate::number::{Number, Real};
 use crate::op::Op;
 use crate::simd::try_softmax;
+use crate::util::zeros;
 use crate::validate::expect_axis;
 
 type RowWork<'a, T> = dyn Fn(usize, &[T], &mut [T]) + Sync + 'a;
@@ -48,6 +49,17 @@ fn along<T: Element>(
 }
 
 pub fn softmax(b: &mut Builder, x: Value, axis: usize) -> Result<Value> {
+    let ty = b.ty(x);
+    if ty.dtype.is_half() && axis + 1 == ty.rank() && stays_narrow(b, [x]) && b.wide_form(x).is_none() {
+        let len = ty.dims[axis];
+        let kernel = Kernel::new([ty.clone()], move |io| {
+            let (x, output) = (floats_of(io.tensor(0))?, io.tensor_mut(0));
+            let mut y = zeros::<f32>(&output.ty.dims)?;
+            x.chunks(len).zip(y.chunks_mut(len)).for_each(|(x, y)| softmax_line(x, y));
+            store_floats(&y, output)
+        });
+        return b.add_tuned(Op::Softmax { axis }, [x], kernel, try_softmax);
+    }
     compute_type!(floats, b.dtype(x), T => along(b, |axis| Op::Softmax { axis }, x, axis, softmax_line::<T>))
 }
 

@@ -1,13 +1,19 @@
 //! Matrix products, with transposes and slices of their operands read in place.
 
+use kernels::fused::{Arithmetic, FusedOp, MAX_OPERANDS, Source};
 use kernels::gemm::{Format, MatMul, Panels};
+use kernels::narrow::FEW_ROWS;
 use kernels::simd::Cpu;
 use tensor::{DType, Dims, Result, Tensor, row_major_order};
 
 use super::layer::{KernelInfo, LayerStep, LayerWeights, PostOps, epilogue};
+use super::narrow::lower_streamed_matmul;
 use super::weight_stats::narrowest_format;
-use super::{cpu_for, data_input, forward, with_contiguous_rows};
+use super::{cpu_for, data_input, forward, lower_fused, with_contiguous_rows};
 use crate::engine::{Lowering, Node, Packing, Placement, Value};
+
+/// A smaller matrix is packed in less time than a second step for the element-wise operators would take.
+const LEAST_STREAMED: usize = 4096;
 
 pub(crate) fn try_matmul(lowering: &mut Lowering, node: &Node) -> Result<bool> {
     let right = node.input(1).filter(|&right| lowering.ty(right).rank() >= 2);
@@ -17,6 +23,9 @@ pub(crate) fn try_matmul(lowering: &mut Lowering, node: &Node) -> Result<bool> {
 
 /// The right operand has at least two dims. If it is one constant matrix, it may also hold float16 or bfloat16.
 pub fn lower_matmul(lowering: &mut Lowering, cpu: Cpu, [left, right]: [Value; 2], post_ops: &PostOps) -> Result<()> {
+    if is_streamed(lowering, right, post_ops) {
+        return lower_streamed(lowering, cpu, [left, right], post_ops);
+    }
     let (result, left) = (post_ops.fused.result, lowering.placement(left));
     let (is_vector, rank) = (left.rank() == 1, lowering.ty(result).rank());
     let (mut left, right) = (with_contiguous_rows(lowering, left)?, forward(lowering, right)?);
@@ -57,6 +66,29 @@ pub fn lower_matmul(lowering: &mut Lowering, cpu: Cpu, [left, right]: [Value; 2]
     let mut step = LayerStep::new(left);
     step.add_stage(weights, post_ops.bias.as_deref(), operands);
     step.finish(lowering, &target, info, move |workers, operands, stages| matmul.run(workers, operands, &stages[0]))
+}
+
+/// Whether so few rows meet each matrix of computed weights that packing it would cost more than the product.
+fn is_streamed(lowering: &Lowering, right: Value, post_ops: &PostOps) -> bool {
+    let (weights, result) = (lowering.placement(right), lowering.ty(post_ops.fused.result));
+    let &[depth, columns] = weights.dims.last_chunk().expect("the right operand holds matrices");
+    let is_few = result.count() / columns <= FEW_ROWS * (weights.count() / (depth * columns));
+    let is_computed = lowering.constant(weights.base).is_none();
+    is_computed && is_few && depth * columns >= LEAST_STREAMED && post_ops.fused.operands.len() < MAX_OPERANDS
+}
+
+fn lower_streamed(lowering: &mut Lowering, cpu: Cpu, operands: [Value; 2], post_ops: &PostOps) -> Result<()> {
+    let mut fused = post_ops.fused.clone();
+    if let Some(bias) = &post_ops.bias {
+        fused.ops.insert(0, FusedOp::Combine(Arithmetic::Add, Source::Operand(fused.operands.len())));
+        fused.operands.push(lowering.add(Tensor::vector(bias.clone())));
+    }
+    if fused.ops.is_empty() {
+        return lower_streamed_matmul(lowering, cpu, operands, fused.result);
+    }
+    let product = lowering.add(lowering.ty(fused.result).clone());
+    lower_streamed_matmul(lowering, cpu, operands, product)?;
+    lower_fused(lowering, cpu, product, fused)
 }
 
 fn packing(base: &Tensor, matrix: &Placement, panels: Panels) -> Packing {

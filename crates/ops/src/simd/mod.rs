@@ -44,6 +44,12 @@ fn cpu_for(lowering: &Lowering, node: &Node) -> Option<Cpu> {
     lowering.cpu.filter(|_| node.reads().take(1).chain([node.outputs[0]]).all(|value| takes(lowering.ty(value))))
 }
 
+/// Like [`cpu_for`], for kernels that take narrow types too. None of the node's tensors may be empty or too large.
+fn narrow_cpu_for(lowering: &Lowering, node: &Node) -> Option<Cpu> {
+    let suits = |value: Value| (1..=MAX_ELEMENTS).contains(&lowering.ty(value).count());
+    lowering.cpu.filter(|_| node.reads().chain([node.outputs[0]]).all(suits))
+}
+
 fn data_input(node: &Node) -> Value {
     node.input(0).expect("the operator has an input")
 }

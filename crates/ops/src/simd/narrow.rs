@@ -5,14 +5,8 @@ use kernels::narrow::{NarrowAttention, NarrowMatMul, ProductInputs, Scaling, Sha
 use kernels::simd::Cpu;
 use tensor::{Dims, Layout, Result, row_major_order};
 
-use super::{MAX_ELEMENTS, data_input, float_bytes, forward, with_contiguous_rows};
+use super::{data_input, float_bytes, forward, narrow_cpu_for, with_contiguous_rows};
 use crate::engine::{Kernel, Lowering, Node, Placement, Value};
-
-/// The instruction set, if SIMD kernels are on and none of the node's tensors is empty or too large.
-fn cpu_for(lowering: &Lowering, node: &Node) -> Option<Cpu> {
-    let suits = |value: Value| (1..=MAX_ELEMENTS).contains(&lowering.ty(value).count());
-    lowering.cpu.filter(|_| node.reads().chain([node.outputs[0]]).all(suits))
-}
 
 fn shape(placement: &Placement) -> Shape<'_> {
     Shape { dtype: placement.dtype, layout: &placement.layout }
@@ -98,7 +92,7 @@ fn add_product(lowering: &mut Lowering, cpu: Cpu, inputs: ProductInputs<&Placeme
         NarrowMatMul::run(cpu, io.workers, inputs, io.view_mut(0), io.remaining_scratch());
         Ok(())
     });
-    let name = if scaling.is_some() { "quantized matmul" } else { "streamed matmul" };
+    let name = if scaling.is_some() { "quantized matmul" } else { "matmul" };
     lowering.step(name, inputs.all(), target, kernel.with_scratch(scratch_bytes).with_flops(flops))
 }
 
@@ -117,12 +111,12 @@ fn operands_of(node: &Node) -> [Value; 2] {
 }
 
 pub(crate) fn try_streamed_matmul(lowering: &mut Lowering, node: &Node) -> Result<bool> {
-    let Some(cpu) = cpu_for(lowering, node) else { return Ok(false) };
+    let Some(cpu) = narrow_cpu_for(lowering, node) else { return Ok(false) };
     lower_streamed_matmul(lowering, cpu, operands_of(node), node.outputs[0]).map(|()| true)
 }
 
 pub(crate) fn try_weight_quant_matmul(lowering: &mut Lowering, node: &Node, group: usize) -> Result<bool> {
-    let Some(cpu) = cpu_for(lowering, node) else { return Ok(false) };
+    let Some(cpu) = narrow_cpu_for(lowering, node) else { return Ok(false) };
     let [left, right, target] = matrices(lowering, operands_of(node), node.outputs[0])?;
     let &[depth, columns] = right.dims.last_chunk().expect("the weights are a matrix");
     let mut parameter = |position: usize, rows: usize| {
@@ -142,7 +136,7 @@ pub(crate) fn try_streamed_attention(
     scale: f32,
     zero_masked_rows: bool,
 ) -> Result<bool> {
-    let Some(cpu) = cpu_for(lowering, node) else { return Ok(false) };
+    let Some(cpu) = narrow_cpu_for(lowering, node) else { return Ok(false) };
     let input = |position| lowering.placement(node.input(position).expect("only the mask is optional"));
     let ([queries, keys, values], rank) = ([0, 1, 2].map(input), lowering.ty(node.outputs[0]).rank());
     // The result keeps the order of the queries, so that merging the heads again is only a view.
@@ -179,6 +173,6 @@ pub(crate) fn try_streamed_attention(
         Ok(())
     });
     let inputs = [&queries, &keys, &values].into_iter().chain(&mask);
-    lowering.step("streamed attention", inputs, &target, kernel.with_scratch(scratch_bytes).with_flops(flops))?;
+    lowering.step("attention", inputs, &target, kernel.with_scratch(scratch_bytes).with_flops(flops))?;
     Ok(true)
 }

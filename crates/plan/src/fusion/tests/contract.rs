@@ -237,7 +237,9 @@ fn products_keep_outputs_to_their_rows() {
 #[test]
 fn a_very_deep_product_does_not_drift() {
     const DEPTH: usize = 100_000;
-    check_product("equal terms", [1, DEPTH, 2], vec![1.0; DEPTH], vec![0.1; 2 * DEPTH], true);
+    for is_constant in [true, false] {
+        check_product("equal terms", [1, DEPTH, 2], vec![1.0; DEPTH], vec![0.1; 2 * DEPTH], is_constant);
+    }
 }
 
 #[test]
