@@ -64,6 +64,7 @@ impl Device {
         }
     }
 
+    #[inline]
     pub fn chip(&self) -> &'static Chip {
         self.decided_chip.get().copied().unwrap_or(self.first_chip)
     }
@@ -97,6 +98,7 @@ impl Device {
         Ok(())
     }
 
+    #[inline]
     pub fn core_limit(&self, core: Core) -> u32 {
         self.core_limits.get(core).unwrap_or(u32::MAX).min(core.count(self.chip()))
     }

@@ -19,6 +19,8 @@ pub struct Pages {
     source: Source,
 }
 
+/// Every translation of an address tests this, and a plain tag is cheaper to test than a niche.
+#[repr(u8)]
 enum Source {
     Heap { start: usize, layout: Layout },
     Mapping(MmapRaw, Once),
@@ -65,6 +67,7 @@ impl Pages {
         })
     }
 
+    #[inline]
     pub fn dual_mapping(&self) -> Option<&Arc<DualMapping>> {
         if let Source::DualMapping(dual_mapping) = &self.source { Some(dual_mapping) } else { None }
     }

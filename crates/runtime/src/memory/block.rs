@@ -60,6 +60,7 @@ impl Block {
     }
 
     /// Under an observer, the program's view of a block can be closed.
+    #[inline]
     pub fn dual_mapping(&self) -> Option<&Arc<DualMapping>> {
         self.pages.as_ref()?.dual_mapping()
     }

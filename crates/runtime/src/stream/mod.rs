@@ -237,6 +237,7 @@ impl Stream {
         self.attributes.lock().allocator.clone()
     }
 
+    #[inline]
     pub fn core_limit(&self, core: Core) -> u32 {
         self.core_limits.get(core).unwrap_or_else(|| self.context.device.core_limit(core))
     }

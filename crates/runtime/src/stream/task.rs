@@ -10,7 +10,7 @@ use super::copy_batch::CopyBatch;
 use super::timeout::Timeout;
 use crate::exception::{KernelFault, TaskId};
 use crate::memory::Range;
-use crate::observer::{self, Note};
+use crate::observer::{self, Note, OBSERVER};
 use crate::settings::Core;
 use crate::wait_queue::{Deadline, WaitQueue};
 use error::log::{self, Level};
@@ -19,6 +19,8 @@ use tensor::Footprint;
 
 /// The profiler's hook. It is called when a task ends, with the task's start time.
 pub static TASK_TIMER: OnceCell<Timer> = OnceCell::new();
+
+static IS_LOGGED: Lazy<bool> = Lazy::new(|| log::is_enabled(Level::Debug, log::RUNTIME));
 
 type Timer = fn(&dyn Task, TaskId, Duration, Option<&Error>);
 
@@ -167,9 +169,16 @@ impl<'a> Execution<'a> {
 
     /// Reports an effect that is known only now, just before it happens (an `Awaits`, just after). Any thread that
     /// works for the task may call it.
-    #[inline]
+    #[inline(always)]
     pub fn declare(&self, effect: Effect) {
-        static IS_LOGGED: Lazy<bool> = Lazy::new(|| log::is_enabled(Level::Debug, log::RUNTIME));
+        if *IS_LOGGED || OBSERVER.get().is_some() {
+            self.report(effect);
+        }
+    }
+
+    /// Kept out of `declare`, which kernels call at every access.
+    #[cold]
+    fn report(&self, effect: Effect) {
         if *IS_LOGGED {
             let TaskId { stream, task, .. } = self.id();
             log::write(Level::Debug, log::RUNTIME, format_args!("stream {stream}, task {task}: {effect:x?}"));
