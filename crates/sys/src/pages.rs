@@ -19,8 +19,6 @@ pub struct Pages {
     source: Source,
 }
 
-/// Every translation of an address tests this, and a plain tag is cheaper to test than a niche.
-#[repr(u8)]
 enum Source {
     Heap { start: usize, layout: Layout },
     Mapping(MmapRaw, Once),
