@@ -1,6 +1,7 @@
 # make demo                 classify a picture with the model in c_examples/
 # make demo-llm             answer a prompt with a real language model (c_examples/llm/llm.mk has its variables)
 # make test                 the Rust tests, then ctest and pytest against a toolkit installed under build/
+# make test-torch           the eager operators against PyTorch, which micromamba installs (or give TORCH_ENV=DIR)
 # make install PREFIX=DIR   a relocatable toolkit
 # make dist                 a wheel, an sdist and a relocatable tarball, in dist/
 # make test-packages        installs that wheel and tarball outside the checkout, and runs a job from each
@@ -10,11 +11,12 @@
 # make lint                 formatting, clippy, ruff and mypy
 #
 # PROFILE=dev|release picks the build (tests and the demo default to dev, install and dist to release).
-# ARGS is handed to the runner of `make test-rust`, `test-c`, `test-examples` and `test-python`.
+# ARGS is handed to the runner of `make test-rust`, `test-c`, `test-examples`, `test-python` and `test-torch`.
 
 PREFIX ?= $(HOME)/.local/softacl
 DIST ?= dist
 VENV ?= build/venv
+TORCH_ENV ?= build/torch-env
 PYTHON ?= python3
 CARGO_TARGET_DIR ?= target
 
@@ -39,7 +41,7 @@ endef
 
 ctest = $(in_toolkit) "$(tools)/ctest" --output-on-failure --parallel 2 --timeout 300 $(ARGS) --test-dir
 
-.PHONY: all install dist test-packages toolkit venv test test-rust test-c test-examples test-python valgrind bench bench-scaling lint demo generate
+.PHONY: all install dist test-packages toolkit venv test test-rust test-c test-examples test-python test-torch valgrind bench bench-scaling lint demo generate
 .NOTPARALLEL:
 
 all:
@@ -71,6 +73,11 @@ venv:
 		cp tests/requirements.txt "$(VENV)/requirements.txt"; }
 
 test: test-rust test-c test-examples test-python
+ifeq ($(shell command -v micromamba)$(wildcard $(TORCH_ENV)/bin/python),)
+	@echo "make test-torch was left out, because micromamba is not on PATH"
+else
+	$(MAKE) test-torch
+endif
 
 test-rust:
 	cargo test --locked --lib $(ARGS)
@@ -92,6 +99,17 @@ valgrind: test-examples
 
 test-python: toolkit venv
 	$(in_toolkit) "$(tools)/python" -m pytest $(ARGS)
+
+# Only the default environment is made here. The file marks that it is complete.
+build/torch-env/ready:
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix "$(abspath $(@D))" --override-channels --channel conda-forge \
+		python=3.11 pytorch-cpu=2.13.0 pip
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check pytest torch-npu==2.13.0
+	touch $@
+
+test-torch: toolkit $(filter build/torch-env/ready,$(TORCH_ENV)/ready)
+	$(in_toolkit) "$(TORCH_ENV)/bin/python" -m pytest -o testpaths=tests/torch $(ARGS)
 
 # Only a C compiler is needed beside Rust, so that a first try is quick.
 demo: toolkit

@@ -10,12 +10,26 @@ use syn::{FnArg, ItemFn};
 use crate::Result;
 use crate::source::{self, Source, doc_lines, header_in, public_functions};
 
-/// For a parameter's Rust type: its C type, and the method of `eager::Call` that decodes it.
-const HANDLES: &[(&str, &str, &str)] = &[
-    ("Input", "*const aclTensor", "input"),
-    ("Output", "*mut aclTensor", "output"),
-    ("Scalar", "*const aclScalar", "host_scalar"),
+/// For a parameter's Rust type: its C type, and the expression that decodes it. There, `NAME` stands for the C name, and
+/// `IT` for the C value.
+const PARAMETERS: &[(&str, &str, &str)] = &[
+    ("Input", "*const aclTensor", "call.input(NAME, IT.addr())?"),
+    ("Option<Input>", "*const aclTensor", "call.optional_input(NAME, IT.addr())?"),
+    ("InputList", "*const aclTensorList", "&call.input_list(NAME, IT.addr())?"),
+    ("Output", "*mut aclTensor", "call.output(NAME, IT.addr())?"),
+    ("Option<Output>", "*mut aclTensor", "call.optional_output(NAME, IT.addr())?"),
+    ("OutputList", "*mut aclTensorList", "&call.output_list(NAME, IT.addr())?"),
+    ("Scalar", "*const aclScalar", "call.host_scalar(NAME, IT.addr())?"),
+    ("Option<Scalar>", "*const aclScalar", "call.optional_host_scalar(NAME, IT.addr())?"),
+    ("ScalarList", "*const aclScalarList", "&call.scalar_list(NAME, IT.addr())?"),
+    ("Ints", "*const aclIntArray", "&call.int_array(NAME, IT.addr())?"),
+    ("Bools", "*const aclBoolArray", "&call.bool_array(NAME, IT.addr())?"),
+    ("Text", "In<c_char>", "&text_or_empty(&IT)"),
+    ("DataType", "Enum<aclDataType>", "call.data_type(NAME, element_type(IT))?"),
+    ("Option<DataType>", "Enum<aclDataType>", "optional_data_type(call, NAME, IT)?"),
 ];
+/// The types whose handles must not be NULL.
+const REQUIRED: &[&str] = &["Input", "Output", "Scalar"];
 /// The types that C passes as they are.
 const NUMBERS: &[&str] = &["bool", "i8", "i32", "i64", "u64", "f32", "f64"];
 
@@ -44,11 +58,14 @@ fn exports(function: &ItemFn) -> Result<(String, String)> {
     for parameter in function.sig.inputs.iter().skip(1) {
         let FnArg::Typed(parameter) = parameter else { continue };
         let (variable, ty) = (parameter.pat.to_token_stream().to_string(), parameter.ty.to_token_stream().to_string());
-        let name = variable.trim_end_matches('_');
-        let c_type = match HANDLES.iter().find(|(rust, ..)| *rust == ty) {
-            Some((_, c_type, method)) => {
-                required += &format!("({name:?}, {variable}.addr()), ");
-                decoding += &format!("let {variable} = call.{method}({name:?}, {variable})?;\n        ");
+        let (name, ty) = (format!("{:?}", variable.trim_end_matches('_')), ty.replace(' ', "").replace("<'_>", ""));
+        if REQUIRED.contains(&ty.as_str()) {
+            required += &format!("({name}, {variable}.addr()), ");
+        }
+        let c_type = match PARAMETERS.iter().find(|(rust, ..)| *rust == ty) {
+            Some((_, c_type, decode)) => {
+                decoding +=
+                    &format!("let {variable} = {};\n        ", decode.replace("IT", &variable).replace("NAME", &name));
                 c_type
             }
             None => {

@@ -39,14 +39,23 @@ pub fn names(sources: &[Source]) -> BTreeSet<&str> {
     INCLUDES.iter().map(|(name, _)| *name).chain(sources.iter().map(|source| source.header.as_str())).collect()
 }
 
+/// `scratch` keeps the last input and output of each header, so cbindgen runs only for those that changed.
 pub fn generate(name: &str, sources: &[Source], scratch: &Path) -> Result<String> {
     let sources: Vec<_> = sources.iter().filter(|source| source.header == name).collect();
-    let merged = scratch.join("header.rs");
-    fs::write(&merged, sources.iter().map(|source| source.declarations()).collect::<String>())?;
-    let mut text = Vec::new();
-    Builder::new().with_config(config(name, &sources)).with_src(merged).generate()?.write(&mut text);
+    let (config, stem) = (config(name, &sources), scratch.join(name.replace('/', "-")));
+    let (input, output) = (stem.with_extension("rs"), stem.with_extension("h"));
+    let declarations: String = sources.iter().map(|source| source.declarations()).collect();
+    let merged = format!("// {config:?}\n{declarations}");
+    if !output.exists() || !fs::read_to_string(&input).is_ok_and(|present| present == merged) {
+        // An old output must not be left beside the new input, in case cbindgen fails.
+        let _ = fs::remove_file(&output);
+        fs::write(&input, merged)?;
+        let mut text = Vec::new();
+        Builder::new().with_config(config).with_src(input).generate()?.write(&mut text);
+        fs::write(&output, text)?;
+    }
     // Rust cannot name a parameter `self`.
-    Ok(String::from_utf8(text)?.replace("*self_,", "*self,"))
+    Ok(fs::read_to_string(output)?.replace("*self_,", "*self,"))
 }
 
 fn config(name: &str, sources: &[&Source]) -> Config {

@@ -8,4 +8,18 @@
 #include <stdint.h>
 #include "acl_meta.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// No effect: operators need no set-up, and softacl has no debug kernels for the file to switch on.
+aclnnStatus aclnnInit(const char *configPath);
+
+// No effect: operators keep nothing between calls.
+aclnnStatus aclnnFinalize(void);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
 #endif  /* SOFTACL_ACLNN_ACLNN_BASE_H_ */

@@ -1,8 +1,8 @@
-//! Descriptors of tensors and scalars, and the executor's handle.
+//! Descriptors of tensors, scalars, arrays and lists.
 //!
 //! Header: aclnn/acl_meta.h
 
-use eager::{EXECUTORS, SCALARS, ScalarDescriptor, TENSORS, TensorDescriptor};
+use eager::descriptor::*;
 use runtime::table::{Handle, Table};
 use tensor::{DType, dispatch};
 
@@ -13,13 +13,22 @@ pub type aclnnStatus = i32;
 
 pub struct aclTensor;
 pub struct aclScalar;
-pub struct aclOpExecutor;
+pub struct aclIntArray;
+pub struct aclFloatArray;
+pub struct aclBoolArray;
+pub struct aclTensorList;
+pub struct aclScalarList;
+
+pub(super) fn null(name: &str) -> Error {
+    Error::new(ACLNN_ERR_PARAM_NULLPTR, format!("{name} must not be NULL"))
+}
 
 /// The engine's type, or the reason why operators refuse it.
-fn element_type(dataType: Enum<aclDataType>) -> Result<std::result::Result<DType, String>> {
-    let known = dataType.get("dataType")?;
-    let name = || format!("{known:?}").replace("ACL_DT_", "ACL_").replace("ACL_", "DT_");
-    Ok(DType::from_acl(dataType.raw()).ok_or_else(|| format!("is {}", name())))
+pub(super) fn element_type(dataType: Enum<aclDataType>) -> Supported<DType> {
+    DType::from_acl_or_packed(dataType.raw()).ok_or_else(|| match dataType.known() {
+        Some(known) => format!("is {known:?}").replace("ACL_DT_", "ACL_").replace("ACL_", "DT_"),
+        None => format!("is {}", dataType.raw()),
+    })
 }
 
 /// Whether the strides alone say where the elements lie. llama.cpp labels such weights `FRACTAL_NZ`, with one storage dim.
@@ -31,6 +40,28 @@ fn is_strided(format: aclFormat, storage_rank: u64) -> bool {
         ACL_FORMAT_FRACTAL_NZ => storage_rank == 1,
         _ => false,
     }
+}
+
+/// `shape` and `storage` each give an array of dims and its length.
+pub(super) fn describe(
+    shape: (In<i64>, u64),
+    dataType: Enum<aclDataType>,
+    (stride, offset): (In<i64>, i64),
+    format: Enum<aclFormat>,
+    storage: (In<i64>, u64),
+    data: *mut c_void,
+) -> Result<TensorDescriptor> {
+    let (rank, known_format, _) = (shape.1 as usize, format.get("format")?, dataType.get("dataType")?);
+    let dims = shape.0.slice(rank, "viewDims")?;
+    let strides = (!stride.is_null()).then(|| stride.slice(rank, "stride")).transpose()?;
+    let mut dtype = element_type(dataType);
+    if !is_strided(known_format, storage.1) {
+        dtype = Err(format!("has the format {known_format:?}"));
+    }
+    let storage_dims = if storage.0.is_null() { &[] } else { storage.0.slice(storage.1 as usize, "storageDims")? };
+    let mut tensor = TensorDescriptor::new(dtype, dims, strides, offset, data.addr())?;
+    tensor.labels = Labels { data_type: dataType.raw(), format: format.raw(), storage_dims: storage_dims.into() };
+    Ok(tensor)
 }
 
 /// Describes a tensor in device memory, or returns NULL. `stride` and `offset` count elements, and a NULL `stride`
@@ -47,16 +78,9 @@ pub extern "C" fn aclCreateTensor(
     storageDimsNum: u64,
     tensorData: *mut c_void,
 ) -> *mut aclTensor {
-    let _ = storageDims;
     boundary_or("aclCreateTensor", std::ptr::null_mut(), || {
-        let (rank, format) = (viewDimsNum as usize, format.get("format")?);
-        let dims = viewDims.slice(rank, "viewDims")?;
-        let strides = (!stride.is_null()).then(|| stride.slice(rank, "stride")).transpose()?;
-        let mut dtype = element_type(dataType)?;
-        if !is_strided(format, storageDimsNum) {
-            dtype = Err(format!("has the format {format:?}"));
-        }
-        Ok(TENSORS.create(TensorDescriptor::new(dtype, dims, strides, offset, tensorData.addr())?))
+        let (shape, storage) = ((viewDims, viewDimsNum), (storageDims, storageDimsNum));
+        Ok(TENSORS.create(describe(shape, dataType, (stride, offset), format, storage, tensorData)?))
     })
 }
 
@@ -66,7 +90,9 @@ pub extern "C" fn aclCreateScalar(value: Out<c_void>, dataType: Enum<aclDataType
     boundary_or("aclCreateScalar", std::ptr::null_mut(), || {
         let value = value.as_input();
         let first_byte: u8 = value.cast().read("value")?;
-        let scalar = match element_type(dataType)? {
+        dataType.get("dataType")?;
+        let scalar = match element_type(dataType) {
+            Ok(DType::I4) => Err("is DT_INT4".into()),
             Ok(DType::Bool) => Ok((DType::Bool, u8::from(first_byte != 0).into())),
             Ok(dtype) => dispatch!(all, dtype, T => Ok((dtype, value.cast::<T>().read("value")?.into())))
                 .map_err(|error: tensor::Error| error.message),
@@ -76,7 +102,48 @@ pub extern "C" fn aclCreateScalar(value: Out<c_void>, dataType: Enum<aclDataType
     })
 }
 
-fn destroy<T>(call: &str, table: &Table<T>, handle: impl Handle) -> aclnnStatus {
+fn create_array<C: Copy, T, Opaque>(
+    call: &str,
+    table: &Table<Array<T>>,
+    (value, size): (In<C>, u64),
+    convert: impl Fn(C) -> T,
+) -> *mut Opaque {
+    boundary_or(call, std::ptr::null_mut(), || {
+        Ok(table.create(value.slice(size as usize, "value")?.iter().copied().map(convert).collect()))
+    })
+}
+
+/// Copies `size` values, or returns NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn aclCreateIntArray(value: In<i64>, size: u64) -> *mut aclIntArray {
+    create_array("aclCreateIntArray", &INT_ARRAYS, (value, size), |number| number)
+}
+
+/// Copies `size` values, or returns NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn aclCreateFloatArray(value: In<f32>, size: u64) -> *mut aclFloatArray {
+    create_array("aclCreateFloatArray", &FLOAT_ARRAYS, (value, size), |number| number)
+}
+
+/// Copies `size` values, or returns NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn aclCreateBoolArray(value: In<bool>, size: u64) -> *mut aclBoolArray {
+    create_array("aclCreateBoolArray", &BOOL_ARRAYS, (value.cast::<u8>(), size), |byte| byte != 0)
+}
+
+/// Makes a list that owns these tensors, or returns NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn aclCreateTensorList(value: In<*const aclTensor>, size: u64) -> *mut aclTensorList {
+    create_array("aclCreateTensorList", &TENSOR_LISTS, (value, size), Handle::number)
+}
+
+/// Makes a list that owns these scalars, or returns NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn aclCreateScalarList(value: In<*const aclScalar>, size: u64) -> *mut aclScalarList {
+    create_array("aclCreateScalarList", &SCALAR_LISTS, (value, size), Handle::number)
+}
+
+pub(super) fn destroy<T>(call: &str, table: &Table<T>, handle: impl Handle) -> aclnnStatus {
     boundary(call, || if handle.number() == 0 { Ok(()) } else { table.remove(handle).map(drop) })
 }
 
@@ -92,8 +159,42 @@ pub extern "C" fn aclDestroyScalar(scalar: *const aclScalar) -> aclnnStatus {
     destroy("aclDestroyScalar", &SCALARS, scalar)
 }
 
-/// Destroys an executor that has not been launched. NULL is accepted.
+/// NULL is accepted.
 #[unsafe(no_mangle)]
-pub extern "C" fn aclDestroyAclOpExecutor(executor: *mut aclOpExecutor) -> aclnnStatus {
-    destroy("aclDestroyAclOpExecutor", &EXECUTORS, executor)
+pub extern "C" fn aclDestroyIntArray(array: *const aclIntArray) -> aclnnStatus {
+    destroy("aclDestroyIntArray", &INT_ARRAYS, array)
+}
+
+/// NULL is accepted.
+#[unsafe(no_mangle)]
+pub extern "C" fn aclDestroyFloatArray(array: *const aclFloatArray) -> aclnnStatus {
+    destroy("aclDestroyFloatArray", &FLOAT_ARRAYS, array)
+}
+
+/// NULL is accepted.
+#[unsafe(no_mangle)]
+pub extern "C" fn aclDestroyBoolArray(array: *const aclBoolArray) -> aclnnStatus {
+    destroy("aclDestroyBoolArray", &BOOL_ARRAYS, array)
+}
+
+/// An element that is NULL, repeated or destroyed already is skipped.
+fn destroy_list<T>(call: &str, lists: &Table<Array<usize>>, elements: &Table<T>, list: impl Handle) -> aclnnStatus {
+    boundary(call, || {
+        if list.number() != 0 {
+            lists.remove(list)?.iter().for_each(|&element| drop(elements.remove(element)));
+        }
+        Ok(())
+    })
+}
+
+/// Destroys the list's tensors too. NULL is accepted.
+#[unsafe(no_mangle)]
+pub extern "C" fn aclDestroyTensorList(array: *const aclTensorList) -> aclnnStatus {
+    destroy_list("aclDestroyTensorList", &TENSOR_LISTS, &TENSORS, array)
+}
+
+/// Destroys the list's scalars too. NULL is accepted.
+#[unsafe(no_mangle)]
+pub extern "C" fn aclDestroyScalarList(array: *const aclScalarList) -> aclnnStatus {
+    destroy_list("aclDestroyScalarList", &SCALAR_LISTS, &SCALARS, array)
 }

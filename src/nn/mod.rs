@@ -1,4 +1,7 @@
 //! The aclnn interface: descriptors, and operators that run in two phases.
 
+pub mod base;
 pub mod descriptors;
+pub mod executors;
 pub mod operators;
+pub mod queries;

@@ -1,11 +1,15 @@
 //! The two phases that all operators share. The build generates the exports from `eager::aclnn`.
 
+use std::borrow::Cow;
+
 use eager::{Call, EXECUTORS};
 use runtime::machine::machine;
 use runtime::memory::Range;
 use runtime::stream;
+use tensor::DType;
 
-use super::descriptors::{aclOpExecutor, aclScalar, aclTensor, aclnnStatus};
+use super::descriptors::*;
+use super::executors::aclOpExecutor;
 use crate::prelude::*;
 
 include!(concat!(env!("OUT_DIR"), "/aclnn.rs"));
@@ -16,8 +20,15 @@ fn phase(call: &str, body: impl FnOnce() -> Result<()>) -> aclnnStatus {
     if is_runtime_code(code) { ACLNN_ERR_RUNTIME_ERROR } else { code }
 }
 
-fn null(name: &str) -> Error {
-    Error::new(ACLNN_ERR_PARAM_NULLPTR, format!("{name} must not be NULL"))
+#[allow(dead_code)]
+fn text_or_empty(text: &In<c_char>) -> Cow<'_, str> {
+    text.text("text").unwrap_or_default()
+}
+
+#[allow(dead_code)]
+fn optional_data_type(call: &Call, name: &'static str, given: Enum<aclDataType>) -> tensor::Result<Option<DType>> {
+    let is_defined = given.known() != Some(aclDataType::ACL_DT_UNDEFINED);
+    is_defined.then(|| call.data_type(name, element_type(given))).transpose()
 }
 
 /// Phase one. `required` has the name and the value of each handle that must not be NULL.
@@ -42,7 +53,7 @@ fn prepare(
     })
 }
 
-/// Phase two. It consumes the executor even if it fails.
+/// Phase two. It consumes an executor that is not repeatable, even if it fails.
 fn launch(
     call: &str,
     workspace: *mut c_void,
@@ -54,11 +65,14 @@ fn launch(
         if executor.is_null() {
             return Err(null("executor"));
         }
-        let executor = EXECUTORS.remove(executor).map_err(|error| {
-            error
-                .within("executor")
-                .with_solution("An executor runs once. Call GetWorkspaceSize again for each launch.")
-        })?;
-        executor.launch(Range::new(workspace.addr(), size as usize), &stream::for_submission(stream)?)
+        let spent = |error: Error| {
+            let solution = "An executor runs once. Call GetWorkspaceSize again, or make the executor repeatable.";
+            error.within("executor").with_solution(solution)
+        };
+        let mut found = EXECUTORS.get(executor).map_err(spent)?;
+        if !found.is_repeatable() {
+            found = EXECUTORS.remove(executor).map_err(spent)?;
+        }
+        found.launch(Range::new(workspace.addr(), size as usize), &stream::for_submission(stream)?)
     })
 }

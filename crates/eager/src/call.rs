@@ -1,34 +1,54 @@
 //! Phase one: the arguments of an operator, and a card's checks on them.
 
+use std::fmt;
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
 use error::{ACLNN_ERR_INNER, ACLNN_ERR_INNER_FIND_KERNEL_ERROR, ACLNN_ERR_PARAM_INVALID};
+use ops::engine::Deferred;
 use ops::{Builder, Value};
 use runtime::chip::{Chip, Family};
 use runtime::kernel::call::Engine;
-use runtime::table::Handle;
 use smallvec::SmallVec;
-use tensor::{DType, Error, ErrorKind, Result, TensorType, ensure};
+use tensor::{DType, Error, ErrorKind, Layout, Result, TensorType, ensure};
 
-use crate::descriptor::{SCALARS, TENSORS};
-use crate::executor::{Argument, Executor};
+use crate::descriptor::{Array, TensorDescriptor};
+use crate::executor::{Argument, Executor, Parameter, Role};
 use crate::lowering::lower;
 use crate::promotion::{ALL_TYPES, CUBE_TYPES, can_cast, promote, type_name};
 
-const MAX_RANK: usize = 8;
+/// An argument as messages name it, such as `self` or `tensors[3]`.
+#[derive(Clone, Copy)]
+pub struct Name {
+    pub(crate) parameter: &'static str,
+    pub(crate) index: Option<u32>,
+}
+
+impl From<&'static str> for Name {
+    fn from(parameter: &'static str) -> Self {
+        Self { parameter, index: None }
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.parameter)?;
+        self.index.map_or(Ok(()), |index| write!(f, "[{index}]"))
+    }
+}
 
 /// A `const aclTensor *`.
 #[derive(Clone, Copy)]
 pub struct Input {
     pub(crate) value: Value,
-    name: &'static str,
+    pub(crate) name: Name,
+    pub(crate) argument: usize,
 }
 
-/// An `aclTensor *` that the operator writes.
+/// An `aclTensor *` that the operator writes. It stays untouched unless it is assigned.
 #[derive(Clone, Copy)]
 pub struct Output {
-    before: Input,
-    argument: usize,
+    pub(crate) before: Input,
 }
 
 /// A `const aclScalar *`.
@@ -36,16 +56,27 @@ pub struct Output {
 pub struct Scalar {
     pub(crate) value: ops::Scalar,
     pub(crate) dtype: DType,
-    name: &'static str,
+    pub(crate) name: Name,
 }
+
+// A NULL list, array or text is empty.
+pub type InputList<'a> = &'a [Input];
+pub type OutputList<'a> = &'a [Output];
+pub type ScalarList<'a> = &'a [Scalar];
+pub type Ints<'a> = &'a [i64];
+pub type Bools<'a> = &'a [bool];
+pub type Text<'a> = &'a str;
+/// An `aclDataType`. In an `Option`, `ACL_DT_UNDEFINED` is `None`.
+pub type DataType = DType;
 
 /// One call of an operator. It is a [`Builder`] that also knows the arguments and the chip.
 pub struct Call {
     builder: Builder,
-    chip: &'static Chip,
+    pub(crate) chip: &'static Chip,
     /// The core on which a card would run it.
-    engine: Engine,
-    arguments: SmallVec<[Argument; 4]>,
+    pub(crate) engine: Engine,
+    pub(crate) arguments: SmallVec<[Argument; 4]>,
+    pub(crate) parameters: SmallVec<[Parameter; 6]>,
 }
 
 impl Deref for Call {
@@ -62,51 +93,59 @@ impl DerefMut for Call {
     }
 }
 
-/// Decoding, which the generated exports do. `name` is that of the C parameter.
+/// How the arguments lie in memory.
 impl Call {
-    pub fn input(&mut self, name: &'static str, handle: impl Handle) -> Result<Input> {
-        let tensor = TENSORS.get(handle).map_err(|error| Error::invalid(error.message).within(name))?;
-        let dtype = *tensor.dtype.as_ref().map_err(|reason| self.unsupported(name, reason))?;
-        let ty = TensorType::new(dtype, &tensor.layout.dims);
-        ensure!(ty.rank() <= MAX_RANK, "{name} has {} dims; the limit is {MAX_RANK}", ty.rank());
-        ty.check_size().map_err(|error| error.within(name))?;
-        let value = self.builder.operand(ty);
-        self.arguments.push(Argument { name, tensor, dtype, value, is_read: false, result: None });
-        Ok(Input { value, name })
+    pub(crate) fn layout(&self, x: Input) -> &Layout {
+        &self.arguments[x.argument].tensor.layout
     }
 
-    pub fn output(&mut self, name: &'static str, handle: impl Handle) -> Result<Output> {
-        let (argument, before) = (self.arguments.len(), self.input(name, handle)?);
-        let layout = &self.arguments[argument].tensor.layout;
-        let (dims, strides) = (&layout.dims, &layout.strides);
-        ensure!(!layout.may_overlap_itself(), "{name} overlaps itself, with dims {dims:?} and strides {strides:?}");
-        Ok(Output { before, argument })
+    /// Reads each int32 as eight int4, lowest bits first, along the contiguous axis. Use only the new input afterwards.
+    pub fn unpack_int4(&mut self, x: Input) -> Result<Input> {
+        self.expect_type(x, &[DType::I32])?;
+        let (tensor, layout) = (&self.arguments[x.argument].tensor, self.layout(x));
+        let long = (0..layout.rank()).rfind(|&axis| layout.dims[axis] > 1 && layout.strides[axis] == 1);
+        let axis = long.or_else(|| layout.dims.iter().rposition(|&dim| dim <= 1));
+        let axis = axis.ok_or_else(|| Error::invalid(format!("{} holds int4, but no axis is contiguous", x.name)))?;
+        let mut dims: Array<i64> = layout.dims.iter().map(|&dim| dim as i64).collect();
+        let mut strides: Array<i64> = layout.strides.iter().map(|&stride| (stride as i64).saturating_mul(8)).collect();
+        (dims[axis], strides[axis]) = (dims[axis].saturating_mul(8), 1);
+        let offset = (tensor.offset as i64).saturating_mul(8);
+        let unpacked = TensorDescriptor::new(Ok(DType::I4), &dims, Some(&strides), offset, tensor.data)
+            .map_err(|error| Error::invalid(error.message).within(x.name))?;
+        let value = self.operand(TensorType::new(DType::I4, &unpacked.layout.dims));
+        let argument = &mut self.arguments[x.argument];
+        (argument.tensor, argument.dtype, argument.value) = (Arc::new(unpacked), DType::I4, value);
+        Ok(Input { value, ..x })
     }
 
-    pub fn host_scalar(&self, name: &'static str, handle: impl Handle) -> Result<Scalar> {
-        let scalar = SCALARS.get(handle).map_err(|error| Error::invalid(error.message).within(name))?;
-        let &(dtype, value) = scalar.0.as_ref().map_err(|reason| self.unsupported(name, reason))?;
-        Ok(Scalar { value, dtype, name })
-    }
-
-    fn unsupported(&self, name: &str, reason: &str) -> Error {
-        let types = self.type_list(ALL_TYPES);
-        Error::invalid(format!("{name} {reason}, which is not supported; operators take strided tensors of {types}"))
+    /// Gives each output one result of the last operator, whose shapes depend on data. An output must be contiguous,
+    /// large enough, and of its result's type. Phase two waits for the results, and sets each output's view shape.
+    pub fn assign_deferred(&mut self, outputs: &[impl Into<Option<Output>> + Copy], _: Deferred) -> Result<()> {
+        for (index, &output) in outputs.iter().enumerate() {
+            let Some(Output { before }) = output.into() else { continue };
+            ensure!(
+                self.layout(before).is_row_major(),
+                "{} must be contiguous, because its shape changes",
+                before.name
+            );
+            self.arguments[before.argument].role = Role::Deferred(index);
+        }
+        Ok(())
     }
 }
 
 /// Checks, which the front ends do.
 impl Call {
     /// The chips before A2, except the 310B, have no bfloat16, and their cube core has no float32.
-    fn is_float16_chip(&self) -> bool {
+    pub(crate) fn is_float16_chip(&self) -> bool {
         matches!(self.chip.family, Family::Ascend310 | Family::Ascend310P | Family::Ascend910)
     }
 
-    fn chip_has(&self, dtype: DType) -> bool {
+    pub(crate) fn chip_has(&self, dtype: DType) -> bool {
         dtype != DType::BF16 || !self.is_float16_chip()
     }
 
-    fn type_list(&self, types: &[DType]) -> String {
+    pub(crate) fn type_list(&self, types: &[DType]) -> String {
         let names: Vec<_> = types.iter().copied().filter(|&dtype| self.chip_has(dtype)).map(type_name).collect();
         format!("[{}]", names.join(", "))
     }
@@ -177,18 +216,39 @@ impl Output {
         self.before
     }
 
-    /// Stores a result, which must have the output's shape and a type that can be cast to the output's.
+    /// Stores a result, which must have the output's shape and a type that PyTorch would cast to the output's.
     pub(crate) fn assign(self, b: &mut Call, result: Value) -> Result<()> {
-        let (name, ty, given) = (self.before.name, b.ty(self.before.value), b.ty(result));
-        ensure!(ty.dims == given.dims, "{name} has shape {:?}, but the result has shape {:?}", ty.dims, given.dims);
-        let (from, to) = (given.dtype, ty.dtype);
+        let (name, from, to) = (self.before.name, b.dtype(result), b.dtype(self.before.value));
         if !can_cast(from, to) {
             let allowed: Vec<_> = ALL_TYPES.iter().copied().filter(|&dtype| can_cast(from, dtype)).collect();
             let (to, from, allowed) = (type_name(to), type_name(from), b.type_list(&allowed));
             return Err(Error::invalid(format!("{name} is {to}, but a result of {from} needs one of {allowed}")));
         }
-        b.arguments[self.argument].result = Some(ops::convert(b, result, to)?);
+        self.assign_converted(b, result)
+    }
+
+    /// Like [`Self::assign`], for a result of any type.
+    pub fn assign_converted(self, b: &mut Call, result: Value) -> Result<()> {
+        let Input { name, value, argument } = self.before;
+        let (dims, given, to) = (b.dims(value), b.dims(result), b.dtype(value));
+        ensure!(dims == given, "{name} has shape {dims:?}, but the result has shape {given:?}");
+        b.arguments[argument].role = Role::Result(ops::convert(b, result, to)?);
         Ok(())
+    }
+
+    /// Like [`Self::assign`], for a result of any shape that has as many elements as the output.
+    pub fn assign_reshaped(self, b: &mut Call, result: Value) -> Result<()> {
+        let (name, ty, given) = (self.before.name, b.ty(self.before.value).clone(), b.ty(result));
+        ensure!(
+            ty.count() == given.count(),
+            "{name} has shape {:?}, but the result has shape {:?}",
+            ty.dims,
+            given.dims
+        );
+        // A view of a half would lose its float32 form, and so round it for an output that is wider.
+        let result = if can_cast(given.dtype, ty.dtype) { ops::convert(b, result, ty.dtype)? } else { result };
+        let result = ops::reshape(b, result, &ty.dims)?;
+        self.assign(b, result)
     }
 }
 
@@ -217,23 +277,35 @@ impl Call {
         chip: &'static Chip,
         front_end: impl FnOnce(&mut Self) -> Result<()>,
     ) -> error::Result<Executor> {
-        let mut call = Self { builder: Builder::default(), chip, engine: Engine::Vector, arguments: SmallVec::new() };
-        front_end(&mut call).and_then(|()| call.finish(name)).map_err(|error| {
-            let code = match error.kind {
-                ErrorKind::Invalid => ACLNN_ERR_PARAM_INVALID,
-                ErrorKind::Unsupported => ACLNN_ERR_INNER_FIND_KERNEL_ERROR,
-                _ => ACLNN_ERR_INNER,
-            };
-            error::Error::new(code, error.message)
-        })
+        let (arguments, parameters) = (SmallVec::new(), SmallVec::new());
+        let mut call = Self { builder: Builder::default(), chip, engine: Engine::Vector, arguments, parameters };
+        front_end(&mut call).map_err(|error| call.blame_packed(error)).and_then(|()| call.finish(name)).map_err(
+            |error| {
+                let code = match error.kind {
+                    ErrorKind::Invalid => ACLNN_ERR_PARAM_INVALID,
+                    ErrorKind::Unsupported => ACLNN_ERR_INNER_FIND_KERNEL_ERROR,
+                    _ => ACLNN_ERR_INNER,
+                };
+                error::Error::new(code, error.message)
+            },
+        )
+    }
+
+    /// Nearly all operators refuse int4, but they cannot name the argument.
+    fn blame_packed(&self, error: Error) -> Error {
+        match self.arguments.iter().find(|argument| argument.dtype.is_packed()) {
+            Some(packed) if error.kind == ErrorKind::Unsupported => self.unsupported(packed.name, "is DT_INT4"),
+            _ => error,
+        }
     }
 
     fn finish(self, name: &'static str) -> Result<Executor> {
-        for &Argument { name, value, .. } in &self.arguments {
-            self.expect_type(Input { value, name }, ALL_TYPES)?;
+        if let Some(argument) = self.arguments.iter().position(|argument| !self.chip_has(argument.dtype)) {
+            let Argument { name, value, .. } = self.arguments[argument];
+            self.expect_type(Input { value, name, argument }, ALL_TYPES)?;
         }
-        let Self { builder, engine, mut arguments, .. } = self;
+        let Self { builder, engine, mut arguments, parameters, .. } = self;
         let executable = lower(builder, &mut arguments)?;
-        Ok(Executor { name, engine, arguments, executable })
+        Ok(Executor { name, engine, arguments, parameters, executable, state: Default::default() })
     }
 }

@@ -1,22 +1,46 @@
-//! The host's descriptions of tensors and scalars. They never change, so an executor shares them instead of copying.
+//! The host's descriptions of tensors, scalars, arrays and lists.
+//!
+//! A descriptor never changes, so an executor shares it instead of copying. To change one, its handle gets a new one.
 
 use error::{ACLNN_ERR_PARAM_INVALID, Error, Result, require};
 use runtime::memory::Range;
 use runtime::table::Table;
+use smallvec::SmallVec;
 use tensor::{DType, Dims, Footprint, Layout};
 
 pub static TENSORS: Table<TensorDescriptor> = Table::new("aclTensor", ACLNN_ERR_PARAM_INVALID);
 pub static SCALARS: Table<ScalarDescriptor> = Table::new("aclScalar", ACLNN_ERR_PARAM_INVALID);
+pub static INT_ARRAYS: Table<Array<i64>> = Table::new("aclIntArray", ACLNN_ERR_PARAM_INVALID);
+pub static FLOAT_ARRAYS: Table<Array<f32>> = Table::new("aclFloatArray", ACLNN_ERR_PARAM_INVALID);
+pub static BOOL_ARRAYS: Table<Array<bool>> = Table::new("aclBoolArray", ACLNN_ERR_PARAM_INVALID);
+/// A list holds the handles of its elements.
+pub static TENSOR_LISTS: Table<Array<usize>> = Table::new("aclTensorList", ACLNN_ERR_PARAM_INVALID);
+pub static SCALAR_LISTS: Table<Array<usize>> = Table::new("aclScalarList", ACLNN_ERR_PARAM_INVALID);
 
-/// A descriptor can be made for any type and format. The text says why operators refuse it, as in "is DT_INT4".
-type Supported<T> = std::result::Result<T, String>;
+pub type Array<T> = SmallVec<[T; 4]>;
 
+/// A descriptor can be made for any type and format. The text says why operators refuse it, as in "is DT_STRING".
+pub type Supported<T> = std::result::Result<T, String>;
+
+/// The arguments of `aclCreateTensor` that only queries need.
+#[derive(Clone, Default)]
+pub struct Labels {
+    pub data_type: i32,
+    pub format: i32,
+    pub storage_dims: SmallVec<[i64; 2]>,
+}
+
+#[derive(Clone)]
 pub struct TensorDescriptor {
     pub(crate) dtype: Supported<DType>,
-    /// Counted from the first element, so its offset is 0. No stride is negative.
-    pub(crate) layout: Layout,
-    /// From the first element to the last. The address is 0 if the data pointer is NULL or there are no elements.
-    pub(crate) bytes: Range,
+    /// Counted from the byte that holds the first element. No stride is negative.
+    pub layout: Layout,
+    /// The elements between the data pointer and the first element.
+    pub offset: usize,
+    pub data: usize,
+    pub labels: Labels,
+    /// From the first element to the last, counted from the data pointer.
+    span: Range,
 }
 
 impl TensorDescriptor {
@@ -37,23 +61,56 @@ impl TensorDescriptor {
             require!(stride >= 0, ACLNN_ERR_PARAM_INVALID, "stride {given:?} has a negative entry");
             layout.strides[axis] = stride as isize;
         }
-        let width = dtype.as_ref().map_or(1, |dtype| dtype.size());
-        let bytes = span(&layout, width, offset as usize, data).ok_or_else(|| {
+        let (element, offset) = (*dtype.as_ref().unwrap_or(&DType::U8), offset as usize);
+        layout.offset = usize::from(!element.starts_byte(offset));
+        let span = span(&layout, element, offset).ok_or_else(|| {
             let cause = format!("dims {dims:?}, strides {:?} and offset {offset} fit in no memory", layout.strides);
             Error::new(ACLNN_ERR_PARAM_INVALID, cause)
         })?;
-        Ok(Self { dtype, layout, bytes })
+        Ok(Self { dtype, layout, offset, data, labels: Labels::default(), span })
     }
 
-    pub(crate) fn footprint(&self, dtype: DType) -> Footprint {
-        Footprint::new(self.bytes.address, dtype.size(), &self.layout)
+    pub fn with_data(&self, data: usize) -> Self {
+        let mut moved = self.clone();
+        moved.data = data;
+        moved
+    }
+
+    /// A row-major tensor of other dims that starts at the same element.
+    pub(crate) fn with_dims(&self, dims: &[usize]) -> Result<Self> {
+        let dims: Array<i64> = dims.iter().map(|&dim| dim as i64).collect();
+        let reshaped = Self::new(self.dtype.clone(), &dims, None, self.offset as i64, self.data)?;
+        Ok(Self { labels: self.labels.clone(), ..reshaped })
+    }
+
+    /// The bytes from the first element to the last. The address is 0 if `data` is NULL or there are no elements.
+    pub(crate) fn bytes_at(&self, data: usize) -> Range {
+        let Range { address: start, len } = self.span;
+        // No block lies so high, so a clamped address is refused at the launch.
+        let address = data.saturating_add(start).min(isize::MAX as usize);
+        Range::new(if data == 0 || len == 0 { 0 } else { address }, len)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.span.len == 0
+    }
+
+    /// `address` is that of the first element.
+    pub(crate) fn footprint(&self, address: usize) -> Footprint {
+        match self.dtype {
+            Ok(DType::I4) => Footprint::of_half_bytes(address, &self.layout),
+            _ => Footprint::new(address, self.dtype.as_ref().map_or(1, |dtype| dtype.size()), &self.layout),
+        }
     }
 }
 
-fn span(layout: &Layout, width: usize, offset: usize, data: usize) -> Option<Range> {
-    let len = layout.extent()?.len().checked_mul(width)?;
-    let address = if data == 0 || len == 0 { 0 } else { offset.checked_mul(width)?.checked_add(data)? };
-    isize::try_from(address.checked_add(len)?).is_ok().then(|| Range::new(address, len))
+fn span(layout: &Layout, dtype: DType, offset: usize) -> Option<Range> {
+    let extent = layout.extent()?;
+    if extent.is_empty() {
+        return Some(Range::new(0, 0));
+    }
+    let (start, len) = (dtype.bytes_of(offset - layout.offset), dtype.bytes_of(extent.end));
+    isize::try_from(start.checked_add(len)?).is_ok().then(|| Range::new(start, len))
 }
 
 pub struct ScalarDescriptor(pub Supported<(DType, ops::Scalar)>);

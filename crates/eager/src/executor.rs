@@ -1,42 +1,84 @@
-//! Phase two: the executor, the checks of its memory, and its stream task.
+//! The result of phase one: the steps of one operator call, and the tensors that they work on.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use error::{ACLNN_ERR_INNER_NULLPTR, ACLNN_ERR_PARAM_INVALID, Error, Result, require};
 use ops::Value;
-use ops::engine::{Executable, RunContext, RunControl};
-use runtime::device::Device;
+use ops::engine::Executable;
+use parking_lot::Mutex;
 use runtime::kernel::call::Engine;
-use runtime::memory::{self, Range};
-use runtime::mistake::{Mistake, blame};
-use runtime::stream::{Effect, Execution, Grid, Stream, Task};
 use runtime::table::Table;
 use smallvec::SmallVec;
-use tensor::{Buffer, DType, ErrorKind, Footprint, Layout};
+use tensor::DType;
 
+use crate::call::Name;
 use crate::descriptor::TensorDescriptor;
 
 /// A card's two phases may run on different threads, so an executor is a handle.
 pub static EXECUTORS: Table<Executor> = Table::new("aclOpExecutor", ACLNN_ERR_INNER_NULLPTR);
 
-/// A tensor parameter of the call.
+/// What the operator writes to a tensor.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Unwritten,
+    Result(Value),
+    /// The result with this index, of the step whose shapes depend on data.
+    Deferred(usize),
+}
+
+/// A tensor of the call.
 pub(crate) struct Argument {
-    pub name: &'static str,
+    pub name: Name,
+    pub handle: usize,
     pub tensor: Arc<TensorDescriptor>,
     pub dtype: DType,
     /// Its contents before the call.
     pub value: Value,
     pub is_read: bool,
-    /// The value that is written to it.
-    pub result: Option<Value>,
+    pub role: Role,
 }
 
-/// The steps of one operator call, and the tensors that they work on.
+impl Argument {
+    pub fn result(&self) -> Option<Value> {
+        match self.role {
+            Role::Result(value) => Some(value),
+            _ => None,
+        }
+    }
+}
+
+/// A C parameter that is a tensor or a list of tensors. Its arguments end where those of the next one begin.
+pub(crate) struct Parameter {
+    pub is_output: bool,
+    pub is_list: bool,
+    pub first: u32,
+}
+
+/// The parameters that an index counts.
+#[derive(Clone, Copy)]
+pub enum Side {
+    /// The tensor that an in-place operator changes is both an input and an output.
+    Inputs,
+    Outputs,
+    Both,
+}
+
 pub struct Executor {
     pub(crate) name: &'static str,
     pub(crate) engine: Engine,
     pub(crate) arguments: SmallVec<[Argument; 4]>,
+    pub(crate) parameters: SmallVec<[Parameter; 6]>,
     pub(crate) executable: Executable,
+    pub(crate) state: Mutex<State>,
+}
+
+/// What the program can change after phase one.
+#[derive(Default)]
+pub(crate) struct State {
+    pub is_repeatable: bool,
+    /// The data pointer of each argument. It is empty while all are as their descriptors gave them.
+    pub data: Vec<usize>,
 }
 
 impl Executor {
@@ -44,141 +86,59 @@ impl Executor {
         self.executable.work_bytes()
     }
 
-    /// Checks all addresses, and queues the work.
-    pub fn launch(self: Arc<Self>, workspace: Range, stream: &Arc<Stream>) -> Result<()> {
-        let (device, needed, given) = (stream.context.device, self.workspace_bytes(), workspace.len);
-        for Argument { name, tensor, dtype, .. } in &self.arguments {
-            check_memory(name, tensor.bytes, device)?;
-            let address = tensor.bytes.address;
-            let is_aligned = address.is_multiple_of(dtype.size());
-            require!(
-                is_aligned,
-                ACLNN_ERR_PARAM_INVALID,
-                "{name} starts at {address:#x}, which is not aligned for {dtype}"
-            );
-        }
-        let workspace = Range::new(if needed == 0 { 0 } else { workspace.address }, needed);
-        if needed > 0 {
-            check_memory("workspace", workspace, device)?;
-            require!(
-                given >= needed,
-                ACLNN_ERR_PARAM_INVALID,
-                "workspaceSize is {given}, but {needed} bytes are needed"
-            );
-            let used = Footprint::new(workspace.address, 1, &Layout::row_major(&[needed]));
-            for Argument { name, tensor, dtype, .. } in &self.arguments {
-                require!(
-                    used.is_disjoint(&tensor.footprint(*dtype)),
-                    ACLNN_ERR_PARAM_INVALID,
-                    "workspace overlaps {name}"
-                );
+    pub fn is_repeatable(&self) -> bool {
+        self.state.lock().is_repeatable
+    }
+
+    pub fn make_repeatable(&self) {
+        self.state.lock().is_repeatable = true;
+    }
+
+    /// Moves a tensor for later launches. `index` counts the tensors of a list one by one, and an absent tensor too.
+    pub fn set_address(&self, side: Side, index: usize, data: usize) -> Result<()> {
+        let mut tensors = self.parameters_of(side).flat_map(|(parameter, arguments)| {
+            let absent = (!parameter.is_list && arguments.is_empty()).then_some(None);
+            arguments.map(Some).chain(absent)
+        });
+        let found = tensors.nth(index).ok_or_else(|| self.no_such("index", index, "tensor"))?;
+        let absent = || Error::new(ACLNN_ERR_PARAM_INVALID, format!("tensor {index} of {} was NULL", self.name));
+        self.move_argument(found.ok_or_else(absent)?, data);
+        Ok(())
+    }
+
+    /// Like [`Self::set_address`]. `parameter` counts a list as one, and `element` is a place in that list.
+    pub fn set_element_address(&self, side: Side, parameter: usize, element: usize, data: usize) -> Result<()> {
+        let found = self.parameters_of(side).nth(parameter).filter(|(parameter, _)| parameter.is_list);
+        let (_, arguments) = found.ok_or_else(|| self.no_such("irIndex", parameter, "list"))?;
+        let len = arguments.len();
+        require!(element < len, ACLNN_ERR_PARAM_INVALID, "relativeIndex is {element}, but the list has {len} tensors");
+        self.move_argument(arguments.start + element, data);
+        Ok(())
+    }
+
+    fn no_such(&self, name: &str, index: usize, kind: &str) -> Error {
+        Error::new(ACLNN_ERR_PARAM_INVALID, format!("{name} is {index}, but {} has no such {kind}", self.name))
+    }
+
+    /// Each parameter, with the positions of its arguments.
+    fn parameters_of(&self, side: Side) -> impl Iterator<Item = (&Parameter, Range<usize>)> {
+        let ends = self.parameters.iter().skip(1).map(|next| next.first as usize).chain([self.arguments.len()]);
+        let all = self.parameters.iter().zip(ends).map(|(parameter, end)| (parameter, parameter.first as usize..end));
+        all.filter(move |(parameter, arguments)| {
+            let is_in_place = |argument: &Argument| argument.is_read || argument.name.parameter.ends_with("Ref");
+            match side {
+                Side::Inputs => !parameter.is_output || self.arguments[arguments.clone()].iter().any(is_in_place),
+                Side::Outputs => parameter.is_output,
+                Side::Both => true,
             }
+        })
+    }
+
+    fn move_argument(&self, position: usize, data: usize) {
+        let mut state = self.state.lock();
+        if state.data.is_empty() {
+            state.data.extend(self.arguments.iter().map(|argument| argument.tensor.data));
         }
-        stream.submit(Arc::new(Launch { executor: self, workspace })).map(drop)
-    }
-
-    fn reads(&self) -> impl Iterator<Item = &Argument> {
-        self.arguments.iter().filter(|argument| argument.is_read)
-    }
-
-    fn writes(&self) -> impl Iterator<Item = &Argument> {
-        self.arguments.iter().filter(|argument| argument.result.is_some())
-    }
-}
-
-/// Fails unless the bytes lie in one block that the device can reach.
-fn check_memory(name: &str, bytes: Range, device: &Device) -> Result<()> {
-    let Range { address, len } = bytes;
-    if len == 0 {
-        return Ok(());
-    }
-    require!(address != 0, ACLNN_ERR_PARAM_NULLPTR, "the address of {name} is NULL, but it needs {len} bytes");
-    let refuse = |mistake, cause: String| Err(blame(mistake, Error::new(ACLNN_ERR_PARAM_INVALID, cause)));
-    let Some(block) = memory::find(address) else {
-        if memory::refuse_freed(address).is_err() {
-            return refuse(Mistake::UseOfFreed(address), format!("{name} lies at {address:#x}, which has been freed"));
-        }
-        // The cores of a board also reach ordinary host memory.
-        let is_reachable = bytes.resolve_for_core().is_ok();
-        require!(
-            is_reachable,
-            ACLNN_ERR_PARAM_INVALID,
-            "{name} lies at {address:#x}, which is not device memory, or has been freed"
-        );
-        return Ok(());
-    };
-    if bytes.end() > block.range.end() {
-        let room = block.range.end() - address;
-        return refuse(
-            Mistake::Overrun,
-            format!("{name} spans {len} bytes at {address:#x}, but its block has only {room}"),
-        );
-    }
-    match block.device.filter(|&owner| !device.reaches(owner)) {
-        Some(owner) => {
-            refuse(Mistake::OtherDevice, format!("{name} lies on device {}, and not on device {}", owner.id, device.id))
-        }
-        None => Ok(()),
-    }
-}
-
-struct Launch {
-    executor: Arc<Executor>,
-    workspace: Range,
-}
-
-struct Interruption<'a>(&'a Execution<'a>);
-
-impl RunControl for Interruption<'_> {
-    fn check(&self) -> tensor::Result<()> {
-        self.0.check().map_err(|error| tensor::Error::new(ErrorKind::Stopped, error.message))
-    }
-}
-
-impl Task for Launch {
-    fn name(&self) -> &str {
-        self.executor.name
-    }
-
-    fn effects(&self, declare: &mut dyn FnMut(Effect)) {
-        let footprint = |argument: &Argument| argument.tensor.footprint(argument.dtype);
-        self.executor.reads().for_each(|argument| declare(Effect::reading(footprint(argument))));
-        self.executor.writes().for_each(|argument| declare(Effect::writing(footprint(argument))));
-        if self.workspace.len > 0 {
-            declare(Effect::Writes(self.workspace));
-        }
-    }
-
-    fn run(&self, execution: &Execution<'_>) -> Result<()> {
-        let Executor { engine, executable, .. } = &*self.executor;
-        // The program may have freed a block since the launch.
-        let resolve = |name: &str, bytes: Range| match bytes.len {
-            0 => Ok(Buffer::from(&[][..])),
-            _ => bytes
-                .resolve_for_core()
-                .map(|span| span.buffer())
-                .map_err(|error| error.with_code(engine.exception()).within(name)),
-        };
-        let mut tensors = SmallVec::<[Buffer<'_>; 4]>::new();
-        for argument in self.executor.reads().chain(self.executor.writes()) {
-            tensors.push(resolve(argument.name, argument.tensor.bytes)?);
-        }
-        let context = RunContext { control: &Interruption(execution), ..RunContext::default() };
-        match executable.run(tensors, resolve("workspace", self.workspace)?, context) {
-            Ok(_) => Ok(()),
-            Err(error) => engine.check(execution).and(Err(Error::new(engine.exception(), error.message))),
-        }
-    }
-
-    fn computes(&self) -> bool {
-        true
-    }
-
-    fn grid(&self) -> Option<Grid> {
-        Some(Grid { blocks: 1, engine: self.executor.engine.name() })
-    }
-
-    fn is_launch(&self) -> bool {
-        true
+        state.data[position] = data;
     }
 }

@@ -5,13 +5,14 @@
 
 pub mod aclnn;
 mod call;
-mod descriptor;
+mod decoding;
+pub mod descriptor;
 mod executor;
+mod launch;
 mod lowering;
 mod promotion;
 #[cfg(test)]
 mod tests;
 
-pub use call::{Call, Input, Output, Scalar};
-pub use descriptor::{SCALARS, ScalarDescriptor, TENSORS, TensorDescriptor};
-pub use executor::{EXECUTORS, Executor};
+pub use call::{Bools, Call, DataType, Input, InputList, Ints, Name, Output, OutputList, Scalar, ScalarList, Text};
+pub use executor::{EXECUTORS, Executor, Side};

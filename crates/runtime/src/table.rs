@@ -87,6 +87,13 @@ impl<T> Table<T> {
         self.find(handle).ok_or_else(|| self.explain(handle.number()))
     }
 
+    /// Gives a live handle another object. Those who hold the old one keep it.
+    pub fn replace(&self, handle: impl Handle, object: T) -> Result<()> {
+        let object = Arc::new(object);
+        let old = self.live.write().get_mut(&handle.number()).map(|entry| std::mem::replace(entry, object));
+        old.map(drop).ok_or_else(|| self.explain(handle.number()))
+    }
+
     /// Hands the object back so that its `Drop`, which may block, runs outside the lock.
     pub fn remove(&self, handle: impl Handle) -> Result<Arc<T>> {
         let removed = self.live.write().remove(&handle.number());

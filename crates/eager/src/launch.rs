@@ -1,0 +1,204 @@
+//! Phase two: the checks of an executor's memory, and its stream task.
+
+use std::sync::Arc;
+
+use error::{ACLNN_ERR_PARAM_INVALID, Error, Result, require};
+use ops::engine::{RunContext, RunControl};
+use runtime::device::Device;
+use runtime::memory::{self, Range};
+use runtime::mistake::{Mistake, blame};
+use runtime::stream::{Effect, Execution, Grid, Stream, Task};
+use runtime::wait_queue::Deadline;
+use smallvec::SmallVec;
+use tensor::{Buffer, ErrorKind, Footprint, Layout, Tensor};
+
+use crate::call::Name;
+use crate::descriptor::TENSORS;
+use crate::executor::{Argument, Executor, Role};
+
+const WORKSPACE: Name = Name { parameter: "workspace", index: None };
+
+/// An executor, with the addresses that it had when it was launched.
+struct Launch {
+    executor: Arc<Executor>,
+    /// The bytes of each argument.
+    ranges: SmallVec<[Range; 4]>,
+    workspace: Range,
+}
+
+impl Executor {
+    /// Checks all addresses, and queues the work. If a shape depends on data, it also waits for the work.
+    pub fn launch(self: Arc<Self>, workspace: Range, stream: &Arc<Stream>) -> Result<()> {
+        let (needed, given) = (self.workspace_bytes(), workspace.len);
+        let waits = self.arguments.iter().any(|argument| matches!(argument.role, Role::Deferred(_)));
+        let workspace = Range::new(if needed == 0 { 0 } else { workspace.address }, needed);
+        let launch = Launch { ranges: self.ranges(), executor: self, workspace };
+        launch.check(stream.context.device, given)?;
+        if waits {
+            stream.refuse_if_capturing().map_err(|error| error.within("the result's shape depends on data"))?;
+        }
+        stream.submit(Arc::new(launch))?;
+        if waits { stream.synchronize(Deadline::NEVER) } else { Ok(()) }
+    }
+
+    fn ranges(&self) -> SmallVec<[Range; 4]> {
+        let state = self.state.lock();
+        let bytes = |(position, Argument { tensor, .. }): (usize, &Argument)| {
+            tensor.bytes_at(*state.data.get(position).unwrap_or(&tensor.data))
+        };
+        self.arguments.iter().enumerate().map(bytes).collect()
+    }
+}
+
+impl Launch {
+    fn arguments(&self) -> impl Iterator<Item = (&Argument, Range)> {
+        self.executor.arguments.iter().zip(self.ranges.iter().copied())
+    }
+
+    fn check(&self, device: &Device, workspace_size: usize) -> Result<()> {
+        for (&Argument { name, dtype, .. }, bytes) in self.arguments() {
+            check_memory(name, bytes, device)?;
+            let address = bytes.address;
+            require!(
+                address.is_multiple_of(dtype.size()),
+                ACLNN_ERR_PARAM_INVALID,
+                "{name} starts at {address:#x}, which is not aligned for {dtype}"
+            );
+        }
+        let Range { address, len: needed } = self.workspace;
+        if needed == 0 {
+            return Ok(());
+        }
+        check_memory(WORKSPACE, self.workspace, device)?;
+        require!(
+            workspace_size >= needed,
+            ACLNN_ERR_PARAM_INVALID,
+            "workspaceSize is {workspace_size}, but {needed} bytes are needed"
+        );
+        let used = Footprint::new(address, 1, &Layout::row_major(&[needed]));
+        for (Argument { name, tensor, .. }, bytes) in self.arguments() {
+            let is_apart = bytes.end() <= address || self.workspace.end() <= bytes.address;
+            let is_disjoint = is_apart || used.is_disjoint(&tensor.footprint(bytes.address));
+            require!(is_disjoint, ACLNN_ERR_PARAM_INVALID, "workspace overlaps {name}");
+        }
+        Ok(())
+    }
+
+    /// The program may have freed the block since the launch.
+    fn resolve(&self, name: Name, bytes: Range) -> Result<Buffer<'static>> {
+        if bytes.len == 0 {
+            return Ok(Buffer::from(&[][..]));
+        }
+        let span =
+            bytes.resolve_for_core().map_err(|error| error.with_code(self.executor.engine.exception()).within(name))?;
+        Ok(span.buffer())
+    }
+
+    /// Stores the results whose shapes depend on data, and gives their descriptors those shapes.
+    fn store_deferred(&self, results: &[Tensor]) -> Result<()> {
+        for (&Argument { name, handle, ref tensor, dtype, role, .. }, bytes) in self.arguments() {
+            let Role::Deferred(index) = role else { continue };
+            let (result, room) = (&results[index], tensor.layout.count());
+            let (ty, code) = (result.ty(), self.executor.engine.exception());
+            if ty.dtype != dtype || ty.count() > room {
+                let cause = format!("{name} has room for {room} elements of {dtype}, but the result is {ty}");
+                return Err(Error::new(code, cause));
+            }
+            if ty.count() > 0 {
+                self.resolve(name, Range::new(bytes.address, result.bytes().len()))?.write(result.bytes());
+            }
+            if let Some(present) = TENSORS.find(handle) {
+                TENSORS.replace(handle, present.with_dims(&ty.dims)?)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Fails unless the bytes lie in one block that the device can reach.
+fn check_memory(name: Name, bytes: Range, device: &Device) -> Result<()> {
+    let Range { address, len } = bytes;
+    if len == 0 {
+        return Ok(());
+    }
+    require!(address != 0, ACLNN_ERR_PARAM_NULLPTR, "the address of {name} is NULL, but it needs {len} bytes");
+    let refuse = |mistake, cause: String| Err(blame(mistake, Error::new(ACLNN_ERR_PARAM_INVALID, cause)));
+    let Some(block) = memory::find(address) else {
+        if memory::refuse_freed(address).is_err() {
+            return refuse(Mistake::UseOfFreed(address), format!("{name} lies at {address:#x}, which has been freed"));
+        }
+        // The cores of a board also reach ordinary host memory.
+        require!(
+            bytes.resolve_for_core().is_ok(),
+            ACLNN_ERR_PARAM_INVALID,
+            "{name} lies at {address:#x}, which is not device memory, or has been freed"
+        );
+        return Ok(());
+    };
+    if bytes.end() > block.range.end() {
+        let room = block.range.end() - address;
+        return refuse(
+            Mistake::Overrun,
+            format!("{name} spans {len} bytes at {address:#x}, but its block has only {room}"),
+        );
+    }
+    match block.device.filter(|&owner| !device.reaches(owner)) {
+        Some(owner) => {
+            refuse(Mistake::OtherDevice, format!("{name} lies on device {}, and not on device {}", owner.id, device.id))
+        }
+        None => Ok(()),
+    }
+}
+
+struct Interruption<'a>(&'a Execution<'a>);
+
+impl RunControl for Interruption<'_> {
+    fn check(&self) -> tensor::Result<()> {
+        self.0.check().map_err(|error| tensor::Error::new(ErrorKind::Stopped, error.message))
+    }
+}
+
+impl Task for Launch {
+    fn name(&self) -> &str {
+        self.executor.name
+    }
+
+    fn effects(&self, declare: &mut dyn FnMut(Effect)) {
+        for (argument, bytes) in self.arguments().filter(|(argument, _)| argument.is_read) {
+            declare(Effect::reading(argument.tensor.footprint(bytes.address)));
+        }
+        for (argument, bytes) in self.arguments().filter(|(argument, _)| argument.role != Role::Unwritten) {
+            declare(Effect::writing(argument.tensor.footprint(bytes.address)));
+        }
+        if self.workspace.len > 0 {
+            declare(Effect::Writes(self.workspace));
+        }
+    }
+
+    fn run(&self, execution: &Execution<'_>) -> Result<()> {
+        let Executor { engine, executable, .. } = &*self.executor;
+        let reads = self.arguments().filter(|(argument, _)| argument.is_read);
+        let writes = self.arguments().filter(|(argument, _)| argument.result().is_some());
+        let mut tensors = SmallVec::<[Buffer<'_>; 4]>::new();
+        for (argument, bytes) in reads.chain(writes) {
+            tensors.push(self.resolve(argument.name, bytes)?);
+        }
+        let context = RunContext { control: &Interruption(execution), ..RunContext::default() };
+        match executable.run(tensors, self.resolve(WORKSPACE, self.workspace)?, context) {
+            Ok(results) => self.store_deferred(&results),
+            Err(error) => engine.check(execution).and(Err(Error::new(engine.exception(), error.message))),
+        }
+    }
+
+    fn computes(&self) -> bool {
+        true
+    }
+
+    fn grid(&self) -> Option<Grid> {
+        Some(Grid { blocks: 1, engine: self.executor.engine.name() })
+    }
+
+    fn is_launch(&self) -> bool {
+        true
+    }
+}
