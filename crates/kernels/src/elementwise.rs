@@ -10,12 +10,15 @@ use smallvec::SmallVec;
 use sys::pool::Workers;
 use tensor::{View, ViewMut};
 
-pub const MAX_INPUTS: usize = 3;
+pub const MAX_INPUTS: usize = 4;
 /// In elements.
-const TILE: usize = 512;
+pub const TILE: usize = 512;
 
 /// Computes a tile of the output from equally long tiles of the inputs.
 pub type Loop<'a> = dyn Fn(&[&[u8]], &mut [u8]) + Send + Sync + 'a;
+
+/// Like [`Loop`], with a tile for each of several outputs.
+pub type ManyLoop<'a> = dyn Fn(&[&[u8]], &mut [&mut [u8]]) + Send + Sync + 'a;
 
 /// Converts between a tensor's stored type and the type that the loop computes in.
 #[derive(Clone, Copy)]
@@ -42,31 +45,54 @@ unsafe impl Sync for Operand {}
 pub fn run(
     workers: Workers,
     inputs: &[(View<'_>, Option<Conversion>)],
-    (output, conversion): (ViewMut<'_>, Option<Conversion>),
+    output: (ViewMut<'_>, Option<Conversion>),
     cost: usize,
     body: &Loop<'_>,
 ) {
-    let target = output.as_view();
-    assert!(inputs.len() <= MAX_INPUTS && inputs.iter().all(|(view, _)| view.ty().dims == target.ty().dims));
-    let (order, count) = (target.layout().order(), target.ty().count());
-    let operand =
-        |&(view, conversion): &(View<'_>, _)| Operand::new(view, &order, !view.may_overlap(&target), conversion);
+    run_many::<MAX_INPUTS, 1>(workers, inputs, &mut [output], cost, &|x, y| body(x, y[0]));
+}
+
+/// Like [`run`], for up to `INPUTS` inputs and from one to `OUTPUTS` outputs. Any output may lie exactly on any input.
+pub fn run_many<const INPUTS: usize, const OUTPUTS: usize>(
+    workers: Workers,
+    inputs: &[(View<'_>, Option<Conversion>)],
+    outputs: &mut [(ViewMut<'_>, Option<Conversion>)],
+    cost: usize,
+    body: &ManyLoop<'_>,
+) {
+    let targets = || outputs.iter().map(|(output, conversion)| (output.as_view(), *conversion));
+    let first = outputs[0].0.as_view();
+    assert!(inputs.len() <= INPUTS && outputs.len() <= OUTPUTS);
+    assert!(inputs.iter().copied().chain(targets()).all(|(view, _)| view.ty().dims == first.ty().dims));
+    let (order, count) = (first.layout().order(), first.ty().count());
+    let operand = |&(view, conversion): &(View<'_>, _)| {
+        Operand::new(view, &order, !targets().any(|(target, _)| view.may_overlap(&target)), conversion)
+    };
     let inputs: SmallVec<[Operand; MAX_INPUTS]> = inputs.iter().map(operand).collect();
-    let output = Operand::new(target, &order, true, conversion);
+    let outputs: SmallVec<[Operand; 1]> =
+        targets().map(|(view, conversion)| Operand::new(view, &order, true, conversion)).collect();
     let workers = workers.for_cost(count.saturating_mul(cost));
     let tasks = if workers.threads() == 1 { 1 } else { workers.threads() * 4 };
     let task_len = count.div_ceil(tasks).next_multiple_of(TILE);
     workers.run(tasks, &|task, _| {
-        let (mut scratch, mut result): ([Scratch; MAX_INPUTS], Scratch) = Default::default();
+        let (mut loaded, mut results) =
+            ([const { MaybeUninit::uninit() }; INPUTS], [const { MaybeUninit::uninit() }; OUTPUTS]);
+        let (loaded, results) =
+            (Scratch::prepare(&mut loaded[..inputs.len()]), Scratch::prepare(&mut results[..outputs.len()]));
         for position in (task * task_len..count.min((task + 1) * task_len)).step_by(TILE) {
-            let (len, mut tiles) = (TILE.min(count - position), [&[][..]; MAX_INPUTS]);
-            // SAFETY: the positions are inside the views, and no other task has them. An input that overlaps the output
-            // is copied before the output's tile is touched.
+            let (len, mut x) = (TILE.min(count - position), [&[][..]; INPUTS]);
+            let mut y: [&mut [u8]; OUTPUTS] = std::array::from_fn(|_| Default::default());
+            // SAFETY: the positions are inside the views, and no other task has them. An input that overlaps an output
+            // is copied before any output's tile is touched.
             unsafe {
-                for ((tile, input), scratch) in tiles.iter_mut().zip(&inputs).zip(&mut scratch) {
+                for ((tile, input), scratch) in x.iter_mut().zip(&inputs).zip(&mut *loaded) {
                     *tile = input.load(position, len, scratch);
                 }
-                output.store(position, len, &mut result, &|tile| body(&tiles, tile));
+                for ((tile, output), scratch) in y.iter_mut().zip(&outputs).zip(&mut *results) {
+                    *tile = output.room(position, len, scratch);
+                }
+                body(&x[..inputs.len()], &mut y[..outputs.len()]);
+                outputs.iter().zip(&mut *results).for_each(|(output, scratch)| output.store(position, len, scratch));
             }
         }
     });
@@ -130,24 +156,33 @@ impl Operand {
         computed
     }
 
-    unsafe fn store(&self, position: usize, len: usize, scratch: &mut Scratch, fill: &dyn Fn(&mut [u8])) {
-        let is_contiguous = self.stride_within(position, len) == Some(1);
-        let stored = match is_contiguous {
-            // SAFETY: the caller's contract.
-            true => unsafe { std::slice::from_raw_parts_mut(self.address(position), len * self.width) },
-            false => scratch.stored.bytes(len * self.width),
-        };
+    /// The tile that the loop writes. [`Self::store`] must follow.
+    unsafe fn room<'a>(&self, position: usize, len: usize, scratch: &'a mut Scratch) -> &'a mut [u8] {
         match self.conversion {
-            Some(Conversion { convert, width }) => {
-                let computed = scratch.computed.bytes(len * width);
-                fill(computed);
-                convert(computed, stored);
-            }
-            None => fill(stored),
-        }
-        if !is_contiguous {
+            Some(Conversion { width, .. }) => scratch.computed.bytes(len * width),
             // SAFETY: the caller's contract.
-            unsafe { self.transfer::<true>(position, stored) };
+            None => unsafe { self.stored_tile(position, len, &mut scratch.stored) },
+        }
+    }
+
+    /// The elements where they lie if they are contiguous, and else a tile to scatter them from.
+    unsafe fn stored_tile<'a>(&self, position: usize, len: usize, spare: &'a mut Tile) -> &'a mut [u8] {
+        match self.stride_within(position, len) {
+            // SAFETY: the caller's contract.
+            Some(1) => unsafe { std::slice::from_raw_parts_mut(self.address(position), len * self.width) },
+            _ => spare.bytes(len * self.width),
+        }
+    }
+
+    unsafe fn store(&self, position: usize, len: usize, Scratch { stored, computed, .. }: &mut Scratch) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            if let Some(Conversion { convert, width }) = self.conversion {
+                convert(computed.bytes(len * width), self.stored_tile(position, len, stored));
+            }
+            if self.stride_within(position, len) != Some(1) {
+                self.transfer::<true>(position, stored.bytes(len * self.width));
+            }
         }
     }
 
@@ -194,7 +229,6 @@ impl Operand {
 }
 
 /// Room for one operand's tile, before and after conversion.
-#[derive(Default)]
 struct Scratch {
     stored: Tile,
     computed: Tile,
@@ -208,10 +242,19 @@ struct Tile {
     initialized: usize,
 }
 
-impl Default for Tile {
-    #[inline(always)]
-    fn default() -> Self {
-        Self { words: [MaybeUninit::uninit(); TILE], initialized: 0 }
+impl Scratch {
+    /// Sets them up where they lie, because moving one would copy its tiles.
+    fn prepare(list: &mut [MaybeUninit<Self>]) -> &mut [Self] {
+        for scratch in list.iter_mut().map(MaybeUninit::as_mut_ptr) {
+            // SAFETY: the fields lie in the list.
+            unsafe {
+                (&raw mut (*scratch).stored.initialized).write(0);
+                (&raw mut (*scratch).computed.initialized).write(0);
+                (&raw mut (*scratch).repeated).write(None);
+            }
+        }
+        // SAFETY: the other fields may stay uninitialised.
+        unsafe { std::slice::from_raw_parts_mut(list.as_mut_ptr().cast(), list.len()) }
     }
 }
 

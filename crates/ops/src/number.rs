@@ -100,6 +100,10 @@ macro_rules! floats {
             fn error_function(self) -> Self {
                 $erf(self)
             }
+            #[inline]
+            fn error_complement(self) -> Self {
+                libm::Libm::<Self>::erfc(self)
+            }
         }
     )*};
 }
@@ -110,6 +114,8 @@ floats!(f32: libm::erff, f64: libm::erf);
 
 pub trait Real: Number + Float {
     fn error_function(self) -> Self;
+    /// `1 - erf(self)`, which keeps its digits near 0.
+    fn error_complement(self) -> Self;
 
     #[inline]
     fn sigmoid(self) -> Self {

@@ -1,10 +1,9 @@
 //! What a node computes, as a typed value that fusion can match on.
 
-use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
-
 use kernels::fused::{Arithmetic, Function, FusedOp, Source};
 use tensor::Dims;
 
+use crate::elementwise::staged::Stage;
 use crate::geometry::{Resampling, Window};
 
 /// How the borders of a padded tensor are filled.
@@ -146,6 +145,7 @@ impl Op {
     pub fn fused_form(&self) -> Option<Vec<FusedOp>> {
         use FusedOp::{Affine, Apply, Clamp, Combine, Save};
         const TIMES_SAVED: FusedOp = FusedOp::TIMES_SAVED;
+        let times_input = |stage: Stage| [&[Save], &stage.after_save()[..], &[TIMES_SAVED]].concat();
         Some(match *self {
             Self::Relu => vec![Clamp([0.0, f32::INFINITY])],
             Self::Sigmoid => vec![Apply(Function::Sigmoid)],
@@ -159,14 +159,8 @@ impl Op {
             Self::LeakyRelu { slope } => vec![Combine(Arithmetic::Leak, Source::Scalar(slope as f32))],
             Self::HardSigmoid { slope, shift } => vec![Affine(slope as f32, shift as f32), Clamp([0.0, 1.0])],
             Self::HardSwish => vec![Save, Affine(1.0 / 6.0, 0.5), Clamp([0.0, 1.0]), TIMES_SAVED],
-            Self::Swish { slope } => vec![Save, FusedOp::scale(slope as f32), Apply(Function::Sigmoid), TIMES_SAVED],
-            Self::Gelu { by_tanh: false } => vec![Save, Apply(Function::NormalCdf), TIMES_SAVED],
-            Self::Gelu { by_tanh: true } => {
-                // 0.5 * (1 + tanh(u)) is the sigmoid of 2u.
-                let slope = 2.0 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
-                let inner = Affine(0.044715 * slope, slope);
-                vec![Save, FusedOp::SQUARE, inner, TIMES_SAVED, Apply(Function::Sigmoid), TIMES_SAVED]
-            }
+            Self::Swish { slope } => times_input(Stage::Sigmoid(slope)),
+            Self::Gelu { by_tanh } => times_input(if by_tanh { Stage::TanhCdf } else { Stage::NormalCdf }),
             _ => return None,
         })
     }

@@ -15,6 +15,14 @@ impl<T: Element> From<T> for Scalar {
     }
 }
 
+impl std::ops::Neg for Scalar {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self { integer: self.integer.wrapping_neg(), float: -self.float }
+    }
+}
+
 impl Scalar {
     /// An integer that does not fit wraps around.
     #[inline]

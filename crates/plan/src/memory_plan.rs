@@ -82,7 +82,7 @@ impl Planner {
         let spare = step.inputs.iter().flatten().map(|input| owner(input.base)).find_map(|input| {
             let (born, last_read) = self.lifetimes[input]?;
             let is_spare = self.is_temporary(input) && last_read == index && self.bytes(input) == self.bytes(output);
-            (is_spare && step.may_overwrite(|operand| owner(operand.base) == input)).then_some((input, born))
+            (is_spare && step.may_overwrite(0, |operand| owner(operand.base) == input)).then_some((input, born))
         });
         let Some((input, born)) = spare else { return false };
         self.owners[output] = input;

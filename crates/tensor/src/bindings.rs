@@ -124,7 +124,7 @@ impl<'a, 'f> Bindings<'a, 'f> {
         Ok(())
     }
 
-    /// Adds an input. With `in_place`, output 0 may lie exactly on it.
+    /// Adds an input. With `in_place`, an output may lie exactly on it.
     pub fn add_input(&mut self, source: Source<'a>, offset: usize, slot: &'a Slot, in_place: bool) -> Result<()> {
         let index = self.inputs.len();
         let buffer = match source {
@@ -149,7 +149,7 @@ impl<'a, 'f> Bindings<'a, 'f> {
     fn conflict(&mut self, new: &mut Operand<'a>, in_place: bool) -> Option<usize> {
         for (index, output) in self.outputs.iter_mut().enumerate() {
             if output.view.may_overlap(&new.view) {
-                let allowed = in_place && index == 0 && output.view.coincides_with(&new.view);
+                let allowed = in_place && output.view.coincides_with(&new.view);
                 if !allowed && !output.view.is_disjoint(&new.view) {
                     return Some(index);
                 }

@@ -1,13 +1,13 @@
 //! Activation functions.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
-
 use tensor::{Element, Result};
 
 use super::map::elementwise;
+use super::staged::{Stage, staged};
 use crate::engine::{Builder, Value};
 use crate::number::{Number, Real};
 use crate::op::Op;
+use crate::scalar::Scalar;
 
 pub fn relu(b: &mut Builder, x: Value) -> Result<Value> {
     elementwise!(b, Op::Relu, numbers, |x: T| x.larger(T::ZERO))
@@ -24,6 +24,11 @@ pub fn prelu(b: &mut Builder, x: Value, slope: Value) -> Result<Value> {
 /// Gives zero wherever `x` is not above `limit`.
 pub fn threshold(b: &mut Builder, x: Value, limit: f64) -> Result<Value> {
     elementwise!(b, Op::Other("threshold"), floats, |x: T| if x > T::of_f64(limit) { x } else { 0.0 })
+}
+
+/// Gives `value` wherever `x` is at most `limit`. Unlike [`threshold`], it keeps NaN.
+pub fn replace_up_to(b: &mut Builder, x: Value, limit: Scalar, value: Scalar) -> Result<Value> {
+    elementwise!(b, Op::Other("replace_up_to"), numbers, |x: T| if x <= limit.to() { value.to() } else { x })
 }
 
 /// `scale * x` above zero, and `scale * alpha * (exp(x / width) - 1)` below. SELU and CELU are special cases.
@@ -52,7 +57,24 @@ pub fn swish(b: &mut Builder, x: Value, slope: f64) -> Result<Value> {
 }
 
 pub fn softplus(b: &mut Builder, x: Value) -> Result<Value> {
-    elementwise!(b, Op::Other("softplus"), floats, |x: T| x.log_add_exp(0.0))
+    scaled_softplus(b, x, 1.0, f64::INFINITY)
+}
+
+/// `softplus(beta * x) / beta`, but `x` itself where `beta * x` is above `limit`.
+pub fn scaled_softplus(b: &mut Builder, x: Value, beta: f64, limit: f64) -> Result<Value> {
+    elementwise!(b, Op::Other("softplus"), floats, |x: T| {
+        let scaled = T::of_f64(beta) * x;
+        if scaled > T::of_f64(limit) { x } else { scaled.log_add_exp(0.0) / T::of_f64(beta) }
+    })
+}
+
+pub fn log_sigmoid(b: &mut Builder, x: Value) -> Result<Value> {
+    scaled_softplus(b, x, -1.0, f64::INFINITY)
+}
+
+/// `x * sigmoid(gate)`.
+pub fn glu(b: &mut Builder, x: Value, gate: Value) -> Result<Value> {
+    staged!(b, "glu", [Stage::Sigmoid(1.0)], |x, gate, [open]| x * open)
 }
 
 pub fn softsign(b: &mut Builder, x: Value) -> Result<Value> {
@@ -64,13 +86,8 @@ pub fn mish(b: &mut Builder, x: Value) -> Result<Value> {
 }
 
 pub fn gelu(b: &mut Builder, x: Value, by_tanh: bool) -> Result<Value> {
-    const SLOPE: f64 = 2.0 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
-    elementwise!(b, Op::Gelu { by_tanh }, floats, |x: T| match by_tanh {
-        // (1 + tanh(z)) / 2 is sigmoid(2z), which keeps its digits in the lower tail.
-        true => x * (T::of_f64(SLOPE) * (x + 0.044715 * x * x * x)).sigmoid(),
-        // 1 + erf(z) is erfc(-z), for the same reason.
-        false => 0.5 * x * libm::Libm::<T>::erfc(-x * T::of_f64(FRAC_1_SQRT_2)),
-    })
+    let cdf = if by_tanh { Stage::TanhCdf } else { Stage::NormalCdf };
+    elementwise!(b, Op::Gelu { by_tanh }, floats, |x: T| x * cdf.at(x))
 }
 
 /// Gives zero between `-limit` and `limit`, and moves all other values towards zero by `bias`.
@@ -88,4 +105,14 @@ pub fn clamp(b: &mut Builder, x: Value, low: Value, high: Value) -> Result<Value
         let raised = if x < low { low } else { x };
         if raised > high { high } else { raised }
     })
+}
+
+/// Like [`clamp`], but a bound that is NaN gives NaN.
+pub fn clamp_spreading_nan(b: &mut Builder, x: Value, low: Value, high: Value) -> Result<Value> {
+    elementwise!(b, Op::Other("clamp"), numbers, |x: T, low: T, high: T| x.larger(low).smaller(high))
+}
+
+/// Moves each value towards zero by at most `limit`. Unlike [`shrink`], it keeps NaN.
+pub fn soft_shrink(b: &mut Builder, x: Value, limit: f64) -> Result<Value> {
+    elementwise!(b, Op::Other("soft_shrink"), floats, |x: T| x - x.larger(T::of_f64(-limit)).smaller(T::of_f64(limit)))
 }

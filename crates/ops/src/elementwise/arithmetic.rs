@@ -1,10 +1,13 @@
-//! Arithmetic on two inputs. Integers wrap around.
+//! Arithmetic on two or more inputs. Integers wrap around.
+
+use std::f64::consts::LOG2_E;
 
 use tensor::{DType, Element, Result, ensure};
 
-use super::map::{COSTLY, Loop, compute_type, elementwise, map};
+use super::map::{COSTLY, Loop, compute_type, elementwise, map, operand_dtype};
+use super::{number, reciprocal, rsqrt, sqrt};
 use crate::engine::{Builder, Value};
-use crate::number::Number;
+use crate::number::{Number, Real};
 use crate::op::Op;
 use crate::scalar::Scalar;
 
@@ -40,7 +43,7 @@ pub fn scale(b: &mut Builder, x: Value, factor: f64) -> Result<Value> {
     if factor == 1.0 {
         return Ok(x);
     }
-    let factor = b.scalar(x, factor)?;
+    let factor = number(b, b.dtype(x), factor)?;
     mul(b, x, factor)
 }
 
@@ -59,14 +62,44 @@ fn check_divisor<T: Number>(tiles: &[&[u8]]) -> Result<()> {
 
 /// Integers round towards zero, and the run fails if a divisor is zero.
 pub fn div(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
-    let dtype = b.shared_dtype([x, y])?;
+    let dtype = operand_dtype(b, &[x, y])?;
     let each = compute_type!(numbers, dtype, T => Ok(Loop::binary(T::over).guarded_by(check_divisor::<T>)))?;
     map(b, Op::Div, &[x, y], dtype, each)
 }
 
+/// The quotient as a whole number. It is rounded down if `floored`, and else towards zero.
+pub fn whole_quotient(b: &mut Builder, x: Value, y: Value, floored: bool) -> Result<Value> {
+    let dtype = operand_dtype(b, &[x, y])?;
+    let each = match (dtype.is_float(), floored) {
+        (false, false) => return div(b, x, y),
+        (false, true) => compute_type!(integers, dtype, T => {
+            let each = Loop::binary(|x: T, y: T| x.over(y).minus(crosses_zero(x.remainder(y), y).into()));
+            Ok(each.guarded_by(check_divisor::<T>))
+        }),
+        (true, false) => compute_type!(floats, dtype, T => Ok(Loop::binary(|x: T, y: T| (x / y).trunc()))),
+        (true, true) => compute_type!(floats, dtype, T => Ok(Loop::binary(floored_quotient::<T>))),
+    }?;
+    map(b, Op::Other("whole_quotient"), &[x, y], dtype, each.costing(COSTLY))
+}
+
+/// Whether a quotient that was rounded towards zero, and left this remainder, was rounded up.
+fn crosses_zero<T: Number>(remainder: T, divisor: T) -> bool {
+    remainder != T::ZERO && (remainder < T::ZERO) != (divisor < T::ZERO)
+}
+
+/// Python's `//`. It starts from the exact remainder, because `x / y` can round up to a whole number.
+fn floored_quotient<T: Real>(x: T, y: T) -> T {
+    if y == T::ZERO {
+        return x / y;
+    }
+    let remainder = x % y;
+    let quotient = ((x - remainder) / y - if crosses_zero(remainder, y) { T::ONE } else { T::ZERO }).round();
+    if quotient == T::ZERO { quotient.copysign(x / y) } else { quotient }
+}
+
 /// The result has the sign of the divisor if `floored`, and else that of the dividend.
 pub fn remainder(b: &mut Builder, x: Value, y: Value, floored: bool) -> Result<Value> {
-    let dtype = b.shared_dtype([x, y])?;
+    let dtype = operand_dtype(b, &[x, y])?;
     let each = compute_type!(numbers, dtype, T => {
         let each = Loop::binary(move |x: T, y: T| if floored { floored_remainder(x, y) } else { x.remainder(y) });
         Ok(each.guarded_by(check_divisor::<T>))
@@ -79,7 +112,7 @@ fn floored_remainder<T: Number>(dividend: T, divisor: T) -> T {
     let remainder = dividend.remainder(divisor);
     if remainder == T::ZERO {
         T::ZERO.over(divisor)
-    } else if (remainder < T::ZERO) != (divisor < T::ZERO) {
+    } else if crosses_zero(remainder, divisor) {
         remainder.plus(divisor)
     } else {
         remainder
@@ -101,6 +134,20 @@ pub fn pow(b: &mut Builder, base: Value, exponent: Value) -> Result<Value> {
     map(b, Op::Pow, &[base, exponent], dtype, each.costing(COSTLY))
 }
 
+/// Like [`pow`], with a number for the exponent. A power of a half is a square root, also at -0 and minus infinity.
+pub fn pow_scalar(b: &mut Builder, x: Value, exponent: Scalar) -> Result<Value> {
+    let dtype = b.dtype(x);
+    match exponent.to::<f64>() {
+        0.5 if dtype.is_float() => sqrt(b, x),
+        -0.5 if dtype.is_float() => rsqrt(b, x),
+        -1.0 if dtype.is_float() => reciprocal(b, x),
+        _ => {
+            let exponent = number(b, if dtype.is_float() { dtype } else { DType::I64 }, exponent)?;
+            pow(b, x, exponent)
+        }
+    }
+}
+
 /// Wraps around. A negative exponent gives the real result, rounded towards zero.
 fn integer_power(base: i64, exponent: i64) -> i64 {
     if exponent < 0 && base.unsigned_abs() != 1 {
@@ -114,4 +161,59 @@ fn integer_power(base: i64, exponent: i64) -> i64 {
         (square, bits) = (square.wrapping_mul(square), bits >> 1);
     }
     power
+}
+
+/// `x + factor * y * z`. The factor may have another element type.
+pub fn add_product(b: &mut Builder, [x, y, z]: [Value; 3], factor: Value) -> Result<Value> {
+    let dtype = operand_dtype(b, &[x, y, z])?;
+    let each = compute_type!(numbers, dtype, T => Ok(Loop::quaternary(|x: T, y, z, by| x.plus(by.times(y).times(z)))))?;
+    map(b, Op::Other("add_product"), &[x, y, z, factor], dtype, each.costing(2))
+}
+
+/// `x + factor * y / z`. The factor may have another element type.
+pub fn add_quotient(b: &mut Builder, [x, y, z]: [Value; 3], factor: Value) -> Result<Value> {
+    let dtype = operand_dtype(b, &[x, y, z])?;
+    let each = compute_type!(floats, dtype, T => Ok(Loop::quaternary(|x: T, y, z, by| x + by * y / z)))?;
+    map(b, Op::Other("add_quotient"), &[x, y, z, factor], dtype, each.costing(4))
+}
+
+/// `start + weight * (end - start)`, which is exact at both ends.
+pub fn lerp(b: &mut Builder, start: Value, end: Value, weight: Value) -> Result<Value> {
+    elementwise!(b, Op::Other("lerp"), floats, |start: T, end: T, weight: T| {
+        let (from, share) = if weight.abs() < 0.5 { (start, weight) } else { (end, weight - 1.0) };
+        from + share * (end - start)
+    })
+}
+
+pub fn atan2(b: &mut Builder, y: Value, x: Value) -> Result<Value> {
+    elementwise!(b, Op::Other("atan2"), floats, |y: T, x: T| y.atan2(x))
+}
+
+/// `ln(exp(x) + exp(y))`, without overflow.
+pub fn log_add_exp(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
+    elementwise!(b, Op::Other("log_add_exp"), floats, |x: T, y: T| x.log_add_exp(y))
+}
+
+/// Like [`log_add_exp`], in base 2.
+pub fn log_add_exp2(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
+    elementwise!(b, Op::Other("log_add_exp2"), floats, |x: T, y: T| {
+        let gap = if x == y { 0.0 } else { (x - y).abs() };
+        x.larger(y) + (-gap).exp2().ln_1p() * T::of_f64(LOG2_E)
+    })
+}
+
+/// `x * ln(y)`, but 0 where `x` is 0 and `y` is not NaN.
+pub fn xlogy(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
+    elementwise!(b, Op::Other("xlogy"), floats, |x: T, y: T| if x == 0.0 && !y.is_nan() { 0.0 } else { x * y.ln() })
+}
+
+/// The greatest common divisor.
+pub fn gcd(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
+    elementwise!(b, Op::Other("gcd"), integers, |x: T, y: T| {
+        let (mut x, mut y) = (x, y);
+        while y != 0 {
+            (x, y) = (y, x.remainder(y));
+        }
+        x.magnitude()
+    })
 }

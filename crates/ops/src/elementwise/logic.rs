@@ -1,6 +1,6 @@
 //! Comparisons, logical and bitwise operators, and selection.
 
-use tensor::{DType, Result, dispatch, ensure};
+use tensor::{DType, Element, Result, dispatch, ensure};
 
 use super::map::{Loop, elementwise, map};
 use crate::engine::{Builder, Value};
@@ -17,6 +17,7 @@ macro_rules! binary_operators {
 
 binary_operators! {
     equal: all |x, y| -> bool { x == y }
+    not_equal: all |x, y| -> bool { x != y }
     less: numbers |x, y| -> bool { x < y }
     less_or_equal: numbers |x, y| -> bool { x <= y }
     greater: numbers |x, y| -> bool { x > y }
@@ -48,6 +49,23 @@ pub fn is_nan(b: &mut Builder, x: Value) -> Result<Value> {
 pub fn is_inf(b: &mut Builder, x: Value, negative: bool, positive: bool) -> Result<Value> {
     elementwise!(b, Op::Other("is_inf"), floats, |x: T| -> bool {
         negative && x == T::LEAST || positive && x == T::GREATEST
+    })
+}
+
+pub fn is_finite(b: &mut Builder, x: Value) -> Result<Value> {
+    elementwise!(b, Op::Other("is_finite"), floats, |x: T| -> bool { x.is_finite() })
+}
+
+/// Whether the sign bit is set, as it is for -0.
+pub fn is_sign_negative(b: &mut Builder, x: Value) -> Result<Value> {
+    elementwise!(b, Op::Other("is_sign_negative"), floats, |x: T| -> bool { x.is_sign_negative() })
+}
+
+/// Whether `x` equals `y`, or lies within `absolute + relative * |y|` of it.
+pub fn is_close(b: &mut Builder, x: Value, y: Value, [relative, absolute]: [f64; 2], equal_nan: bool) -> Result<Value> {
+    elementwise!(b, Op::Other("is_close"), floats, |x: T, y: T| -> bool {
+        let (distance, limit) = ((x - y).abs(), T::of_f64(absolute) + (T::of_f64(relative) * y).abs());
+        x == y || distance.is_finite() && distance <= limit || equal_nan && x.is_nan() && y.is_nan()
     })
 }
 

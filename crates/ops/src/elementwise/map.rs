@@ -2,7 +2,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use kernels::elementwise::{self as iterator, Conversion, MAX_INPUTS};
-use kernels::simd::vectorized;
+use kernels::simd::{Cpu, vectorized};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use tensor::{DType, Dims, Element, Order, Result, TensorType, broadcast_dims, row_major_order};
@@ -21,14 +21,18 @@ pub struct Loop {
     output: DType,
     cost: usize,
     guard: Option<Guard>,
+    tuned: Option<Box<Tuned>>,
 }
+
+/// Makes a faster body with the same meaning.
+type Tuned = dyn FnOnce(Cpu) -> Box<iterator::Loop<'static>> + Send + Sync;
 
 /// Refuses the tiles of the inputs before the loop sees them.
 type Guard = fn(&[&[u8]]) -> Result<()>;
 
 impl Loop {
     pub fn new(inputs: &[DType], output: DType, body: impl Fn(&[&[u8]], &mut [u8]) + Send + Sync + 'static) -> Self {
-        Self { body: Box::new(body), inputs: inputs.into(), output, cost: 1, guard: None }
+        Self { body: Box::new(body), inputs: inputs.into(), output, cost: 1, guard: None, tuned: None }
     }
 
     pub fn unary<A: Element, Y: Element>(function: impl Fn(A) -> Y + Send + Sync + 'static) -> Self {
@@ -51,6 +55,18 @@ impl Loop {
             let inputs = cast_slice(x[0]).iter().zip(cast_slice(x[1])).zip(cast_slice(x[2]));
             each_element(Y::DTYPE, cast_slice_mut(y), inputs, |((&a, &b), &c)| function(a, b, c));
         })
+    }
+
+    pub fn quaternary<T: Element>(function: impl Fn(T, T, T, T) -> T + Send + Sync + 'static) -> Self {
+        Self::new(&[T::DTYPE; 4], T::DTYPE, move |x, y| {
+            let inputs = cast_slice(x[0]).iter().zip(cast_slice(x[1])).zip(cast_slice(x[2])).zip(cast_slice(x[3]));
+            cast_slice_mut(y).iter_mut().zip(inputs).for_each(|(y, (((&a, &b), &c), &d))| *y = function(a, b, c, d));
+        })
+    }
+
+    /// Gives the body to use instead when SIMD kernels are on.
+    pub fn tuned(self, body: impl Fn(Cpu, &[&[u8]], &mut [u8]) + Send + Sync + 'static) -> Self {
+        Self { tuned: Some(Box::new(|cpu| Box::new(move |x, y| body(cpu, x, y)))), ..self }
     }
 
     /// Sets the simple operations per element, which decide when a second thread pays.
@@ -117,7 +133,7 @@ macro_rules! elementwise {
     };
     (@ $b:ident, $op:expr, $set:tt, $T:ident, [$($x:ident),+], $result:expr, $body:expr) => {{
         use $crate::elementwise::map::{COSTLY, compute_type, elementwise, map};
-        let dtype = $b.shared_dtype([$($x),+])?;
+        let dtype = $crate::elementwise::map::operand_dtype($b, &[$($x),+])?;
         let each = compute_type!($set, dtype, $T => Ok(elementwise!(@loop $($x)+)(move |$($x: $T),+| $body)))?;
         let cost = if stringify!($set) == "floats" { COSTLY } else { 1 };
         map($b, $op, &[$($x),+], Option::unwrap_or($result, dtype), each.costing(cost))
@@ -128,6 +144,13 @@ macro_rules! elementwise {
 }
 
 pub(crate) use {compute_type, elementwise};
+
+/// The element type that the operands must share. A float32 [`super::number`] may stand beside halves.
+pub fn operand_dtype(b: &Builder, operands: &[Value]) -> Result<DType> {
+    let has_halves = !b.is_planned && operands.iter().any(|&x| b.dtype(x).is_half());
+    let is_number = |x: Value| has_halves && b.dtype(x) == DType::F32 && b.rank(x) == 0 && b.known(x).is_some();
+    b.shared_dtype(operands.iter().copied().filter(|&x| !is_number(x)))
+}
 
 /// Adds a node that applies a loop to its inputs, broadcast against each other, and stores the results as `result`.
 pub fn map(b: &mut Builder, op: Op, inputs: &[Value], result: DType, each: Loop) -> Result<Value> {
@@ -149,6 +172,9 @@ fn lower(lowering: &mut Lowering, node: &Node, mut each: Loop) -> Result<()> {
     {
         each.body = Box::new(move |x, y| kernels::fused::apply(cpu, &ops, cast_slice(x[0]), cast_slice_mut(y)));
     }
+    if let Some((cpu, tuned)) = lowering.cpu.zip(each.tuned.take()) {
+        each.body = tuned(cpu);
+    }
     let dims = lowering.ty(node.outputs[0]).dims.clone();
     let broadcast = |input: Placement| if input.dims == dims { input } else { input.with(input.broadcast(&dims)) };
     let inputs: SmallVec<[_; MAX_INPUTS]> = node.reads().map(|input| broadcast(lowering.placement(input))).collect();
@@ -163,7 +189,7 @@ fn lower(lowering: &mut Lowering, node: &Node, mut each: Loop) -> Result<()> {
 }
 
 /// A loop that names `u8` for a bool gets the byte as it is, and must give 0 or 1.
-fn converting(from: DType, to: DType, computed: DType) -> Result<Option<Conversion>> {
+pub(super) fn converting(from: DType, to: DType, computed: DType) -> Result<Option<Conversion>> {
     let is_same = from == to || matches!((from, to), (DType::Bool, DType::U8) | (DType::U8, DType::Bool));
     (!is_same).then(|| Ok(Conversion { convert: conversion(from, to)?, width: computed.size() })).transpose()
 }

@@ -3,13 +3,23 @@
 mod activation;
 mod arithmetic;
 mod cast;
+mod constants;
 mod convert;
+mod fake_quantize;
+mod gradients;
 mod logic;
 pub(crate) mod map;
 mod math;
+mod optimizers;
+pub(crate) mod staged;
+mod update;
 
 pub use activation::*;
 pub use arithmetic::*;
 pub use cast::*;
+pub use constants::*;
+pub use fake_quantize::*;
+pub use gradients::*;
 pub use logic::*;
 pub use math::*;
+pub use optimizers::*;

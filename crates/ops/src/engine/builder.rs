@@ -176,6 +176,17 @@ impl Builder {
         Ok(self.push(op, listed(inputs), [output].into(), true, Lower::Strided(Box::new(lower)))?[0])
     }
 
+    /// Like [`Self::add_strided`], for any number of outputs. The node is never folded.
+    pub(crate) fn add_unfolded(
+        &mut self,
+        op: Op,
+        inputs: impl IntoIterator<Item = Value>,
+        outputs: impl IntoIterator<Item = TensorType>,
+        lower: impl FnOnce(&mut Lowering, &Node) -> Result<()> + Send + 'static,
+    ) -> Result<SmallVec<[Value; 2]>> {
+        self.push(op, listed(inputs), outputs.into_iter().collect(), false, Lower::Strided(Box::new(lower)))
+    }
+
     pub(crate) fn add_view(&mut self, op: Op, source: Value, output: TensorType) -> Result<Value> {
         Ok(self.push(op, listed([source]), [output].into(), true, Lower::View)?[0])
     }

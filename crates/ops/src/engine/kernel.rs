@@ -94,7 +94,7 @@ impl Kernel {
         Self { updates: Some(input), ..self }
     }
 
-    /// Lets output 0 lie exactly on any of these inputs. The kernel must then take both as raw views.
+    /// Lets an output lie exactly on any of these inputs. The kernel must then take both as raw views.
     pub fn in_place(self, inputs: impl IntoIterator<Item = usize>) -> Self {
         let bit = |input: usize| 1u64.unbounded_shl(input as u32);
         Self { in_place: inputs.into_iter().fold(self.in_place, |mask, input| mask | bit(input)), ..self }

@@ -72,7 +72,8 @@ impl Schedule {
         let (Some(read), Some(write)) = (self.last_reads[input], self.first_writes[output]) else { return true };
         let (step, base) = (&self.steps[write], |operand: &StepOperand| self.location(operand).base);
         let in_place = || {
-            base(&step.outputs[0]) == Base::Output(output) && step.may_overwrite(|it| base(it) == Base::Input(input))
+            let position = step.outputs.iter().position(|it| base(it) == Base::Output(output));
+            position.is_some_and(|position| step.may_overwrite(position, |it| base(it) == Base::Input(input)))
         };
         read < write || read == write && same_start && in_place()
     }

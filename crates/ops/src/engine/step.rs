@@ -24,7 +24,7 @@ pub struct Step {
     pub outputs: Vec<StepOperand>,
     pub packed: Vec<StepOperand>,
     pub scratch: Option<Box<StepOperand>>,
-    /// A bit for each input that output 0 may lie on.
+    /// A bit for each input that an output may lie on.
     pub(super) in_place: u64,
     pub(super) body: Body,
 }
@@ -46,9 +46,9 @@ impl Step {
         self.in_place.unbounded_shr(input as u32) & 1 == 1
     }
 
-    /// Whether output 0 may start where some memory does that the step reads. `is_shared` picks the inputs in it.
-    pub fn may_overwrite(&self, is_shared: impl Fn(&StepOperand) -> bool) -> bool {
-        let Some(output) = self.outputs.first().map(|output| &output.slot) else { return false };
+    /// Whether an output may start where some memory does that the step reads. `is_shared` picks the inputs in it.
+    pub fn may_overwrite(&self, output: usize, is_shared: impl Fn(&StepOperand) -> bool) -> bool {
+        let Some(output) = self.outputs.get(output).map(|output| &output.slot) else { return false };
         let coincides =
             |input: &Slot| input.extent() == output.extent() && input.layout().has_strides_of(output.layout());
         let mut inputs = self.inputs.iter().enumerate().filter_map(|(index, input)| Some((index, input.as_ref()?)));
