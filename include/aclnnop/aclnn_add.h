@@ -23,7 +23,7 @@ aclnnStatus aclnnAddGetWorkspaceSize(const aclTensor *self,
 // Queues the work that `aclnnAddGetWorkspaceSize` prepared, and consumes the executor.
 aclnnStatus aclnnAdd(void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream);
 
-// `selfRef += alpha * other`.
+// `aclnnAdd` in place.
 aclnnStatus aclnnInplaceAddGetWorkspaceSize(aclTensor *selfRef,
                                             const aclTensor *other,
                                             const aclScalar *alpha,
@@ -33,7 +33,7 @@ aclnnStatus aclnnInplaceAddGetWorkspaceSize(aclTensor *selfRef,
 // Queues the work that `aclnnInplaceAddGetWorkspaceSize` prepared, and consumes the executor.
 aclnnStatus aclnnInplaceAdd(void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream);
 
-// `out = self + alpha * other`, where `other` is a scalar.
+// Like `aclnnAdd`, with a scalar for `other`.
 aclnnStatus aclnnAddsGetWorkspaceSize(const aclTensor *self,
                                       const aclScalar *other,
                                       const aclScalar *alpha,
@@ -44,7 +44,7 @@ aclnnStatus aclnnAddsGetWorkspaceSize(const aclTensor *self,
 // Queues the work that `aclnnAddsGetWorkspaceSize` prepared, and consumes the executor.
 aclnnStatus aclnnAdds(void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream);
 
-// `selfRef += alpha * other`, where `other` is a scalar.
+// `aclnnAdds` in place.
 aclnnStatus aclnnInplaceAddsGetWorkspaceSize(aclTensor *selfRef,
                                              const aclScalar *other,
                                              const aclScalar *alpha,

@@ -22,7 +22,7 @@ aclnnStatus aclnnLeakyReluGetWorkspaceSize(const aclTensor *self,
 // Queues the work that `aclnnLeakyReluGetWorkspaceSize` prepared, and consumes the executor.
 aclnnStatus aclnnLeakyRelu(void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream);
 
-// Multiplies the negative elements of `selfRef` by `negativeSlope`.
+// `aclnnLeakyRelu` in place.
 aclnnStatus aclnnInplaceLeakyReluGetWorkspaceSize(aclTensor *selfRef,
                                                   const aclScalar *negativeSlope,
                                                   uint64_t *workspaceSize,

@@ -8,9 +8,34 @@
 #![allow(non_snake_case)]
 
 mod activation;
+mod activation_gradients;
+mod affine_quantization;
 mod arithmetic;
+mod assignment;
+mod comparison;
+mod division;
+mod exponentials;
+mod foreach_arithmetic;
+mod foreach_unary;
+mod logic;
+mod operands;
+mod optimizers;
 mod products;
+mod rounding;
+mod trigonometry;
 
 pub use activation::*;
+pub use activation_gradients::*;
+pub use affine_quantization::*;
 pub use arithmetic::*;
+pub use assignment::*;
+pub use comparison::*;
+pub use division::*;
+pub use exponentials::*;
+pub use foreach_arithmetic::*;
+pub use foreach_unary::*;
+pub use logic::*;
+pub use optimizers::*;
 pub use products::*;
+pub use rounding::*;
+pub use trigonometry::*;

@@ -60,7 +60,7 @@ impl Loop {
     pub fn quaternary<T: Element>(function: impl Fn(T, T, T, T) -> T + Send + Sync + 'static) -> Self {
         Self::new(&[T::DTYPE; 4], T::DTYPE, move |x, y| {
             let inputs = cast_slice(x[0]).iter().zip(cast_slice(x[1])).zip(cast_slice(x[2])).zip(cast_slice(x[3]));
-            cast_slice_mut(y).iter_mut().zip(inputs).for_each(|(y, (((&a, &b), &c), &d))| *y = function(a, b, c, d));
+            each_element(T::DTYPE, cast_slice_mut(y), inputs, |(((&a, &b), &c), &d)| function(a, b, c, d));
         })
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use kernels::simd::vectorized;
 use tensor::{DType, Element, Result};
 
 use super::map::{Loop, compute_type, map};
@@ -68,9 +69,13 @@ impl Adam {
         let states = [Some(parameter), Some(mean), Some(square), peak, scaled];
         let update =
             Update { name: "adam", states, inputs, numbers: [Some(steps), gradient.scale, gradient.found_inf] };
-        Ok(compute_type!(floats, b.dtype(parameter), T => update.add::<T>(b, move |tiles| self.update(tiles)))?.0)
+        let (states, _) = compute_type!(floats, b.dtype(parameter), T => {
+            update.add::<T>(b, move |tiles| vectorized(#[inline(always)] || self.update(tiles)))
+        })?;
+        Ok(states)
     }
 
+    #[inline(always)]
     fn update<T: Real>(self, tiles: Tiles<'_, T, 5, 1, 3>) {
         let Tiles { states: [parameters, means, squares, peaks, scaled], numbers: [steps, scale, found_inf], .. } =
             tiles;
@@ -134,9 +139,13 @@ impl Sgd {
         let velocity = if self.is_first_step { velocity.map(unset).transpose()? } else { velocity };
         let ((scaled, inputs), numbers) = (gradient.operands(), [gradient.scale, gradient.found_inf]);
         let update = Update { name: "sgd", states: [Some(parameter), velocity, scaled], inputs, numbers };
-        Ok(compute_type!(floats, b.dtype(parameter), T => update.add::<T>(b, move |tiles| self.update(tiles)))?.0)
+        let (states, _) = compute_type!(floats, b.dtype(parameter), T => {
+            update.add::<T>(b, move |tiles| vectorized(#[inline(always)] || self.update(tiles)))
+        })?;
+        Ok(states)
     }
 
+    #[inline(always)]
     fn update<T: Real>(self, tiles: Tiles<'_, T, 3, 1, 2>) {
         let Tiles { states: [parameters, velocities, scaled], numbers: [scale, found_inf], .. } = tiles;
         if found_inf == Some(T::ONE) {

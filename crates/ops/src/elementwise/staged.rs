@@ -5,6 +5,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 use bytemuck::{cast_slice, cast_slice_mut};
 use kernels::elementwise::TILE;
 use kernels::fused::{Function, FusedOp};
+use kernels::simd::vectorized;
 use smallvec::{SmallVec, smallvec};
 
 use super::map::Loop;
@@ -76,9 +77,14 @@ pub fn tuned<const N: usize>(
         let len = output.len().min(TILE);
         let [x, y] = [0, 1].map(|input| &cast_slice::<_, f32>(inputs[input])[..len]);
         tiles.iter_mut().zip(&programs).for_each(|(tile, ops)| kernels::fused::apply(cpu, ops, y, &mut tile[..len]));
-        for (at, result) in output[..len].iter_mut().enumerate() {
-            *result = finish(x[at], y[at], std::array::from_fn(|stage| tiles[stage][at]));
-        }
+        vectorized(
+            #[inline(always)]
+            || {
+                for (at, result) in output[..len].iter_mut().enumerate() {
+                    *result = finish(x[at], y[at], std::array::from_fn(|stage| tiles[stage][at]));
+                }
+            },
+        );
     })
 }
 

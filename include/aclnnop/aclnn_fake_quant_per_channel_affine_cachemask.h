@@ -1,0 +1,37 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_FAKE_QUANT_PER_CHANNEL_AFFINE_CACHEMASK_H_
+#define SOFTACL_ACLNNOP_ACLNN_FAKE_QUANT_PER_CHANNEL_AFFINE_CACHEMASK_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Quantises and converts back, with a scale for each index of `axis`. `mask` is true where `self` was in range.
+aclnnStatus aclnnFakeQuantPerChannelAffineCachemaskGetWorkspaceSize(const aclTensor *self,
+                                                                    const aclTensor *scale,
+                                                                    const aclTensor *zeroPoint,
+                                                                    int64_t axis,
+                                                                    int64_t quantMin,
+                                                                    int64_t quantMax,
+                                                                    aclTensor *out,
+                                                                    aclTensor *mask,
+                                                                    uint64_t *workspaceSize,
+                                                                    aclOpExecutor **executor);
+
+// Queues the work that `aclnnFakeQuantPerChannelAffineCachemaskGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnFakeQuantPerChannelAffineCachemask(void *workspace,
+                                                    uint64_t workspaceSize,
+                                                    aclOpExecutor *executor,
+                                                    aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_FAKE_QUANT_PER_CHANNEL_AFFINE_CACHEMASK_H_ */

@@ -1,0 +1,34 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_FOREACH_ADDCDIV_SCALAR_V2_H_
+#define SOFTACL_ACLNNOP_ACLNN_FOREACH_ADDCDIV_SCALAR_V2_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// `aclnnAddcdiv` on each member of the lists.
+aclnnStatus aclnnForeachAddcdivScalarV2GetWorkspaceSize(const aclTensorList *self,
+                                                        const aclTensorList *tensor1,
+                                                        const aclTensorList *tensor2,
+                                                        const aclScalar *value,
+                                                        aclTensorList *out,
+                                                        uint64_t *workspaceSize,
+                                                        aclOpExecutor **executor);
+
+// Queues the work that `aclnnForeachAddcdivScalarV2GetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnForeachAddcdivScalarV2(void *workspace,
+                                        uint64_t workspaceSize,
+                                        aclOpExecutor *executor,
+                                        aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_FOREACH_ADDCDIV_SCALAR_V2_H_ */

@@ -1,0 +1,32 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_FOREACH_MUL_SCALAR_LIST_H_
+#define SOFTACL_ACLNNOP_ACLNN_FOREACH_MUL_SCALAR_LIST_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Like `aclnnForeachMulScalarV2`, with a scalar for each member.
+aclnnStatus aclnnForeachMulScalarListGetWorkspaceSize(const aclTensorList *tensors,
+                                                      const aclScalarList *scalars,
+                                                      aclTensorList *out,
+                                                      uint64_t *workspaceSize,
+                                                      aclOpExecutor **executor);
+
+// Queues the work that `aclnnForeachMulScalarListGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnForeachMulScalarList(void *workspace,
+                                      uint64_t workspaceSize,
+                                      aclOpExecutor *executor,
+                                      aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_FOREACH_MUL_SCALAR_LIST_H_ */

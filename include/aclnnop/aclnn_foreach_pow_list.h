@@ -1,0 +1,29 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_FOREACH_POW_LIST_H_
+#define SOFTACL_ACLNNOP_ACLNN_FOREACH_POW_LIST_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// `aclnnPowTensorTensor` on each member of the lists.
+aclnnStatus aclnnForeachPowListGetWorkspaceSize(const aclTensorList *self,
+                                                const aclTensorList *exponent,
+                                                aclTensorList *out,
+                                                uint64_t *workspaceSize,
+                                                aclOpExecutor **executor);
+
+// Queues the work that `aclnnForeachPowListGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnForeachPowList(void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_FOREACH_POW_LIST_H_ */

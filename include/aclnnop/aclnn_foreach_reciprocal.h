@@ -1,0 +1,31 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_FOREACH_RECIPROCAL_H_
+#define SOFTACL_ACLNNOP_ACLNN_FOREACH_RECIPROCAL_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// `aclnnReciprocal` on each member of the lists.
+aclnnStatus aclnnForeachReciprocalGetWorkspaceSize(const aclTensorList *tensors,
+                                                   aclTensorList *out,
+                                                   uint64_t *workspaceSize,
+                                                   aclOpExecutor **executor);
+
+// Queues the work that `aclnnForeachReciprocalGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnForeachReciprocal(void *workspace,
+                                   uint64_t workspaceSize,
+                                   aclOpExecutor *executor,
+                                   aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_FOREACH_RECIPROCAL_H_ */

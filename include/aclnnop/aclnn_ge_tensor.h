@@ -1,0 +1,38 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_GE_TENSOR_H_
+#define SOFTACL_ACLNNOP_ACLNN_GE_TENSOR_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// `self >= other`, with broadcasting.
+aclnnStatus aclnnGeTensorGetWorkspaceSize(const aclTensor *self,
+                                          const aclTensor *other,
+                                          aclTensor *out,
+                                          uint64_t *workspaceSize,
+                                          aclOpExecutor **executor);
+
+// Queues the work that `aclnnGeTensorGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnGeTensor(void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream);
+
+// `aclnnGeTensor` in place.
+aclnnStatus aclnnInplaceGeTensorGetWorkspaceSize(aclTensor *selfRef,
+                                                 const aclTensor *other,
+                                                 uint64_t *workspaceSize,
+                                                 aclOpExecutor **executor);
+
+// Queues the work that `aclnnInplaceGeTensorGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnInplaceGeTensor(void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_GE_TENSOR_H_ */

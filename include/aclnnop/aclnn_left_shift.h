@@ -1,0 +1,29 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_LEFT_SHIFT_H_
+#define SOFTACL_ACLNNOP_ACLNN_LEFT_SHIFT_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Shifts the bits of `self` left by `other` places.
+aclnnStatus aclnnLeftShiftGetWorkspaceSize(const aclTensor *self,
+                                           const aclTensor *other,
+                                           aclTensor *out,
+                                           uint64_t *workspaceSize,
+                                           aclOpExecutor **executor);
+
+// Queues the work that `aclnnLeftShiftGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnLeftShift(void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_LEFT_SHIFT_H_ */

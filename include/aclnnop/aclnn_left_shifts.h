@@ -1,0 +1,29 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_LEFT_SHIFTS_H_
+#define SOFTACL_ACLNNOP_ACLNN_LEFT_SHIFTS_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Like `aclnnLeftShift`, with a scalar for `other`.
+aclnnStatus aclnnLeftShiftsGetWorkspaceSize(const aclTensor *self,
+                                            const aclScalar *other,
+                                            aclTensor *out,
+                                            uint64_t *workspaceSize,
+                                            aclOpExecutor **executor);
+
+// Queues the work that `aclnnLeftShiftsGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnLeftShifts(void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_LEFT_SHIFTS_H_ */

@@ -1,0 +1,41 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_LOGICAL_AND_H_
+#define SOFTACL_ACLNNOP_ACLNN_LOGICAL_AND_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The logical and. Each value but 0 is true.
+aclnnStatus aclnnLogicalAndGetWorkspaceSize(const aclTensor *self,
+                                            const aclTensor *other,
+                                            aclTensor *out,
+                                            uint64_t *workspaceSize,
+                                            aclOpExecutor **executor);
+
+// Queues the work that `aclnnLogicalAndGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnLogicalAnd(void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream);
+
+// `aclnnLogicalAnd` in place.
+aclnnStatus aclnnInplaceLogicalAndGetWorkspaceSize(aclTensor *selfRef,
+                                                   const aclTensor *other,
+                                                   uint64_t *workspaceSize,
+                                                   aclOpExecutor **executor);
+
+// Queues the work that `aclnnInplaceLogicalAndGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnInplaceLogicalAnd(void *workspace,
+                                   uint64_t workspaceSize,
+                                   aclOpExecutor *executor,
+                                   aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_LOGICAL_AND_H_ */
