@@ -278,7 +278,7 @@ impl Call {
         front_end: impl FnOnce(&mut Self) -> Result<()>,
     ) -> error::Result<Executor> {
         let (arguments, parameters) = (SmallVec::new(), SmallVec::new());
-        let mut call = Self { builder: Builder::default(), chip, engine: Engine::Vector, arguments, parameters };
+        let mut call = Self { builder: Builder::eager(), chip, engine: Engine::Vector, arguments, parameters };
         front_end(&mut call).map_err(|error| call.blame_packed(error)).and_then(|()| call.finish(name)).map_err(
             |error| {
                 let code = match error.kind {

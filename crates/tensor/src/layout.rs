@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::shape::Dims;
+use crate::shape::{Dims, copy_of};
 
 /// The distance between neighbours along each axis, in elements.
 pub type Strides = SmallVec<[isize; 6]>;
@@ -29,11 +29,18 @@ pub fn permuted<T: Copy>(list: &[T], order: &[usize]) -> SmallVec<[T; 6]> {
 /// The element at index `i` lies at `offset + sum(i[axis] * strides[axis])`, counted in elements.
 ///
 /// A layout is only arithmetic. [`crate::Slot`] checks it before it is used on memory.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
     pub dims: Dims,
     pub strides: Strides,
     pub offset: usize,
+}
+
+impl Clone for Layout {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { dims: copy_of(&self.dims), strides: copy_of(&self.strides), offset: self.offset }
+    }
 }
 
 impl Layout {
@@ -131,6 +138,9 @@ impl Layout {
     /// False only if no two indices lead to one element. The test is exact for any layout that is made from a dense
     /// one by permuting, slicing and broadcasting.
     pub fn may_overlap_itself(&self) -> bool {
+        if self.is_row_major() {
+            return false;
+        }
         let mut axes: SmallVec<[_; 6]> = self.long_axes().map(|(dim, stride)| (stride.unsigned_abs(), dim)).collect();
         axes.sort_unstable();
         let widen = |reach: usize, &(stride, dim): &(usize, usize)| {

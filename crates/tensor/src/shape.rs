@@ -14,10 +14,24 @@ const MAX_BYTES: usize = 1 << 44;
 const MAX_RANK: usize = 128;
 
 /// The element type and dims of a dense, row-major tensor.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct TensorType {
     pub dtype: DType,
     pub dims: Dims,
+}
+
+/// Clones a list with one fixed-size copy. `SmallVec::clone` pushes each item, which an eager operator would notice.
+#[inline]
+pub(crate) fn copy_of<T: Copy>(list: &SmallVec<[T; 6]>) -> SmallVec<[T; 6]> {
+    // SAFETY: a list that has not spilled owns no memory, and its items are `Copy`.
+    if list.spilled() { SmallVec::from_slice(list) } else { unsafe { std::ptr::read(list) } }
+}
+
+impl Clone for TensorType {
+    #[inline]
+    fn clone(&self) -> Self {
+        self.with_dtype(self.dtype)
+    }
 }
 
 impl TensorType {
@@ -29,8 +43,9 @@ impl TensorType {
         Self::new(self.dtype, dims)
     }
 
+    #[inline]
     pub fn with_dtype(&self, dtype: DType) -> Self {
-        Self::new(dtype, &self.dims)
+        Self { dtype, dims: copy_of(&self.dims) }
     }
 
     pub fn rank(&self) -> usize {
@@ -84,6 +99,9 @@ pub fn dense_strides(dims: &[usize]) -> Dims {
 
 /// The dims that NumPy's broadcasting gives two operands.
 pub fn broadcast_dims(a: &[usize], b: &[usize]) -> Result<Dims> {
+    if a.is_empty() || a == b {
+        return Ok(Dims::from_slice(b));
+    }
     let rank = a.len().max(b.len());
     let at = |dims: &[usize], axis: usize| (axis + dims.len()).checked_sub(rank).map_or(1, |own| dims[own]);
     (0..rank)

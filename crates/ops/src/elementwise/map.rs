@@ -175,10 +175,14 @@ fn lower(lowering: &mut Lowering, node: &Node, mut each: Loop) -> Result<()> {
     if let Some((cpu, tuned)) = lowering.cpu.zip(each.tuned.take()) {
         each.body = tuned(cpu);
     }
-    let dims = lowering.ty(node.outputs[0]).dims.clone();
-    let broadcast = |input: Placement| if input.dims == dims { input } else { input.with(input.broadcast(&dims)) };
-    let inputs: SmallVec<[_; MAX_INPUTS]> = node.reads().map(|input| broadcast(lowering.placement(input))).collect();
-    let target = lowering.allocate_if(node.outputs[0], &result_order(&inputs, &dims), |_| true);
+    let dims = &lowering.ty(node.outputs[0]).dims;
+    let mut inputs = SmallVec::<[_; MAX_INPUTS]>::new();
+    for input in node.reads() {
+        let input = lowering.placement(input);
+        inputs.push(if input.dims == *dims { input } else { input.with(input.broadcast(dims)) });
+    }
+    let order = result_order(&inputs, dims);
+    let target = lowering.allocate_if(node.outputs[0], &order, |_| true);
     let mut loads = [None; MAX_INPUTS];
     for ((load, input), &computed) in loads.iter_mut().zip(&inputs).zip(&each.inputs) {
         *load = converting(input.dtype, computed, computed)?;

@@ -55,6 +55,11 @@ impl Builder {
         Self { is_planned: true, ..Self::default() }
     }
 
+    /// A builder for one operator. Its lists start small enough for the allocator's fastest path.
+    pub fn eager() -> Self {
+        Self { values: Vec::with_capacity(6), nodes: Vec::with_capacity(1), ..Self::default() }
+    }
+
     /// Adds an input, given its type, or a constant, given its tensor.
     pub fn operand(&mut self, operand: impl Into<Operand>) -> Value {
         self.values.push(operand.into());

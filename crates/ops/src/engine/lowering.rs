@@ -93,7 +93,11 @@ pub struct Lowering {
 
 impl Lowering {
     pub fn new(values: Vec<Operand>, cpu: Option<Cpu>) -> Self {
-        let (placements, storages) = (vec![None; values.len()], values.iter().map(|_| Storage::Own).collect());
+        // These lists grow with `values`, so they get its spare room too.
+        let (mut placements, mut storages) =
+            (Vec::with_capacity(values.capacity()), Vec::with_capacity(values.capacity()));
+        placements.resize_with(values.len(), || None);
+        storages.resize_with(values.len(), || Storage::Own);
         let lowered = Lowered { values, storages, ..Lowered::default() };
         Self { cpu, origin: 0, lowered, placements, destinations: Vec::new(), copies: HashMap::new() }
     }
@@ -120,7 +124,7 @@ impl Lowering {
     pub fn placement(&self, value: Value) -> Placement {
         let own =
             || Placement { base: value, dtype: self.ty(value).dtype, layout: Layout::row_major(&self.ty(value).dims) };
-        self.placements[value.0].clone().unwrap_or_else(own)
+        self.placements[value.0].as_ref().map_or_else(own, Placement::clone)
     }
 
     pub fn is_placed(&self, value: Value) -> bool {
@@ -222,13 +226,17 @@ impl Lowering {
         outputs: impl IntoIterator<Item = &'b Placement>,
         kernel: Kernel,
     ) -> Result<()> {
-        let outputs = outputs.into_iter();
-        let mut results = Vec::with_capacity(outputs.size_hint().0);
-        for output in outputs {
-            results.push(operand(output)?);
+        // Collecting results would allocate room for four operands, which an eager operator notices.
+        let (inputs, outputs) = (inputs.into_iter(), outputs.into_iter());
+        let (mut reads, mut writes) =
+            (Vec::with_capacity(inputs.size_hint().0), Vec::with_capacity(outputs.size_hint().0));
+        for input in inputs {
+            reads.push(Some(operand(input)?));
         }
-        let inputs = inputs.into_iter().map(|input| operand(input).map(Some)).collect::<Result<_>>()?;
-        self.push_step(name, inputs, results, kernel)
+        for output in outputs {
+            writes.push(operand(output)?);
+        }
+        self.push_step(name, reads, writes, kernel)
     }
 
     fn push_step(
@@ -244,8 +252,10 @@ impl Lowering {
             self.lowered.storages[base.0] = storage;
             operand(&self.placement(base))
         };
-        let packed = packings.into_iter().map(|packing| bytes(packing.bytes, Storage::Packed(packing)));
-        let packed = packed.collect::<Result<_>>()?;
+        let mut packed = Vec::new();
+        for packing in packings {
+            packed.push(bytes(packing.bytes, Storage::Packed(packing))?);
+        }
         let scratch = (scratch_bytes > 0).then(|| bytes(scratch_bytes, Storage::Own).map(Box::new));
         let (origin, scratch) = (self.origin, scratch.transpose()?);
         let step =
