@@ -76,7 +76,7 @@ fn best_micros(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
 
 fn main() -> Result<()> {
     let word = std::env::args().nth(1).unwrap_or_default();
-    let kinds = [(F16, "columns"), (I8, "columns"), (I4, "columns"), (BF16, "rows"), (I8, "rows")];
+    let kinds = [(F16, "columns"), (I8, "columns"), (I4, "columns"), (BF16, "rows"), (I8, "rows"), (I4, "rows")];
     for ((dtype, order), rows) in kinds.into_iter().flat_map(|kind| [(kind, 1), (kind, 128)]) {
         for (depth, columns) in [(576, 192), (576, 1536), (1536, 576), (2048, 2048)] {
             let name = format!("{dtype} by {order} {rows}x{depth}x{columns}");

@@ -2,13 +2,15 @@
 
 #![allow(clippy::needless_range_loop, reason = "counted loops over several arrays unroll into registers")]
 
+use std::ops::Range;
+
 use rten_simd::ops::{BitOps, NumOps};
 
 use super::FETCH_AHEAD;
 use super::matrix::{Matrix, spans};
 use crate::gemm::{Finish, Format, PASS_DEPTH, Pass, Rows, Segment, Weight, with_weight};
 use crate::shuffle::Shuffle;
-use crate::simd::{Cpu, MAX_LANES, each_cpu, on_cpu};
+use crate::simd::{CACHE_LINE, Cpu, MAX_LANES, each_cpu, on_cpu};
 
 /// Up to this many rows read the right operand where it lies.
 pub const FEW_ROWS: usize = 8;
@@ -59,7 +61,24 @@ pub(super) fn panel_width(cpu: Cpu) -> usize {
     cpu.tile_vectors() * cpu.lanes()
 }
 
+/// Each band is summed from zero, so their number bounds the rounding error.
+pub(super) fn band_rows(depth: usize) -> usize {
+    BAND.max(depth.div_ceil(PASS_DEPTH))
+}
+
 impl Block {
+    pub fn part(&self, rows: Range<usize>, levels: Range<usize>, columns: Range<usize>) -> Self {
+        Self {
+            left: self.left.wrapping_add(rows.start * self.left_stride + levels.start),
+            left_stride: self.left_stride,
+            right: self.right.at(levels.start, columns.start),
+            sums: self.sums.part(levels.start, rows.start * self.sums.stride + columns.start),
+            rows: rows.len(),
+            depth: levels.len(),
+            columns: columns.len(),
+        }
+    }
+
     /// For a block of at most these sizes.
     pub fn scratch_floats(cpu: Cpu, rows: usize, depth: usize) -> usize {
         if rows <= FEW_ROWS { 0 } else { depth.min(PASS_DEPTH).next_multiple_of(MAX_LANES) * panel_width(cpu) }
@@ -77,14 +96,7 @@ impl Block {
         let pass_depth = self.depth.div_ceil(self.depth.div_ceil(most_depth)).next_multiple_of(MAX_LANES);
         for columns in spans(self.columns, width) {
             for levels in spans(self.depth, pass_depth) {
-                let part = Self {
-                    left: self.left.wrapping_add(levels.start),
-                    right: self.right.at(levels.start, columns.start),
-                    sums: self.sums.part(levels.start, columns.start),
-                    depth: levels.len(),
-                    columns: columns.len(),
-                    ..*self
-                };
+                let part = self.part(0..self.rows, levels.clone(), columns.clone());
                 // SAFETY: the caller's contract.
                 with_weight!(self.right.format(), W => unsafe {
                     if self.rows <= FEW_ROWS {
@@ -102,8 +114,7 @@ impl Block {
 
     unsafe fn in_place<I: Shuffle, W: Weight>(&self, isa: I) {
         let by_depth = self.right.strides[0] == 1;
-        // Each band is summed from zero, so their number bounds the rounding error.
-        let band = BAND.max(self.depth.div_ceil(PASS_DEPTH));
+        let band = band_rows(self.depth);
         // A strip stays in the first-level cache while the later rows pass over it.
         let strip = match (self.rows <= 4, by_depth) {
             (true, _) => [self.depth, self.columns],
@@ -114,14 +125,7 @@ impl Block {
             .flat_map(|levels| spans(self.columns, strip[1]).map(move |columns| (levels.clone(), columns)))
         {
             for rows in spans(self.rows, 4) {
-                let part = Self {
-                    left: self.left.wrapping_add(rows.start * self.left_stride + levels.start),
-                    right: self.right.at(levels.start, columns.start),
-                    sums: self.sums.part(levels.start, rows.start * self.sums.stride + columns.start),
-                    depth: levels.len(),
-                    columns: columns.len(),
-                    ..*self
-                };
+                let part = self.part(rows.clone(), levels.clone(), columns.clone());
                 macro_rules! tile {
                     ($rows:literal x $width:literal) => {
                         // SAFETY: the contract of `multiply`.
@@ -213,7 +217,9 @@ impl Block {
                         for level in top..self.depth.min(top + band) {
                             let line = self.right.start::<W>().add(level * stride + $first);
                             for vector in 0..$vectors {
-                                isa.prefetch(line.wrapping_add(band * stride + vector * I::LANES).cast());
+                                if (vector * I::LANES * size_of::<W>()).is_multiple_of(CACHE_LINE) {
+                                    isa.prefetch(line.wrapping_add(band * stride + vector * I::LANES).cast());
+                                }
                                 let weights = W::load_some(isa, line.add(vector * I::LANES), $count);
                                 for row in 0..ROWS {
                                     let factor = ops.splat(*self.left.add(row * self.left_stride + level));

@@ -120,7 +120,7 @@ impl NarrowMatMul {
             (activations.max(MAX_LANES + task_rows * integer.row_floats()), own.max(integer.scratch_floats(task_rows)))
         });
         let sums = if sums_in_target { 0 } else { (task_rows + 1) * task_columns };
-        let weights = inputs.scaling.map_or(0, |_| Quantized::scratch_floats(block));
+        let weights = inputs.scaling.map_or(0, |_| Quantized::scratch_floats(block).max(2 * task_columns));
         let (offsets, floats) = lay_out([activations, sums, weights, own]);
         Self {
             cpu,
@@ -281,22 +281,13 @@ impl Task<'_> {
             let (right, first) = (self.right.at(0, self.columns.start), self.columns.start);
             let whole = Block { left, left_stride, right, sums, rows: self.rows, depth, columns: self.columns.len() };
             let Some(weights) = weights else { return whole.multiply(cpu, own) };
-            for columns in spans(whole.columns, self.plan.block[1]) {
+            let done = weights.multiply_bands(cpu, &whole, first, block);
+            let rest = whole.part(0..self.rows, 0..depth, done..whole.columns);
+            for columns in spans(rest.columns, self.plan.block[1]) {
                 for levels in spans(depth, self.plan.block[0]) {
-                    let part = Block {
-                        left: left.add(levels.start),
-                        right: weights.dequantize(
-                            cpu,
-                            levels.clone(),
-                            first + columns.start..first + columns.end,
-                            block,
-                        ),
-                        sums: sums.part(levels.start, columns.start),
-                        depth: levels.len(),
-                        columns: columns.len(),
-                        ..whole
-                    };
-                    part.multiply(cpu, own);
+                    let stored = first + done + columns.start..first + done + columns.end;
+                    let right = weights.dequantize(cpu, levels.clone(), stored, block);
+                    Block { right, ..rest.part(0..self.rows, levels, columns.clone()) }.multiply(cpu, own);
                 }
             }
         }

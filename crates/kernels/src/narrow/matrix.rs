@@ -90,6 +90,7 @@ impl Matrix {
         self.skip(row * self.strides[0] + column * self.strides[1])
     }
 
+    #[cfg(target_arch = "x86_64")]
     pub fn transposed(self) -> Self {
         Self { strides: [self.strides[1], self.strides[0]], ..self }
     }

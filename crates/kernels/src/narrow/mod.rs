@@ -10,6 +10,7 @@ mod dequantize;
 mod integer;
 mod matmul;
 mod matrix;
+mod quantized_bands;
 
 pub use attention::NarrowAttention;
 pub use block::FEW_ROWS;

@@ -155,10 +155,10 @@ fn products_of_mixed_floats_keep_the_contract() {
 
 #[test]
 fn products_with_quantized_weights_keep_the_contract() {
-    for seed in 0..120 {
+    for seed in 0..160 {
         let random = &mut Rng::with_seed(seed);
-        // Two cases in three suit integer arithmetic.
-        let is_plain = seed % 3 > 0;
+        // Every second case suits integer arithmetic.
+        let is_plain = seed % 2 > 0;
         let [rows, depth, columns] = sizes(random, if is_plain { &[32, 96, 256, 1184] } else { &[1, 33, 64, 601] });
         let group = pick(random, if is_plain { &[32, 32, 64, 0] } else { &[32, 7, 0] });
         let (rows_per_group, kind) = (if group == 0 { depth } else { group }, pick(random, &[I4, I8]));
