@@ -17,6 +17,7 @@ const PARAMETERS: &[(&str, &str, &str)] = &[
     ("Option<Input>", "*const aclTensor", "call.optional_input(NAME, IT.addr())?"),
     ("InputList", "*const aclTensorList", "&call.input_list(NAME, IT.addr())?"),
     ("Output", "*mut aclTensor", "call.output(NAME, IT.addr())?"),
+    ("ConstOutput", "*const aclTensor", "call.output(NAME, IT.addr())?"),
     ("Option<Output>", "*mut aclTensor", "call.optional_output(NAME, IT.addr())?"),
     ("OutputList", "*mut aclTensorList", "&call.output_list(NAME, IT.addr())?"),
     ("Scalar", "*const aclScalar", "call.host_scalar(NAME, IT.addr())?"),
@@ -29,9 +30,12 @@ const PARAMETERS: &[(&str, &str, &str)] = &[
     ("Option<DataType>", "Enum<aclDataType>", "optional_data_type(call, NAME, IT)?"),
 ];
 /// The types whose handles must not be NULL.
-const REQUIRED: &[&str] = &["Input", "Output", "Scalar"];
+const REQUIRED: &[&str] = &["Input", "Output", "ConstOutput", "Scalar"];
 /// The types that C passes as they are.
 const NUMBERS: &[&str] = &["bool", "i8", "i32", "i64", "u64", "f32", "f64"];
+
+/// This line of a doc comment adds a third export. It suits an operator whose workspace depends on no host array.
+const WORKSPACE_BOUND: &str = "Also: GetMaxWorkspaceSize";
 
 /// Writes the exports to `target` for rustc, and returns them by header for cbindgen.
 pub fn generate(front_ends: &Path, target: &Path) -> Result<Vec<Source>> {
@@ -51,13 +55,15 @@ pub fn generate(front_ends: &Path, target: &Path) -> Result<Vec<Source>> {
 fn exports(function: &ItemFn) -> Result<(String, String)> {
     let mut lines = doc_lines(&function.attrs);
     let header = lines.iter().find_map(|line| header_in(line)).ok_or("its doc comment has no `Header:` line")?.into();
-    lines.retain(|line| header_in(line).is_none());
+    let has_bound = lines.iter().any(|line| line.trim() == WORKSPACE_BOUND);
+    lines.retain(|line| header_in(line).is_none() && line.trim() != WORKSPACE_BOUND);
     let documentation = lines.join("\n").trim().replace('\n', "\n/// ");
 
     let [mut parameters, mut required, mut decoding, mut arguments] = [const { String::new() }; 4];
     for parameter in function.sig.inputs.iter().skip(1) {
         let FnArg::Typed(parameter) = parameter else { continue };
         let (variable, ty) = (parameter.pat.to_token_stream().to_string(), parameter.ty.to_token_stream().to_string());
+        let variable = variable.trim_start_matches('_').to_owned();
         let (name, ty) = (format!("{:?}", variable.trim_end_matches('_')), ty.replace(' ', "").replace("<'_>", ""));
         if REQUIRED.contains(&ty.as_str()) {
             required += &format!("({name}, {variable}.addr()), ");
@@ -76,7 +82,7 @@ fn exports(function: &ItemFn) -> Result<(String, String)> {
         arguments += &format!(", {variable}");
     }
     let operator = &function.sig.ident;
-    let text = format!(
+    let mut text = format!(
         r#"
 /// {documentation}
 #[unsafe(no_mangle)]
@@ -97,5 +103,19 @@ pub extern "C" fn {operator}(
 }}
 "#
     );
+    if has_bound {
+        let arguments = arguments.trim_start_matches(", ");
+        text += &format!(
+            r#"
+/// `{operator}GetWorkspaceSize`. The size is enough for any lengths of the sequences.
+#[unsafe(no_mangle)]
+pub extern "C" fn {operator}GetMaxWorkspaceSize(
+    {parameters}workspaceSize: Out<u64>, executor: Out<*mut aclOpExecutor>,
+) -> aclnnStatus {{
+    {operator}GetWorkspaceSize({arguments}, workspaceSize, executor)
+}}
+"#
+        );
+    }
     Ok((header, text))
 }

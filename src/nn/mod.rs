@@ -5,3 +5,4 @@ pub mod descriptors;
 pub mod executors;
 pub mod operators;
 pub mod queries;
+pub mod weights;

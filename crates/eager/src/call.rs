@@ -59,6 +59,9 @@ pub struct Scalar {
     pub(crate) name: Name,
 }
 
+/// An output that C declares as `const aclTensor *`.
+pub type ConstOutput = Output;
+
 // A NULL list, array or text is empty.
 pub type InputList<'a> = &'a [Input];
 pub type OutputList<'a> = &'a [Output];

@@ -23,6 +23,7 @@ mod scalar;
 pub mod simd;
 #[cfg(test)]
 mod testing;
+mod transformer;
 mod util;
 pub mod validate;
 
@@ -35,3 +36,4 @@ pub use quantize::*;
 pub use random::*;
 pub use reduction::*;
 pub use scalar::Scalar;
+pub use transformer::*;

@@ -88,7 +88,7 @@ impl Quantization {
 
 /// Rounds `x / scale` to the nearest even, adds `zero` and saturates. NaN gives the least value.
 #[inline]
-fn quantized<Q: Number + Into<i32>>(x: f32, scale: f32, zero: Q) -> Q {
+pub(crate) fn quantized<Q: Number + Into<i32>>(x: f32, scale: f32, zero: Q) -> Q {
     /// Adding it to a small float rounds that to an integer, which is then the sum's low bits. Unlike a call to
     /// `round_ties_even` and a cast, this vectorises on every CPU.
     const ROUNDER: f32 = (3 << 22) as f32;

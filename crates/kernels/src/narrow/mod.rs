@@ -11,11 +11,13 @@ mod integer;
 mod matmul;
 mod matrix;
 mod quantized_bands;
+mod slices;
 
 pub use attention::NarrowAttention;
 pub use block::FEW_ROWS;
 pub use matmul::{NarrowMatMul, ProductInputs, Scaling};
 pub use matrix::Shape;
+pub use slices::SliceProduct;
 
 /// How far ahead of itself a pass over the weights asks for them, in bytes.
 const FETCH_AHEAD: usize = 4096;

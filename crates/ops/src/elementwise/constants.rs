@@ -42,7 +42,7 @@ pub fn full(b: &mut Builder, ty: TensorType, value: impl Into<Scalar>) -> Result
         Ok(())
     })))?;
     let order = row_major_order(ty.rank());
-    let outputs = b.add_unfolded(Op::Other("full"), [], [ty], move |lowering, node| {
+    let outputs = b.add_unfolded(Op::Other("full"), None::<Value>, [ty], move |lowering, node| {
         let target = lowering.allocate_if(node.outputs[0], &order, |_| true);
         lowering.step("", [], &target, kernel)
     })?;

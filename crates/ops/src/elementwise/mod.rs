@@ -4,7 +4,7 @@ mod activation;
 mod arithmetic;
 mod cast;
 mod constants;
-mod convert;
+pub(crate) mod convert;
 mod fake_quantize;
 mod gradients;
 mod logic;

@@ -185,7 +185,7 @@ impl Builder {
     pub(crate) fn add_unfolded(
         &mut self,
         op: Op,
-        inputs: impl IntoIterator<Item = Value>,
+        inputs: impl IntoIterator<Item = impl Into<Option<Value>>>,
         outputs: impl IntoIterator<Item = TensorType>,
         lower: impl FnOnce(&mut Lowering, &Node) -> Result<()> + Send + 'static,
     ) -> Result<SmallVec<[Value; 2]>> {

@@ -83,8 +83,12 @@ impl<'a> Io<'a> {
         self.tensor_mut(index).into_data()
     }
 
+    pub fn optional_view(&self, index: usize) -> Option<View<'a>> {
+        self.access.input(index)
+    }
+
     pub fn view(&self, index: usize) -> View<'a> {
-        self.access.input(index).expect(MISSING)
+        self.optional_view(index).expect(MISSING)
     }
 
     pub fn view_mut(&mut self, index: usize) -> ViewMut<'a> {

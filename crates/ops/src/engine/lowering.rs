@@ -218,11 +218,11 @@ impl Lowering {
         self.step_with_outputs(name, inputs, [output], kernel)
     }
 
-    /// Like [`Self::step`], for any number of outputs.
+    /// Like [`Self::step`], for any number of outputs, and for inputs that may be left out.
     pub fn step_with_outputs<'a, 'b>(
         &mut self,
         name: &'static str,
-        inputs: impl IntoIterator<Item = &'a Placement>,
+        inputs: impl IntoIterator<Item = impl Into<Option<&'a Placement>>>,
         outputs: impl IntoIterator<Item = &'b Placement>,
         kernel: Kernel,
     ) -> Result<()> {
@@ -231,7 +231,7 @@ impl Lowering {
         let (mut reads, mut writes) =
             (Vec::with_capacity(inputs.size_hint().0), Vec::with_capacity(outputs.size_hint().0));
         for input in inputs {
-            reads.push(Some(operand(input)?));
+            reads.push(input.into().map(operand).transpose()?);
         }
         for output in outputs {
             writes.push(operand(output)?);

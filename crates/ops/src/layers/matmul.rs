@@ -135,7 +135,7 @@ pub fn matmul(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
 /// Like [`matmul`], rounded once to `dtype`. Float32, float16 and bfloat16 may be mixed.
 pub fn matmul_as(b: &mut Builder, x: Value, y: Value, dtype: DType) -> Result<Value> {
     if stays_narrow(b, [x, y]) && computes_in_float32(dtype) {
-        return add_streamed_matmul(b, [x, y].map(|operand| b.wide_form(operand).unwrap_or(operand)), dtype);
+        return add_streamed_matmul(b, [x, y].map(|operand| b.wide_form(operand).unwrap_or(operand)), None, dtype);
     }
     let operands = [widen(b, x)?, widen(b, y)?];
     let product = add_matmul(b, operands, false)?;
@@ -159,15 +159,23 @@ fn describe(b: &Builder, operands: [Value; 2], dtype: DType) -> Result<(Batches,
     Ok((batches, output, flops))
 }
 
-fn add_streamed_matmul(b: &mut Builder, operands: [Value; 2], dtype: DType) -> Result<Value> {
+/// A bias has one element for each column.
+fn add_streamed_matmul(b: &mut Builder, operands: [Value; 2], bias: Option<Value>, dtype: DType) -> Result<Value> {
     let (batches, output, flops) = describe(b, operands, dtype)?;
     let kernel = Kernel::new([output], move |io| {
         let (left, right, output) = (floats_of(io.tensor(0))?, floats_of(io.tensor(1))?, io.tensor_mut(0));
         let mut sums = zeros::<f32>(&output.ty.dims)?;
         batches.multiply(io.workers, &left, &right, &mut sums)?;
+        let bias = io.optional_tensor(2).map(floats_of).transpose()?;
+        sums.iter_mut().zip(bias.iter().flatten().cycle()).for_each(|(sum, bias)| *sum += bias);
         store_floats(&sums, output)
     });
-    b.add_tuned(Op::Other("matmul"), operands, kernel.with_flops(flops), try_streamed_matmul)
+    b.add_tuned(
+        Op::Other("matmul"),
+        [Some(operands[0]), Some(operands[1]), bias],
+        kernel.with_flops(flops),
+        try_streamed_matmul,
+    )
 }
 
 fn add_matmul(b: &mut Builder, operands: [Value; 2], exact: bool) -> Result<Value> {
@@ -201,6 +209,25 @@ pub fn addmm(b: &mut Builder, x: Value, y: Value, addend: Option<Value>, alpha: 
     }
     let result = cast(b, result, dtype)?;
     narrow(b, result, stored)
+}
+
+/// Like [`addmm`] for any mix of float32, float16 and bfloat16, rounded once to `dtype`. A plain bias costs no step.
+pub fn addmm_as(
+    b: &mut Builder,
+    [x, y]: [Value; 2],
+    addend: Option<Value>,
+    [alpha, beta]: [f64; 2],
+    dtype: DType,
+) -> Result<Value> {
+    let is_bias = |addend: Value| match (b.dims(addend), b.dims(y)) {
+        ([len] | [1, len], [.., _, columns]) => len == columns && *len > 1 && b.rank(x) > 1 && beta == 1.0,
+        _ => false,
+    };
+    if alpha == 1.0 && addend.is_none_or(is_bias) && stays_narrow(b, [x, y, addend.unwrap_or(x)]) {
+        return add_streamed_matmul(b, [x, y], addend, dtype);
+    }
+    let result = addmm(b, x, y, addend, alpha, beta)?;
+    convert(b, result, dtype)
 }
 
 /// Multiplies each row of `x` by the matrices of `weights` that the same row of `choices` selects.

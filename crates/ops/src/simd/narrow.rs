@@ -112,7 +112,15 @@ fn operands_of(node: &Node) -> [Value; 2] {
 
 pub(crate) fn try_streamed_matmul(lowering: &mut Lowering, node: &Node) -> Result<bool> {
     let Some(cpu) = narrow_cpu_for(lowering, node) else { return Ok(false) };
-    lower_streamed_matmul(lowering, cpu, operands_of(node), node.outputs[0]).map(|()| true)
+    let [left, right, target] = matrices(lowering, operands_of(node), node.outputs[0])?;
+    let bias = node.input(2).map(|bias| forward(lowering, bias)).transpose()?.map(|it| it.with(it.at_rank(2)));
+    add_product(
+        lowering,
+        cpu,
+        ProductInputs { left: &left, right: &right, scaling: None, bias: bias.as_ref() },
+        &target,
+    )?;
+    Ok(true)
 }
 
 pub(crate) fn try_weight_quant_matmul(lowering: &mut Lowering, node: &Node, group: usize) -> Result<bool> {

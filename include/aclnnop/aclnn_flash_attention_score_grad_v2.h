@@ -1,0 +1,57 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_FLASH_ATTENTION_SCORE_GRAD_V2_H_
+#define SOFTACL_ACLNNOP_ACLNN_FLASH_ATTENTION_SCORE_GRAD_V2_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The gradients of `aclnnFlashAttentionScoreV2`. `dpse` is not written.
+aclnnStatus aclnnFlashAttentionScoreGradV2GetWorkspaceSize(const aclTensor *query,
+                                                           const aclTensor *key,
+                                                           const aclTensor *value,
+                                                           const aclTensor *dy,
+                                                           const aclTensor *pse,
+                                                           const aclTensor *dropMask,
+                                                           const aclTensor *paddingMask,
+                                                           const aclTensor *attenMask,
+                                                           const aclTensor *softmaxMax,
+                                                           const aclTensor *softmaxSum,
+                                                           const aclTensor *softmaxIn,
+                                                           const aclTensor *attentionIn,
+                                                           const aclIntArray *prefix,
+                                                           const aclIntArray *qStartIdx,
+                                                           const aclIntArray *kvStartIdx,
+                                                           double scaleValue,
+                                                           double keepProb,
+                                                           int64_t preTokens,
+                                                           int64_t nextTokens,
+                                                           int64_t headNum,
+                                                           const char *inputLayout,
+                                                           int64_t innerPrecise,
+                                                           int64_t sparseMode,
+                                                           int64_t pseType,
+                                                           aclTensor *dq,
+                                                           aclTensor *dk,
+                                                           aclTensor *dv,
+                                                           aclTensor *dpse,
+                                                           uint64_t *workspaceSize,
+                                                           aclOpExecutor **executor);
+
+// Queues the work that `aclnnFlashAttentionScoreGradV2GetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnFlashAttentionScoreGradV2(void *workspace,
+                                           uint64_t workspaceSize,
+                                           aclOpExecutor *executor,
+                                           aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_FLASH_ATTENTION_SCORE_GRAD_V2_H_ */

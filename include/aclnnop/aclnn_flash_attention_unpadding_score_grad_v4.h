@@ -1,0 +1,57 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_FLASH_ATTENTION_UNPADDING_SCORE_GRAD_V4_H_
+#define SOFTACL_ACLNNOP_ACLNN_FLASH_ATTENTION_UNPADDING_SCORE_GRAD_V4_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The gradients of `aclnnFlashAttentionVarLenScoreV4`. `dpse` is not written.
+aclnnStatus aclnnFlashAttentionUnpaddingScoreGradV4GetWorkspaceSize(const aclTensor *query,
+                                                                    const aclTensor *key,
+                                                                    const aclTensor *value,
+                                                                    const aclTensor *dy,
+                                                                    const aclTensor *pse,
+                                                                    const aclTensor *dropMask,
+                                                                    const aclTensor *paddingMask,
+                                                                    const aclTensor *attenMask,
+                                                                    const aclTensor *softmaxMax,
+                                                                    const aclTensor *softmaxSum,
+                                                                    const aclTensor *softmaxIn,
+                                                                    const aclTensor *attentionIn,
+                                                                    const aclIntArray *prefix,
+                                                                    const aclIntArray *actualSeqQlen,
+                                                                    const aclIntArray *actualSeqKvlen,
+                                                                    double scaleValue,
+                                                                    double keepProb,
+                                                                    int64_t preTokens,
+                                                                    int64_t nextTokens,
+                                                                    int64_t headNum,
+                                                                    const char *inputLayout,
+                                                                    int64_t innerPrecise,
+                                                                    int64_t sparseMode,
+                                                                    aclTensor *dq,
+                                                                    aclTensor *dk,
+                                                                    aclTensor *dv,
+                                                                    aclTensor *dpse,
+                                                                    const char *softmaxLayout,
+                                                                    uint64_t *workspaceSize,
+                                                                    aclOpExecutor **executor);
+
+// Queues the work that `aclnnFlashAttentionUnpaddingScoreGradV4GetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnFlashAttentionUnpaddingScoreGradV4(void *workspace,
+                                                    uint64_t workspaceSize,
+                                                    aclOpExecutor *executor,
+                                                    aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_FLASH_ATTENTION_UNPADDING_SCORE_GRAD_V4_H_ */

@@ -1,0 +1,56 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_FLASH_ATTENTION_VAR_LEN_SCORE_V3_H_
+#define SOFTACL_ACLNNOP_ACLNN_FLASH_ATTENTION_VAR_LEN_SCORE_V3_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// `aclnnFlashAttentionVarLenScoreV2` with more columns of the query and the key in `queryRope` and `keyRope`.
+aclnnStatus aclnnFlashAttentionVarLenScoreV3GetWorkspaceSize(const aclTensor *query,
+                                                             const aclTensor *queryRope,
+                                                             const aclTensor *key,
+                                                             const aclTensor *keyRope,
+                                                             const aclTensor *value,
+                                                             const aclTensor *pse,
+                                                             const aclTensor *dropMask,
+                                                             const aclTensor *paddingMask,
+                                                             const aclTensor *attenMask,
+                                                             const aclIntArray *prefix,
+                                                             const aclIntArray *actualSeqQlen,
+                                                             const aclIntArray *actualSeqKvlen,
+                                                             const aclIntArray *qStartIdx,
+                                                             const aclIntArray *kvStartIdx,
+                                                             double scale,
+                                                             double keepProb,
+                                                             int64_t preTokens,
+                                                             int64_t nextTokens,
+                                                             int64_t headNum,
+                                                             const char *inputLayout,
+                                                             int64_t innerPrecise,
+                                                             int64_t sparseMode,
+                                                             int64_t pseType,
+                                                             aclTensor *softmaxMax,
+                                                             aclTensor *softmaxSum,
+                                                             aclTensor *softmaxOut,
+                                                             aclTensor *attentionOut,
+                                                             uint64_t *workspaceSize,
+                                                             aclOpExecutor **executor);
+
+// Queues the work that `aclnnFlashAttentionVarLenScoreV3GetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnFlashAttentionVarLenScoreV3(void *workspace,
+                                             uint64_t workspaceSize,
+                                             aclOpExecutor *executor,
+                                             aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_FLASH_ATTENTION_VAR_LEN_SCORE_V3_H_ */
