@@ -13,6 +13,7 @@ mod fused_op;
 mod gated_activation;
 pub mod gemm;
 pub mod halves;
+pub mod indexed;
 pub mod layer;
 pub mod narrow;
 mod nhwc;

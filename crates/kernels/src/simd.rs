@@ -81,6 +81,12 @@ impl Cpu {
         Self::available().into_iter().skip_while(|cpu| cpu.name() != self.name()).find(|cpu| cpu.lanes() <= floats)
     }
 
+    /// Runs code that is compiled for this instruction set. Mark the closure and its callees `#[inline(always)]`.
+    #[inline]
+    pub fn vectorized<R>(self, body: impl FnOnce() -> R) -> R {
+        each_cpu!(self, |isa| Lanes::enter(isa, body))
+    }
+
     pub fn name(self) -> &'static str {
         each_cpu!(self, |isa| traits_of(isa).0)
     }

@@ -7,7 +7,7 @@ use super::operator::{OnnxNode, Operator, multiple, op};
 use crate::attributes::Attributes;
 
 pub const OPERATORS: &[Operator] = &[
-    drawing("Bernoulli", |b, node| ops::bernoulli(b, node.input(0)?, like_input(b, node)?.dtype, seed(node)?)),
+    drawing("Bernoulli", |b, node| ops::bernoulli(b, node.input(0)?, like_input(b, node)?, seed(node)?)),
     multiple("Dropout", dropout).taking_halves().random(),
     drawing("Multinomial", multinomial),
     drawing("RandomNormal", |b, node| normal(b, node, from_attributes(node)?)),
@@ -24,8 +24,8 @@ fn dtype_or(attributes: &Attributes, default: DType) -> Result<DType> {
     attributes.int("dtype")?.map_or(Ok(default), DType::from_onnx)
 }
 
-fn seed(node: &OnnxNode<'_>) -> Result<Option<u64>> {
-    Ok(node.float("seed")?.map(|seed| seed.to_bits().into()))
+fn seed(node: &OnnxNode<'_>) -> Result<ops::Seed> {
+    Ok(ops::Seed::Series(node.float("seed")?.map(|seed| seed.to_bits().into())))
 }
 
 fn from_attributes(node: &OnnxNode<'_>) -> Result<TensorType> {
@@ -51,7 +51,14 @@ fn uniform(b: &mut Builder, node: &OnnxNode<'_>, output: TensorType) -> Result<V
 fn multinomial(b: &mut Builder, node: &OnnxNode<'_>) -> Result<Value> {
     let samples = node.int_or("sample_size", 1)?;
     ensure!(samples > 0, "sample_size must be positive, not {samples}");
-    ops::multinomial(b, node.input(0)?, samples as usize, dtype_or(node, DType::I32)?, seed(node)?)
+    ops::multinomial(
+        b,
+        node.input(0)?,
+        ops::ClassWeights::Logarithms,
+        samples as usize,
+        dtype_or(node, DType::I32)?,
+        seed(node)?,
+    )
 }
 
 fn dropout(b: &mut Builder, node: &OnnxNode<'_>) -> Result<Vec<Value>> {
@@ -60,7 +67,8 @@ fn dropout(b: &mut Builder, node: &OnnxNode<'_>) -> Result<Vec<Value>> {
         && b.known(training).map(|training| training.view().scalar_i64()).transpose()? != Some(0)
     {
         let ratio = node.optional(1).map_or_else(|| b.scalar(x, 0.5), Ok)?;
-        return ops::dropout(b, x, ratio, training, node.int("seed")?.map(i64::cast_unsigned)).map(Vec::from);
+        return ops::dropout(b, x, ratio, training, ops::Seed::Series(node.int("seed")?.map(i64::cast_unsigned)))
+            .map(Vec::from);
     }
     let ty = b.ty(x).clone();
     ensure!(ty.dtype.is_float(), "expected floats, not {ty}");

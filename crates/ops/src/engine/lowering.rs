@@ -203,8 +203,18 @@ impl Lowering {
 
     /// Like [`Self::allocate`], but never inside a concatenation.
     pub fn allocate_whole(&mut self, value: Value, order: &[usize]) -> Placement {
+        self.allocate_whole_if(value, order, |layout| layout.is_dense_in(order))
+    }
+
+    /// Like [`Self::allocate_if`], but never inside a concatenation.
+    pub fn allocate_whole_if(
+        &mut self,
+        value: Value,
+        order: &[usize],
+        accepts: impl FnOnce(&Layout) -> bool,
+    ) -> Placement {
         self.destinations.get_mut(value.0).map(|entry| entry.take_if(|it| matches!(**it, Destination::Part { .. })));
-        self.allocate(value, order)
+        self.allocate_if(value, order, accepts)
     }
 
     /// Adds a step. The kernel sees the operands through [`super::Io::view`] with these layouts.
@@ -340,6 +350,15 @@ impl Lowering {
             Op::Broadcast => source.broadcast(&dims),
             _ => match source.reshaped(&dims) {
                 Some(layout) => layout,
+                // The copy goes straight to the destination, if that has a view with the source's dims.
+                None if let Some(Some(destination)) = self.destinations.get(node.outputs[0].0)
+                    && let Destination::Given(target) = *destination.clone()
+                    && let Some(layout) = target.reshaped(&source.dims) =>
+                {
+                    self.copy(&source, &target.with(layout))?;
+                    source.base = target.base;
+                    target.layout
+                }
                 None => {
                     source = self.row_major(&source)?;
                     Layout::row_major(&dims).at_offset(source.offset)

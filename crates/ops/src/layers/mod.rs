@@ -7,6 +7,7 @@ mod detection;
 mod determinant;
 mod dot_product_attention;
 mod einsum;
+mod linear_algebra;
 mod linear_attention;
 mod matmul;
 #[cfg(test)]
@@ -30,6 +31,7 @@ pub use detection::*;
 pub use determinant::*;
 pub use dot_product_attention::*;
 pub use einsum::*;
+pub use linear_algebra::*;
 pub use linear_attention::*;
 pub use matmul::*;
 pub use pool::*;

@@ -2,6 +2,7 @@
 
 use tensor::{Result, Slot, ViewMut, ensure, row_major_order};
 
+use super::views::slice;
 use crate::engine::{Builder, Kernel, Lowering, Node, Placement, Value};
 use crate::op::Op;
 
@@ -25,6 +26,14 @@ pub fn concat(b: &mut Builder, parts: &[Value], axis: usize) -> Result<Value> {
     b.add_strided(Op::Concat { axis }, filled, output, move |lowering, node| lower(lowering, node, axis))
 }
 
+/// Moves each element `shift` places along an axis. Those that pass the end come in at the start.
+pub fn roll(b: &mut Builder, x: Value, axis: usize, shift: i64) -> Result<Value> {
+    let len = b.dims(x)[axis];
+    let cut = len - shift.rem_euclid(len.max(1) as i64) as usize;
+    let parts = [slice(b, x, axis, cut..len)?, slice(b, x, axis, 0..cut)?];
+    concat(b, &parts, axis)
+}
+
 fn lower(lowering: &mut Lowering, node: &Node, axis: usize) -> Result<()> {
     let (joined, parts): (_, Vec<Placement>) =
         (node.outputs[0], node.reads().map(|part| lowering.placement(part)).collect());
@@ -33,7 +42,7 @@ fn lower(lowering: &mut Lowering, node: &Node, axis: usize) -> Result<()> {
         let placed = node.reads().zip(&parts).filter(|&(value, _)| lowering.is_placed(value));
         let largest = placed.map(|(_, part)| part).max_by_key(|part| part.count());
         let order = largest.map_or_else(|| row_major_order(lowering.ty(joined).rank()), |part| part.order());
-        lowering.allocate_whole(joined, &order);
+        lowering.allocate_whole_if(joined, &order, |layout| layout.is_dense_in(&layout.order()));
     }
     let target = lowering.placement(joined);
     let (mut sources, mut windows, mut first) = (Vec::new(), Vec::new(), 0);

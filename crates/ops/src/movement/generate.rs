@@ -2,12 +2,60 @@
 
 use tensor::{DType, Element, Result, Tensor, TensorType, dispatch, ensure};
 
-use crate::engine::{Builder, Kernel, Value};
+use crate::engine::{Builder, Io, Kernel, Value};
 use crate::op::Op;
+use crate::scalar::Scalar;
 
 /// Adds a primitive that has no inputs.
 pub(crate) fn add_generator(b: &mut Builder, name: &'static str, kernel: Kernel) -> Result<Value> {
     b.add(Op::Other(name), None::<Value>, kernel)
+}
+
+/// A tensor whose element at each row-major position is `value(position)`.
+pub fn tabulate(
+    b: &mut Builder,
+    ty: TensorType,
+    value: impl Fn(usize) -> Scalar + Send + Sync + 'static,
+) -> Result<Value> {
+    fn fill(io: &mut Io<'_>, value: &(dyn Fn(usize) -> Scalar + Sync)) -> Result<()> {
+        let output = io.tensor_mut(0);
+        dispatch!(all, output.ty.dtype, T => {
+            io.workers.rows(output.into_data::<T>(), 1, 4, &|first, part| {
+                part.iter_mut().zip(first..).for_each(|(element, position)| *element = value(position).to());
+            });
+            Ok(())
+        })
+    }
+    // Without a planner, folding would only add a copy.
+    let kernel = Kernel::new([ty], move |io| fill(io, &value));
+    add_generator(b, "tabulate", if b.is_planned { kernel } else { kernel.impure() })
+}
+
+/// The int64 row-major position of each element.
+pub fn positions(b: &mut Builder, dims: &[usize]) -> Result<Value> {
+    tabulate(b, TensorType::new(DType::I64, dims), |position| (position as i64).into())
+}
+
+/// The elements are `start + position * step`, each rounded once.
+pub fn progression(b: &mut Builder, ty: TensorType, start: Scalar, step: Scalar) -> Result<Value> {
+    match ty.dtype.is_float() {
+        true => tabulate(b, ty, move |position| (start.to::<f64>() + position as f64 * step.to::<f64>()).into()),
+        false => tabulate(b, ty, move |at| start.to::<i64>().wrapping_add((at as i64).wrapping_mul(step.to())).into()),
+    }
+}
+
+/// Evenly spaced numbers that include both ends, or the powers of `base` with those exponents.
+pub fn evenly_spaced(b: &mut Builder, ty: TensorType, [start, end]: [f64; 2], base: Option<f64>) -> Result<Value> {
+    let last = ty.count().saturating_sub(1);
+    let step = (end - start) / last.max(1) as f64;
+    tabulate(b, ty, move |position| {
+        let value = match position {
+            0 => start,
+            _ if position * 2 < last => start + step * position as f64,
+            _ => end - step * (last - position) as f64,
+        };
+        base.map_or(value, |base| base.powf(value)).into()
+    })
 }
 
 /// The floats from `start` up to, but not including, `limit`. The steps are added up, each with its rounding.

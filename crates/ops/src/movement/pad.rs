@@ -1,7 +1,9 @@
 //! Padding and cropping.
 
-use tensor::{Element, Error, Result, dense_strides, dispatch, ensure};
+use tensor::{DType, Element, Error, Result, TensorType, dense_strides, dispatch, ensure};
 
+use super::generate::tabulate;
+use super::scatter::sum_slices;
 use super::views::slice;
 use crate::engine::{Builder, Kernel, Value};
 use crate::op::{Op, PadMode};
@@ -87,6 +89,28 @@ pub fn pad(
         Ok(())
     })))?;
     b.add_tuned(Op::Pad { borders: added, mode }, [Some(x), value], kernel, try_resample)
+}
+
+/// The index that each entry of a padded axis repeats. The borders may be negative, and the mode is not constant.
+pub fn pad_sources(b: &mut Builder, len: usize, (before, after): (i64, i64), mode: PadMode) -> Result<Value> {
+    let padded = usize::try_from(len as i128 + i128::from(before) + i128::from(after)).ok().filter(|_| len > 0);
+    let padded = padded.ok_or_else(|| Error::invalid(format!("pads ({before}, {after}) do not fit {len} entries")))?;
+    tabulate(b, TensorType::new(DType::I64, &[padded]), move |position| {
+        (mode.source((position as isize).saturating_sub(before as isize), len) as i64).into()
+    })
+}
+
+/// The gradient of padding one axis of length `len` with its own entries.
+pub fn pad_backward(
+    b: &mut Builder,
+    gradient: Value,
+    axis: usize,
+    len: usize,
+    border: (i64, i64),
+    mode: PadMode,
+) -> Result<Value> {
+    let sources = pad_sources(b, len, border, mode)?;
+    sum_slices(b, gradient, sources, axis, len)
 }
 
 /// Fills the middle along the first axis, then makes the borders from the finished middle.

@@ -1,10 +1,15 @@
 //! Operators that write elements by index. They update their first input in place where nothing else needs it.
 
-use tensor::{DType, Element, Error, Result, dispatch, ensure};
+use tensor::{DType, Element, Error, Result, dispatch, ensure, row_major_order, try_collect};
 
-use super::indices::{Addressing, check_index_type};
+use super::gather::gather;
+use super::generate::positions;
+use super::indices::{Addressing, Run, check_index_type};
+use super::views::broadcast_to;
+use crate::elementwise::{full, in_float32};
 use crate::engine::{Builder, Kernel, Value};
 use crate::op::Op;
+use crate::validate::expect_broadcast;
 
 /// How an update is combined with the element that it addresses.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,77 +54,102 @@ pub fn scatter_elements(
         b.ty(indices),
         b.ty(updates)
     );
-    scatter(b, [x, indices, updates], Addressing::elements(b.ty(x), b.ty(indices), axis)?, reduction)
+    scatter(b, x, Addressing::elements(b, x, indices, axis)?, updates, reduction)
 }
 
 /// The last axis of `indices` holds coordinates, which address the leading axes.
 pub fn scatter_nd(b: &mut Builder, x: Value, indices: Value, updates: Value, reduction: ScatterMode) -> Result<Value> {
-    let ((addressing, slices), given) = (Addressing::tuples(b.ty(x), b.ty(indices), 0)?, b.ty(updates));
+    let addressing = Addressing::tuples(b, x, indices, 0)?;
+    let (slices, given) = (b.ty(x).with_dims(addressing.dims()), b.ty(updates));
     ensure!(slices.dims == given.dims, "indices {} call for updates of {slices}, not {given}", b.ty(indices));
-    scatter(b, [x, indices, updates], addressing, reduction)
+    scatter(b, x, addressing, updates, reduction)
 }
 
-fn scatter(b: &mut Builder, inputs: [Value; 3], addressing: Addressing, reduction: ScatterMode) -> Result<Value> {
-    let (dtype, run) = (b.shared_dtype([inputs[0], inputs[2]])?, addressing.run);
-    let reduction = match (reduction, dtype) {
-        (ScatterMode::Add, DType::Bool) => ScatterMode::Max,
-        (ScatterMode::Mean, DType::Bool) => return Err(Error::invalid("reduction 'mean' does not apply to bool")),
-        (reduction, _) => reduction,
-    };
-    let kernel = addressing.kernel(b.ty(inputs[0]).clone(), move |io, offsets| match reduction {
-        ScatterMode::Replace => dispatch!(bits, dtype, T => {
-            replace::<T>(io.output(0), offsets, run, io.input(2));
-            Ok(())
-        }),
-        _ => dispatch!(all, dtype, T => {
-            match reduction {
-                ScatterMode::Mean => average::<T>(io.output(0), offsets, run, io.input(2)),
-                _ => combine::<T>(io.output(0), offsets, run, io.input(2), reduction),
-            }
-            Ok(())
-        }),
-    });
-    b.add(Op::Other("scatter"), inputs, kernel.updating(0))
-}
-
-fn replace<T: Element>(data: &mut [T], offsets: &[u64], run: usize, updates: &[T]) {
-    if run == 1 {
-        return offsets.iter().zip(updates).for_each(|(&offset, &update)| data[offset as usize] = update);
+/// Combines the elements that `addressing` picks with `updates`, which broadcast to their shape. Where the result lies
+/// on `x`, no other element is read or written.
+pub fn scatter(b: &mut Builder, x: Value, addressing: Addressing, updates: Value, mode: ScatterMode) -> Result<Value> {
+    macro_rules! combining {
+        ($set:tt, $dtype:expr, $combine:expr) => {
+            dispatch!($set, $dtype, T => Ok::<Run, _>(|indexing, io, indices, offsets| {
+                indexing.scatter::<T>(io.workers, io.view_mut(0), indices, offsets, io.view(0), $combine)
+            }))
+        };
     }
-    for (&offset, update) in offsets.iter().zip(updates.chunks_exact(run)) {
-        data[offset as usize..][..run].copy_from_slice(update);
-    }
-}
-
-fn combine<T: Element>(data: &mut [T], offsets: &[u64], run: usize, updates: &[T], reduction: ScatterMode) {
-    for (&offset, update) in offsets.iter().zip(updates.chunks_exact(run)) {
-        for (old, &new) in data[offset as usize..][..run].iter_mut().zip(update) {
-            *old = reduction.apply(*old, new);
+    let dtype = b.shared_dtype([x, updates])?;
+    expect_broadcast("the updates", b.dims(updates), &b.ty(x).with_dims(addressing.dims()))?;
+    b.ty(x).with_dims(addressing.dims()).check_size()?;
+    let run = match (mode, dtype) {
+        (ScatterMode::Mean, _) => return scatter_mean(b, x, addressing, updates, true),
+        (ScatterMode::Replace, _) => combining!(bits, dtype, |_, new| new),
+        (ScatterMode::Max, _) | (ScatterMode::Add, DType::Bool) => {
+            combining!(all, dtype, |old, new| ScatterMode::Max.apply(old, new))
         }
-    }
+        (ScatterMode::Min, _) => combining!(all, dtype, |old, new| ScatterMode::Min.apply(old, new)),
+        (ScatterMode::Add, _) => combining!(all, dtype, |old, new| ScatterMode::Add.apply(old, new)),
+        (ScatterMode::Multiply, _) => combining!(all, dtype, |old, new| ScatterMode::Multiply.apply(old, new)),
+    }?;
+    b.add_strided(Op::Other("scatter"), addressing.after(&[x, updates]), b.ty(x).clone(), move |lowering, node| {
+        let [data, updates] = [0, 1].map(|position| lowering.placement(node.input(position).expect("it was given")));
+        let target = lowering.allocate_whole_if(node.outputs[0], &row_major_order(data.rank()), |_| true);
+        lowering.copy(&data, &target)?;
+        let updates = updates.with(updates.broadcast(addressing.dims()));
+        addressing.lower(lowering, updates, node.reads().skip(2), &target, run)
+    })
 }
 
-/// The mean of each addressed element and all its updates. Integers round down.
-fn average<T: Element>(data: &mut [T], offsets: &[u64], run: usize, updates: &[T]) {
+/// Like [`scatter`], but the old value of an addressed element takes no part in its result.
+pub fn scatter_over(b: &mut Builder, x: Value, at: Addressing, updates: Value, mode: ScatterMode) -> Result<Value> {
+    let start = match mode {
+        ScatterMode::Mean => return scatter_mean(b, x, at, updates, false),
+        ScatterMode::Add => b.scalar(x, 0.0)?,
+        ScatterMode::Multiply => b.scalar(x, 1.0)?,
+        ScatterMode::Replace | ScatterMode::Max | ScatterMode::Min => updates,
+    };
+    let x = scatter(b, x, at.clone(), start, ScatterMode::Replace)?;
+    scatter(b, x, at, updates, mode)
+}
+
+/// The gradient of [`index_select`](super::index_select) along an axis of length `len`. Halves are rounded once.
+pub fn sum_slices(b: &mut Builder, slices: Value, indices: Value, axis: usize, len: usize) -> Result<Value> {
+    let (given, end) = (b.dims(slices), axis + b.rank(indices));
+    ensure!(given.get(axis..end) == Some(b.dims(indices)), "{} do not fit indices {}", b.ty(slices), b.ty(indices));
+    let dims = [&given[..axis], &[len], &given[end..]].concat();
+    in_float32(b, [slices], |b, [slices]| {
+        let zeros = full(b, b.ty(slices).with_dims(&dims), 0)?;
+        scatter(b, zeros, Addressing::slices(b, zeros, indices, axis)?.non_negative(), slices, ScatterMode::Add)
+    })
+}
+
+fn scatter_mean(b: &mut Builder, x: Value, addressing: Addressing, updates: Value, with_old: bool) -> Result<Value> {
+    let dtype = b.shared_dtype([x, updates])?;
+    if dtype == DType::Bool {
+        return Err(Error::invalid("reduction 'mean' does not apply to bool"));
+    }
+    let (updates, all) = (broadcast_to(b, updates, addressing.dims())?, positions(b, &b.ty(x).dims.clone())?);
+    let addressed = gather(b, all, addressing)?;
+    let kernel = Kernel::new(
+        [b.ty(x).clone()],
+        move |io| dispatch!(all, dtype, T => average::<T>(io.output(0), io.input(1), io.input(2), with_old)),
+    );
+    b.add(Op::Other("scatter_mean"), [x, addressed, updates], kernel.updating(0))
+}
+
+/// The mean of the updates at each position, and perhaps of its old value. Integers round down.
+fn average<T: Element>(data: &mut [T], positions: &[i64], updates: &[T], with_old: bool) -> Result<()> {
     let exact =
         |value: T| if T::DTYPE == DType::U64 { i128::from(value.as_i64() as u64) } else { value.as_i64().into() };
-    for group in by_offset(offsets).chunk_by(|left, right| left.0 == right.0) {
-        let terms = group.len() + 1;
-        for (column, old) in data[group[0].0 as usize..][..run].iter_mut().enumerate() {
-            let values = group.iter().map(|&(_, update)| updates[update * run + column]).chain([*old]);
-            *old = if T::DTYPE.is_float() {
-                T::of_f64(values.map(T::as_f64).sum::<f64>() / terms as f64)
-            } else {
-                T::of_i64(values.map(exact).sum::<i128>().div_euclid(terms as i128) as i64)
-            };
-        }
-    }
-}
-
-fn by_offset(offsets: &[u64]) -> Vec<(u64, usize)> {
-    let mut numbered: Vec<_> = offsets.iter().copied().zip(0..).collect();
+    let mut numbered = try_collect(positions.iter().copied().zip(0usize..))?;
     numbered.sort_unstable();
-    numbered
+    for group in numbered.chunk_by(|left, right| left.0 == right.0) {
+        let (old, terms) = (&mut data[group[0].0 as usize], group.len() + usize::from(with_old));
+        let values = group.iter().map(|&(_, update)| updates[update]).chain(with_old.then_some(*old));
+        *old = if T::DTYPE.is_float() {
+            T::of_f64(values.map(T::as_f64).sum::<f64>() / terms as f64)
+        } else {
+            T::of_i64(values.map(exact).sum::<i128>().div_euclid(terms as i128) as i64)
+        };
+    }
+    Ok(())
 }
 
 /// Writes new entries along the sequence axis of a cache, from each batch item's start on. A `circular` cache wraps around.

@@ -3,8 +3,9 @@
 use kernels::strided::BYTES_PER_OPERATION;
 use tensor::{DType, Dims, Error, Result, Tensor, TensorRef, TensorType, dispatch, ensure, try_collect};
 
-use super::gather::take_runs;
+use super::gather::take_slices;
 use super::indices::{advance, check_index_type};
+use super::views::{broadcast_to, flatten};
 use crate::engine::{Builder, Deferred, Kernel, Value};
 use crate::op::Op;
 
@@ -18,22 +19,30 @@ fn non_zero_positions(view: TensorRef<'_>) -> Result<Vec<usize>> {
 
 /// The coordinates of the elements that are not zero, with a row for each axis. A scalar counts as a vector of one.
 pub fn non_zero(b: &mut Builder, x: Value) -> Result<Deferred> {
-    let dims = if b.rank(x) == 0 { Dims::from_elem(1, 1) } else { b.ty(x).dims.clone() };
+    let x = if b.rank(x) == 0 { flatten(b, x)? } else { x };
+    non_zero_coordinates(b, x, false)
+}
+
+/// The coordinates of the elements that are not zero, with a row for each axis, or else with a row for each element.
+pub fn non_zero_coordinates(b: &mut Builder, x: Value, row_per_element: bool) -> Result<Deferred> {
+    let dims = b.ty(x).dims.clone();
     let kernel = Kernel::dynamic(move |io| {
-        let (positions, last) = (non_zero_positions(io.tensor(0))?, dims.len() - 1);
+        let (positions, rank) = (non_zero_positions(io.tensor(0))?, dims.len());
         let found = positions.len();
-        let coordinates = Tensor::build(TensorType::new(DType::I64, &[dims.len(), found]), |output| {
-            let output = output.into_data::<i64>();
-            let (mut row, mut row_start) = (Dims::from_elem(0, last), 0);
-            for (column, &position) in positions.iter().enumerate() {
+        let (shape, axis_stride, element_stride) =
+            if row_per_element { ([found, rank], 1, rank) } else { ([rank, found], found, 1) };
+        let coordinates = Tensor::build(TensorType::new(DType::I64, &shape), |output| {
+            let (output, Some(last)) = (output.into_data::<i64>(), rank.checked_sub(1)) else { return Ok(()) };
+            let (mut row, mut row_start) = (Dims::from_elem(0, rank), 0);
+            for (element, &position) in positions.iter().enumerate() {
                 while position >= row_start + dims[last] {
-                    advance(&mut row, &dims);
+                    advance(&mut row[..last], &dims);
                     row_start += dims[last];
                 }
-                row.iter()
-                    .enumerate()
-                    .for_each(|(axis, &coordinate)| output[axis * found + column] = coordinate as i64);
-                output[last * found + column] = (position - row_start) as i64;
+                row[last] = position - row_start;
+                for (axis, &coordinate) in row.iter().enumerate() {
+                    output[axis * axis_stride + element * element_stride] = coordinate as i64;
+                }
             }
             Ok(())
         })?;
@@ -45,17 +54,27 @@ pub fn non_zero(b: &mut Builder, x: Value) -> Result<Deferred> {
 /// Keeps the slices along an axis for which the condition holds.
 pub fn compress(b: &mut Builder, x: Value, condition: Value, axis: usize) -> Result<Deferred> {
     ensure!(b.dtype(condition) == DType::Bool, "the condition must be bool, not {}", b.ty(condition));
-    let (shape, (_, size, inner)) = (b.ty(x).clone(), b.ty(x).around(axis));
+    let size = b.dims(x)[axis];
     let kernel = Kernel::dynamic(move |io| {
-        let kept = non_zero_positions(io.tensor(1))?.into_iter().take_while(|&index| index < size);
-        let offsets = try_collect(kept.map(|index| (index * inner) as u64))?;
-        let mut output = shape.clone();
-        output.dims[axis] = offsets.len();
-        Ok(vec![Tensor::build(output, |output| {
-            take_runs(io.workers, io.tensor(0), size * inner, &offsets, inner, output)
-        })?])
+        let kept = non_zero_positions(io.tensor(1))?;
+        Ok(vec![take_slices(io.tensor(0), axis, &kept[..kept.partition_point(|&index| index < size)])?])
     });
     b.add_deferred(Op::Other("compress"), [x, condition], kernel)
+}
+
+/// Replaces the elements where the mask holds by those of `source`, one after another.
+pub fn masked_scatter(b: &mut Builder, x: Value, mask: Value, source: Value) -> Result<Value> {
+    let (dtype, mask) = (b.shared_dtype([x, source])?, broadcast_to(b, mask, &b.ty(x).dims.clone())?);
+    let kernel = Kernel::new([b.ty(x).clone()], move |io| {
+        let (positions, given) = (non_zero_positions(io.tensor(1))?, io.tensor(2).ty.count());
+        ensure!(positions.len() <= given, "the mask selects {} elements, but the source has {given}", positions.len());
+        dispatch!(bits, dtype, T => {
+            let output = io.output::<T>(0);
+            positions.iter().zip(io.input::<T>(2)).for_each(|(&position, &element)| output[position] = element);
+            Ok(())
+        })
+    });
+    b.add(Op::Other("masked_scatter"), [x, mask, source], kernel.updating(0))
 }
 
 /// Keeps the upper or lower triangle of each matrix, from a diagonal on, and clears the rest.

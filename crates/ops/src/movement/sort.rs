@@ -2,11 +2,14 @@
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
-use tensor::{DType, Element, Result, Tensor, TensorRef, dispatch, ensure, try_collect};
+use tensor::{DType, Element, Result, TensorRef, dispatch, ensure};
 
-use super::gather::take_runs;
-use crate::engine::{Builder, Deferred, Kernel, Value};
+use super::gather::gather_elements;
+use crate::elementwise::equal;
+use crate::elementwise::map::{Loop, map};
+use crate::engine::{Builder, Kernel, Value};
 use crate::op::Op;
+use crate::reduction::{Reduction, reduce_as};
 
 /// A sort key and a position: their order is the order of the results, ties included.
 type Candidate = [u64; 2];
@@ -18,7 +21,7 @@ const CHUNK: usize = 16;
 
 /// An integer that orders as the element does. The two zeros are equal, and NaN is above all else.
 #[inline]
-fn sort_key<T: Element>(value: T) -> u64 {
+pub(super) fn sort_key<T: Element>(value: T) -> u64 {
     const SIGN: u64 = 1 << 63;
     if !T::DTYPE.is_float() {
         return value.as_i64() as u64 ^ if T::DTYPE == DType::U64 { 0 } else { SIGN };
@@ -119,38 +122,17 @@ fn sort_best(candidates: &mut [Candidate], k: usize) {
     candidates[..k].sort_unstable_by_key(as_number);
 }
 
-/// Gives the distinct slices along an axis, the first index of each, the number among them of every slice, and their
-/// counts. Unless `sorted`, they come in the order of their first occurrence.
-pub fn unique(b: &mut Builder, x: Value, axis: usize, sorted: bool) -> Result<Deferred> {
-    let (shape, (outer, size, inner)) = (b.ty(x).clone(), b.ty(x).around(axis));
-    let kernel = Kernel::dynamic(move |io| {
-        let data = io.tensor(0);
-        let keys: Vec<u64> =
-            dispatch!(all, data.dtype(), T => try_collect(data.data::<T>().iter().map(|&each| sort_key(each))))?;
-        let slice = |index: usize| {
-            let keys = &keys;
-            (0..outer).map(move |block| &keys[(block * size + index) * inner..][..inner])
-        };
-        let mut order = try_collect(0..size)?;
-        // A stable sort would allocate, and abort if that failed.
-        order.sort_unstable_by(|&left, &right| slice(left).cmp(slice(right)).then(left.cmp(&right)));
-        let mut groups = try_collect(order.chunk_by(|&left, &right| slice(left).eq(slice(right))))?;
-        if !sorted {
-            groups.sort_unstable_by_key(|group| group[0]);
-        }
-        let mut inverse = try_collect(std::iter::repeat_n(0, size))?;
-        for (number, group) in groups.iter().enumerate() {
-            group.iter().for_each(|&index| inverse[index] = number as i64);
-        }
-        let offsets = try_collect(groups.iter().map(|group| (group[0] * inner) as u64))?;
-        let mut distinct = shape.clone();
-        distinct.dims[axis] = groups.len();
-        Ok(vec![
-            Tensor::build(distinct, |output| take_runs(io.workers, data, size * inner, &offsets, inner, output))?,
-            Tensor::vector(try_collect(groups.iter().map(|group| group[0] as i64))?),
-            Tensor::vector(inverse),
-            Tensor::vector(try_collect(groups.iter().map(|group| group.len() as i64))?),
-        ])
-    });
-    b.add_deferred(Op::Other("unique"), [x], kernel)
+/// The int64 index of the lower median along an axis, which stays with length 1. NaN wins, unless it is skipped.
+pub fn arg_median(b: &mut Builder, x: Value, axis: usize, skips_nan: bool) -> Result<Value> {
+    let len = b.dims(x)[axis] as i64;
+    let order = top_k(b, x, len, axis, false)?[1];
+    let is_number = equal(b, x, x)?;
+    let numbers = reduce_as(b, is_number, Reduction::Sum, &[axis], true, DType::I64)?;
+    let rank = move |numbers: i64| match numbers {
+        _ if !skips_nan && numbers < len => numbers,
+        0 => (len - 1) / 2,
+        _ => (numbers - 1) / 2,
+    };
+    let rank = map(b, Op::Other("median_rank"), &[numbers], DType::I64, Loop::unary(rank))?;
+    gather_elements(b, order, rank, axis)
 }

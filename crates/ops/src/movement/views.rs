@@ -63,6 +63,14 @@ pub fn broadcast_to(b: &mut Builder, x: Value, dims: &[usize]) -> Result<Value> 
     if target.count() == b.ty(x).count() { reshape(b, x, dims) } else { b.add_view(Op::Broadcast, x, target) }
 }
 
+/// Repeats two stacks of matrices until their batch dims agree.
+pub fn broadcast_batches(b: &mut Builder, x: Value, y: Value) -> Result<[Value; 2]> {
+    ensure!(b.rank(x) >= 2 && b.rank(y) >= 2, "{} and {} must each have at least 2 dims", b.ty(x), b.ty(y));
+    let batch = tensor::broadcast_dims(&b.dims(x)[..b.rank(x) - 2], &b.dims(y)[..b.rank(y) - 2])?;
+    let mut repeat = |stack| broadcast_to(b, stack, &[&batch, &b.dims(stack)[b.rank(stack) - 2..]].concat());
+    Ok([repeat(x)?, repeat(y)?])
+}
+
 pub fn slice_by(b: &mut Builder, x: Value, cut: Cut) -> Result<Value> {
     let mut dims = b.ty(x).dims.clone();
     let size = std::mem::replace(&mut dims[cut.axis], cut.len);
@@ -74,6 +82,35 @@ pub fn slice_by(b: &mut Builder, x: Value, cut: Cut) -> Result<Value> {
 
 pub fn slice(b: &mut Builder, x: Value, axis: usize, range: Range<usize>) -> Result<Value> {
     slice_by(b, x, Cut { axis, first: range.start, len: range.len(), step: 1 })
+}
+
+/// The elements as a vector, in row-major order.
+pub fn flatten(b: &mut Builder, x: Value) -> Result<Value> {
+    reshape(b, x, &[b.ty(x).count()])
+}
+
+/// Reverses an axis.
+pub fn flip(b: &mut Builder, x: Value, axis: usize) -> Result<Value> {
+    let len = b.dims(x)[axis];
+    slice_by(b, x, Cut { axis, first: len.saturating_sub(1), len, step: -1 })
+}
+
+/// Repeats each slice along an axis, so that its copies are neighbours.
+pub fn repeat_each(b: &mut Builder, x: Value, axis: usize, times: usize) -> Result<Value> {
+    let (mut repeated, mut merged) = (b.ty(x).dims.clone(), b.ty(x).dims.clone());
+    repeated.insert(axis + 1, times);
+    merged[axis] = merged[axis].saturating_mul(times);
+    let x = unsqueeze(b, x, axis + 1)?;
+    let x = broadcast_to(b, x, &repeated)?;
+    reshape(b, x, &merged)
+}
+
+/// Deals the channels of `groups` equal groups out in turn.
+pub fn channel_shuffle(b: &mut Builder, x: Value, groups: usize) -> Result<Value> {
+    let data = b.ty(x).clone();
+    let (batch, channels, inner) = data.around(1);
+    ensure!(groups > 0 && channels.is_multiple_of(groups), "the channels of {data} do not divide into {groups} groups");
+    rearrange(b, x, &[batch, groups, channels / groups, inner], &[0, 2, 1, 3], &data.dims)
 }
 
 /// Cuts an axis into consecutive parts of these lengths.

@@ -1,17 +1,35 @@
 //! The driver of every reduction: it folds the middle axis of a tensor seen as `[outer, len, inner]`.
 
-use tensor::{Element, TensorType};
+use kernels::simd::Cpu;
+use sys::pool::Workers;
+use tensor::{DType, Element, Result, TensorRef, TensorType};
 
+use crate::elementwise::convert::{Convert, conversion};
 use crate::engine::Kernel;
 
 /// Independent partial results of a row, which let the compiler use SIMD.
 const LANES: usize = 8;
 /// The number of neighbouring results that are accumulated together, on the stack.
 const COLUMNS: usize = 128;
+/// The most elements that are converted at once.
+const TILE: usize = 2048;
+/// A row of at least `LONG_ROW` elements is folded in `PARTS`, which threads share. The result is the same on any machine.
+const LONG_ROW: usize = 1 << 16;
+const PARTS: usize = 16;
 
 /// Folds a row in any order.
 #[inline]
 pub fn fold_row<T: Copy, A: Copy>(row: &[T], start: A, step: impl Fn(A, T) -> A, merge: impl Fn(A, A) -> A) -> A {
+    fold_lanes::<LANES, T, A>(row, start, step, merge)
+}
+
+#[inline(always)]
+fn fold_lanes<const LANES: usize, T: Copy, A: Copy>(
+    row: &[T],
+    start: A,
+    step: impl Fn(A, T) -> A,
+    merge: impl Fn(A, A) -> A,
+) -> A {
     let (groups, rest) = row.as_chunks::<LANES>();
     let mut total = start;
     if !groups.is_empty() {
@@ -54,79 +72,123 @@ pub struct Fold<A, Y, Step> {
     pub finish: fn(A, usize) -> Y,
 }
 
-impl<A: Copy + Send + Sync + 'static, Y: Element, Step> Fold<A, Y, Step> {
-    pub fn over<T: Element>(self, extent: Extent) -> Kernel
-    where
-        Step: Fn(A, T) -> A + Send + Sync + 'static,
-    {
-        let Extent { output, len, inner } = extent;
-        let (start, finish) = (self.start, self.finish);
-        // Fills neighbouring results. `x` starts at the first element of the first result.
-        let fill = move |x: &[u8], results: &mut [u8]| {
-            let (x, results): (&[T], &mut [Y]) = (bytemuck::cast_slice(x), bytemuck::cast_slice_mut(results));
-            if inner == 1 { self.rows(x, len, results) } else { self.columns(x, len, inner, results) }
-        };
-        if len == 0 {
-            let empty = finish(start, 0);
-            return filled(output, bytemuck::bytes_of(&empty).to_vec());
-        }
-        drive(Extent { output, len, inner }, Box::new(fill))
+/// The input as elements of `T`. Another type is converted a tile at a time.
+struct Source<'a, T> {
+    input: TensorRef<'a>,
+    convert: Option<Convert>,
+    tile: Vec<T>,
+}
+
+impl<'a, T: Element> Source<'a, T> {
+    fn new(input: TensorRef<'a>, convert: Option<Convert>) -> Self {
+        Self { input, convert, tile: vec![T::default(); convert.map_or(0, |_| TILE.min(input.ty.count()))] }
     }
 
-    fn rows<T: Element>(&self, x: &[T], len: usize, results: &mut [Y])
+    /// The `count` elements from `first` on, or at least a tile of them.
+    #[inline]
+    fn read(&mut self, first: usize, count: usize) -> &[T] {
+        let Some(convert) = self.convert else { return &bytemuck::cast_slice(self.input.bytes)[first..][..count] };
+        let (tile, width) = (&mut self.tile[..count.min(TILE)], self.input.dtype().size());
+        convert(&self.input.bytes[first * width..][..tile.len() * width], bytemuck::cast_slice_mut(tile));
+        tile
+    }
+}
+
+/// Only float32 loops are compiled for each instruction set, because the others are seldom hot.
+#[inline(always)]
+fn vectorized<T: Element, R>(body: impl FnOnce() -> R) -> R {
+    if const { matches!(T::DTYPE, DType::F32) } { Cpu::chosen().vectorized(body) } else { body() }
+}
+
+impl<A: Copy + Send + Sync + 'static, Y: Element, Step: Send + Sync + 'static> Fold<A, Y, Step> {
+    /// The input may have any type. It is converted to `T` as it is read.
+    pub fn over<T: Element>(self, Extent { output, len, inner }: Extent) -> Kernel
     where
         Step: Fn(A, T) -> A,
     {
-        for (result, row) in results.iter_mut().zip(x.chunks_exact(len)) {
-            let state = match self.merge {
-                Some(merge) if len >= 4 * LANES => fold_row(row, self.start, &self.step, merge),
-                _ => row.iter().fold(self.start, |state, &x| (self.step)(state, x)),
-            };
-            *result = (self.finish)(state, len);
-        }
+        Kernel::new([output], move |io| self.run(io.workers, io.tensor(0), len, inner, io.output(0)))
     }
 
-    fn columns<T: Element>(&self, x: &[T], len: usize, inner: usize, results: &mut [Y])
+    fn run<T: Element>(&self, workers: Workers, x: TensorRef<'_>, len: usize, inner: usize, y: &mut [Y]) -> Result<()>
+    where
+        Step: Fn(A, T) -> A,
+    {
+        let is_same = x.dtype() == T::DTYPE || (x.dtype(), T::DTYPE) == (DType::Bool, DType::U8);
+        let convert = (!is_same).then(|| conversion(x.dtype(), T::DTYPE)).transpose()?;
+        match self.merge {
+            _ if len == 0 => y.fill((self.finish)(self.start, 0)),
+            Some(merge) if inner == 1 && len >= LONG_ROW && y.len() < PARTS => {
+                for (row, result) in y.iter_mut().enumerate() {
+                    let mut states = [self.start; PARTS];
+                    workers.rows(&mut states, 1, len / PARTS, &|first, states| {
+                        let mut source = Source::new(x, convert);
+                        for (part, state) in (first..).zip(states) {
+                            let [start, end] = [part, part + 1].map(|part| len * part / PARTS);
+                            *state = self.row(&mut source, row * len + start, end - start);
+                        }
+                    });
+                    *result = (self.finish)(states.into_iter().fold(self.start, merge), len);
+                }
+            }
+            _ => workers.rows(y, 1, len, &|mut position, mut results| {
+                let mut source = Source::new(x, convert);
+                if inner == 1 {
+                    for (row, result) in (position..).zip(results) {
+                        *result = (self.finish)(self.row(&mut source, row * len, len), len);
+                    }
+                    return;
+                }
+                while !results.is_empty() {
+                    let (block, column) = (position / inner, position % inner);
+                    let (part, rest) = results.split_at_mut(results.len().min(inner - column).min(COLUMNS));
+                    self.columns(&mut source, block * len * inner + column, len, inner, part);
+                    (position, results) = (position + part.len(), rest);
+                }
+            }),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn row<T: Element>(&self, source: &mut Source<'_, T>, first: usize, len: usize) -> A
+    where
+        Step: Fn(A, T) -> A,
+    {
+        let (mut state, mut done) = (self.start, 0);
+        while done < len {
+            let tile = source.read(first + done, len - done);
+            state = match self.merge {
+                Some(merge) if tile.len() >= 64 * LANES => {
+                    let part = vectorized::<T, A>(
+                        #[inline(always)]
+                        || fold_lanes::<{ 4 * LANES }, T, A>(tile, self.start, &self.step, merge),
+                    );
+                    merge(state, part)
+                }
+                Some(merge) if tile.len() >= 4 * LANES => merge(state, fold_row(tile, self.start, &self.step, merge)),
+                _ => tile.iter().fold(state, |state, &x| (self.step)(state, x)),
+            };
+            done += tile.len();
+        }
+        state
+    }
+
+    /// Fills neighbouring results, the first of which starts at element `first`.
+    fn columns<T: Element>(&self, source: &mut Source<'_, T>, first: usize, len: usize, inner: usize, results: &mut [Y])
     where
         Step: Fn(A, T) -> A,
     {
         let mut states = [self.start; COLUMNS];
-        for row in 0..len {
-            let row = &x[row * inner..][..results.len()];
-            for column in 0..row.len().min(COLUMNS) {
-                states[column] = (self.step)(states[column], row[column]);
-            }
-        }
-        for column in 0..results.len() {
-            results[column] = (self.finish)(states[column], len);
-        }
+        vectorized::<T, ()>(
+            #[inline(always)]
+            || {
+                for row in 0..len {
+                    for (state, &x) in states.iter_mut().zip(source.read(first + row * inner, results.len())) {
+                        *state = (self.step)(*state, x);
+                    }
+                }
+            },
+        );
+        results.iter_mut().zip(states).for_each(|(result, state)| *result = (self.finish)(state, len));
     }
-}
-
-fn filled(output: TensorType, element: Vec<u8>) -> Kernel {
-    Kernel::new([output], move |io| {
-        io.tensor_mut(0).bytes.chunks_exact_mut(element.len()).for_each(|result| result.copy_from_slice(&element));
-        Ok(())
-    })
-}
-
-type Fill = Box<dyn Fn(&[u8], &mut [u8]) + Send + Sync>;
-
-fn drive(Extent { output, len, inner }: Extent, fill: Fill) -> Kernel {
-    let result_width = output.dtype.size();
-    Kernel::new([output], move |io| {
-        let (x, width) = (io.tensor(0).bytes, io.tensor(0).dtype().size());
-        let workers = io.workers.for_cost(x.len() / width);
-        workers.rows(io.tensor_mut(0).bytes, result_width, len, &|mut position, mut results| {
-            while !results.is_empty() {
-                let (block, column) = (position / inner, position % inner);
-                let left = results.len() / result_width;
-                let count = if inner == 1 { left } else { left.min(inner - column).min(COLUMNS) };
-                let (part, rest) = results.split_at_mut(count * result_width);
-                fill(&x[(block * len * inner + column) * width..], part);
-                (position, results) = (position + count, rest);
-            }
-        });
-        Ok(())
-    })
 }

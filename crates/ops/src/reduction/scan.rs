@@ -1,11 +1,12 @@
 //! Running sums and products along an axis.
 
-use tensor::{Result, dispatch, ensure};
+use tensor::{DType, Result, dispatch, ensure};
 
-use crate::elementwise::in_float32;
+use crate::elementwise::{cast, in_float32, widen};
 use crate::engine::{Builder, Io, Kernel, Value};
 use crate::number::{Number, Real};
 use crate::op::Op;
+use crate::util::each_row;
 
 #[derive(Clone, Copy, Default)]
 pub struct ScanOrder {
@@ -60,4 +61,25 @@ fn scan<T: Number>(io: &mut Io<'_>, order: ScanOrder, start: T, step: impl Fn(T,
         }
     });
     Ok(())
+}
+
+/// The int64 index of the largest or smallest element so far along an axis. NaN wins, and so does the last of ties.
+pub fn running_arg_extreme(b: &mut Builder, x: Value, axis: usize, largest: bool) -> Result<Value> {
+    let x = if b.dtype(x) == DType::Bool { cast(b, x, DType::U8) } else { widen(b, x) }?;
+    let (output, (_, len, inner)) = (b.ty(x).with_dtype(DType::I64), b.ty(x).around(axis));
+    let kernel = dispatch!(numbers, b.dtype(x), T => Ok(Kernel::new([output], move |io| {
+        let x = io.input::<T>(0);
+        each_row(io.workers, io.output::<i64>(0), len * inner, 4, &|block, indices| {
+            let x = &x[block * len * inner..];
+            indices[..inner].fill(0);
+            for (position, index) in (inner..).zip((1..len as i64).flat_map(|index| std::iter::repeat_n(index, inner))) {
+                let held = indices[position - inner];
+                let (new, best) = (x[position], x[position - (index - held) as usize * inner]);
+                let leads = new.is_unordered() || if largest { new >= best } else { new <= best };
+                indices[position] = if leads { index } else { held };
+            }
+            Ok(())
+        })
+    })))?;
+    b.add(Op::Other("running_arg_extreme"), [x], kernel)
 }

@@ -1,0 +1,30 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_CUMMIN_H_
+#define SOFTACL_ACLNNOP_ACLNN_CUMMIN_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The smallest element so far along `dim`, and its last index.
+aclnnStatus aclnnCumminGetWorkspaceSize(const aclTensor *self,
+                                        int64_t dim,
+                                        aclTensor *values,
+                                        aclTensor *indices,
+                                        uint64_t *workspaceSize,
+                                        aclOpExecutor **executor);
+
+// Queues the work that `aclnnCumminGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnCummin(void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_CUMMIN_H_ */

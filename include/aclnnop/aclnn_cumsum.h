@@ -1,0 +1,30 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_CUMSUM_H_
+#define SOFTACL_ACLNNOP_ACLNN_CUMSUM_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The running sum along `dim`, as `dtype`.
+aclnnStatus aclnnCumsumGetWorkspaceSize(const aclTensor *self,
+                                        int64_t dim,
+                                        aclDataType dtype,
+                                        aclTensor *out,
+                                        uint64_t *workspaceSize,
+                                        aclOpExecutor **executor);
+
+// Queues the work that `aclnnCumsumGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnCumsum(void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_CUMSUM_H_ */

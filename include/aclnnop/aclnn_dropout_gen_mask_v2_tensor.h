@@ -1,0 +1,36 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_DROPOUT_GEN_MASK_V2_TENSOR_H_
+#define SOFTACL_ACLNNOP_ACLNN_DROPOUT_GEN_MASK_V2_TENSOR_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// `aclnnDropoutGenMaskV2` with the seed and offset on the device.
+aclnnStatus aclnnDropoutGenMaskV2TensorGetWorkspaceSize(const aclIntArray *shape,
+                                                        double prob,
+                                                        const aclTensor *seed,
+                                                        const aclTensor *offset,
+                                                        int64_t extraOffset,
+                                                        aclDataType probDtype,
+                                                        aclTensor *mask,
+                                                        uint64_t *workspaceSize,
+                                                        aclOpExecutor **executor);
+
+// Queues the work that `aclnnDropoutGenMaskV2TensorGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnDropoutGenMaskV2Tensor(void *workspace,
+                                        uint64_t workspaceSize,
+                                        aclOpExecutor *executor,
+                                        aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_DROPOUT_GEN_MASK_V2_TENSOR_H_ */

@@ -1,0 +1,31 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_IS_IN_SCALAR_TENSOR_H_
+#define SOFTACL_ACLNNOP_ACLNN_IS_IN_SCALAR_TENSOR_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Whether a number is among `testElements`.
+aclnnStatus aclnnIsInScalarTensorGetWorkspaceSize(const aclScalar *element,
+                                                  const aclTensor *testElements,
+                                                  bool assumeUnique,
+                                                  bool invert,
+                                                  aclTensor *out,
+                                                  uint64_t *workspaceSize,
+                                                  aclOpExecutor **executor);
+
+// Queues the work that `aclnnIsInScalarTensorGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnIsInScalarTensor(void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_IS_IN_SCALAR_TENSOR_H_ */

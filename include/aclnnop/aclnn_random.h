@@ -1,0 +1,31 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_RANDOM_H_
+#define SOFTACL_ACLNNOP_ACLNN_RANDOM_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Fills a tensor with whole numbers from `from` up to, but not including, `to`.
+aclnnStatus aclnnInplaceRandomGetWorkspaceSize(aclTensor *selfRef,
+                                               int64_t from,
+                                               int64_t to,
+                                               int64_t seed,
+                                               int64_t offset,
+                                               uint64_t *workspaceSize,
+                                               aclOpExecutor **executor);
+
+// Queues the work that `aclnnInplaceRandomGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnInplaceRandom(void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_RANDOM_H_ */

@@ -1,0 +1,29 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_REFLECTION_PAD3D_H_
+#define SOFTACL_ACLNNOP_ACLNN_REFLECTION_PAD3D_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Pads the last three axes with a mirror image, which leaves out the edge.
+aclnnStatus aclnnReflectionPad3dGetWorkspaceSize(const aclTensor *self,
+                                                 const aclIntArray *padding,
+                                                 aclTensor *out,
+                                                 uint64_t *workspaceSize,
+                                                 aclOpExecutor **executor);
+
+// Queues the work that `aclnnReflectionPad3dGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnReflectionPad3d(void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_REFLECTION_PAD3D_H_ */
