@@ -375,6 +375,27 @@ typedef enum aclCANNPackageName {
   ACL_PKG_NAME_DRIVER = 7,
 } aclCANNPackageName;
 
+typedef enum aclrtMemHandleType {
+  ACL_MEM_HANDLE_TYPE_NONE = 0,
+  ACL_MEM_HANDLE_TYPE_POSIX = 2,
+} aclrtMemHandleType;
+
+typedef enum aclrtMemAllocationType {
+  ACL_MEM_ALLOCATION_TYPE_PINNED = 0,
+} aclrtMemAllocationType;
+
+typedef enum aclrtMemGranularityOptions {
+  ACL_RT_MEM_ALLOC_GRANULARITY_MINIMUM = 0,
+  ACL_RT_MEM_ALLOC_GRANULARITY_RECOMMENDED = 1,
+  ACL_RT_MEM_ALLOC_GRANULARITY_UNDEF = 65535,
+} aclrtMemGranularityOptions;
+
+typedef enum aclrtMemAccessFlags {
+  ACL_RT_MEM_ACCESS_FLAGS_NONE = 0,
+  ACL_RT_MEM_ACCESS_FLAGS_READ = 1,
+  ACL_RT_MEM_ACCESS_FLAGS_READWRITE = 3,
+} aclrtMemAccessFlags;
+
 typedef struct aclrtUtilizationExtendInfo aclrtUtilizationExtendInfo;
 
 typedef struct rtExceptionInfo rtExceptionInfo;
@@ -596,6 +617,22 @@ typedef struct aclCANNPackageVersion {
   char patchVersion[ACL_PKG_VERSION_PARTS_MAX_SIZE];
   char reserved[ACL_PKG_VERSION_MAX_SIZE];
 } aclCANNPackageVersion;
+
+typedef struct aclrtPhysicalMemProp {
+  enum aclrtMemHandleType handleType;
+  enum aclrtMemAllocationType allocationType;
+  enum aclrtMemAttr memAttr;
+  struct aclrtMemLocation location;
+  uint64_t reserve;
+} aclrtPhysicalMemProp;
+
+typedef void *aclrtDrvMemHandle;
+
+typedef struct aclrtMemAccessDesc {
+  enum aclrtMemAccessFlags flags;
+  struct aclrtMemLocation location;
+  uint8_t rsv[12];
+} aclrtMemAccessDesc;
 
 #ifdef __cplusplus
 extern "C" {
@@ -1420,6 +1457,38 @@ aclError aclsysGetVersionStr(char *pkgName, char *versionStr);
 aclError aclsysGetVersionNum(char *pkgName, int32_t *versionNum);
 
 aclError aclsysGetCANNVersion(enum aclCANNPackageName name, struct aclCANNPackageVersion *version);
+
+// Always 2 MiB. It needs no context.
+aclError aclrtMemGetAllocationGranularity(struct aclrtPhysicalMemProp *prop,
+                                          enum aclrtMemGranularityOptions option,
+                                          size_t *granularity);
+
+// Reserves addresses, and no memory. The size is rounded up to 2 MiB. `alignment` must be 0, `expectPtr` NULL, and
+// `flags` 0 or 1. A reservation outlives a reset of the device.
+aclError aclrtReserveMemAddress(void **virPtr, size_t size, size_t alignment, void *expectPtr, uint64_t flags);
+
+// Inferred: it fails while a part of the reservation is mapped.
+aclError aclrtReleaseMemAddress(void *virPtr);
+
+// Memory of a device or of the host, which has no address until it is mapped. The size is rounded up to 2 MiB.
+aclError aclrtMallocPhysical(aclrtDrvMemHandle *handle,
+                             size_t size,
+                             const struct aclrtPhysicalMemProp *prop,
+                             uint64_t flags);
+
+// Inferred: memory that is still mapped stays usable, and is freed when it is unmapped.
+aclError aclrtFreePhysical(aclrtDrvMemHandle handle);
+
+// Maps the start of the handle's memory, with its contents. The address and the size are multiples of 2 MiB, and
+// `offset` and `flags` are 0. Copies and tensors may span adjacent mappings of one device's memory.
+aclError aclrtMapMem(void *virPtr, size_t size, size_t offset, aclrtDrvMemHandle handle, uint64_t flags);
+
+// Ends the mapping that starts at `virPtr`. Does not wait for queued work: a task that comes to it afterwards fails.
+aclError aclrtUnmapMem(void *virPtr);
+
+// Inferred: lets the operators of other devices use the mappings in this range. The memory's own device always has
+// access, and read-only access is not enforced.
+aclError aclrtMemSetAccess(void *virPtr, size_t size, struct aclrtMemAccessDesc *desc, size_t count);
 
 #ifdef __cplusplus
 }  // extern "C"

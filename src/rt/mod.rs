@@ -19,3 +19,4 @@ pub mod settings;
 pub mod stream;
 pub mod stream_attributes;
 pub mod version;
+pub mod virtual_memory;

@@ -91,7 +91,9 @@ impl State {
     fn judge_contents<'a>(&mut self, reads: &'a [Use], read: Access, has_parts: bool) -> &'a [Use] {
         let start = reads[0].1.start();
         let Some(shadow) = self.blocks.at(start) else { return &reads[1..] };
-        let inside = reads.iter().take_while(|(_, region)| region.is_within(&shadow.addresses()));
+        let inside = reads
+            .iter()
+            .take_while(|(_, region)| region.is_within(&shadow.addresses()) && shadow.gaps.within(region).is_none());
         let count = inside.take(if has_parts { usize::MAX } else { 1 }).count();
         let Some(written) = shadow.written.as_ref().filter(|_| count > 0) else { return &reads[count.max(1)..] };
         let (parts, rest) = reads.split_at(count);
@@ -148,7 +150,8 @@ impl State {
             |rule, message: String| PendingFinding::new(rule, message).at(access.describe(), access.agent.site);
         let Some(shadow) = self.blocks.at(range.start) else { return };
         let (block, place) = (shadow.provenance, |shadow: &Shadow| shadow.locate(&range));
-        if let Some(free) = shadow.freed {
+        let gap = shadow.gaps.within(region);
+        if let Some(free) = shadow.freed.or(gap.flatten()) {
             let pending = match self.order.clock(access.epoch.actor).knows(free.epoch) {
                 true => finding(rules::USE_AFTER_FREE, format!("a freed block is used: {}", place(shadow)))
                     .at(free.describe(), free.agent.site),
@@ -156,7 +159,7 @@ impl State {
             };
             return self.reporter.report(pending.about(block));
         }
-        if !region.is_within(&block.range.addresses()) {
+        if !region.is_within(&block.range.addresses()) || gap.is_some() {
             let message = format!("an access leaves its block: {}", place(shadow));
             return self.reporter.report(finding(rules::OVERRUN, message).about(block));
         }
@@ -169,7 +172,7 @@ impl State {
     }
 
     /// Adds an access to the history of its live block, and reports its races.
-    fn record(&mut self, region: &Region, access: Access) {
+    pub(crate) fn record(&mut self, region: &Region, access: Access) {
         let Some(shadow) = self.blocks.at(region.start()) else { return };
         let block = shadow.provenance;
         shadow.history.prune(self.order.clock(HOST));

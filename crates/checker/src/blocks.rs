@@ -9,6 +9,7 @@ use crate::byte_set::ByteSet;
 use crate::history::{Access, History};
 use crate::region::Region;
 use crate::report::Provenance;
+use crate::reservations::Gaps;
 use crate::site::Site;
 use runtime::memory::{Block, Origin};
 use sys::dual_mapping::{self, DualMapping};
@@ -33,6 +34,8 @@ pub struct Shadow {
     /// Results often fill only a part of their buffer.
     pub holds_results: bool,
     pub freed: Option<Access>,
+    /// Empty unless the block is a reservation.
+    pub gaps: Gaps,
 }
 
 impl Shadow {
@@ -41,9 +44,11 @@ impl Shadow {
             Origin::Pinned => "pinned",
             Origin::Registered { .. } => REGISTERED,
             Origin::Managed => "managed",
+            Origin::Virtual => "virtual",
             _ => "device",
         };
-        let is_visible = shares_memory || block.device.is_none() || block.origin == Origin::Managed;
+        let is_reservation = block.origin == Origin::Virtual;
+        let is_visible = shares_memory || block.device.is_none() && !is_reservation || block.origin == Origin::Managed;
         let dual_mapping = block.dual_mapping().cloned();
         Self {
             provenance: Provenance { range: block.range, memory, site },
@@ -53,6 +58,7 @@ impl Shadow {
             history: History::default(),
             holds_results: false,
             freed: None,
+            gaps: if is_reservation { Gaps::of(block.range.addresses()) } else { Gaps::default() },
         }
     }
 

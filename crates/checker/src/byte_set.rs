@@ -42,6 +42,12 @@ impl ByteSet {
         }
     }
 
+    /// The range must start and end at multiples of 4 KiB.
+    pub fn remove(&mut self, range: Range<usize>) {
+        self.bitmaps.extract_if(range.start / CHUNK..range.end / CHUNK, |_, _| true).for_each(drop);
+        self.ranges.remove(range);
+    }
+
     /// The number of bytes of the region's runs that are in the set.
     pub fn count(&self, region: &Region) -> usize {
         if self.ranges_hold(region) {

@@ -29,6 +29,12 @@ pub enum Action<'a> {
         by_reset: bool,
         in_task_of: Option<u32>,
     },
+    /// Physical memory is mapped at this part of a reservation.
+    Attached {
+        range: Range<usize>,
+        is_host_memory: bool,
+    },
+    Detached(Range<usize>, &'static Site),
     /// The library has taken hold of these bytes, and may write them.
     Resolved(Range<usize>),
     Created(usize, Object),
@@ -91,6 +97,8 @@ impl State {
                 }
                 self.free(block, Agent::host(site));
             }
+            Action::Attached { range, is_host_memory } => self.attach(range, is_host_memory),
+            Action::Detached(range, site) => self.detach(range, Agent::host(site)),
             Action::Resolved(range) if range.is_empty() => {}
             Action::Resolved(range) => self.resolve(thread, &Region::Range(range)),
             Action::Created(handle, object) => _ = self.objects.insert(handle, object),

@@ -48,6 +48,11 @@ fn run<'a>(execution: &'a Execution<'_>) -> Run<'a> {
     }
 }
 
+fn site_of_free(by_reset: bool) -> &'static Site {
+    // A reset holds its device's lock, under which Python's must not be taken.
+    if by_reset { Site::of_native_call(call::name()) } else { call::site() }
+}
+
 impl MemoryObserver for Hooks {
     fn mapped(&self, block: &Block) {
         if block.origin != Origin::Library {
@@ -59,10 +64,17 @@ impl MemoryObserver for Hooks {
         if block.origin == Origin::Library {
             return;
         }
-        // A reset holds its device's lock, under which Python's must not be taken.
-        let site = if by_reset { Site::of_native_call(call::name()) } else { call::site() };
+        let site = site_of_free(by_reset);
         let in_task_of = RUNNING.get().and_then(|agent| agent.stream);
         feed(Action::Unmapped { block: block.range, site, by_reset, in_task_of });
+    }
+
+    fn attached(&self, range: Range, is_host_memory: bool) {
+        feed(Action::Attached { range: range.addresses(), is_host_memory });
+    }
+
+    fn detached(&self, range: Range, by_reset: bool) {
+        feed(Action::Detached(range.addresses(), site_of_free(by_reset)));
     }
 
     fn resolved(&self, range: Range) {

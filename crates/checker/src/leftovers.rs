@@ -18,6 +18,7 @@ pub fn is_owned(kind: &str, call: &str) -> bool {
         "stream" => call.starts_with("aclrtCreateStream"),
         "event" => call.starts_with("aclrtCreateEvent"),
         "notify" => call.starts_with("aclrtCreateNotify"),
+        "physical memory" => true,
         _ => matches!(call, "aclmdlRICaptureBegin" | "aclmdlRIBuildBegin"),
     }
 }

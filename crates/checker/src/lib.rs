@@ -25,6 +25,7 @@ mod order;
 mod range_map_ext;
 mod region;
 mod report;
+mod reservations;
 pub mod rules;
 pub mod session;
 mod site;

@@ -125,7 +125,10 @@ fn check_memory(name: Name, bytes: Range, device: &Device) -> Result<()> {
     let refuse = |mistake, cause: String| Err(blame(mistake, Error::new(ACLNN_ERR_PARAM_INVALID, cause)));
     let Some(block) = memory::find(address) else {
         if memory::refuse_freed(address).is_err() {
-            return refuse(Mistake::UseOfFreed(address), format!("{name} lies at {address:#x}, which has been freed"));
+            return refuse(
+                Mistake::UseOfFreed(address),
+                format!("{name} lies at {address:#x}, which has been freed or is not mapped"),
+            );
         }
         // The cores of a board also reach ordinary host memory.
         require!(
@@ -142,7 +145,7 @@ fn check_memory(name: Name, bytes: Range, device: &Device) -> Result<()> {
             format!("{name} spans {len} bytes at {address:#x}, but its block has only {room}"),
         );
     }
-    match block.device.filter(|&owner| !device.reaches(owner)) {
+    match block.foreign_owner(device, bytes) {
         Some(owner) => {
             refuse(Mistake::OtherDevice, format!("{name} lies on device {}, and not on device {}", owner.id, device.id))
         }

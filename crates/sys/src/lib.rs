@@ -24,6 +24,7 @@ pub mod private_copy;
 pub mod process;
 pub mod python;
 pub mod segv;
+pub mod shared_pages;
 pub mod signals;
 pub mod stack;
 pub mod stall;

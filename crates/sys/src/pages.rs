@@ -70,7 +70,7 @@ impl Pages {
         if let Source::DualMapping(dual_mapping) = &self.source { Some(dual_mapping) } else { None }
     }
 
-    fn mapped(len: usize) -> Option<Self> {
+    pub(crate) fn mapped(len: usize) -> Option<Self> {
         // A card has more memory than most hosts, and programs take it all for a pool that they barely touch.
         let mapping = MmapRaw::from(MmapOptions::new().len(len).no_reserve_swap().map_anon().ok()?);
         // With huge pages, each scattered access would take 2 MiB.

@@ -150,7 +150,7 @@ impl KernelContext<'_> {
             return Ok(pointer);
         }
         let (span, own) = (range.resolve()?, self.invocation.execution.stream.context.device);
-        if let Some(other) = span.device().filter(|device| !own.reaches(device)) {
+        if let Some(other) = span.block().and_then(|block| block.foreign_owner(own, range)) {
             return Err(Error::rt_invalid_param(format!(
                 "{:#x} is on device {}, with no peer access",
                 range.address, other.id

@@ -8,14 +8,17 @@ use parking_lot::RwLock;
 
 use super::block::{Block, Origin, PAGE};
 use super::range::Range;
-use super::{observer, quarantine};
+use super::{observer, quarantine, virtual_memory};
 use crate::device::Device;
 use crate::mistake::{self, Mistake};
 use crate::wait_queue::WaitQueue;
 use error::{Error, Result, require};
 
-/// The live blocks, by start address.
-static BLOCKS: RwLock<BTreeMap<usize, Arc<Block>>> = RwLock::new(BTreeMap::new());
+/// By start address.
+pub(super) type Blocks = BTreeMap<usize, Arc<Block>>;
+
+/// The live blocks.
+pub(super) static BLOCKS: RwLock<Blocks> = RwLock::new(BTreeMap::new());
 /// Notified after anything that may have changed device memory.
 pub(crate) static WRITTEN: Lazy<Arc<WaitQueue>> = Lazy::new(Arc::default);
 
@@ -52,6 +55,7 @@ pub unsafe fn register(range: Range, mapped: bool) -> Result<()> {
     let Range { address, len } = range;
     require!(address % PAGE == 0, ACL_ERROR_RT_PARAM_INVALID, "{address:#x} is not aligned to {PAGE} bytes");
     require!(address.checked_add(len).is_some(), ACL_ERROR_RT_PARAM_INVALID, "size {len} is too large");
+    require!(!virtual_memory::is_reserved(address), ACL_ERROR_RT_PARAM_INVALID, "{address:#x} is virtual memory");
     let mut blocks = BLOCKS.write();
     if let Some((start, block)) = blocks.range(..range.end()).next_back() {
         let is_inside_pinned = block.origin == Origin::Pinned && *start <= address && range.end() <= block.range.end();
@@ -82,8 +86,10 @@ pub fn unregister(address: usize) -> Result<()> {
     Ok(())
 }
 
-/// Fails if the address is in a block that was freed lately.
+/// Fails if the address is in a block that was freed lately, or in a reservation. Call it if `find` has no block.
 pub fn refuse_freed(address: usize) -> Result<()> {
+    let is_reserved = virtual_memory::is_reserved(address);
+    require!(!is_reserved, ACL_ERROR_RT_PARAM_INVALID, "{address:#x} is reserved, but nothing is mapped there");
     let is_freed =
         quarantine::holds(address) || observer::notify(|observer| observer.holds_freed(address)) == Some(true);
     require!(!is_freed, ACL_ERROR_RT_PARAM_INVALID, "{address:#x} has been freed, or its device reset");
@@ -97,6 +103,7 @@ pub fn announce_write() {
 
 /// Frees what the program allocated on a device that no context holds any more.
 pub(crate) fn release_device(device: &Device) {
+    virtual_memory::release_device(device);
     let is_removed = |block: &Block| block.origin != Origin::Library && block.device == Some(device);
     let released: Vec<_> = BLOCKS.write().extract_if(.., |_, block| is_removed(block)).collect();
     observer::notify(|observer| released.iter().for_each(|(_, block)| observer.unmapped(block, true)));

@@ -129,6 +129,7 @@ impl Allocation {
             page_size,
             registration: Mutex::new(None),
             pages: Some(pages),
+            mappings: None,
             _claim: claim,
         });
         address_space::map(block.clone());

@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 
 use super::quarantine;
 use super::range::Range;
+use super::virtual_memory::Mappings;
 use crate::device::Device;
 use crate::quota::Claim;
 use sys::dual_mapping::DualMapping;
@@ -21,6 +22,8 @@ pub enum Origin {
     Managed,
     /// Device memory that the library owns, such as a queue's bufs.
     Library,
+    /// Adjacent mappings in a reservation.
+    Virtual,
     Pinned,
     Registered {
         mapped: bool,
@@ -34,6 +37,7 @@ impl Origin {
             Self::Dvpp => "DVPP memory, which acldvppFree releases",
             Self::Managed => "managed memory, which aclrtFree releases",
             Self::Library => "device memory that the library owns",
+            Self::Virtual => "virtual memory, which aclrtUnmapMem releases",
             Self::Pinned => "pinned host memory, which aclrtFreeHost releases",
             Self::Registered { .. } => "registered host memory, which aclrtHostUnregister releases",
         }
@@ -51,6 +55,7 @@ pub struct Block {
     /// Set if the program has also registered this pinned memory. True means that it is registered as mapped.
     pub(super) registration: Mutex<Option<bool>>,
     pub(super) pages: Option<Pages>,
+    pub(super) mappings: Option<Mappings>,
     pub(super) _claim: Option<Claim>,
 }
 
@@ -62,7 +67,17 @@ impl Block {
     /// Under an observer, the program's view of a block can be closed.
     #[inline]
     pub fn dual_mapping(&self) -> Option<&Arc<DualMapping>> {
-        self.pages.as_ref()?.dual_mapping()
+        match &self.mappings {
+            Some(mappings) => mappings.reservation.pages.dual_mapping(),
+            None => self.pages.as_ref()?.dual_mapping(),
+        }
+    }
+
+    /// The device that owns the block, if `user` has no access to this part of it.
+    #[inline]
+    pub fn foreign_owner(&self, user: &Device, range: Range) -> Option<&'static Device> {
+        let is_granted = || self.mappings.as_ref().is_some_and(|mappings| mappings.are_granted(range, user));
+        self.device.filter(|&owner| !user.reaches(owner) && !is_granted())
     }
 
     /// Prepares a part of the block for use, and returns the address at which the library can access it.
@@ -83,6 +98,7 @@ impl Block {
             page_size: PAGE,
             registration: Mutex::new(None),
             pages: None,
+            mappings: None,
             _claim: None,
         }
     }

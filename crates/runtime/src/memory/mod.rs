@@ -9,6 +9,7 @@ mod place;
 mod quarantine;
 mod range;
 mod span;
+pub mod virtual_memory;
 
 pub(crate) use address_space::{WRITTEN, release_device};
 pub use address_space::{announce_write, find, free, refuse_freed, register, unregister};

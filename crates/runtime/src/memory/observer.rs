@@ -12,6 +12,11 @@ pub trait MemoryObserver: Sync {
 
     fn unmapped(&self, block: &Block, by_reset: bool);
 
+    /// Physical memory now backs this part of a reservation, which `mapped` announced as a block.
+    fn attached(&self, range: Range, is_host_memory: bool);
+
+    fn detached(&self, range: Range, by_reset: bool);
+
     /// The library has taken hold of these bytes, and may write them.
     fn resolved(&self, range: Range);
 
