@@ -34,9 +34,17 @@ const INCLUDES: &[(&str, &str)] = &[
 ];
 /// The includes of the headers that are not listed above, by folder.
 const FOLDER_INCLUDES: &[(&str, &str)] = &[("aclnnop/", "../aclnn/aclnn_base.h"), ("softacl/", "../acl/acl.h")];
+/// llama.cpp includes these, and calls nothing in them.
+const INCLUDED_ONLY: &[&str] = &[
+    "aclnnop/aclnn_ger.h",
+    "aclnnop/aclnn_grouped_matmul_v3.h",
+    "aclnnop/aclnn_recurrent_gated_delta_rule.h",
+    "aclnnop/aclnn_sum.h",
+];
 
 pub fn names(sources: &[Source]) -> BTreeSet<&str> {
-    INCLUDES.iter().map(|(name, _)| *name).chain(sources.iter().map(|source| source.header.as_str())).collect()
+    let fixed = INCLUDES.iter().map(|(name, _)| name).chain(INCLUDED_ONLY).copied();
+    fixed.chain(sources.iter().map(|source| source.header.as_str())).collect()
 }
 
 /// `scratch` keeps the last input and output of each header, so cbindgen runs only for those that changed.
