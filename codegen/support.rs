@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 
 use crate::source::{Source, doc_lines};
 
+const PHASE_ONE: &str = "GetWorkspaceSize";
+
 const INTRODUCTION: &str = "\
 # Supported functions
 
@@ -18,6 +20,16 @@ This page lists every function that `libascendcl.so` exports. `make generate` wr
 | refuses | The function exists so that programs link. It returns an error that names it. |
 ";
 
+const OPERATORS: &str = "
+## Eager operators
+
+Each [eager operator](../guide/eager-operators.md) has two functions, `NAMEGetWorkspaceSize` and `NAME`. Its header is in
+`aclnnop/`.
+
+| Operator | Header | Meaning |
+|---|---|---|
+";
+
 pub fn page(sources: &[Source]) -> String {
     let mut headers: BTreeMap<&str, BTreeMap<String, String>> = BTreeMap::new();
     for source in sources {
@@ -27,14 +39,27 @@ pub fn page(sources: &[Source]) -> String {
         }
     }
     let mut page = INTRODUCTION.to_owned();
-    for (header, functions) in headers {
+    let mut operators = BTreeMap::new();
+    for (header, mut functions) in headers {
+        let names: Vec<_> =
+            functions.keys().filter_map(|name| name.strip_suffix(PHASE_ONE)).map(String::from).collect();
+        for name in names.into_iter().filter(|_| header.starts_with("aclnnop/")) {
+            functions.remove(&name);
+            let meaning = functions.remove(&format!("{name}{PHASE_ONE}")).unwrap_or_default();
+            let meaning = meaning.split_whitespace().collect::<Vec<_>>().join(" ").replace('|', "\\|");
+            let row = format!("| `{name}` | `{}` | {meaning} |\n", header.trim_start_matches("aclnnop/"));
+            operators.insert(name, row);
+        }
+        if functions.is_empty() {
+            continue;
+        }
         page += &format!("\n## {header}\n\n| Function | Status | Why |\n|---|---|---|\n");
         for (name, documentation) in functions {
             let (status, why) = status(&documentation);
             page += &format!("| `{name}` | {status} | {} |\n", why.replace('|', "\\|"));
         }
     }
-    page
+    page + OPERATORS + &operators.into_values().collect::<String>()
 }
 
 fn status(documentation: &str) -> (&'static str, String) {

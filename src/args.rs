@@ -211,8 +211,8 @@ impl<T: CheckedBitPattern> Enum<T> {
 
     /// Refuses an unknown value with `ACL_ERROR_INVALID_PARAM`.
     pub fn get(self, name: &str) -> Result<T> {
-        let kind = std::any::type_name::<T>().rsplit(':').next().unwrap_or_default();
-        self.known().ok_or_else(|| Error::invalid_param(format!("{name} is {}, which is no {kind}", self.0)))
+        let kind = || std::any::type_name::<T>().rsplit(':').next().unwrap_or_default();
+        self.known().ok_or_else(|| Error::invalid_param(format!("{name} is {}, which is no {}", self.0, kind())))
     }
 
     /// Refuses an unknown value with another code.

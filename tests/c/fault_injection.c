@@ -1,6 +1,8 @@
 /* SOFTACL_FAULT makes the nth call or task fail, and nothing else. */
 #include "models.h"
 
+#include "eager.h"
+
 static void start_with(const char *faults) {
     OK(setenv("SOFTACL_FAULT", faults, 1));
     start_in(MODELS_DIR);
@@ -43,6 +45,24 @@ static void nth_run_fails_at_the_synchronise(void) {
     }
 }
 
+static void eager_operators_fail_as_calls_and_as_tasks(void) {
+    start_with("aclnnAdd:2=361001,compute:2=507035");
+    OK(aclrtSetExceptionInfoCallback(on_exception));
+    void *block = device_bytes(8);
+    write_word(block, 0x3f800000);
+    aclError launches[] = {ACL_SUCCESS, 361001, ACL_SUCCESS, ACL_SUCCESS}, waits[] = {0, 0, 507035, 0};
+    for (size_t run = 0; run < COUNT(waits); run++) {
+        aclTensor *tensors[3];
+        for (int i = 0; i < 3; i++) tensors[i] = vector_at(block, ACL_FLOAT, 1);
+        reported_code = 0;
+        EXPECT(queue_add(tensors[0], tensors[1], 1, tensors[2], NULL), launches[run]);
+        EXPECT(aclrtSynchronizeStream(NULL), waits[run]);
+        EXPECT(reported_code, waits[run]);
+    }
+    /* 1 was doubled twice. */
+    EXPECT(read_word(block), 0x40800000);
+}
+
 static void replays_count_and_events_do_not(void) {
     start_with("task:2=dma-error");
     aclrtStream stream = new_stream();
@@ -68,6 +88,7 @@ static void misspelt_fault_is_refused(void) {
 int main(void) {
     in_fresh_process(nth_call_fails);
     in_fresh_process(nth_run_fails_at_the_synchronise);
+    in_fresh_process(eager_operators_fail_as_calls_and_as_tasks);
     in_fresh_process(replays_count_and_events_do_not);
     in_fresh_process(misspelt_fault_is_refused);
     return 0;

@@ -25,6 +25,7 @@ from harness import (
     random_array,
     softacl,
 )
+from harness.eager import run_operator
 
 X = random_array(1, 3, 6, 6)
 NODES = [
@@ -286,3 +287,40 @@ def test_npy_converts_every_type_and_reports_damage(tmp_path):
     assert (done.returncode, done.stdout) == (1, "wrote 10 .npy files from 5 dumps\n")
     assert "cut short" in done.stderr
     assert "not an operator's dump" in done.stderr
+
+
+def add_in_place(matrix):
+    """Doubles the even columns, and adds the odd ones to them."""
+    run_operator("aclnnAdd", matrix[:, 1::2], matrix[:, ::2], np.float32(2), matrix[:, ::2])
+
+
+def test_an_eager_operator_is_dumped_if_the_switch_is_on(tmp_path):
+    matrix = random_array(3, 4)
+    with dumping(tmp_path, dump_list=[{}], dump_mode="all") as out:
+        add_in_place(matrix)
+    assert dumps(out) == []
+    before = matrix.copy()
+    with dumping(tmp_path, dump_op_switch="on", dump_mode="all") as out:
+        add_in_place(matrix)
+    (path,) = dumps(out)
+    assert re.fullmatch(r"\d{14}/0/Add\.aclnnAdd(\.\d+){3}", str(path.relative_to(out)))
+    name, inputs, outputs = parse(path.read_bytes())
+    assert name == "aclnnAdd"
+    np.testing.assert_array_equal([*inputs, *outputs], [before[:, 1::2], before[:, ::2], matrix[:, ::2]])
+
+
+def test_eager_operators_each_have_their_statistics(tmp_path):
+    with dumping(tmp_path, dump_op_switch="on", dump_data="stats") as out:
+        for value in (1, 2):
+            add_in_place(np.full([3, 4], value, np.float32))
+    rows = [row for path in out.rglob("*.csv") for row in csv.DictReader(path.read_text().splitlines())]
+    assert sorted((row["Op Name"], float(row["Max Value"])) for row in rows) == [("aclnnAdd", 3), ("aclnnAdd", 6)]
+
+
+def test_only_the_eager_operator_that_overflows_is_dumped(tmp_path):
+    with dumping(tmp_path, dump_debug="on") as out:
+        for value in (1, 30000, np.inf):
+            add_in_place(np.full([3, 4], value, np.float16))
+    (path,) = dumps(out)
+    _, inputs, (output,) = parse(path.read_bytes())
+    assert np.all(np.equal(inputs, 30000)) and np.isinf(output).all()

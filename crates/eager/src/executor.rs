@@ -121,7 +121,7 @@ impl Executor {
     }
 
     /// Each parameter, with the positions of its arguments.
-    fn parameters_of(&self, side: Side) -> impl Iterator<Item = (&Parameter, Range<usize>)> {
+    pub(crate) fn parameters_of(&self, side: Side) -> impl Iterator<Item = (&Parameter, Range<usize>)> {
         let ends = self.parameters.iter().skip(1).map(|next| next.first as usize).chain([self.arguments.len()]);
         let all = self.parameters.iter().zip(ends).map(|(parameter, end)| (parameter, parameter.first as usize..end));
         all.filter(move |(parameter, arguments)| {

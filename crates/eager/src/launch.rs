@@ -7,16 +7,19 @@ use ops::engine::{RunContext, RunControl};
 use runtime::device::Device;
 use runtime::memory::{self, Range};
 use runtime::mistake::{Mistake, blame};
+use runtime::observer::{OPERATOR_DUMPER, Operands};
 use runtime::stream::{Effect, Execution, Grid, Stream, Task};
 use runtime::wait_queue::Deadline;
 use smallvec::SmallVec;
-use tensor::{Buffer, ErrorKind, Footprint, Layout, Tensor};
+use tensor::{Buffer, DType, ErrorKind, Footprint, Frame, Layout, Slot, Tensor, View, int4_in};
 
 use crate::call::Name;
 use crate::descriptor::TENSORS;
-use crate::executor::{Argument, Executor, Role};
+use crate::executor::{Argument, Executor, Role, Side};
 
 const WORKSPACE: Name = Name { parameter: "workspace", index: None };
+/// An operator whose tensors and workspace span no more bytes than this takes a few microseconds.
+const BRIEF_BYTES: usize = 32 << 10;
 
 /// An executor, with the addresses that it had when it was launched.
 struct Launch {
@@ -94,6 +97,21 @@ impl Launch {
         Ok(span.buffer())
     }
 
+    fn compute(&self, execution: &Execution<'_>) -> Result<()> {
+        let Executor { engine, executable, .. } = &*self.executor;
+        let reads = self.arguments().filter(|(argument, _)| argument.is_read);
+        let writes = self.arguments().filter(|(argument, _)| argument.result().is_some());
+        let mut tensors = SmallVec::<[Buffer<'_>; 4]>::new();
+        for (argument, bytes) in reads.chain(writes) {
+            tensors.push(self.resolve(argument.name, bytes)?);
+        }
+        let context = RunContext { control: &Interruption(execution), ..RunContext::default() };
+        match executable.run(tensors, self.resolve(WORKSPACE, self.workspace)?, context) {
+            Ok(results) => self.store_deferred(&results),
+            Err(error) => engine.check(execution).and(Err(Error::new(engine.exception(), error.message))),
+        }
+    }
+
     /// Stores the results whose shapes depend on data, and gives their descriptors those shapes.
     fn store_deferred(&self, results: &[Tensor]) -> Result<()> {
         for (&Argument { name, handle, ref tensor, dtype, role, .. }, bytes) in self.arguments() {
@@ -112,6 +130,42 @@ impl Launch {
             }
         }
         Ok(())
+    }
+}
+
+impl Operands for Launch {
+    fn inputs(&self) -> Result<Vec<Tensor>> {
+        self.copies(Side::Inputs)
+    }
+
+    fn outputs(&self) -> Result<Vec<Tensor>> {
+        self.copies(Side::Outputs)
+    }
+}
+
+impl Launch {
+    fn copies(&self, side: Side) -> Result<Vec<Tensor>> {
+        let positions = self.executor.parameters_of(side).flat_map(|(_, arguments)| arguments);
+        positions.map(|position| self.copy_of(&self.executor.arguments[position], self.ranges[position])).collect()
+    }
+
+    /// A dump file has no int4, so that becomes int8.
+    fn copy_of(&self, argument: &Argument, bytes: Range) -> Result<Tensor> {
+        let reshaped = matches!(argument.role, Role::Deferred(_)).then(|| TENSORS.find(argument.handle)).flatten();
+        let slot = Slot::new(argument.dtype, reshaped.as_ref().unwrap_or(&argument.tensor).layout.clone())?;
+        if bytes.len == 0 {
+            return Ok(Tensor::build(slot.ty().clone(), |_| Ok(()))?);
+        }
+        let mut frame = Frame::default();
+        frame.push(self.resolve(argument.name, bytes)?);
+        let copy = View::new(&slot, frame.bytes(0))?.to_tensor()?;
+        if argument.dtype != DType::I4 {
+            return Ok(copy);
+        }
+        Ok(Tensor::build(copy.ty().with_dtype(DType::I8), |wide| {
+            (0..).zip(wide.into_data()).for_each(|(at, element)| *element = int4_in(copy.bytes()[at / 2], at));
+            Ok(())
+        })?)
     }
 }
 
@@ -179,18 +233,14 @@ impl Task for Launch {
     }
 
     fn run(&self, execution: &Execution<'_>) -> Result<()> {
-        let Executor { engine, executable, .. } = &*self.executor;
-        let reads = self.arguments().filter(|(argument, _)| argument.is_read);
-        let writes = self.arguments().filter(|(argument, _)| argument.result().is_some());
-        let mut tensors = SmallVec::<[Buffer<'_>; 4]>::new();
-        for (argument, bytes) in reads.chain(writes) {
-            tensors.push(self.resolve(argument.name, bytes)?);
+        match OPERATOR_DUMPER.get() {
+            Some(dumper) => dumper(execution, self, &|| self.compute(execution)),
+            None => self.compute(execution),
         }
-        let context = RunContext { control: &Interruption(execution), ..RunContext::default() };
-        match executable.run(tensors, self.resolve(WORKSPACE, self.workspace)?, context) {
-            Ok(results) => self.store_deferred(&results),
-            Err(error) => engine.check(execution).and(Err(Error::new(engine.exception(), error.message))),
-        }
+    }
+
+    fn is_brief(&self) -> bool {
+        self.ranges.iter().fold(self.workspace.len, |sum, range| sum.saturating_add(range.len)) <= BRIEF_BYTES
     }
 
     fn computes(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Hooks for the checker and for fault injection. While neither is installed, each hook costs one load.
+//! Hooks for the checker, for fault injection and for dumps. While none is installed, each hook costs one load.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -12,12 +12,24 @@ use super::memory::observer::{MEMORY_OBSERVER, MemoryObserver};
 use super::stream::{Effect, Execution, Stream, Task};
 use super::table::{HANDLE_OBSERVER, HandleObserver};
 use error::{Error, Result};
+use tensor::Tensor;
 
 /// The key that a task releases when it calls into the program, and awaits if it waits for the call to return.
 pub const HOST: usize = 1;
 
 pub(crate) static OBSERVER: OnceCell<&'static dyn Observer> = OnceCell::new();
 pub static FAULT_INJECTOR: OnceCell<&'static dyn FaultInjector> = OnceCell::new();
+pub static OPERATOR_DUMPER: OnceCell<OperatorDumper> = OnceCell::new();
+
+/// Calls its last argument, which runs an eager operator, and dumps the operator's tensors around that call.
+type OperatorDumper = fn(&Execution<'_>, &dyn Operands, &dyn Fn() -> Result<()>) -> Result<()>;
+
+/// Makes dense copies of an eager operator's tensors, as they are now.
+pub trait Operands {
+    fn inputs(&self) -> Result<Vec<Tensor>>;
+
+    fn outputs(&self) -> Result<Vec<Tensor>>;
+}
 
 /// The observer's data on a submitted task.
 pub type Note = Arc<dyn Any + Send + Sync>;

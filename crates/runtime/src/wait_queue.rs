@@ -77,6 +77,11 @@ impl WaitQueue {
                 return Some(value);
             }
         }
+        self.sleep(deadline, poll)
+    }
+
+    /// Like [`Self::wait`], but it does not spin first.
+    pub(crate) fn sleep<T>(&self, deadline: Deadline, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
         let mut guard = self.mutex.lock();
         self.sleepers.fetch_add(1, Relaxed);
         let value = loop {

@@ -44,3 +44,38 @@ ERROR_PAIR(tensor_reaches_past_its_block, "overrun") {
     queue_add(columns(other, 0), columns(other, 1), 1, columns(device, bug ? PAGE / 2 - 1 : 0), first);
     OK(aclrtSynchronizeStream(first));
 }
+
+/* A caching allocator cuts tensors from one block, and gives a part to another tensor while work is still queued. */
+static aclTensor *part(void *block, int index) { return vector_at((char *)block + index * SIZE, ACL_FLOAT, SIZE / 4); }
+
+static void *launch_chain(void *block) {
+    OK(aclrtSetDevice(0));
+    OK(queue_add(part(other, 0), part(other, 1), 1, part(block, 0), first));
+    for (int i = 0; i < 100; i++) OK(queue_add(part(block, i % 2), part(other, 0), 1, part(block, 1 - i % 2), first));
+    return NULL;
+}
+
+static void launch_from_another_thread(void *block) {
+    OK(pthread_join(start_thread(launch_chain, block), NULL));
+    OK(aclrtResetDevice(0));
+}
+
+ERROR_PAIR(side_stream_reads_a_part_without_a_wait, "stream-race") {
+    void *block = fresh_bytes(2 << 20);
+    launch_from_another_thread(block);
+    OK(queue_add(part(other, 0), part(other, 1), 1, part(block, 2), second));
+    if (!bug) order(first, second);
+    OK(queue_add(part(block, 0), part(block, 2), 1, part(block, 3), second));
+    OK(aclrtFreeWithDevSync(block));
+}
+
+ERROR_PAIR(download_of_a_part_is_read_early, "read-before-sync") {
+    void *block = fresh_bytes(2 << 20);
+    unsigned char *host = pinned_bytes(SIZE);
+    launch_from_another_thread(block);
+    OK(aclrtMemcpyAsync(host, SIZE, block, SIZE, TO_HOST, first));
+    if (!bug) OK(aclrtSynchronizeStream(first));
+    (void)*(volatile unsigned char *)host;
+    OK(aclrtFreeWithDevSync(block));
+    OK(aclrtFreeHost(host));
+}

@@ -1,5 +1,6 @@
-//! Writes operators' tensors while models run, in the vendor's folders and file format.
+//! Writes operators' tensors while models and eager operators run, in the vendor's folders and file format.
 
+mod eager;
 pub mod file;
 pub(crate) mod run;
 mod statistics;
@@ -18,6 +19,7 @@ use error::require;
 use error::*;
 use runtime::config::{self, Dump};
 use runtime::lifecycle;
+use runtime::observer::OPERATOR_DUMPER;
 
 /// File systems allow 255 bytes, which must hold a type, a name, three numbers and the suffix of a converted file.
 const LONGEST_NAME: usize = 160;
@@ -135,6 +137,7 @@ impl Session {
                     format!("cannot write in dump_path {}: {error}", root.display()),
                 )
             })?;
+        OPERATOR_DUMPER.get_or_init(|| eager::run_and_dump);
         Ok(Arc::new(Self { config, root, began: sys::clock::compact_timestamp(), runs: Mutex::default() }))
     }
 

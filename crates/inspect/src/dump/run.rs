@@ -1,4 +1,4 @@
-//! The dump of one run of a model.
+//! The dump of one run of a model, or of one eager operator.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -34,6 +34,8 @@ const COLUMNS: [&str; 11] = [
 pub struct DumpRun<'a> {
     session: Arc<Session>,
     subject: Subject<'a>,
+    /// Whether the subject is an eager operator. Those share a folder, and `dump_list` does not apply to them.
+    is_eager: bool,
     /// `None` when only a failure is to be dumped.
     folder: Option<PathBuf>,
     /// The inputs of the step that is running, which it may overwrite.
@@ -43,14 +45,14 @@ pub struct DumpRun<'a> {
     statistics: Mutex<Vec<Vec<String>>>,
 }
 
-/// A node, or a step of a plan.
+/// A node, a step of a plan, or an eager operator.
 #[derive(Clone, Copy)]
-struct Operator<'a> {
-    position: usize,
-    op_type: &'a str,
-    name: &'a str,
+pub(super) struct Operator<'a> {
+    pub position: usize,
+    pub op_type: &'a str,
+    pub name: &'a str,
     /// The nodes that were fused into it.
-    origins: &'a [String],
+    pub origins: &'a [String],
 }
 
 impl Operator<'_> {
@@ -60,16 +62,19 @@ impl Operator<'_> {
 }
 
 impl<'a> DumpRun<'a> {
+    fn new(session: Arc<Session>, subject: Subject<'a>, is_eager: bool) -> Self {
+        let folder = is_eager.then(|| session.root.join(format!("{}/{}", session.began, subject.device.id)));
+        let (step_inputs, watched, statistics) = Default::default();
+        Self { session, subject, is_eager, folder, step_inputs, watched, statistics }
+    }
+
+    pub(super) fn of_operator(session: Arc<Session>, subject: Subject<'a>) -> Self {
+        Self::new(session, subject, true)
+    }
+
     pub fn begin(subject: Subject<'a>, graph: Option<&Graph>) -> Option<Self> {
         let session = super::session()?;
-        let mut run = Self {
-            session: session.clone(),
-            subject,
-            folder: None,
-            step_inputs: Mutex::default(),
-            watched: Mutex::default(),
-            statistics: Mutex::default(),
-        };
+        let mut run = Self::new(session.clone(), subject, false);
         if session.config.is_on_exception() {
             return Some(run);
         }
@@ -111,13 +116,16 @@ impl<'a> DumpRun<'a> {
 
     pub fn failed_step(&self, step: &StepView<'_>) {
         if self.session.config.is_on_exception() {
-            let (stream, task) = self.subject.task.map_or((0, 0), |id| (id.stream, id.task));
-            let (folder, time) = (self.session.exception_folder(self.subject.device.id), now_in_microseconds());
-            let path = folder.join(format!("exception_info.{stream}.{task}.{time}"));
-            let (name, inputs, outputs) = (&step.label.name, copies(step.inputs()), copies(step.outputs()));
-            deliver(&path, |out| file::write(name, time, &views(&inputs), &views(&outputs), out))
-                .unwrap_or_else(note_failure);
+            self.failed(&step.label.name, &copies(step.inputs()), &copies(step.outputs()));
         }
+    }
+
+    pub(super) fn failed(&self, name: &str, inputs: &[Tensor], outputs: &[Tensor]) {
+        let (stream, task) = self.subject.task.map_or((0, 0), |id| (id.stream, id.task));
+        let (folder, time) = (self.session.exception_folder(self.subject.device.id), now_in_microseconds());
+        let path = folder.join(format!("exception_info.{stream}.{task}.{time}"));
+        deliver(&path, |out| file::write(name, time, &views(inputs), &views(outputs), out))
+            .unwrap_or_else(note_failure);
     }
 
     /// The entries of `dump_list` that are about this model.
@@ -140,7 +148,13 @@ impl<'a> DumpRun<'a> {
         listed.filter(|name| !known.contains(name)).for_each(|name| warn(&format!("has no operator '{name}'")));
     }
 
-    fn finished(&self, operator: Operator<'_>, inputs: &[TensorRef<'_>], outputs: &[TensorRef<'_>], overflowed: bool) {
+    pub(super) fn finished(
+        &self,
+        operator: Operator<'_>,
+        inputs: &[TensorRef<'_>],
+        outputs: &[TensorRef<'_>],
+        overflowed: bool,
+    ) {
         let config = &self.session.config;
         if config.is_on_overflow() {
             let are_finite = |tensors: &[TensorRef<'_>]| tensors.iter().all(|tensor| Summary::of(*tensor).is_finite());
@@ -149,7 +163,7 @@ impl<'a> DumpRun<'a> {
             }
             return;
         }
-        if self.entries().any(|entry| entry.layer.is_empty() || operator.is_among(&entry.layer)) {
+        if self.is_eager || self.entries().any(|entry| entry.layer.is_empty() || operator.is_among(&entry.layer)) {
             match config.dump_mode.as_str() {
                 "input" => self.record(operator, inputs, &[]),
                 "all" => self.record(operator, inputs, outputs),
@@ -204,8 +218,11 @@ impl Drop for DumpRun<'_> {
             let chosen = self.session.config.statistics().iter().copied().map(statistics::heading);
             let headings = COLUMNS.into_iter().chain(chosen).map(String::from).collect();
             let table = [headings].into_iter().chain(rows);
-            deliver(&folder.join("statistic.csv"), |out| out.write_all(&csv::encode(table)?))
-                .unwrap_or_else(note_failure);
+            let name = match self.subject.task.filter(|_| self.is_eager) {
+                Some(id) => format!("statistic.{}.{}.{}.csv", id.task, id.stream, now_in_microseconds()),
+                None => "statistic.csv".into(),
+            };
+            deliver(&folder.join(name), |out| out.write_all(&csv::encode(table)?)).unwrap_or_else(note_failure);
         }
     }
 }
@@ -218,6 +235,6 @@ fn copies<'a>(views: impl Iterator<Item = View<'a>>) -> Vec<Tensor> {
         .unwrap_or_default()
 }
 
-fn views(tensors: &[Tensor]) -> Vec<TensorRef<'_>> {
+pub(super) fn views(tensors: &[Tensor]) -> Vec<TensorRef<'_>> {
     tensors.iter().map(Tensor::view).collect()
 }

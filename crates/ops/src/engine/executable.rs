@@ -1,7 +1,9 @@
 //! Steps that run as they were lowered, with no planner: eager operators, and the folding of constants.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use tensor::{ALIGNMENT, Bindings, Block, Buffer, Error, Frame, Result, Tensor};
 
 use super::io::RunContext;
@@ -10,7 +12,34 @@ use super::schedule::{Base, Location, Schedule};
 use super::value::{Operand, Value};
 use crate::op::Op;
 
-/// A schedule in which each temporary has a part of the work block to itself.
+/// Hands out parts of the work block. A part that has been given back is used again, whole.
+#[derive(Default)]
+struct WorkBlock {
+    bytes: usize,
+    /// The size and the offset of each free part.
+    free: BTreeSet<(usize, usize)>,
+    /// The parts in use, each after the last step that uses it.
+    taken: BTreeSet<(usize, (usize, usize))>,
+}
+
+impl WorkBlock {
+    /// The offset of `len` bytes that are kept from step `first` to step `last`. `first` never goes down.
+    fn take(&mut self, len: usize, first: usize, last: usize) -> usize {
+        while self.taken.first().is_some_and(|&(end, _)| end < first) {
+            self.free.extend(self.taken.pop_first().map(|(_, part)| part));
+        }
+        let len = len.next_multiple_of(ALIGNMENT);
+        let fitting = self.free.range((len, 0)..).next().copied().and_then(|part| self.free.take(&part));
+        let part = fitting.unwrap_or_else(|| {
+            let end = self.bytes.saturating_add(len);
+            (len, std::mem::replace(&mut self.bytes, end))
+        });
+        self.taken.insert((last, part));
+        part.1
+    }
+}
+
+/// A schedule whose temporaries lie in one work block.
 pub struct Executable {
     schedule: Schedule,
     weights: Vec<Arc<Buffer<'static>>>,
@@ -19,13 +48,17 @@ pub struct Executable {
 
 impl Executable {
     pub fn new(Lowered { values, storages, steps, inputs, outputs }: Lowered) -> Result<Self> {
-        let (mut locations, mut weights, mut work_bytes) = (vec![None; values.len()], Vec::new(), 0usize);
+        let (mut locations, mut weights, mut work) = (vec![None; values.len()], Vec::new(), WorkBlock::default());
         let mut weight = |buffer| {
             weights.push(Arc::new(buffer));
             (Base::Weight(weights.len() - 1), 0)
         };
-        for Value(index) in steps.iter().flat_map(|step| step.reads().chain(step.writes())).map(|operand| operand.base)
-        {
+        let uses = || {
+            let numbered = steps.iter().enumerate();
+            numbered.flat_map(|(at, step)| step.reads().chain(step.writes()).map(move |operand| (at, operand.base)))
+        };
+        let mut last_uses = SmallVec::<[usize; 16]>::new();
+        for (at, Value(index)) in uses() {
             let (base, offset) = match (&storages[index], &values[index].value) {
                 _ if locations[index].is_some() => continue,
                 (&Storage::Input(input), _) => (Base::Input(input), 0),
@@ -37,14 +70,17 @@ impl Executable {
                     weight(Buffer::shared(&Arc::new(block), 0..packing.bytes))
                 }
                 (Storage::Own, None) => {
-                    let end = work_bytes.saturating_add(values[index].ty.bytes().next_multiple_of(ALIGNMENT));
-                    (Base::Work, std::mem::replace(&mut work_bytes, end))
+                    if last_uses.is_empty() {
+                        last_uses.resize(values.len(), 0);
+                        uses().for_each(|(at, base)| last_uses[base.0] = at);
+                    }
+                    (Base::Work, work.take(values[index].ty.bytes(), at, last_uses[index]))
                 }
             };
             locations[index] = Some(Location { base, offset });
         }
         let locations = locations.into_iter().map(Option::unwrap_or_default).collect();
-        let work_bytes = if work_bytes == 0 { 0 } else { work_bytes.saturating_add(ALIGNMENT) };
+        let work_bytes = if work.bytes == 0 { 0 } else { work.bytes.saturating_add(ALIGNMENT) };
         Ok(Self { schedule: Schedule::new(steps, locations, inputs, outputs), weights, work_bytes })
     }
 
@@ -101,4 +137,23 @@ pub fn evaluate(mut node: Node, values: &[Operand]) -> Result<Vec<Tensor>> {
         (blocks.iter_mut().map(|block| Buffer::from(&mut block[..])), Block::zeroed(executable.work_bytes)?);
     let dynamic = executable.run(buffers, Buffer::from(&mut work[..]), RunContext::default())?;
     Ok(types.into_iter().zip(blocks).map(|(ty, block)| Tensor::from_block(ty.clone(), block)).chain(dynamic).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn temporaries_share_bytes_only_if_their_steps_do_not_meet() {
+        let (mut random, mut work, mut parts) = (fastrand::Rng::with_seed(1), WorkBlock::default(), Vec::new());
+        for first in 0..500 {
+            let (len, last) = (random.usize(..1000), first + random.usize(..4));
+            let start = work.take(len, first, last);
+            let is_apart =
+                |&(from, to, until): &(usize, usize, usize)| until < first || to <= start || start + len <= from;
+            assert!(len == 0 || parts.iter().all(is_apart));
+            parts.extend((len > 0).then_some((start, start + len, last)));
+        }
+        assert!(work.bytes < 20 * 1000, "{}", work.bytes);
+    }
 }

@@ -75,6 +75,9 @@ impl Stream {
 
     fn wait_for_position(&self, last: u64, deadline: Deadline) -> bool {
         let is_done = || self.finished.load(SeqCst) >= last;
+        if self.is_batching.load(SeqCst) && !is_done() {
+            self.arrival.notify();
+        }
         let poll = || {
             if !is_done() && self.wake_at.load(SeqCst) > last {
                 self.wake_at.fetch_min(last, SeqCst);

@@ -85,6 +85,8 @@ pub struct Stream {
     wake_at: AtomicU64,
     abort_cause: Mutex<Option<Error>>,
     closed: AtomicBool,
+    /// Whether the stream's thread is in a short, timed sleep. A brief task does not wake it from that.
+    is_batching: AtomicBool,
     blocked_on: Mutex<Option<Arc<WaitQueue>>>,
     /// The first failure since the last synchronise.
     unreported: Mutex<Option<Error>>,
@@ -222,6 +224,7 @@ impl Stream {
             wake_at: AtomicU64::new(u64::MAX),
             abort_cause: Mutex::new(None),
             closed: AtomicBool::new(false),
+            is_batching: AtomicBool::new(false),
             blocked_on: Mutex::new(None),
             unreported: Mutex::new(None),
         };
@@ -277,11 +280,13 @@ impl Stream {
             inbox.worker = Some(self.start_worker()?);
         }
         let position = self.submitted.load(Relaxed) + 1;
-        let id = self.task_id(position);
+        let (id, is_brief) = (self.task_id(position), submission.task.is_brief());
         inbox.waiting.push((position, Submission { id, ..submission }));
         self.submitted.store(position, SeqCst);
         drop(inbox);
-        self.arrival.notify();
+        if !(is_brief && self.is_batching.load(SeqCst)) {
+            self.arrival.notify();
+        }
         observer::notify(|observer| observer.handed_over(self));
         LAST_TASK.set(id.task);
         Ok(id)

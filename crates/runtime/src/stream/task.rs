@@ -82,6 +82,11 @@ pub trait Task: Send + Sync {
         false
     }
 
+    /// Whether it ends sooner than a sleeping thread wakes. A stream may delay such tasks, to run them in batches.
+    fn is_brief(&self) -> bool {
+        false
+    }
+
     /// Whether it only copies or fills memory.
     fn is_copy(&self) -> bool {
         false
@@ -206,6 +211,10 @@ impl<'a> Execution<'a> {
     pub fn check(&self) -> Result<()> {
         self.stream.check_wanted(self.position)?;
         self.timeout.as_ref().map_or(Ok(()), Timeout::check)
+    }
+
+    pub fn is_aborted(&self) -> bool {
+        self.stream.check_wanted(self.position).is_err()
     }
 
     /// `check`, for a task of many operators: each gets the whole timeout.

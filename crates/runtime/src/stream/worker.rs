@@ -1,6 +1,7 @@
 //! The thread behind a stream.
 
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
 use super::Stream;
 use super::copy_batch::{CopyBatch, MAX_TASKS};
@@ -12,6 +13,12 @@ use crate::wait_queue::Deadline;
 use crate::{exception, memory};
 use error::{Error, Result, catch_panic};
 use sys::clock::since_boot;
+
+/// After this many brief tasks in a row, with no wait by the host, the stream's thread collects tasks in batches.
+const BRIEF_RUN: usize = 32;
+/// The time for which it collects one batch. Spinning would take a core from the program, and a wake-up for each task
+/// would cost more than the task. A wait for the stream, or any task that is not brief, ends this time early.
+const BATCH_TIME: Duration = Duration::from_micros(200);
 
 impl Stream {
     /// Turns a certain deadlock into an error.
@@ -27,26 +34,34 @@ impl Stream {
         // Exception callbacks run here, and may call the API.
         self.context.make_current();
         BLOCKED_STREAM.set(self.handle);
-        let mut batch = Vec::new();
-        while self.await_work() {
+        let (mut batch, mut brief_run) = (Vec::new(), 0);
+        // The checker holds the host until each task has started, so no batch could form.
+        while self.await_work(brief_run >= BRIEF_RUN && OBSERVER.get().is_none()) {
             std::mem::swap(&mut batch, &mut self.inbox.lock().waiting);
             for (position, submission) in batch.drain(..) {
+                brief_run = if submission.task.is_brief() { brief_run + 1 } else { 0 };
                 self.perform(position, submission);
                 self.finished.store(position, SeqCst);
                 if position >= self.wake_at.load(SeqCst) {
                     self.wake_at.store(u64::MAX, SeqCst);
                     self.progress.notify();
+                    brief_run = 0;
                 }
             }
         }
     }
 
     /// False once the stream is closed and empty.
-    fn await_work(&self) -> bool {
+    fn await_work(&self, collects_batch: bool) -> bool {
         let poll = || {
             let closed = self.closed.load(SeqCst);
             if self.is_idle() { closed.then_some(false) } else { Some(true) }
         };
+        if collects_batch && self.is_idle() {
+            self.is_batching.store(true, SeqCst);
+            self.arrival.sleep(Deadline::after(BATCH_TIME), poll);
+            self.is_batching.store(false, SeqCst);
+        }
         self.arrival.wait(Deadline::NEVER, poll) == Some(true)
     }
 
