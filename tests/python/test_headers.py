@@ -45,7 +45,9 @@ def test_the_headers_declare_exactly_the_exports():
 
 def test_the_support_table_lists_exactly_the_exports():
     page = (Path(__file__).parents[2] / "docs/reference/support.md").read_text()
-    functions, operators = (re.findall(r"^\| `(\w+)` \|", part, re.MULTILINE) for part in page.split("## Eager operators"))
+    functions, operators = (
+        re.findall(r"^\| `(\w+)` \|", part, re.MULTILINE) for part in page.split("## Eager operators")
+    )
     assert {*functions, *operators, *(f"{name}GetWorkspaceSize" for name in operators)} == exports()
 
 

@@ -124,7 +124,9 @@ def check(name: str, arguments: Sequence[Any], expected: Sequence[Any], toleranc
     parameters = operators()[name]
     written = [(each.name, value) for each, value in zip(parameters, arguments, strict=True) if each.is_written]
     assert len(written) == len(expected), f"PyTorch must give a result for each of {[each for each, _ in written]}"
-    saved = [(each.detach(), each.clone()) for _, value in written for each in _tensors(value)]
+    # Copying bools would change bytes that are neither 0 nor 1.
+    outputs = [each.view(torch.uint8) if each.dtype == torch.bool else each.detach() for each in _tensors(written)]
+    saved = [(each, each.clone()) for each in outputs]
     storages = [(storage_bytes(each), storage_bytes(each).clone()) for each in _tensors(arguments)]
     call(name, *arguments)
     for (label, value), result in zip(written, expected, strict=True):

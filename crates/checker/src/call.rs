@@ -37,6 +37,11 @@ pub fn site() -> &'static Site {
     site
 }
 
+/// Reports the current call with the stack of an earlier one.
+pub fn adopt_site(origin: &Site) {
+    CURRENT.set(CURRENT.get().map(|current| Current { site: Some(origin.with_call(current.name)), ..current }));
+}
+
 /// The host may poll a word that a stream writes. When the call returns, it has seen the value writes to these bytes.
 pub fn note_read(range: Range<usize>) {
     CURRENT.set(CURRENT.get().map(|current| Current { read: Some((range.start, range.end)), ..current }));

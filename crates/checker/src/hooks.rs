@@ -2,7 +2,10 @@
 //! checker's lock is taken.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use crate::blocks::Shadow;
 use crate::event::Action;
@@ -24,6 +27,9 @@ thread_local! {
     /// The task that this thread is running. The thread's calls meanwhile count as part of the task.
     static RUNNING: Cell<Option<Agent>> = const { Cell::new(None) };
 }
+
+/// Where the framework prepared each executor. Its own thread launches them, and that thread has no Python stack.
+static EXECUTOR_SITES: Mutex<BTreeMap<usize, &Site>> = Mutex::new(BTreeMap::new());
 
 pub struct Hooks {
     pub shares_memory: bool,
@@ -90,10 +96,14 @@ impl HandleObserver for Hooks {
     fn created(&self, kind: &'static str, handle: usize) {
         if call::name().is_some_and(|call| leftovers::is_owned(kind, call)) {
             feed(Action::Created(handle, Object { kind, site: call::site() }));
+        } else if kind == "aclOpExecutor" && sys::python::is_loaded() && call::site().is_in_framework() {
+            EXECUTOR_SITES.lock().insert(handle, call::site());
         }
     }
 
     fn destroyed(&self, handle: usize) {
+        let prepared_at = EXECUTOR_SITES.lock().remove(&handle);
+        prepared_at.into_iter().for_each(call::adopt_site);
         if !call::name().is_some_and(leftovers::destroys_implicitly) {
             feed(Action::Destroyed(handle));
         }

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use crate::finding::{BlockSummary, Finding};
 use crate::journal::{self, Author, Record};
-use crate::rules::{Rule, Severity};
+use crate::rules::{self, Rule, Severity};
 use crate::site::Site;
 use crate::{FAILURE_STATUS, Options};
 use runtime::memory::Range;
@@ -43,6 +43,12 @@ impl PendingFinding {
 
     pub fn about(self, block: Provenance) -> Self {
         Self { block: Some(block), ..self }
+    }
+
+    /// The framework keeps its resources until the process ends, and it frees its cache when the device is full.
+    fn is_normal_for_framework(&self) -> bool {
+        let mut sites = self.places.iter().map(|(_, site)| *site).chain(self.block.map(|block| block.site));
+        [rules::LEAK, rules::TEARDOWN, rules::EXHAUSTED].contains(&self.rule) && sites.any(Site::is_in_framework)
     }
 
     /// Findings are repeats if they have the same rule and places, or, with no places, the same allocation site.
@@ -88,7 +94,7 @@ impl Reporter {
     }
 
     pub fn report(&mut self, pending: PendingFinding) {
-        if self.skips(pending.rule) {
+        if self.skips(pending.rule) || pending.is_normal_for_framework() {
             return;
         }
         let number = *self.numbers.entry(pending.key()).or_insert(self.findings.len());

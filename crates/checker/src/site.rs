@@ -1,6 +1,6 @@
 //! Places in the program. Each is stored once and for good, so memory grows with the program and not with its run.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use once_cell::sync::Lazy;
 use parking_lot::Mutex;
@@ -10,6 +10,8 @@ use sys::python;
 use sys::stack::{self, Frame};
 
 const DEPTH: usize = 8;
+/// PyTorch's Ascend back end. It manages memory, streams and events for the program, and launches from its own thread.
+const FRAMEWORK: &str = "/libtorch_npu.so";
 
 #[derive(PartialEq, Eq, Hash)]
 pub struct Site {
@@ -24,7 +26,29 @@ pub static UNKNOWN_SITE: Site = Site { call: None, native: Vec::new(), python: V
 impl Site {
     /// The site of the current call. Hold no lock that a Python thread may want.
     pub fn of_call(call: &'static str) -> &'static Self {
-        Self { call: Some(call), native: stack::callers(DEPTH), python: python::callers(DEPTH) }.intern()
+        let mut site = Self { call: Some(call), native: stack::callers(DEPTH), python: Vec::new() };
+        // In other calls the framework may hold its allocator's lock, which a thread that has Python's lock may want.
+        if !site.is_in_framework() || call.ends_with("GetWorkspaceSize") || call.starts_with("aclrtMemcpy") {
+            site.python = python::callers(DEPTH);
+        }
+        site.intern()
+    }
+
+    /// The same stack, for another call that is made on its behalf.
+    pub fn with_call(&self, call: &'static str) -> &'static Self {
+        Self { call: Some(call), native: self.native.clone(), python: self.python.clone() }.intern()
+    }
+
+    /// Whether the call came straight from the framework.
+    pub fn is_in_framework(&self) -> bool {
+        static CALLERS: Mutex<BTreeMap<usize, bool>> = Mutex::new(BTreeMap::new());
+        let Some(&caller) = self.native.first() else { return false };
+        let known = CALLERS.lock().get(&caller).copied();
+        known.unwrap_or_else(|| {
+            let is_inside = stack::module_of(caller).is_some_and(|module| module.contains(FRAMEWORK));
+            CALLERS.lock().insert(caller, is_inside);
+            is_inside
+        })
     }
 
     /// `of_call` without Python's part, for a caller that holds a lock.

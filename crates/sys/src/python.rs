@@ -48,6 +48,10 @@ static INTERPRETER: Lazy<Option<Interpreter>> = Lazy::new(|| {
     }
 });
 
+pub fn is_loaded() -> bool {
+    INTERPRETER.is_some()
+}
+
 /// Whether the interpreter is shutting down, or has done so.
 pub(crate) extern "C" fn is_finalizing() -> bool {
     // SAFETY: any thread may ask at any time.

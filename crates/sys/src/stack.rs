@@ -86,7 +86,7 @@ pub fn symbolize(address: usize) -> Vec<Frame> {
 }
 
 /// The binary that holds the address, and the offset in it.
-pub(crate) fn module_of(address: usize) -> Option<String> {
+pub fn module_of(address: usize) -> Option<String> {
     // SAFETY: `dladdr` only looks the address up, and on success gives a name that lasts while the module is loaded.
     unsafe {
         let mut info: libc::Dl_info = std::mem::zeroed();
