@@ -1,14 +1,16 @@
-//! Convolutions that write channel-last images.
+//! Convolutions that write channel-last images, and those in `planar`.
 
 mod depthwise;
 mod direct;
 mod pipeline;
+mod planar;
 mod winograd;
 
 use depthwise::Depthwise;
 use direct::Direct;
 use pipeline::Stage;
 pub use pipeline::{MOST_STAGES, Pipeline, Schedule};
+pub use planar::{PlanarConvolution, PlanarGeometry, PlanarInputs, WeightGradient};
 use sys::pool::Workers;
 use tensor::Layout;
 use winograd::Winograd;

@@ -273,3 +273,12 @@ pub(crate) fn cubic_weight(distance: f64, coefficient: f64) -> f64 {
         (((distance - 5.0) * distance + 8.0) * distance - 4.0) * coefficient
     }
 }
+
+/// The derivative of [`cubic_weight`] in the distance.
+pub(crate) fn cubic_slope(distance: f64, coefficient: f64) -> f64 {
+    if distance <= 1.0 {
+        (3.0 * (coefficient + 2.0) * distance - 2.0 * (coefficient + 3.0)) * distance
+    } else {
+        ((3.0 * distance - 10.0) * distance + 8.0) * coefficient
+    }
+}

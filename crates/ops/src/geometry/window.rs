@@ -80,6 +80,14 @@ impl Window {
         Self { axes: self.axes.iter().map(reverse).collect() }
     }
 
+    /// The axes after enough leading ones of length 1, unless there are more than three.
+    pub(crate) fn three_axes(&self) -> Option<[WindowAxis; 3]> {
+        let mut axes =
+            [WindowAxis { input: 1, output: 1, kernel: 1, stride: 1, dilation: 1, pad_before: 0, pad_after: 0 }; 3];
+        axes[3usize.checked_sub(self.axes.len())?..].copy_from_slice(&self.axes);
+        Some(axes)
+    }
+
     pub fn output_dims(&self, batch: usize, channels: usize) -> Dims {
         [batch, channels].into_iter().chain(self.axes.iter().map(|axis| axis.output)).collect()
     }

@@ -1,4 +1,4 @@
-//! Convolutions and `col2im`: matrix products over patches, a tile of positions at a time.
+//! Convolutions, `im2col` and `col2im`: matrix products over patches, a tile of positions at a time.
 
 use std::ops::Range;
 
@@ -6,13 +6,13 @@ use sys::pool::Workers;
 use tensor::{DType, Result, TensorType, dispatch, ensure};
 
 use super::matmul::Product;
-use super::window_options::WindowOptions;
+use super::window_options::{WindowOptions, spatial_dims};
 use crate::elementwise::{cast, in_float32, narrow, widen};
 use crate::engine::{Builder, Kernel, Value};
 use crate::geometry::Window;
 use crate::number::Number;
 use crate::op::Op;
-use crate::simd::try_convolution;
+use crate::simd::{planar_geometry, try_convolution, try_planar_convolution};
 use crate::util::{each_row, product, zeros};
 use crate::validate::{checked_sizes, dims_of, expect_dims};
 
@@ -83,6 +83,7 @@ pub fn convolution(
         expect_dims(b, bias, "the bias", &[groups.all_outputs()])?;
         let output = input.with_dims(&window.output_dims(input.dims[0], groups.all_outputs()));
         let op = Op::Conv { window: Box::new(window.clone()), groups: groups.count, transposed, exact };
+        let planar = planar_geometry(input.dims[0], &window, groups).filter(|_| !b.is_planned);
         let window = if transposed { window.reversed() } else { window };
         let flops = product(&[2, input.dims[0], window.output_area(), b.ty(weights).count()]);
         let kernel = dispatch!(floats, b.shared_dtype(inputs)?, T => {
@@ -94,6 +95,9 @@ pub fn convolution(
         })?;
         let run = if transposed { convolve_transposed::<f32> } else { convolve::<f32> };
         b.add_tuned(op, inputs, kernel.with_flops(flops), move |lowering, node| {
+            if let Some(geometry) = planar {
+                return try_planar_convolution(lowering, node, geometry, transposed);
+            }
             try_convolution(lowering, node, move |workers, inputs, output| {
                 run(workers, inputs, output, &window, groups)
             })
@@ -192,6 +196,23 @@ fn convolve_transposed<T: Number>(
         groups.add_bias(group, bias, planes);
         Ok(())
     })
+}
+
+/// Copies each patch of the images to a column. This is PyTorch's `unfold`.
+pub fn im2col(b: &mut Builder, x: Value, options: WindowOptions<'_>) -> Result<Value> {
+    let input = b.ty(x);
+    let window = options.window(spatial_dims(input)?, false)?;
+    let (taps, blocks, area) = (window.taps(), window.output_area(), window.input_area());
+    ensure!(blocks > 0, "the kernel {:?} is larger than the padded input {input}", options.kernel_shape);
+    let output = input.with_dims(&[input.dims[0], product(&[input.dims[1], taps]), blocks]);
+    let kernel = dispatch!(bits, input.dtype, T => Ok(Kernel::new([output], move |io| {
+        let planes = io.input::<T>(0);
+        each_row(io.workers, io.output::<T>(0), blocks, 1, &|level, row| {
+            gather_tap(&window, level % taps, 0..blocks, &planes[level / taps * area..], row);
+            Ok(())
+        })
+    })))?;
+    b.add(Op::Other("im2col"), [x], kernel)
 }
 
 /// Adds the patches in the columns of `x` into an image. This is PyTorch's `fold`.

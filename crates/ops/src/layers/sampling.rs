@@ -10,7 +10,7 @@ use super::matmul::Product;
 use super::window_options::{WindowOptions, spatial_dims};
 use crate::elementwise::cast;
 use crate::engine::{Builder, Io, Kernel, Value};
-use crate::geometry::{Interpolation, Window, cubic_weight};
+use crate::geometry::{Interpolation, Window, cubic_slope, cubic_weight};
 use crate::number::Real;
 use crate::op::Op;
 use crate::util::{each_row, product, zeros};
@@ -71,7 +71,8 @@ impl GridSampler {
         (0..=last).contains(&index).then_some(index as usize)
     }
 
-    fn taps(&self, coordinate: f64, size: usize) -> SmallVec<[(usize, f64); 4]> {
+    /// With `slopes`, each weight is replaced by its derivative in the coordinate.
+    fn taps(&self, coordinate: f64, size: usize, slopes: bool) -> SmallVec<[(usize, f64); 4]> {
         let coordinate = coordinate.clamp(-FARTHEST, FARTHEST);
         let (base, offsets) = match self.interpolation {
             Interpolation::Nearest => (coordinate.round_ties_even(), 0..1),
@@ -80,7 +81,15 @@ impl GridSampler {
         };
         let tap = |offset: i64| {
             let distance = (base + offset as f64 - coordinate).abs();
+            let direction = if offset > 0 { -1.0 } else { 1.0 };
             let weight = match self.interpolation {
+                Interpolation::Nearest if slopes => 0.0,
+                // The first pixel counts as part of the flat region before it.
+                Interpolation::Linear if slopes && coordinate == 0.0 && !matches!(self.padding, GridPadding::Zeros) => {
+                    0.0
+                }
+                Interpolation::Linear if slopes => -direction,
+                Interpolation::Cubic if slopes => direction * cubic_slope(distance, -0.75),
                 Interpolation::Nearest => 1.0,
                 Interpolation::Linear => 1.0 - distance,
                 Interpolation::Cubic => cubic_weight(distance, -0.75),
@@ -92,19 +101,31 @@ impl GridSampler {
 
     /// Adds the sample whose coordinate along each axis of `image` is `coordinate(axis)`.
     fn push(&self, samples: &mut Samples, image: &[usize], weight: f64, coordinate: &dyn Fn(usize) -> f64) {
-        let mut corners: SmallVec<[(usize, f64); 16]> = smallvec![(0, weight)];
-        for (axis, &size) in image.iter().enumerate() {
-            let taps = self.taps(coordinate(axis), size);
-            for (row, outer) in std::mem::take(&mut corners) {
-                corners.extend(taps.iter().map(|(index, weight)| (row * size + index, outer * weight)));
-            }
-        }
+        let corners = self.corners(image, weight, None, coordinate);
         samples.counts.push(corners.len());
         samples.corners.extend(corners);
     }
 
+    /// The weighted elements that make a sample, or its derivative along `slope_axis`.
+    pub(super) fn corners(
+        &self,
+        image: &[usize],
+        weight: f64,
+        slope_axis: Option<usize>,
+        coordinate: &dyn Fn(usize) -> f64,
+    ) -> SmallVec<[(usize, f64); 16]> {
+        let mut corners: SmallVec<[(usize, f64); 16]> = smallvec![(0, weight)];
+        for (axis, &size) in image.iter().enumerate() {
+            let taps = self.taps(coordinate(axis), size, slope_axis == Some(axis));
+            for (row, outer) in std::mem::take(&mut corners) {
+                corners.extend(taps.iter().map(|(index, weight)| (row * size + index, outer * weight)));
+            }
+        }
+        corners
+    }
+
     /// From -1..1 to elements. In the grid's own precision, which decides ties between neighbours.
-    fn denormalize<T: Real>(&self, coordinate: T, size: usize) -> f64 {
+    pub(super) fn denormalize<T: Real>(&self, coordinate: T, size: usize) -> f64 {
         let (one, two, size) = (T::one(), T::of_i64(2), T::of_i64(size as i64));
         let shifted = coordinate + one;
         if self.align_corners { shifted / two * (size - one) } else { (shifted * size - one) / two }.as_f64()

@@ -1,11 +1,15 @@
 //! Loss functions.
 
-use tensor::{DType, Dims, Result, Tensor, ensure};
+use tensor::{DType, Dims, Result, Tensor, dispatch, ensure};
 
 use super::reduce::{Reduction, reduce_and_squeeze};
-use crate::elementwise::{cast, div, equal, mul, narrow, neg, select, widen};
-use crate::engine::{Builder, Value};
-use crate::movement::{gather_elements, index_select, squeeze, unsqueeze};
+use super::softmax::log_softmax;
+use crate::elementwise::{cast, div, equal, mul, narrow, neg, select, sub, widen};
+use crate::engine::{Builder, Kernel, Value};
+use crate::movement::{broadcast_to, gather_elements, index_select, reshape, squeeze, unsqueeze};
+use crate::op::Op;
+use crate::util::each_row;
+use crate::validate::{checked_index, dims_of, expect_dims};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LossReduction {
@@ -59,4 +63,84 @@ pub fn nll_loss(
         }
     };
     narrow(b, loss, ty.dtype)
+}
+
+/// The weight of each label's class, or 0 for a label that is ignored. A label that is out of range fails the run.
+pub fn label_weights(b: &mut Builder, labels: Value, class_weights: Value, ignore_index: i64) -> Result<Value> {
+    let inputs = [cast(b, labels, DType::I64)?, widen(b, class_weights)?];
+    let output = b.ty(labels).with_dtype(b.dtype(inputs[1]));
+    let kernel = dispatch!(floats, output.dtype, T => Ok(Kernel::new([output], move |io| {
+        let weights = io.input::<T>(1);
+        for (weight, &label) in io.output::<T>(0).iter_mut().zip(io.input::<i64>(0)) {
+            *weight = if label == ignore_index { 0.0 } else { weights[checked_index("class", label, weights.len())?] };
+        }
+        Ok(())
+    })))?;
+    b.add(Op::Other("label_weights"), inputs, kernel)
+}
+
+/// The gradient of the scores of [`nll_loss`], which have these dims. `gradient` broadcasts to the labels. For a mean,
+/// it must have been divided by the total weight.
+pub fn nll_loss_backward(
+    b: &mut Builder,
+    [gradient, labels, class_weights]: [Value; 3],
+    dims: &[usize],
+    ignore_index: i64,
+) -> Result<Value> {
+    ensure!(dims.len() >= 2, "the scores must have a class axis, but their dims are {dims:?}");
+    let label_dims = [&dims[..1], &dims[2..]].concat();
+    expect_dims(b, labels, "the labels", &label_dims)?;
+    expect_dims(b, class_weights, "the weights", &dims[1..2])?;
+    let (weights, gradient) = (label_weights(b, labels, class_weights, ignore_index)?, widen(b, gradient)?);
+    let gradient = broadcast_to(b, gradient, &label_dims)?;
+    let inputs = [mul(b, gradient, weights)?, cast(b, labels, DType::I64)?];
+    let output = b.ty(weights).with_dims(dims);
+    let (_, classes, area) = output.around(1);
+    let kernel = dispatch!(floats, output.dtype, T => Ok(Kernel::new([output], move |io| {
+        let (terms, labels) = (io.input::<T>(0), io.input::<i64>(1));
+        each_row(io.workers, io.output::<T>(0), classes * area, 1, &|sample, scores| {
+            scores.fill(0.0);
+            for at in (sample * area..(sample + 1) * area).filter(|&at| labels[at] != ignore_index) {
+                scores[checked_index("class", labels[at], classes)? * area + at % area] = -terms[at];
+            }
+            Ok(())
+        })
+    })))?;
+    b.add(Op::Other("nll_loss_backward"), inputs, kernel)
+}
+
+/// For each row of scores, its cross entropy with a row of probabilities. Also gives `softmax(scores) - labels`.
+pub fn softmax_cross_entropy(b: &mut Builder, scores: Value, labels: Value) -> Result<[Value; 2]> {
+    dims_of::<2>(b.ty(scores), "the scores")?;
+    let (scores, labels) = (widen(b, scores)?, widen(b, labels)?);
+    let logarithms = log_softmax(b, scores, 1)?;
+    let terms = mul(b, logarithms, labels)?;
+    let (total, probabilities) = (reduce_and_squeeze(b, terms, Reduction::Sum, &[1])?, crate::exp(b, logarithms)?);
+    Ok([neg(b, total)?, sub(b, probabilities, labels)?])
+}
+
+/// The hinge loss of each row of scores, whose classes are the labels before the first -1. Also marks those classes.
+pub fn multilabel_margin_loss(b: &mut Builder, scores: Value, labels: Value) -> Result<[Value; 2]> {
+    let inputs = [widen(b, scores)?, cast(b, labels, DType::I64)?];
+    let ty = b.ty(inputs[0]).clone();
+    let classes = ty.dims.last().copied().unwrap_or(1);
+    let fits = ty.rank() <= 2 && classes > 0 && b.ty(labels).count() == ty.count();
+    ensure!(fits, "the labels {} do not fit the scores {ty}", b.ty(labels));
+    let outputs = [ty.with_dims(&ty.dims[..ty.rank().saturating_sub(1)]), ty.clone()];
+    let kernel = dispatch!(floats, ty.dtype, T => Ok(Kernel::new(outputs, move |io| {
+        let rows = io.input::<T>(0).chunks(classes).zip(io.input::<i64>(1).chunks(classes));
+        let results = io.output::<T>(0).iter_mut().zip(io.output::<T>(1).chunks_mut(classes));
+        for ((scores, labels), (loss, marks)) in rows.zip(results) {
+            let labels = || labels.iter().take_while(|&&label| label != -1);
+            marks.fill(0.0);
+            labels().try_for_each(|&label| checked_index("class", label, classes).map(|class| marks[class] = 1.0))?;
+            let others = || scores.iter().zip(&*marks).filter(|(_, mark)| **mark == 0.0).map(|(score, _)| score);
+            let margins = labels().flat_map(|&label| others().map(move |other| 1.0 - scores[label as usize] + other));
+            *loss = margins.fold(0.0, |sum: T, margin| sum + margin.max(0.0)) / classes as T;
+        }
+        Ok(())
+    })))?;
+    let (outputs, label_dims) =
+        (b.add_many(Op::Other("multilabel_margin_loss"), inputs, kernel)?, b.ty(labels).dims.clone());
+    Ok([outputs[0], reshape(b, outputs[1], &label_dims)?])
 }

@@ -1,10 +1,14 @@
 //! Reductions, scans and normalisations.
 
 mod batch_norm;
+mod ctc;
 mod distance;
 pub(crate) mod fold;
 mod loss;
+mod norm_gradient;
+mod norm_statistics;
 mod normalize;
+mod pointwise_loss;
 mod reduce;
 mod scan;
 mod softmax;
@@ -13,9 +17,13 @@ mod statistics;
 mod tests;
 
 pub use batch_norm::*;
+pub use ctc::*;
 pub use distance::*;
 pub use loss::*;
+pub use norm_gradient::*;
+pub use norm_statistics::*;
 pub use normalize::*;
+pub use pointwise_loss::*;
 pub use reduce::*;
 pub use scan::*;
 pub use softmax::*;

@@ -1,18 +1,21 @@
 //! Operators that rescale each line along one axis.
 
-use tensor::{Element, Result, ensure};
+use bytemuck::{cast_slice, cast_slice_mut};
+use kernels::fused::{Function, FusedOp, apply};
+use kernels::simd::Cpu;
+use tensor::{DType, Element, Result, ensure};
 
 use super::fold::{fold_row, sum_of};
-use super::reduce::{Reduction, reduce};
+use super::norm_statistics::sum_of_pairs;
 use crate::elementwise::map::{COSTLY, compute_type};
-use crate::elementwise::{floats_of, in_float32, mul, stays_narrow, store_floats, sub};
+use crate::elementwise::{floats_of, in_float32, stays_narrow, store_floats};
 use crate::engine::{Builder, Io, Kernel, Value};
 use crate::movement::move_axis;
 use crate::number::{Number, Real};
 use crate::op::Op;
 use crate::simd::try_softmax;
 use crate::util::zeros;
-use crate::validate::expect_axis;
+use crate::validate::{expect_axis, expect_dims};
 
 type RowWork<'a, T> = dyn Fn(usize, &[T], &mut [T]) + Sync + 'a;
 
@@ -63,14 +66,50 @@ pub fn softmax(b: &mut Builder, x: Value, axis: usize) -> Result<Value> {
     compute_type!(floats, b.dtype(x), T => along(b, |axis| Op::Softmax { axis }, x, axis, softmax_line::<T>))
 }
 
-/// The gradient of the input of [`softmax`], given its result `y`. A tensor of rank 0 counts as a vector.
-pub fn softmax_backward(b: &mut Builder, gradient: Value, y: Value, axis: usize) -> Result<Value> {
-    in_float32(b, [gradient, y], |b, [gradient, y]| {
-        let weighted = mul(b, gradient, y)?;
-        let total = reduce(b, weighted, Reduction::Sum, (b.rank(y) > 0).then_some(axis).as_slice())?;
-        let centred = sub(b, gradient, total)?;
-        mul(b, centred, y)
+/// From a line of the result's gradient and of the result, to a line of the input's gradient.
+type LineGradient<T> = fn(&[T], &[T], &mut [T]);
+
+/// A tensor of rank 0 counts as a vector.
+fn gradient_along<T: Element>(
+    b: &mut Builder,
+    inputs: [Value; 2],
+    axis: usize,
+    line: LineGradient<T>,
+) -> Result<Value> {
+    let ty = b.ty(inputs[1]).clone();
+    expect_dims(b, inputs[0], "the gradient", &ty.dims)?;
+    let last = ty.rank().saturating_sub(1);
+    ensure!(axis <= last, "axis {axis} is out of range for {ty}");
+    let len = ty.dims.get(axis).copied().unwrap_or(1);
+    let moved = |b: &mut Builder, x, from, to| if from == to { Ok(x) } else { move_axis(b, x, from, to) };
+    in_float32(b, inputs, |b, [gradient, y]| {
+        b.shared_dtype([gradient, y])?;
+        let lines = [moved(b, gradient, axis, last)?, moved(b, y, axis, last)?];
+        let kernel = Kernel::new([b.ty(lines[1]).clone()], move |io| {
+            let y = io.input::<T>(1);
+            map_rows(io, len, 4, &|row, gradient, result| line(gradient, &y[row * len..][..len], result));
+            Ok(())
+        });
+        let result = b.add(Op::Other("softmax_backward"), lines, kernel)?;
+        moved(b, result, last, axis)
     })
+}
+
+/// The gradient of the input of [`softmax`], given its result `y`.
+pub fn softmax_backward(b: &mut Builder, gradient: Value, y: Value, axis: usize) -> Result<Value> {
+    compute_type!(floats, b.dtype(y), T => gradient_along::<T>(b, [gradient, y], axis, |gradient, y, result| {
+        let total = T::of_f64(sum_of_pairs(gradient, y, |gradient, y| gradient * y));
+        result.iter_mut().zip(gradient).zip(y).for_each(|((result, gradient), y)| *result = (gradient - total) * y);
+    }))
+}
+
+/// The gradient of the input of [`log_softmax`], given its result `y`.
+pub fn log_softmax_backward(b: &mut Builder, gradient: Value, y: Value, axis: usize) -> Result<Value> {
+    compute_type!(floats, b.dtype(y), T => gradient_along::<T>(b, [gradient, y], axis, |gradient, y, result| {
+        let total = T::of_f64(sum_of_pairs(gradient, gradient, |gradient, _| gradient));
+        shifted_exponentials(y, 0.0, result);
+        result.iter_mut().zip(gradient).for_each(|(result, gradient)| *result = gradient - *result * total);
+    }))
 }
 
 pub fn log_softmax(b: &mut Builder, x: Value, axis: usize) -> Result<Value> {
@@ -97,8 +136,21 @@ pub fn lp_normalize(b: &mut Builder, x: Value, axis: usize, p: i64) -> Result<Va
 /// Writes `exp(x - max)`, and returns the maximum.
 fn exponentials<T: Real>(x: &[T], y: &mut [T]) -> T {
     let max = fold_row(x, T::LEAST, T::larger, T::larger);
-    y.iter_mut().zip(x).for_each(|(y, &x)| *y = (x - max).exp());
+    shifted_exponentials(x, max, y);
     max
+}
+
+/// Writes `exp(x - shift)`. Long lines of float32 use SIMD.
+fn shifted_exponentials<T: Real>(x: &[T], shift: T, y: &mut [T]) {
+    const TILE: usize = 512;
+    if T::DTYPE != DType::F32 || x.len() < TILE / 8 {
+        return y.iter_mut().zip(x).for_each(|(y, &x)| *y = (x - shift).exp());
+    }
+    let mut tile = [T::ZERO; TILE];
+    for (x, y) in x.chunks(TILE).zip(y.chunks_mut(TILE)) {
+        tile.iter_mut().zip(x).for_each(|(gap, &x)| *gap = x - shift);
+        apply(Cpu::chosen(), &[FusedOp::Apply(Function::Exp)], cast_slice(&tile[..x.len()]), cast_slice_mut(y));
+    }
 }
 
 fn softmax_line<T: Real>(x: &[T], y: &mut [T]) {

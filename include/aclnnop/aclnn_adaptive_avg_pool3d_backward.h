@@ -1,0 +1,32 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_ADAPTIVE_AVG_POOL3D_BACKWARD_H_
+#define SOFTACL_ACLNNOP_ACLNN_ADAPTIVE_AVG_POOL3D_BACKWARD_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The gradient of `aclnnAdaptiveAvgPool3d`.
+aclnnStatus aclnnAdaptiveAvgPool3dBackwardGetWorkspaceSize(const aclTensor *gradOutput,
+                                                           const aclTensor *self,
+                                                           aclTensor *gradInput,
+                                                           uint64_t *workspaceSize,
+                                                           aclOpExecutor **executor);
+
+// Queues the work that `aclnnAdaptiveAvgPool3dBackwardGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnAdaptiveAvgPool3dBackward(void *workspace,
+                                           uint64_t workspaceSize,
+                                           aclOpExecutor *executor,
+                                           aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_ADAPTIVE_AVG_POOL3D_BACKWARD_H_ */

@@ -1,0 +1,33 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_ADAPTIVE_MAX_POOL2D_BACKWARD_H_
+#define SOFTACL_ACLNNOP_ACLNN_ADAPTIVE_MAX_POOL2D_BACKWARD_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The gradient of `aclnnAdaptiveMaxPool2d`.
+aclnnStatus aclnnAdaptiveMaxPool2dBackwardGetWorkspaceSize(const aclTensor *gradOutput,
+                                                           const aclTensor *self,
+                                                           const aclTensor *indices,
+                                                           aclTensor *gradInput,
+                                                           uint64_t *workspaceSize,
+                                                           aclOpExecutor **executor);
+
+// Queues the work that `aclnnAdaptiveMaxPool2dBackwardGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnAdaptiveMaxPool2dBackward(void *workspace,
+                                           uint64_t workspaceSize,
+                                           aclOpExecutor *executor,
+                                           aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_ADAPTIVE_MAX_POOL2D_BACKWARD_H_ */

@@ -1,0 +1,35 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_UPSAMPLE_BICUBIC2D_AA_H_
+#define SOFTACL_ACLNNOP_ACLNN_UPSAMPLE_BICUBIC2D_AA_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Resizes two axes with a cubic filter that widens when they shrink.
+aclnnStatus aclnnUpsampleBicubic2dAAGetWorkspaceSize(const aclTensor *self,
+                                                     const aclIntArray *outputSize,
+                                                     bool alignCorners,
+                                                     double scalesH,
+                                                     double scalesW,
+                                                     aclTensor *out,
+                                                     uint64_t *workspaceSize,
+                                                     aclOpExecutor **executor);
+
+// Queues the work that `aclnnUpsampleBicubic2dAAGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnUpsampleBicubic2dAA(void *workspace,
+                                     uint64_t workspaceSize,
+                                     aclOpExecutor *executor,
+                                     aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_UPSAMPLE_BICUBIC2D_AA_H_ */

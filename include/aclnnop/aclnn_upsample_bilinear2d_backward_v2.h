@@ -1,0 +1,36 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_UPSAMPLE_BILINEAR2D_BACKWARD_V2_H_
+#define SOFTACL_ACLNNOP_ACLNN_UPSAMPLE_BILINEAR2D_BACKWARD_V2_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The gradient of `aclnnUpsampleBilinear2d`.
+aclnnStatus aclnnUpsampleBilinear2dBackwardV2GetWorkspaceSize(const aclTensor *gradOutput,
+                                                              const aclIntArray *outputSize,
+                                                              const aclIntArray *inputSize,
+                                                              bool alignCorners,
+                                                              double scalesH,
+                                                              double scalesW,
+                                                              aclTensor *gradInput,
+                                                              uint64_t *workspaceSize,
+                                                              aclOpExecutor **executor);
+
+// Queues the work that `aclnnUpsampleBilinear2dBackwardV2GetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnUpsampleBilinear2dBackwardV2(void *workspace,
+                                              uint64_t workspaceSize,
+                                              aclOpExecutor *executor,
+                                              aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_UPSAMPLE_BILINEAR2D_BACKWARD_V2_H_ */

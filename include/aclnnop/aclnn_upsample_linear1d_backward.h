@@ -1,0 +1,35 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_UPSAMPLE_LINEAR1D_BACKWARD_H_
+#define SOFTACL_ACLNNOP_ACLNN_UPSAMPLE_LINEAR1D_BACKWARD_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The gradient of `aclnnUpsampleLinear1d`.
+aclnnStatus aclnnUpsampleLinear1dBackwardGetWorkspaceSize(const aclTensor *gradOutput,
+                                                          const aclIntArray *outputSize,
+                                                          const aclIntArray *inputSize,
+                                                          bool alignCorners,
+                                                          double scales,
+                                                          aclTensor *gradInput,
+                                                          uint64_t *workspaceSize,
+                                                          aclOpExecutor **executor);
+
+// Queues the work that `aclnnUpsampleLinear1dBackwardGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnUpsampleLinear1dBackward(void *workspace,
+                                          uint64_t workspaceSize,
+                                          aclOpExecutor *executor,
+                                          aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_UPSAMPLE_LINEAR1D_BACKWARD_H_ */

@@ -1,0 +1,35 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_UPSAMPLE_NEAREST3D_H_
+#define SOFTACL_ACLNNOP_ACLNN_UPSAMPLE_NEAREST3D_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Resizes three axes by copying the element under each pixel's start.
+aclnnStatus aclnnUpsampleNearest3dGetWorkspaceSize(const aclTensor *self,
+                                                   const aclIntArray *outputSize,
+                                                   double scalesD,
+                                                   double scalesH,
+                                                   double scalesW,
+                                                   aclTensor *out,
+                                                   uint64_t *workspaceSize,
+                                                   aclOpExecutor **executor);
+
+// Queues the work that `aclnnUpsampleNearest3dGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnUpsampleNearest3d(void *workspace,
+                                   uint64_t workspaceSize,
+                                   aclOpExecutor *executor,
+                                   aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_UPSAMPLE_NEAREST3D_H_ */

@@ -1,0 +1,35 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_UPSAMPLE_NEAREST_EXACT2D_BACKWARD_H_
+#define SOFTACL_ACLNNOP_ACLNN_UPSAMPLE_NEAREST_EXACT2D_BACKWARD_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The gradient of `aclnnUpsampleNearestExact2d`.
+aclnnStatus aclnnUpsampleNearestExact2dBackwardGetWorkspaceSize(const aclTensor *gradOutput,
+                                                                const aclIntArray *outputSize,
+                                                                const aclIntArray *inputSize,
+                                                                double scalesH,
+                                                                double scalesW,
+                                                                aclTensor *gradInput,
+                                                                uint64_t *workspaceSize,
+                                                                aclOpExecutor **executor);
+
+// Queues the work that `aclnnUpsampleNearestExact2dBackwardGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnUpsampleNearestExact2dBackward(void *workspace,
+                                                uint64_t workspaceSize,
+                                                aclOpExecutor *executor,
+                                                aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_UPSAMPLE_NEAREST_EXACT2D_BACKWARD_H_ */
