@@ -12,7 +12,7 @@
 extern "C" {
 #endif // __cplusplus
 
-// Pi where `self` is negative, and else 0. `self` cannot be complex.
+// The angle of a complex number. For a real number, it is pi or 0.
 aclnnStatus aclnnAngleV2GetWorkspaceSize(const aclTensor *self,
                                          aclTensor *out,
                                          uint64_t *workspaceSize,

@@ -23,8 +23,23 @@ pub(super) fn null(name: &str) -> Error {
     Error::new(ACLNN_ERR_PARAM_NULLPTR, format!("{name} must not be NULL"))
 }
 
-/// The engine's type, or the reason why operators refuse it.
+/// The type of the two parts of a complex type.
+fn part_type(dataType: Enum<aclDataType>) -> Option<DType> {
+    match dataType.known()? {
+        aclDataType::ACL_COMPLEX32 => Some(DType::F16),
+        aclDataType::ACL_COMPLEX64 => Some(DType::F32),
+        aclDataType::ACL_COMPLEX128 => Some(DType::F64),
+        _ => None,
+    }
+}
+
+/// Like [`real_type`], but a complex type gives the type of its parts.
 pub(super) fn element_type(dataType: Enum<aclDataType>) -> Supported<DType> {
+    part_type(dataType).map_or_else(|| real_type(dataType), Ok)
+}
+
+/// The engine's type, or the reason why operators refuse it.
+fn real_type(dataType: Enum<aclDataType>) -> Supported<DType> {
     DType::from_acl_or_packed(dataType.raw()).ok_or_else(|| match dataType.known() {
         Some(known) => format!("is {known:?}").replace("ACL_DT_", "ACL_").replace("ACL_", "DT_"),
         None => format!("is {}", dataType.raw()),
@@ -60,6 +75,7 @@ pub(super) fn describe(
     }
     let storage_dims = if storage.0.is_null() { &[] } else { storage.0.slice(storage.1 as usize, "storageDims")? };
     let mut tensor = TensorDescriptor::new(dtype, dims, strides, offset, data.addr())?;
+    tensor.is_complex = part_type(dataType).is_some();
     tensor.labels = Labels { data_type: dataType.raw(), format: format.raw(), storage_dims: storage_dims.into() };
     Ok(tensor)
 }
@@ -91,7 +107,7 @@ pub extern "C" fn aclCreateScalar(value: Out<c_void>, dataType: Enum<aclDataType
         let value = value.as_input();
         let first_byte: u8 = value.cast().read("value")?;
         dataType.get("dataType")?;
-        let scalar = match element_type(dataType) {
+        let scalar = match real_type(dataType) {
             Ok(DType::I4) => Err("is DT_INT4".into()),
             Ok(DType::Bool) => Ok((DType::Bool, u8::from(first_byte != 0).into())),
             Ok(dtype) => dispatch!(all, dtype, T => Ok((dtype, value.cast::<T>().read("value")?.into())))

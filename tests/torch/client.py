@@ -29,6 +29,7 @@ DTYPE_CODES = {
     torch.float64: 11,
     torch.bool: 12,
     torch.complex64: 16,
+    torch.complex128: 17,
     torch.bfloat16: 27,
 }
 SCALAR_TYPES = {bool: torch.bool, int: torch.int64, float: torch.float64}

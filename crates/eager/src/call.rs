@@ -80,6 +80,7 @@ pub struct Call {
     pub(crate) engine: Engine,
     pub(crate) arguments: SmallVec<[Argument; 4]>,
     pub(crate) parameters: SmallVec<[Parameter; 6]>,
+    accepts_complex: bool,
 }
 
 impl Deref for Call {
@@ -100,6 +101,16 @@ impl DerefMut for Call {
 impl Call {
     pub(crate) fn layout(&self, x: Input) -> &Layout {
         &self.arguments[x.argument].tensor.layout
+    }
+
+    /// Lets the arguments be complex, and returns whether any is. Each such value has a last axis for its two parts.
+    pub(crate) fn accept_complex(&mut self) -> bool {
+        self.accepts_complex = true;
+        self.arguments.iter().any(|argument| argument.tensor.is_complex)
+    }
+
+    pub(crate) fn is_complex(&self, x: Input) -> bool {
+        self.arguments[x.argument].tensor.is_complex
     }
 
     /// Reads each int32 as eight int4, lowest bits first, along the contiguous axis. Use only the new input afterwards.
@@ -183,7 +194,7 @@ impl Call {
 
     /// Resolves an axis that counts from the end when negative. A tensor of rank 0 counts as a vector.
     pub(crate) fn axis(&self, x: Input, name: &str, axis: i64) -> Result<usize> {
-        let rank = self.rank(x.value).max(1) as i64;
+        let rank = (self.rank(x.value) - usize::from(self.is_complex(x))).max(1) as i64;
         ensure!(
             (-rank..rank).contains(&axis),
             "{name} is {axis}, but for {} it must be {} to {}",
@@ -281,17 +292,31 @@ impl Call {
         front_end: impl FnOnce(&mut Self) -> Result<()>,
     ) -> error::Result<Executor> {
         let (arguments, parameters) = (SmallVec::new(), SmallVec::new());
-        let mut call = Self { builder: Builder::eager(), chip, engine: Engine::Vector, arguments, parameters };
-        front_end(&mut call).map_err(|error| call.blame_packed(error)).and_then(|()| call.finish(name)).map_err(
-            |error| {
-                let code = match error.kind {
-                    ErrorKind::Invalid => ACLNN_ERR_PARAM_INVALID,
-                    ErrorKind::Unsupported => ACLNN_ERR_INNER_FIND_KERNEL_ERROR,
-                    _ => ACLNN_ERR_INNER,
-                };
-                error::Error::new(code, error.message)
-            },
-        )
+        let mut call = Self {
+            builder: Builder::eager(),
+            chip,
+            engine: Engine::Vector,
+            arguments,
+            parameters,
+            accepts_complex: false,
+        };
+        let outcome = front_end(&mut call).map_err(|error| call.blame_packed(error));
+        call.refuse_complex().and(outcome).and_then(|()| call.finish(name)).map_err(|error| {
+            let code = match error.kind {
+                ErrorKind::Invalid => ACLNN_ERR_PARAM_INVALID,
+                ErrorKind::Unsupported => ACLNN_ERR_INNER_FIND_KERNEL_ERROR,
+                _ => ACLNN_ERR_INNER,
+            };
+            error::Error::new(code, error.message)
+        })
+    }
+
+    fn refuse_complex(&self) -> Result<()> {
+        let Some(argument) = self.arguments.iter().find(|argument| argument.tensor.is_complex && !self.accepts_complex)
+        else {
+            return Ok(());
+        };
+        Err(self.unsupported(argument.name, &format!("is DT_COMPLEX{}", 2 * argument.dtype.bits())))
     }
 
     /// Nearly all operators refuse int4, but they cannot name the argument.

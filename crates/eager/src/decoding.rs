@@ -104,10 +104,13 @@ impl Call {
     }
 
     fn add_input(&mut self, name: Name, handle: usize) -> Result<Input> {
-        let tensor = lookup(&TENSORS, name, handle)?;
-        let dtype = self.supported(name, &tensor.dtype)?;
+        let mut tensor = lookup(&TENSORS, name, handle)?;
+        let (dtype, rank) = (self.supported(name, &tensor.dtype)?, tensor.layout.rank());
+        ensure!(rank <= MAX_RANK, "{name} has {rank} dims; the limit is {MAX_RANK}");
+        if tensor.is_complex {
+            tensor = Arc::new(tensor.parts().map_err(|error| Error::invalid(error.message).within(name))?);
+        }
         let ty = TensorType::new(dtype, &tensor.layout.dims);
-        ensure!(ty.rank() <= MAX_RANK, "{name} has {} dims; the limit is {MAX_RANK}", ty.rank());
         ty.check_size().map_err(|error| error.within(name))?;
         let (value, argument) = (self.operand(ty), self.arguments.len());
         self.arguments.push(Argument { name, handle, tensor, dtype, value, is_read: false, role: Role::Unwritten });

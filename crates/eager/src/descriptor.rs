@@ -33,6 +33,8 @@ pub struct Labels {
 #[derive(Clone)]
 pub struct TensorDescriptor {
     pub(crate) dtype: Supported<DType>,
+    /// If so, `dtype` is the type of the two parts, and only [`Self::parts`] describes the memory.
+    pub is_complex: bool,
     /// Counted from the byte that holds the first element. No stride is negative.
     pub layout: Layout,
     /// The elements between the data pointer and the first element.
@@ -67,7 +69,7 @@ impl TensorDescriptor {
             let cause = format!("dims {dims:?}, strides {:?} and offset {offset} fit in no memory", layout.strides);
             Error::new(ACLNN_ERR_PARAM_INVALID, cause)
         })?;
-        Ok(Self { dtype, layout, offset, data, labels: Labels::default(), span })
+        Ok(Self { dtype, is_complex: false, layout, offset, data, labels: Labels::default(), span })
     }
 
     pub fn with_data(&self, data: usize) -> Self {
@@ -81,6 +83,14 @@ impl TensorDescriptor {
         let dims: Array<i64> = dims.iter().map(|&dim| dim as i64).collect();
         let reshaped = Self::new(self.dtype.clone(), &dims, None, self.offset as i64, self.data)?;
         Ok(Self { labels: self.labels.clone(), ..reshaped })
+    }
+
+    /// A complex tensor as a real one, with a last axis for the two parts.
+    pub(crate) fn parts(&self) -> Result<Self> {
+        let dims: Array<i64> = self.layout.dims.iter().map(|&dim| dim as i64).chain([2]).collect();
+        let doubled = self.layout.strides.iter().map(|&stride| (stride as i64).saturating_mul(2));
+        let (strides, offset) = (doubled.chain([1]).collect::<Array<i64>>(), (self.offset as i64).saturating_mul(2));
+        Ok(Self { is_complex: true, ..Self::new(self.dtype.clone(), &dims, Some(&strides), offset, self.data)? })
     }
 
     /// The bytes from the first element to the last. The address is 0 if `data` is NULL or there are no elements.

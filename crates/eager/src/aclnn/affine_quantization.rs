@@ -68,9 +68,10 @@ pub fn aclnnFakeQuantPerTensorAffineCachemask(
     if fakeQuantEnabled >= 1.0 {
         return fake_quantize(b, [self_, scale, zeroPoint], None, [quantMin, quantMax], [out, mask]);
     }
-    b.expect_same_dims(mask.as_input(), self_)?;
+    let ty = b.ty(self_.value).with_dtype(DType::Bool);
+    let everywhere = ops::full(b, ty, 1)?;
     out.assign(b, self_.value)?;
-    super::aclnnInplaceOne(b, mask)
+    mask.assign(b, everywhere)
 }
 
 /// `round(self / scales) + zeroPoints`, which saturates in int8, uint8 or int32. `zeroPoints` may be NULL.

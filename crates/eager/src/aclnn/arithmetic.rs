@@ -3,18 +3,25 @@
 use ops::Value;
 use tensor::Result;
 
+use super::complex;
 use super::operands::{Rule, Term, apply, binary};
 use crate::call::{Call, Input, Output, Scalar};
 use crate::promotion::FLOATS;
 
 /// `x + alpha * y`.
 fn add(b: &mut Call, [x, y]: [Term; 2], alpha: Scalar, out: Output) -> Result<()> {
+    if b.accept_complex() {
+        return complex::apply(b, [x, y], out, |b, [x, y]| x.add_scaled(b, y, alpha.value));
+    }
     let alpha = alpha.factor_for(Rule::Any.common_type(b, &[x, y])?)?;
     binary(b, Rule::Any, x, y, out, |b, x, y| ops::add_scaled(b, x, y, alpha))
 }
 
 /// `x - alpha * y`.
 fn subtract(b: &mut Call, [x, y]: [Term; 2], alpha: Scalar, out: Output) -> Result<()> {
+    if b.accept_complex() {
+        return complex::apply(b, [x, y], out, |b, [x, y]| x.add_scaled(b, y, -alpha.value));
+    }
     let alpha = alpha.factor_for(Rule::Numbers.common_type(b, &[x, y])?)?;
     binary(b, Rule::Numbers, x, y, out, |b, x, y| ops::add_scaled(b, x, y, -alpha))
 }
@@ -113,11 +120,18 @@ pub fn aclnnRsubs(b: &mut Call, self_: Input, other: Scalar, alpha: Scalar, out:
     subtract(b, [other.into(), self_.into()], alpha, out)
 }
 
+fn multiply(b: &mut Call, [x, y]: [Term; 2], out: Output) -> Result<()> {
+    if b.accept_complex() {
+        return complex::apply(b, [x, y], out, |b, [x, y]| x.times(b, y));
+    }
+    binary(b, Rule::Any, x, y, out, ops::mul)
+}
+
 /// `out = self * other`, with broadcasting.
 ///
 /// Header: aclnnop/aclnn_mul.h
 pub fn aclnnMul(b: &mut Call, self_: Input, other: Input, out: Output) -> Result<()> {
-    binary(b, Rule::Any, self_, other, out, ops::mul)
+    multiply(b, [self_.into(), other.into()], out)
 }
 
 /// `aclnnMul` in place.
@@ -131,7 +145,7 @@ pub fn aclnnInplaceMul(b: &mut Call, selfRef: Output, other: Input) -> Result<()
 ///
 /// Header: aclnnop/aclnn_mul.h
 pub fn aclnnMuls(b: &mut Call, self_: Input, other: Scalar, out: Output) -> Result<()> {
-    binary(b, Rule::Any, self_, other, out, ops::mul)
+    multiply(b, [self_.into(), other.into()], out)
 }
 
 /// `aclnnMuls` in place.

@@ -3,6 +3,7 @@
 use ops::Value;
 use tensor::{DType, Result};
 
+use super::complex;
 use super::operands::{Rule, binary, single};
 use crate::call::{Call, DataType, Input, Output, Scalar, about};
 
@@ -10,7 +11,9 @@ use crate::call::{Call, DataType, Input, Output, Scalar, about};
 ///
 /// Header: aclnnop/aclnn_cast.h
 pub fn aclnnCast(b: &mut Call, self_: Input, dtype: DataType, out: Output) -> Result<()> {
-    let converted = ops::cast(b, self_.value, dtype)?;
+    b.accept_complex();
+    let value = complex::converted_for(b, self_, out)?;
+    let converted = ops::cast(b, value, dtype)?;
     out.assign_converted(b, converted)
 }
 
@@ -18,7 +21,8 @@ pub fn aclnnCast(b: &mut Call, self_: Input, dtype: DataType, out: Output) -> Re
 ///
 /// Header: aclnnop/aclnn_copy.h
 pub fn aclnnInplaceCopy(b: &mut Call, selfRef: Output, src: Input) -> Result<()> {
-    let (ty, mut value) = (b.ty(selfRef.as_input().value).clone(), src.value);
+    b.accept_complex();
+    let (ty, mut value) = (b.ty(selfRef.as_input().value).clone(), complex::converted_for(b, src, selfRef)?);
     if *b.dims(value) != *ty.dims {
         ops::validate::expect_broadcast("src", b.dims(value), &ty)?;
         value = ops::broadcast_to(b, value, &ty.dims)?;
@@ -29,7 +33,13 @@ pub fn aclnnInplaceCopy(b: &mut Call, selfRef: Output, src: Input) -> Result<()>
 
 fn fill(b: &mut Call, target: Output, value: impl Into<ops::Scalar>) -> Result<()> {
     let ty = b.ty(target.as_input().value).clone();
-    let filled = ops::full(b, ty, value)?;
+    let filled = if b.accept_complex() && b.is_complex(target.as_input()) {
+        let real = ops::rounded_number(b, ty.dtype, value)?;
+        let pair = ops::Complex::from_real(b, real)?.stored(b)?;
+        ops::broadcast_to(b, pair, &ty.dims)
+    } else {
+        ops::full(b, ty, value)
+    }?;
     target.assign(b, filled)
 }
 
@@ -58,7 +68,7 @@ pub fn aclnnInplaceOne(b: &mut Call, selfRef: Output) -> Result<()> {
 ///
 /// Header: aclnnop/aclnn_fill_tensor.h
 pub fn aclnnInplaceFillTensor(b: &mut Call, selfRef: Output, value: Input) -> Result<()> {
-    let value = Input { value: single(b, value)?, ..value };
+    let value = if b.is_complex(value) { value } else { Input { value: single(b, value)?, ..value } };
     aclnnInplaceCopy(b, selfRef, value)
 }
 

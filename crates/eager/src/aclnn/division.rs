@@ -2,6 +2,7 @@
 
 use tensor::{Error, Result};
 
+use super::complex;
 use super::operands::{Rule, Term, binary};
 use crate::call::{Call, Input, Output, Scalar};
 
@@ -9,7 +10,7 @@ use crate::call::{Call, Input, Output, Scalar};
 ///
 /// Header: aclnnop/aclnn_div.h
 pub fn aclnnDiv(b: &mut Call, self_: Input, other: Input, out: Output) -> Result<()> {
-    binary(b, Rule::Real, self_, other, out, ops::div)
+    divide(b, self_, other, 0, out)
 }
 
 /// `aclnnDiv` in place.
@@ -23,7 +24,7 @@ pub fn aclnnInplaceDiv(b: &mut Call, selfRef: Output, other: Input) -> Result<()
 ///
 /// Header: aclnnop/aclnn_div.h
 pub fn aclnnDivs(b: &mut Call, self_: Input, other: Scalar, out: Output) -> Result<()> {
-    binary(b, Rule::Real, self_, other, out, ops::div)
+    divide(b, self_, other, 0, out)
 }
 
 /// `aclnnDivs` in place.
@@ -35,6 +36,7 @@ pub fn aclnnInplaceDivs(b: &mut Call, selfRef: Output, other: Scalar) -> Result<
 
 fn divide(b: &mut Call, x: Input, y: impl Into<Term>, mode: i32, out: Output) -> Result<()> {
     match mode {
+        0 if b.accept_complex() => complex::apply(b, [x.into(), y.into()], out, |b, [x, y]| x.over(b, y)),
         0 => binary(b, Rule::Real, x, y, out, ops::div),
         1 | 2 => binary(b, Rule::Any, x, y, out, |b, x, y| ops::whole_quotient(b, x, y, mode == 2)),
         _ => Err(Error::invalid(format!("mode is {mode}, but it must be 0 to 2"))),

@@ -115,7 +115,7 @@ fn converted(b: &mut Call, rule: Rule, term: Term, dtype: DType) -> Result<Value
     if dtype == Bool && rule != Rule::Logical { ops::bit_cast(b, value, U8) } else { Ok(value) }
 }
 
-fn naming(terms: &[Term], error: Error) -> Error {
+pub(super) fn naming(terms: &[Term], error: Error) -> Error {
     error.within(terms.iter().map(|term| term.name().to_string()).collect::<Vec<_>>().join(" and "))
 }
 

@@ -3,6 +3,7 @@
 use ops::Value;
 use tensor::{Error, Result};
 
+use super::complex;
 use super::operands::{Rule, Term, apply, binary, unary};
 use crate::call::{Call, Input, Output, Scalar};
 
@@ -107,6 +108,9 @@ pub fn aclnnInplaceNanToNum(b: &mut Call, selfRef: Output, nan: f32, posinf: f32
 ///
 /// Header: aclnnop/aclnn_abs.h
 pub fn aclnnAbs(b: &mut Call, self_: Input, out: Output) -> Result<()> {
+    if b.accept_complex() {
+        return complex::measure(b, self_, out, ops::Complex::magnitude);
+    }
     unary(b, Rule::Any, self_, out, ops::abs)
 }
 
@@ -114,6 +118,11 @@ pub fn aclnnAbs(b: &mut Call, self_: Input, out: Output) -> Result<()> {
 ///
 /// Header: aclnnop/aclnn_neg.h
 pub fn aclnnNeg(b: &mut Call, self_: Input, out: Output) -> Result<()> {
+    if b.accept_complex() {
+        return complex::apply(b, [self_.into()], out, |b, [x]| {
+            Ok(ops::Complex { real: ops::neg(b, x.real)?, imaginary: ops::neg(b, x.imaginary)? })
+        });
+    }
     unary(b, Rule::Numbers, self_, out, ops::neg)
 }
 

@@ -2,6 +2,7 @@
 
 use tensor::Result;
 
+use super::complex;
 use super::operands::{Rule, binary, unary};
 use crate::call::{Call, Input, Output};
 
@@ -201,9 +202,12 @@ pub fn aclnnInplaceAtan2(b: &mut Call, selfRef: Output, other: Input) -> Result<
     aclnnAtan2(b, selfRef.as_input(), other, selfRef)
 }
 
-/// Pi where `self` is negative, and else 0. `self` cannot be complex.
+/// The angle of a complex number. For a real number, it is pi or 0.
 ///
 /// Header: aclnnop/aclnn_angle_v2.h
 pub fn aclnnAngleV2(b: &mut Call, self_: Input, out: Output) -> Result<()> {
+    if b.accept_complex() {
+        return complex::measure(b, self_, out, ops::Complex::angle);
+    }
     unary(b, Rule::Real, self_, out, ops::angle)
 }

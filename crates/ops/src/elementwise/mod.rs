@@ -3,6 +3,7 @@
 mod activation;
 mod arithmetic;
 mod cast;
+mod complex;
 mod constants;
 pub(crate) mod convert;
 mod fake_quantize;
@@ -17,6 +18,7 @@ mod update;
 pub use activation::*;
 pub use arithmetic::*;
 pub use cast::*;
+pub use complex::*;
 pub use constants::*;
 pub use fake_quantize::*;
 pub use gradients::*;

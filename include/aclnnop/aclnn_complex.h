@@ -1,0 +1,29 @@
+/* softacl. Generated from the Rust sources by `make generate`; do not edit. */
+
+#ifndef SOFTACL_ACLNNOP_ACLNN_COMPLEX_H_
+#define SOFTACL_ACLNNOP_ACLNN_COMPLEX_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include "../aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Complex numbers from their two parts, with broadcasting.
+aclnnStatus aclnnComplexGetWorkspaceSize(const aclTensor *real,
+                                         const aclTensor *imag,
+                                         aclTensor *out,
+                                         uint64_t *workspaceSize,
+                                         aclOpExecutor **executor);
+
+// Queues the work that `aclnnComplexGetWorkspaceSize` prepared, and consumes the executor.
+aclnnStatus aclnnComplex(void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SOFTACL_ACLNNOP_ACLNN_COMPLEX_H_ */

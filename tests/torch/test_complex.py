@@ -1,0 +1,65 @@
+"""The operators that take complex tensors."""
+
+import pytest
+import torch
+
+from client import call
+from table import refused
+
+TYPES = [torch.complex64, torch.complex128]
+
+
+def numbers(*shape, dtype=torch.complex64):
+    """A strided tensor that starts after its data pointer."""
+    generator = torch.Generator().manual_seed(len(shape))
+    return torch.randn(*shape, 3, dtype=dtype, generator=generator)[..., 1]
+
+
+def expect(wanted, name, *arguments):
+    out = torch.zeros(*wanted.shape, 2, dtype=wanted.dtype)
+    call(name, *arguments, out[..., 1])
+    torch.testing.assert_close(out, torch.stack([torch.zeros_like(wanted), wanted], -1))
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("shape", [(3, 4), (0, 4), ()])
+def test_arithmetic(dtype, shape):
+    x, y = numbers(*shape, dtype=dtype), numbers(*shape[1:], dtype=dtype) + 1
+    expect(x + 2 * y, "Add", x, y, 2)
+    expect(x - 2 * y.real, "Sub", x, y.real, 2)
+    expect(3 - x, "Rsubs", x, 3, 1)
+    expect(x * y, "Mul", x, y)
+    expect(x * 0.3, "Muls", x, 0.3)
+    expect(x / y, "Div", x, y)
+    expect(x / 3, "Divs", x, 3)
+    expect(-x, "Neg", x)
+    expect(x.abs(), "Abs", x)
+    expect(x.angle(), "AngleV2", x)
+    expect(torch.complex(x.real, y.imag), "Complex", x.real, y.imag)
+    expect(torch.polar(x.abs(), y.imag), "Polar", x.abs(), y.imag)
+
+
+def test_in_place():
+    x, y = numbers(3, 4), numbers(4)
+    wanted = x * y
+    call("InplaceMul", x, y)
+    torch.testing.assert_close(x, wanted)
+    call("InplaceFillScalar", x, 2)
+    assert (x == 2).all()
+
+
+@pytest.mark.filterwarnings("ignore:Casting complex values")
+@pytest.mark.parametrize("source", [*TYPES, torch.float32])
+@pytest.mark.parametrize("target", [*TYPES, torch.float64, torch.bool])
+def test_conversion(source, target):
+    x, out = numbers(4, dtype=source), torch.empty(3, 4, dtype=target)
+    expect(x.to(target), "Cast", x, target)
+    call("InplaceCopy", out, x)
+    torch.testing.assert_close(out, x.to(target).expand(3, 4))
+
+
+def test_refusals():
+    x = numbers(2, 2)
+    refused("Relu", x, x, match="self is DT_COMPLEX64")
+    refused("Mul", x, x, torch.empty(2, 2, 2), match="out must be complex")
+    refused("Complex", x, x, x, match="must be real")
