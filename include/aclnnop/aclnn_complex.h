@@ -13,6 +13,10 @@ extern "C" {
 #endif // __cplusplus
 
 // Complex numbers from their two parts, with broadcasting.
+// 
+// These operators take complex tensors too: copies, casts, fills, sums, differences, products, quotients, `aclnnNeg`,
+// `aclnnAbs`, `aclnnAngleV2`, `aclnnCat`, `aclnnFlip`, `aclnnRoll`, `aclnnIndex`, `aclnnIndexSelect`, padding with
+// zeros, and `aclStft`. A scalar cannot be complex.
 aclnnStatus aclnnComplexGetWorkspaceSize(const aclTensor *real,
                                          const aclTensor *imag,
                                          aclTensor *out,

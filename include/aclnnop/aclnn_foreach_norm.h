@@ -12,7 +12,7 @@
 extern "C" {
 #endif // __cplusplus
 
-// The vector norm of each member. `ord` is 1, 2 or infinity.
+// The vector norm of each member.
 aclnnStatus aclnnForeachNormGetWorkspaceSize(const aclTensorList *self,
                                              const aclScalar *ord,
                                              aclTensorList *out,

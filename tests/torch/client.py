@@ -62,7 +62,7 @@ class Int4:
 def operators() -> dict[str, list[Parameter]]:
     """The parameters of each operator, by its name without `aclnn`."""
     text = "".join(header.read_text() for header in (TOOLKIT / "include/aclnnop").glob("*.h"))
-    declarations = re.findall(r"^aclnnStatus aclnn(\w+)GetWorkspaceSize\((.*?)\);", text, re.DOTALL | re.MULTILINE)
+    declarations = re.findall(r"^aclnnStatus acl(?:nn)?(\w+)GetWorkspaceSize\((.*?)\);", text, re.DOTALL | re.MULTILINE)
     return {
         name: [Parameter(ty.strip(), word) for ty, word in re.findall(r"([^,]*?)(\w+),", listed)[:-1]]
         for name, listed in declarations
@@ -76,6 +76,10 @@ def library() -> ctypes.CDLL:
     if loaded.aclInit(None) or loaded.aclrtSetDevice(0):
         raise RuntimeError("the runtime did not start")
     return loaded
+
+
+def _symbol(operator: str) -> str:
+    return "aclStft" if operator == "Stft" else f"aclnn{operator}"
 
 
 def _invoke(result: Any, function: str, arguments: tuple[object, ...]) -> Any:
@@ -174,7 +178,7 @@ class Arguments(ExitStack):
         assert len(arguments) == len(parameters), f"aclnn{name} takes {[each.name for each in parameters]}"
         encoded = [self.encode(parameter.type, value) for parameter, value in zip(parameters, arguments, strict=True)]
         needed, executor = c_uint64(), c_void_p()
-        acl(f"aclnn{name}GetWorkspaceSize", *encoded, byref(needed), byref(executor))
+        acl(f"{_symbol(name)}GetWorkspaceSize", *encoded, byref(needed), byref(executor))
         return self.allocate(needed.value), needed, executor
 
     def view_shape(self, tensor: torch.Tensor) -> tuple[int, ...]:
@@ -191,7 +195,7 @@ def call(name: str, *arguments: Any) -> int:
     """
     with Arguments() as device:
         workspace, needed, executor = device.prepare(name, *arguments)
-        acl(f"aclnn{name}", workspace, needed, executor, None)
+        acl(_symbol(name), workspace, needed, executor, None)
         acl("aclrtSynchronizeStream", None)
         device.download()
         for parameter, value in zip(operators()[name], arguments, strict=True):

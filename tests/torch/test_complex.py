@@ -39,6 +39,26 @@ def test_arithmetic(dtype, shape):
     expect(torch.polar(x.abs(), y.imag), "Polar", x.abs(), y.imag)
 
 
+def test_moving_elements():
+    x, index = numbers(3, 4), torch.tensor([2, 0])
+    expect(x.flip(-1), "Flip", x, [-1])
+    expect(x.roll(1, -1), "Roll", x, [1], [-1])
+    expect(torch.cat([x, x], -1), "Cat", [x, x], -1)
+    expect(x[:, index], "IndexSelect", x, -1, index)
+    expect(x[index], "Index", x, [index])
+    expect(torch.nn.functional.pad(x, [1, 2]), "ConstantPadNd", x, [1, 2], 0)
+
+
+@pytest.mark.filterwarnings("ignore:A window was not provided")
+@pytest.mark.parametrize(("x", "window"), [(numbers(2, 40).real, torch.hann_window(7)), (numbers(40), None)])
+def test_stft(x, window):
+    real = not x.is_complex()
+    wanted = torch.stft(x, 10, 3, 7, window, center=False, normalized=real, onesided=real, return_complex=True)
+    for out in [torch.zeros_like(wanted), torch.zeros(*wanted.shape, 2)]:
+        call("Stft", x, window, out, 10, 3, 7, real, real, out.is_complex())
+        torch.testing.assert_close(out, wanted if out.is_complex() else torch.view_as_real(wanted))
+
+
 def test_in_place():
     x, y = numbers(3, 4), numbers(4)
     wanted = x * y

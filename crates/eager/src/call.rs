@@ -109,6 +109,13 @@ impl Call {
         self.arguments.iter().any(|argument| argument.tensor.is_complex)
     }
 
+    /// Lets an operator that only moves elements take complex tensors, if all these are complex and have an axis.
+    pub(crate) fn accept_complex_moves(&mut self, inputs: &[Input], out: Output) -> bool {
+        self.accepts_complex =
+            inputs.iter().all(|&x| self.is_complex(x) && self.rank(x.value) > 1) && self.is_complex(out.before);
+        self.accepts_complex
+    }
+
     pub(crate) fn is_complex(&self, x: Input) -> bool {
         self.arguments[x.argument].tensor.is_complex
     }

@@ -1,8 +1,9 @@
 //! Complex tensors. A front end sees one as a real tensor with one more axis, of length 2.
 
-use ops::{Builder, Complex, Value};
-use tensor::{DType, Result, ensure};
+use ops::{Builder, Complex, PadMode, Value};
+use tensor::{DType, Result, TensorType, ensure};
 
+use super::axes::{of, size};
 use super::operands::{Rule, Term};
 use crate::call::{Call, Input, Output, about};
 use crate::promotion::FLOATS;
@@ -86,6 +87,10 @@ fn from_parts(
 
 /// Complex numbers from their two parts, with broadcasting.
 ///
+/// These operators take complex tensors too: copies, casts, fills, sums, differences, products, quotients, `aclnnNeg`,
+/// `aclnnAbs`, `aclnnAngleV2`, `aclnnCat`, `aclnnFlip`, `aclnnRoll`, `aclnnIndex`, `aclnnIndexSelect`, padding with
+/// zeros, and `aclStft`. A scalar cannot be complex.
+///
 /// Header: aclnnop/aclnn_complex.h
 pub fn aclnnComplex(b: &mut Call, real: Input, imag: Input, out: Output) -> Result<()> {
     from_parts(b, [real, imag], out, |_, real, imaginary| Ok(Complex { real, imaginary }))
@@ -96,4 +101,45 @@ pub fn aclnnComplex(b: &mut Call, real: Input, imag: Input, out: Output) -> Resu
 /// Header: aclnnop/aclnn_polar.h
 pub fn aclnnPolar(b: &mut Call, abs: Input, angle: Input, out: Output) -> Result<()> {
     from_parts(b, [abs, angle], out, Complex::from_polar)
+}
+
+/// The short-time Fourier transform of a signal or of a batch, without padding. `window` is real, and may be NULL.
+///
+/// The result is `[batch, frequency, frame]`. Without `returnComplex`, it has a last axis for the two parts.
+///
+/// Header: aclnnop/acl_stft.h
+pub fn aclStft(
+    b: &mut Call,
+    self_: Input,
+    window: Option<Input>,
+    out: Output,
+    nFft: i64,
+    hopLength: i64,
+    winLength: i64,
+    normalized: bool,
+    onesided: bool,
+    returnComplex: bool,
+) -> Result<()> {
+    b.accept_complex();
+    let (dtype, is_complex) = (b.expect_type(self_, &[DType::F32, DType::F64])?, b.is_complex(self_));
+    let (length, step, taps) =
+        (size("nFft", nFft, 1)?, size("hopLength", hopLength, 1)?, size("winLength", winLength, 1)?);
+    let rank = b.rank(self_.value) - usize::from(is_complex);
+    ensure!(matches!(rank, 1 | 2), "self has {rank} dims, but it needs 1 or 2");
+    ensure!(taps <= length, "winLength is {taps}, which is above the nFft of {length}");
+    ensure!(!(onesided && is_complex), "onesided needs a real signal");
+    ensure!(b.is_complex(out.as_input()) == returnComplex, "out must be complex exactly if returnComplex is set");
+    let window = match window {
+        Some(window) => ops::cast(b, window.value, dtype)?,
+        None => ops::full(b, TensorType::new(dtype, &[taps]), 1)?,
+    };
+    ops::validate::expect_dims(b, window, "window", &[taps])?;
+    let (spare, factor) = (nFft - winLength, if normalized { (length as f64).sqrt().recip() } else { 1.0 });
+    let window = ops::scale(b, window, factor)?;
+    let window = ops::pad(b, window, &[(spare / 2, spare - spare / 2)], PadMode::Constant, None)?;
+    let batch = if rank == 1 { ops::unsqueeze(b, self_.value, 0)? } else { self_.value };
+    let frames = ops::stft(b, batch, Some(window), step, Some(length), onesided).map_err(of(self_))?;
+    let spectra = ops::permute(b, frames, &[0, 2, 1, 3])?;
+    let result = if rank == 1 { ops::squeeze(b, spectra, 0)? } else { spectra };
+    out.assign(b, result)
 }

@@ -203,21 +203,14 @@ pub fn aclnnForeachCopy(b: &mut Call, src: InputList, dst: OutputList) -> Result
     each(dst, &[("src", src.len())], |at| super::aclnnInplaceCopy(b, dst[at], src[at]))
 }
 
-/// The vector norm of each member. `ord` is 1, 2 or infinity.
+/// The vector norm of each member.
 ///
 /// Header: aclnnop/aclnn_foreach_norm.h
 pub fn aclnnForeachNorm(b: &mut Call, self_: InputList, ord: Scalar, out: OutputList) -> Result<()> {
-    let reduction = match ord.to_f64() {
-        1.0 => ops::Reduction::L1,
-        2.0 => ops::Reduction::L2,
-        f64::INFINITY => ops::Reduction::Max,
-        ord => return Err(Error::invalid(format!("ord is {ord}, but it must be 1, 2 or infinity"))),
-    };
     each(out, &[("self", self_.len())], |at| {
         b.expect_type(self_[at], FLOATS)?;
-        let x = if reduction == ops::Reduction::Max { ops::abs(b, self_[at].value)? } else { self_[at].value };
-        let axes: Vec<_> = (0..b.rank(x)).collect();
-        let norm = ops::reduce(b, x, reduction, &axes)?;
+        let axes: Vec<_> = (0..b.rank(self_[at].value)).collect();
+        let norm = ops::reduce(b, self_[at].value, ops::Reduction::Norm(ord.to_f64()), &axes)?;
         out[at].assign_reshaped(b, norm)
     })
 }

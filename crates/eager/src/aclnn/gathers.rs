@@ -25,6 +25,7 @@ pub fn aclnnGather(b: &mut Call, self_: Input, dim: i64, index: Input, out: Outp
 ///
 /// Header: aclnnop/aclnn_gather_v2.h
 pub fn aclnnGatherV2(b: &mut Call, self_: Input, dim: i64, index: Input, out: Output) -> Result<()> {
+    b.accept_complex_moves(&[self_], out);
     b.expect_type(index, INDEX_TYPES)?;
     // As in `index_select`, an index of rank 0 may also count as a vector.
     let keeps_axis = b.rank(out.as_input().value) == b.rank(self_.value);
@@ -77,6 +78,7 @@ pub(super) fn advanced(b: &Call, x: Input, indices: &[Input]) -> Result<Addressi
 ///
 /// Header: aclnnop/aclnn_index.h
 pub fn aclnnIndex(b: &mut Call, self_: Input, indices: InputList, out: Output) -> Result<()> {
+    b.accept_complex_moves(&[self_], out);
     if b.ty(out.as_input().value).count() == 0 && indices.iter().any(|index| b.dims(index.value) == [0]) {
         return Ok(());
     }

@@ -19,6 +19,9 @@ fn borders(b: &Call, x: Input, pads: &[i64]) -> Result<Vec<(i64, i64)>> {
 ///
 /// Header: aclnnop/aclnn_constant_pad_nd.h
 pub fn aclnnConstantPadNd(b: &mut Call, self_: Input, pad: Ints, value: Scalar, out: Output) -> Result<()> {
+    // The two parts of a complex number are not padded, and they can share only a value of 0.
+    let is_complex = value.to_f64() == 0.0 && b.accept_complex_moves(&[self_], out);
+    let pad = &[if is_complex { &[0, 0][..] } else { &[] }, pad].concat();
     let (dtype, borders) = (b.expect_type(self_, ALL_TYPES)?, borders(b, self_, pad)?);
     let value = ops::rounded_number(b, dtype, value.value)?;
     let y = ops::pad(b, self_.value, &borders, PadMode::Constant, Some(value)).map_err(of(self_))?;

@@ -31,6 +31,7 @@ fn join(b: &mut Call, parts: &[Value], axis: usize, out: Output) -> Result<()> {
 ///
 /// Header: aclnnop/aclnn_cat.h
 pub fn aclnnCat(b: &mut Call, tensors: InputList, dim: i64, out: Output) -> Result<()> {
+    b.accept_complex_moves(tensors, out);
     if !tensors.is_empty() || b.dims(out.as_input().value) != [0] {
         let mut parts = common(b, tensors)?;
         parts.retain(|part| b.dims(*part) != [0]);
@@ -108,6 +109,7 @@ pub fn aclnnPermute(b: &mut Call, self_: Input, dims: Ints, out: Output) -> Resu
 ///
 /// Header: aclnnop/aclnn_flip.h
 pub fn aclnnFlip(b: &mut Call, self_: Input, dims: Ints, out: Output) -> Result<()> {
+    b.accept_complex_moves(&[self_], out);
     let (x, axes) = (with_axis(b, self_)?, listed_axes(b, self_, dims)?);
     let y = axes.iter().try_fold(x, |x, &axis| ops::flip(b, x, axis))?;
     store(b, out, y)
@@ -117,6 +119,9 @@ pub fn aclnnFlip(b: &mut Call, self_: Input, dims: Ints, out: Output) -> Result<
 ///
 /// Header: aclnnop/aclnn_roll.h
 pub fn aclnnRoll(b: &mut Call, self_: Input, shifts: Ints, dims: Ints, out: Output) -> Result<()> {
+    if !dims.is_empty() {
+        b.accept_complex_moves(&[self_], out);
+    }
     ensure!(shifts.len() == dims.len().max(1), "shifts {shifts:?} must have an entry for each of dims {dims:?}");
     let mut y = if dims.is_empty() { ops::flatten(b, self_.value) } else { with_axis(b, self_) }?;
     for (entry, &shift) in shifts.iter().enumerate() {
