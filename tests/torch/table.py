@@ -206,8 +206,8 @@ def _run(row: Row, dtype: torch.dtype, variant: str, layouts: Iterator[Layout]) 
 
 
 def check_row(row: Row) -> None:
-    cases = [(dtype, "", [dense]) for dtype in row.types]
-    mixed = [dense] if "strided" in row.without else STRIDED
+    cases: list[tuple[torch.dtype, str, list[Layout]]] = [(dtype, "", [dense]) for dtype in row.types]
+    mixed: list[Layout] = [dense] if "strided" in row.without else STRIDED
     for turn in range(len(mixed)):
         cases.append((row.types[turn % len(row.types)], "strided", mixed[turn:] + mixed[:turn]))
     cases += [(row.types[0], variant, [dense]) for variant in ("broadcast", "empty", "alias", "inplace")]
