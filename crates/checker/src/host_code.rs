@@ -98,7 +98,12 @@ impl State {
         let results = self.pending_results.entry(block.start).or_default();
         // A task that has not started keeps its claim.
         let has_started = |other: &Epoch| self.order.clock(other.actor).knows(*other);
-        for run in region.runs().take(MOST_PENDING_RESULTS.saturating_sub(results.len())) {
+        let is_rounded_up = block.len() <= page && shadow.provenance.site.is_in_framework();
+        for mut run in region.runs().take(MOST_PENDING_RESULTS.saturating_sub(results.len())) {
+            // The framework rounds a tensor's size up to a power of two, and the rest of the block is unused.
+            if is_rounded_up && run.start == block.start && run.len().next_power_of_two() == block.len() {
+                run.end = block.end;
+            }
             results.update(run.clone(), |other| other.copied().filter(|other| !has_started(other)).unwrap_or(epoch));
             let is_whole = |start: usize| results.gaps(&(start..block.end.min(start + page))).next().is_none();
             let (first, last) = (run.start / page * page, (run.end - 1) / page * page);

@@ -85,7 +85,9 @@ impl Site {
     /// The stack ends with `main` or with the start of the thread.
     fn native_stack(&self) -> Vec<Frame> {
         let mut frames = Vec::new();
-        for frame in self.native.iter().flat_map(|&address| stack::symbolize(address)) {
+        // The framework has no symbols, so its further frames would say nothing.
+        let depth = if self.is_in_framework() { 1 } else { DEPTH };
+        for frame in self.native.iter().take(depth).flat_map(|&address| stack::symbolize(address)) {
             match frame.function.as_deref() {
                 Some("start_thread") => break,
                 Some("main") => return [frames, vec![frame]].concat(),

@@ -18,6 +18,8 @@ use sys::file;
 use sys::inputs::{note_input, refuse_input};
 use sys::text::{counted, one_line, print_notice, say};
 
+const TORCH_TASK_QUEUE: &str = "TASK_QUEUE_ENABLE";
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Treat warnings as errors
@@ -56,6 +58,10 @@ pub fn run(arguments: Arguments) -> Outcome {
     }
     let mut checked = Command::new(program);
     checked.args(words);
+    // A download that still waits in torch_npu's own queue is invisible, so an early read would be found only by chance.
+    if env::value(TORCH_TASK_QUEUE).is_none() {
+        checked.env(TORCH_TASK_QUEUE, "0");
+    }
     let faults = if fault.is_empty() { env::text(fault::VARIABLE) } else { fault.join(",") };
     checked.env(fault::VARIABLE, &faults);
     let faults = faults.parse::<Faults>().map_err(|cause| format!("{}: {cause}", fault::VARIABLE))?;
