@@ -64,7 +64,9 @@ def test_a_uniform_half_stays_below_its_end():
     ],
 )
 def test_a_seed_on_the_device_gives_the_same_draws(name, before, after, dtype):
-    stored = drawn(f"{name}Tensor", before, after, torch.tensor([7]), torch.tensor([12]), 24, out=torch.empty(32).to(dtype))
+    stored = drawn(
+        f"{name}Tensor", before, after, torch.tensor([7]), torch.tensor([12]), 24, out=torch.empty(32).to(dtype)
+    )
     assert stored.equal(drawn(name, before, after, 7, 36, out=torch.empty(32, dtype=dtype)))
 
 

@@ -1,6 +1,7 @@
 //! Linear algebra on stacks of matrices.
 
-use tensor::{DType, Result, ensure};
+use ops::Basis;
+use tensor::{DType, Error, Result, ensure};
 
 use super::axes::{expect_type_of, of};
 use crate::call::{Call, Input, Output, about};
@@ -45,4 +46,64 @@ pub fn aclnnSlogdet(b: &mut Call, self_: Input, sign: Output, logAbsDet: Output)
     let x = ops::widen(b, self_.value)?;
     let [signs, logarithms] = ops::signed_log_det(b, x).map_err(of(self_))?;
     sign.assign(b, signs).and_then(|()| logAbsDet.assign(b, logarithms))
+}
+
+/// The inverse of each matrix. The task fails if one is singular.
+///
+/// Header: aclnnop/aclnn_inverse.h
+pub fn aclnnInverse(b: &mut Call, self_: Input, out: Output) -> Result<()> {
+    b.expect_type(self_, FLOATS)?;
+    let y = ops::inverse(b, self_.value).map_err(of(self_))?;
+    out.assign(b, y)
+}
+
+/// The lower or upper Cholesky factor, from that triangle. The task fails unless each matrix is positive definite.
+///
+/// Header: aclnnop/aclnn_linalg_cholesky.h
+pub fn aclnnLinalgCholesky(b: &mut Call, self_: Input, upper: bool, out: Output) -> Result<()> {
+    b.expect_type(self_, FLOATS)?;
+    let x = if upper { ops::transpose(b, self_.value)? } else { self_.value };
+    let lower = ops::cholesky(b, x).map_err(of(self_))?;
+    let y = if upper { ops::transpose(b, lower)? } else { lower };
+    out.assign(b, y)
+}
+
+/// The QR factorisation: reduced (`mode` 0), complete (1), or only `r` (2).
+///
+/// Header: aclnnop/aclnn_linalg_qr.h
+pub fn aclnnLinalgQr(b: &mut Call, A: Input, mode: i64, q: Output, r: Output) -> Result<()> {
+    b.expect_type(A, FLOATS)?;
+    let basis = match mode {
+        0 => Basis::Reduced,
+        1 => Basis::Square,
+        2 => Basis::Omitted,
+        _ => return Err(Error::invalid(format!("mode is {mode}, but it must be 0 to 2"))),
+    };
+    let [orthogonal, triangular] = ops::qr(b, A.value, basis).map_err(of(A))?;
+    if basis != Basis::Omitted {
+        q.assign(b, orthogonal)?;
+    }
+    r.assign(b, triangular)
+}
+
+/// The singular value decomposition `A = u · diag(s) · vᵀ`. The signs of the vectors may differ from LAPACK's.
+///
+/// Header: aclnnop/aclnn_svd.h
+pub fn aclnnSvd(
+    b: &mut Call,
+    A: Input,
+    fullMatrices: bool,
+    computeUv: bool,
+    s: Output,
+    u: Output,
+    v: Output,
+) -> Result<()> {
+    b.expect_type(A, FLOATS)?;
+    let basis = if fullMatrices { Basis::Square } else { Basis::Reduced };
+    let [values, left, right] = ops::svd(b, A.value, if computeUv { basis } else { Basis::Omitted }).map_err(of(A))?;
+    if computeUv {
+        u.assign(b, left)?;
+        v.assign(b, right)?;
+    }
+    s.assign(b, values)
 }
