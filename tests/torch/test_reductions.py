@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from client import call
-from table import ALL, CUBE, FLOATS, INTEGERS, NUMBERS, OUT, Out, Row, refused, table
+from table import ALL, CUBE, FLOATS, INTEGERS, NUMBERS, Out, Row, refused, table
 
 LONG, WIDE = torch.int64, [torch.float32, torch.float64]
 
@@ -128,7 +128,7 @@ test_ordering = table([
     Row("SearchSorted", lambda t: [t(7).sort()[0], t(3, 4), False, False, None], search, NUMBERS),
     Row("SearchSorted", unsorted, search, NUMBERS),
     Row("SearchSorteds", lambda t: [t(7).sort()[0], 0.5, False, True, None], search, NUMBERS),
-    Row("Bucketize", lambda t: [t(3, 4), t(5).sort()[0], False, False], lambda x, y, *_: torch.bucketize(x, y), NUMBERS),
+    Row("Bucketize", lambda t: [t(3, 4), t(5).sort()[0], False, False], lambda x, y, *_: torch.bucketize(x, y)),
     Row("IsInScalarTensor", lambda t: [2, t(3, 4), False, False], lambda x, y, *_: torch.isin(x, y), NUMBERS),
     Row("IsInTensorScalar", lambda t: [t(3, 4), 2, False, True], lambda x, y, *_: x != y, NUMBERS),
     Row("Nonzero", lambda t: [t(3, 4), room(12, 2)], torch.nonzero, ALL),

@@ -1,4 +1,4 @@
-//! Operators that write by index. In place, they touch only the addressed elements.
+//! Operators that write by index. A plain update in place touches only the addressed elements.
 //!
 //! An index out of range fails the task. The updates of one element are applied in row-major order.
 

@@ -37,7 +37,12 @@ pub fn aclnnCat(b: &mut Call, tensors: InputList, dim: i64, out: Output) -> Resu
         parts.retain(|part| b.dims(*part) != [0]);
         if let Some(&first) = tensors.iter().find(|tensor| b.dims(tensor.value) != [0]) {
             expect_least_rank(b, first, 1)?;
-            let axis = b.axis(first, "dim", dim)?;
+            let (axis, rank) = (b.axis(first, "dim", dim)?, b.rank(first.value));
+            ensure!(
+                parts.iter().all(|&part| b.rank(part) == rank),
+                "all tensors must have the {rank} dims of {}",
+                first.name
+            );
             return join(b, &parts, axis, out);
         }
     }
