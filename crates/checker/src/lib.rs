@@ -3,8 +3,8 @@
 //! Order is judged by happens-before, never by timing. Where the program may have synchronised in a way that cannot be
 //! seen, the checker assumes that it has: a false report is worse than a missed bug.
 //!
-//! The checker is one state machine. `hooks` feeds it the events in `event`. Modules import `State` from here, although
-//! it holds their types, because each of them adds a group of its transitions.
+//! The checker is one state machine. `hooks` feeds it the events in `event`. Its modules and this one import each
+//! other, because `State` holds their types and each of them adds a group of its transitions.
 
 mod access;
 mod backlog;

@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 use crate::borrowed::{TensorMut, TensorRef};
 use crate::buffer::Buffer;
 use crate::ensure;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::shape::TensorType;
 use crate::view::{Slot, View, ViewMut};
 
 /// Up to this many buffers and operands are listed on the stack, so that a run allocates nothing.
@@ -118,7 +119,7 @@ impl<'a, 'f> Bindings<'a, 'f> {
         ensure!(slot.is_writable(), "output {index} repeats its elements");
         let mut operand = Operand { view, is_shared: false };
         if let Some(other) = self.conflict(&mut operand, false) {
-            return Err(crate::Error::invalid(format!("outputs {other} and {index} overlap")));
+            return Err(Error::invalid(format!("outputs {other} and {index} overlap")));
         }
         self.outputs.push(operand);
         Ok(())
@@ -134,7 +135,7 @@ impl<'a, 'f> Bindings<'a, 'f> {
         let view = view_of(buffer, offset, slot).map_err(|error| error.within(format_args!("input {index}")))?;
         let mut operand = Operand { view, is_shared: false };
         if let Some(output) = self.conflict(&mut operand, in_place) {
-            return Err(crate::Error::invalid(format!("output {output} overlaps input {index}")));
+            return Err(Error::invalid(format!("output {output} overlaps input {index}")));
         }
         self.inputs.push(Some(operand));
         Ok(())
@@ -230,7 +231,7 @@ impl<'a> Access<'a> {
 }
 
 impl<'a> Operand<'a> {
-    fn dense(self) -> (&'a crate::TensorType, *mut u8, usize) {
+    fn dense(self) -> (&'a TensorType, *mut u8, usize) {
         let slot = self.view.slot;
         assert!(slot.is_row_major() && !self.is_shared, "a kernel asks for a slice of a strided or shared tensor");
         match slot.extent().len() {

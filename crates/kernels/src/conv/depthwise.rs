@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use rten_simd::ops::{BitOps, NumOps};
 
-use super::{Algorithm, Geometry, Packed, SlidingWindow, Stage};
+use super::algorithm::{Algorithm, Packed, Stage};
+use super::geometry::{Geometry, SlidingWindow};
 use crate::fused::Epilogue;
 use crate::layer::RawOperands;
 use crate::nhwc::Nhwc;

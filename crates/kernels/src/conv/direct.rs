@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use super::{Algorithm, Geometry, Packed, SlidingWindow, Stage};
+use super::algorithm::{Algorithm, Packed, Stage};
+use super::geometry::{Geometry, SlidingWindow};
 use crate::fused::Epilogue;
 use crate::gemm::{Addresses, Format, Panels, Product, Rows, Segment, Task, Tiling};
 use crate::layer::RawOperands;

@@ -14,22 +14,13 @@ use schedule::PerStage;
 pub use schedule::{MOST_STAGES, Schedule};
 use smallvec::SmallVec;
 
-use super::Convolution;
+use super::algorithm::Stage;
+use super::convolution::Convolution;
 use crate::layer::{Operands, Parameters, RawOperands};
 use crate::raw::RawViewMut;
 use crate::scratch::ThreadScratch;
 use crate::simd::MAX_LANES;
 use sys::pool::Workers;
-
-/// A convolution that can compute any lines of its result on the calling thread.
-pub(super) trait Stage: Send + Sync {
-    fn scratch_for_lines(&self, lines: usize) -> usize;
-
-    /// # Safety
-    /// The source must be valid for the lines that these read, and the target for these, which are this task's alone.
-    /// They are whole steps of `Geometry::line_granule`, unless the image ends.
-    unsafe fn lines(&self, operands: &RawOperands<'_>, image: usize, lines: Range<usize>);
-}
 
 pub struct Pipeline {
     schedule: Schedule,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::conv::Geometry;
+use crate::conv::geometry::Geometry;
 use sys::pool::Workers;
 
 pub const MOST_STAGES: usize = 8;

@@ -13,7 +13,8 @@ use rten_simd::ops::{BitOps, NumOps};
 
 pub use guard::{FilterStats, Guard};
 
-use super::{Algorithm, Geometry, Packed, SlidingWindow};
+use super::algorithm::{Algorithm, Packed};
+use super::geometry::{Geometry, SlidingWindow};
 use crate::fused::Epilogue;
 use crate::gemm::{Finish, Format, Panels, Pass, Product, Rows, Segment};
 use crate::layer::RawOperands;

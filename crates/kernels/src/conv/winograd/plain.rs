@@ -1,4 +1,6 @@
 //! Plain sums for the outputs that fail the guard.
+//!
+//! It adds a method to `Winograd`, so this module and its parent import each other.
 
 use smallvec::SmallVec;
 
