@@ -1282,7 +1282,7 @@ aclError aclrtGetStreamAvailableNum(uint32_t *streamCount);
 // The number of free event slots on the current device.
 aclError aclrtGetEventAvailNum(uint32_t *eventCount);
 
-// Aligned to 64 bytes. The size is rounded up to 32 bytes, and 32 more are usable.
+// Aligned to 512 bytes. The size is rounded up to 32 bytes, and 32 more are usable.
 aclError aclrtMalloc(void **devPtr, size_t size, enum aclrtMemMallocPolicy policy);
 
 // The same as `aclrtMalloc`.

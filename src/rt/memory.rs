@@ -149,7 +149,7 @@ fn allocate_on_device(
     allocate(pointer, size, || Allocation::on_device(context::current()?.device, size, Origin::Device, policy, padding))
 }
 
-/// Aligned to 64 bytes. The size is rounded up to 32 bytes, and 32 more are usable.
+/// Aligned to 512 bytes. The size is rounded up to 32 bytes, and 32 more are usable.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtMalloc(devPtr: Out<*mut c_void>, size: usize, policy: Enum<aclrtMemMallocPolicy>) -> aclError {
     boundary("aclrtMalloc", || allocate_on_device(devPtr, size, policy, Padding::RoundedWithTail))

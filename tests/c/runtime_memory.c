@@ -8,7 +8,7 @@ static aclrtMemLocationType location_of(const void *address) {
 }
 
 static void expect_usable(void *block, size_t size) {
-    EXPECT((uintptr_t)block % 64, 0);
+    EXPECT((uintptr_t)block % 512, 0);
     OK(aclrtMemset(block, SIZE_MAX, 0, size));
     EXPECT(aclrtMemset(block, SIZE_MAX, 0, size + 1), ACL_ERROR_RT_PARAM_INVALID);
 }

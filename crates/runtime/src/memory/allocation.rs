@@ -16,6 +16,8 @@ use error::{ACL_ERROR_RT_MEMORY_ALLOCATION, Error, Result, require};
 use sys::pages::Pages;
 
 pub const DVPP_ALIGNMENT: usize = 128;
+/// AscendCL promises only 64, but programs rely on more: ggml leaves no room to align its tensors to 128.
+const DEVICE_ALIGNMENT: usize = 512;
 const HUGE_PAGE: usize = 2 << 20;
 const GIANT_PAGE: usize = 1 << 30;
 const GRAIN: usize = 32;
@@ -107,6 +109,7 @@ impl Allocation {
             // Only memory that starts on a page can be registered.
             Origin::Pinned => PAGE,
             Origin::Dvpp => DVPP_ALIGNMENT,
+            Origin::Device | Origin::Managed => DEVICE_ALIGNMENT,
             _ => Pages::ALIGNMENT,
         };
         let is_watched = MEMORY_OBSERVER.get().is_some() && origin != Origin::Library;
