@@ -139,7 +139,7 @@ generate:
 lint: toolkit venv
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path c_examples/llm/tokenizer/Cargo.toml
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets -- -D warnings
 	"$(tools)/ruff" check
 	"$(tools)/ruff" format --check
 	"$(tools)/mypy"

@@ -1,10 +1,10 @@
 //! Any bytes are refused, or give a model that is planned or refused.
 #![no_main]
 
+use bytes::{Buf, Bytes};
 use compiler::compiled::Tag;
 use compiler::om::{Container, ExternalWeights, Section, write_sections};
 use plan::{Program, Settings};
-use bytes::{Buf, Bytes};
 
 const HEADER_BYTES: usize = 256;
 const ENTRY_BYTES: usize = 32;

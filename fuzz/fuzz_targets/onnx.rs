@@ -1,11 +1,11 @@
 //! Any bytes are refused, or compile to an .om that reads back as it was written.
 #![no_main]
 
+use bytes::Bytes;
 use compiler::compile::{Flags, Options, Source, compile};
 use compiler::compiled::CompiledModel;
 use compiler::om::{Container, ExternalWeights};
 use plan::Settings;
-use bytes::Bytes;
 
 fn image_of(model: &CompiledModel) -> Bytes {
     let mut image = Vec::new();
