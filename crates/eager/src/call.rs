@@ -1,6 +1,5 @@
 //! Phase one: the arguments of an operator, and a card's checks on them.
 
-use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
@@ -15,27 +14,8 @@ use tensor::{DType, Error, ErrorKind, Layout, Result, TensorType, ensure};
 use crate::descriptor::{Array, TensorDescriptor};
 use crate::executor::{Argument, Executor, Parameter, Role};
 use crate::lowering::lower;
+use crate::name::Name;
 use crate::promotion::{ALL_TYPES, CUBE_TYPES, can_cast, promote, type_name};
-
-/// An argument as messages name it, such as `self` or `tensors[3]`.
-#[derive(Clone, Copy)]
-pub struct Name {
-    pub(crate) parameter: &'static str,
-    pub(crate) index: Option<u32>,
-}
-
-impl From<&'static str> for Name {
-    fn from(parameter: &'static str) -> Self {
-        Self { parameter, index: None }
-    }
-}
-
-impl fmt::Display for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.parameter)?;
-        self.index.map_or(Ok(()), |index| write!(f, "[{index}]"))
-    }
-}
 
 /// A `const aclTensor *`.
 #[derive(Clone, Copy)]

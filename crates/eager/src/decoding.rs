@@ -6,9 +6,10 @@ use std::sync::Arc;
 use runtime::table::Table;
 use tensor::{DType, Error, Result, TensorType, ensure};
 
-use crate::call::{Call, Input, Name, Output, Scalar};
+use crate::call::{Call, Input, Output, Scalar};
 use crate::descriptor::{Array, BOOL_ARRAYS, INT_ARRAYS, SCALAR_LISTS, SCALARS, Supported, TENSOR_LISTS, TENSORS};
 use crate::executor::{Argument, Parameter, Role};
+use crate::name::Name;
 use crate::promotion::ALL_TYPES;
 
 const MAX_RANK: usize = 8;

@@ -12,8 +12,8 @@ use runtime::table::Table;
 use smallvec::SmallVec;
 use tensor::DType;
 
-use crate::call::Name;
 use crate::descriptor::TensorDescriptor;
+use crate::name::Name;
 
 /// A card's two phases may run on different threads, so an executor is a handle.
 pub static EXECUTORS: Table<Executor> = Table::new("aclOpExecutor", ACLNN_ERR_INNER_NULLPTR);

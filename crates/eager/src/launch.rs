@@ -13,9 +13,9 @@ use runtime::wait_queue::Deadline;
 use smallvec::SmallVec;
 use tensor::{Buffer, DType, ErrorKind, Footprint, Frame, Layout, Slot, Tensor, View, int4_in};
 
-use crate::call::Name;
 use crate::descriptor::TENSORS;
 use crate::executor::{Argument, Executor, Role, Side};
+use crate::name::Name;
 
 const WORKSPACE: Name = Name { parameter: "workspace", index: None };
 /// An operator whose tensors and workspace span no more bytes than this takes a few microseconds.

@@ -10,9 +10,11 @@ pub mod descriptor;
 mod executor;
 mod launch;
 mod lowering;
+mod name;
 mod promotion;
 #[cfg(test)]
 mod tests;
 
-pub use call::{Bools, Call, DataType, Input, InputList, Ints, Name, Output, OutputList, Scalar, ScalarList, Text};
+pub use call::{Bools, Call, DataType, Input, InputList, Ints, Output, OutputList, Scalar, ScalarList, Text};
 pub use executor::{EXECUTORS, Executor, Side};
+pub use name::Name;

@@ -2,7 +2,7 @@
 
 use rten_simd::ops::BitOps;
 
-use crate::gemm::{Format, Weight, with_weight};
+use crate::format::{Format, Weight, with_weight};
 use crate::simd::{Cpu, Lanes, MAX_LANES, on_cpu};
 
 /// Widens stored elements. Panics unless there is one for each float.

@@ -7,6 +7,7 @@ pub mod attention;
 pub mod conv;
 pub mod elementwise;
 pub mod float_rows;
+mod format;
 mod functions;
 pub mod fused;
 mod fused_op;

@@ -3,7 +3,7 @@
 use kernels::fused::{Arithmetic, Function, FusedOp, Source};
 use tensor::Dims;
 
-use crate::elementwise::staged::Stage;
+use crate::elementwise::stage::Stage;
 use crate::geometry::{Resampling, Window};
 
 /// How the borders of a padded tensor are filled.

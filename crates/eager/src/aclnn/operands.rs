@@ -4,7 +4,8 @@ use ops::{Builder, Value};
 use tensor::DType::{self, *};
 use tensor::{Error, Result, ensure};
 
-use crate::call::{Call, Input, Name, Output, Scalar};
+use crate::call::{Call, Input, Output, Scalar};
+use crate::name::Name;
 use crate::promotion::{ALL_TYPES, FLOATS, promote, promote_with_scalar, type_name};
 
 /// An operand of an element-wise operator.

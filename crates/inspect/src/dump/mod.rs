@@ -1,4 +1,6 @@
 //! Writes operators' tensors while models and eager operators run, in the vendor's folders and file format.
+//!
+//! This module and `eager` import each other: it installs that hook, which then reads the settings that are kept here.
 
 mod eager;
 pub mod file;

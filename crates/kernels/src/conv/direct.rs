@@ -7,8 +7,9 @@ use std::ops::Range;
 
 use super::algorithm::{Algorithm, Packed, Stage};
 use super::geometry::{Geometry, SlidingWindow};
+use crate::format::Format;
 use crate::fused::Epilogue;
-use crate::gemm::{Addresses, Format, Panels, Product, Rows, Segment, Task, Tiling};
+use crate::gemm::{Addresses, Panels, Product, Rows, Segment, Task, Tiling};
 use crate::layer::RawOperands;
 use crate::nhwc::Nhwc;
 use crate::scratch::ThreadScratch;

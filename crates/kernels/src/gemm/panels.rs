@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::cast_slice_mut;
 
-use super::format::{Format, Weight, with_weight};
+use crate::format::{Format, Weight, with_weight};
 use crate::simd::Cpu;
 
 #[derive(Clone, Copy)]

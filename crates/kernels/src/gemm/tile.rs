@@ -5,10 +5,12 @@ use std::ops::Range;
 use half::{bf16, f16};
 use rten_simd::ops::{BitOps, NumOps};
 
-use super::format::Weight;
-use super::rows::Cursor;
-use super::{Finish, Format, Rows, STREAM_AHEAD, Segment};
+use super::rows::{Cursor, Finish, Rows, Segment};
+use crate::format::{Format, Weight};
 use crate::simd::{CACHE_LINE, Cpu, Lanes, each_cpu};
+
+/// How far a lone tile, which reads its weights once, fetches ahead of itself.
+const STREAM_AHEAD: usize = 2048;
 
 /// Rows times (part of) one panel.
 pub struct Pass<'a> {

@@ -8,7 +8,8 @@ use rten_simd::ops::{BitOps, NumOps};
 
 use super::FETCH_AHEAD;
 use super::matrix::{Matrix, spans};
-use crate::gemm::{Finish, Format, PASS_DEPTH, Pass, Rows, Segment, Weight, with_weight};
+use crate::format::{Format, Weight, with_weight};
+use crate::gemm::{Finish, PASS_DEPTH, Pass, Rows, Segment};
 use crate::shuffle::Shuffle;
 use crate::simd::{CACHE_LINE, Cpu, MAX_LANES, each_cpu, on_cpu};
 

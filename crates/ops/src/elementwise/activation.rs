@@ -3,7 +3,8 @@
 use tensor::{Element, Result};
 
 use super::map::elementwise;
-use super::staged::{Stage, staged};
+use super::stage::Stage;
+use super::staged::staged;
 use crate::engine::{Builder, Value};
 use crate::number::{Number, Real};
 use crate::op::Op;

@@ -5,7 +5,8 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 use tensor::{Element, Result};
 
 use super::map::elementwise;
-use super::staged::{GELU_CUBIC, GELU_SLOPE, Stage, staged};
+use super::stage::{GELU_CUBIC, GELU_SLOPE, Stage};
+use super::staged::staged;
 use super::{glu, in_float32, mul};
 use crate::engine::{Builder, Value};
 use crate::number::{Number, Real};

@@ -12,6 +12,7 @@ mod logic;
 pub(crate) mod map;
 mod math;
 mod optimizers;
+pub(crate) mod stage;
 pub(crate) mod staged;
 mod update;
 

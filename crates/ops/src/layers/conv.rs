@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use sys::pool::Workers;
-use tensor::{DType, Result, TensorType, dispatch, ensure};
+use tensor::{DType, Result, dispatch, ensure};
 
 use super::matmul::Product;
 use super::window_options::{WindowOptions, spatial_dims};
 use crate::elementwise::{cast, in_float32, narrow, widen};
 use crate::engine::{Builder, Kernel, Value};
-use crate::geometry::Window;
+use crate::geometry::{Groups, Window};
 use crate::number::Number;
 use crate::op::Op;
 use crate::simd::{planar_geometry, try_convolution, try_planar_convolution};
@@ -19,37 +19,6 @@ use crate::validate::{checked_sizes, dims_of, expect_dims};
 /// The elements in one tile of patches, unless that would leave it narrower than `LEAST_TILE_WIDTH`.
 const TILE_ELEMENTS: usize = 1 << 18;
 const LEAST_TILE_WIDTH: usize = 64;
-
-/// How the channels are divided. `inputs` and `outputs` count those of one group.
-#[derive(Clone, Copy)]
-pub(crate) struct Groups {
-    pub count: usize,
-    pub inputs: usize,
-    pub outputs: usize,
-}
-
-impl Groups {
-    /// The ranks of the input and the weights must have been checked.
-    pub fn new(input: &TensorType, weights: &TensorType, count: usize, transposed: bool) -> Result<Self> {
-        let (divided, whole) = (weights.dims[0] / count.max(1), weights.dims[1]);
-        let (inputs, outputs) = if transposed { (divided, whole) } else { (whole, divided) };
-        let fits = count > 0 && product(&[inputs, count]) == input.dims[1] && weights.dims[0].is_multiple_of(count);
-        ensure!(fits, "the weights {weights} do not fit the input {input} in {count} group(s)");
-        Ok(Self { count, inputs, outputs })
-    }
-
-    pub fn all_outputs(&self) -> usize {
-        product(&[self.count, self.outputs])
-    }
-
-    /// Adds their biases to one group's finished planes. A large bias would round the terms away if it came first.
-    pub fn add_bias<T: Number>(&self, group: usize, bias: Option<&[T]>, planes: &mut [T]) {
-        let Some(bias) = bias else { return };
-        for (&bias, plane) in bias[group * self.outputs..].iter().zip(planes.chunks_mut(planes.len() / self.outputs)) {
-            plane.iter_mut().for_each(|sum| *sum = sum.plus(bias));
-        }
-    }
-}
 
 /// Cuts `area` positions, each with a patch of `depth` elements, into tiles. Also gives the widest tile's width.
 pub(crate) fn tiles(area: usize, depth: usize) -> (impl Iterator<Item = Range<usize>>, usize) {

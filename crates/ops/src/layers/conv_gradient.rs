@@ -2,10 +2,11 @@
 
 use tensor::{DType, Result, ensure};
 
-use super::conv::{ConvOptions, Groups, convolution};
+use super::conv::{ConvOptions, convolution};
 use super::window_options::WindowOptions;
 use crate::elementwise::widen;
 use crate::engine::{Builder, Value};
+use crate::geometry::Groups;
 use crate::geometry::WindowAxis;
 use crate::movement::{broadcast_to, reshape, slice};
 use crate::op::Op;

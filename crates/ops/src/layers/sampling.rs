@@ -5,11 +5,12 @@ use std::ops::Range;
 use smallvec::{SmallVec, smallvec};
 use tensor::{DType, Dims, Element, Result, TensorType, dispatch, ensure};
 
-use super::conv::{Groups, tiles};
+use super::conv::tiles;
 use super::matmul::Product;
 use super::window_options::{WindowOptions, spatial_dims};
 use crate::elementwise::cast;
 use crate::engine::{Builder, Io, Kernel, Value};
+use crate::geometry::Groups;
 use crate::geometry::{Interpolation, Window, cubic_slope, cubic_weight};
 use crate::number::Real;
 use crate::op::Op;

@@ -8,6 +8,7 @@ mod loss;
 mod norm_gradient;
 mod norm_statistics;
 mod normalize;
+mod pair_sum;
 mod pointwise_loss;
 mod reduce;
 mod scan;

@@ -4,7 +4,8 @@
 
 use tensor::{Result, dispatch, ensure};
 
-use super::norm_statistics::{channel_dims, of_each_channel, sum_of_pairs};
+use super::norm_statistics::{channel_dims, of_each_channel};
+use super::pair_sum::sum_of_pairs;
 use super::reduce::{Reduction, reduce, reduce_and_squeeze};
 use super::softmax::map_rows;
 use crate::elementwise::{mul, scale, widen};

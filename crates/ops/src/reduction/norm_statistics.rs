@@ -4,6 +4,7 @@
 
 use tensor::{Dims, Result, TensorType, dispatch, ensure};
 
+use super::pair_sum::sum_of_pairs;
 use super::reduce::{Reduction, reduce_and_squeeze};
 use super::softmax::map_rows;
 use crate::elementwise::map::elementwise;
@@ -14,23 +15,6 @@ use crate::number::Real;
 use crate::op::Op;
 use crate::util::{each_row, product};
 use crate::validate::{dims_of, expect_dims};
-
-/// The sum of `term` over two rows. Short stretches are summed in `T` with SIMD, and their sums in float64.
-#[inline]
-pub(super) fn sum_of_pairs<T: Real>(left: &[T], right: &[T], term: impl Fn(T, T) -> T) -> f64 {
-    const LANES: usize = 16;
-    const STRETCH: usize = 64;
-    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
-    let mut total: f64 = left_rest.iter().zip(right_rest).map(|(&left, &right)| term(left, right).as_f64()).sum();
-    for (left, right) in left.chunks(STRETCH).zip(right.chunks(STRETCH)) {
-        let mut sums = [T::ZERO; LANES];
-        for (left, right) in left.iter().zip(right) {
-            sums = std::array::from_fn(|lane| sums[lane] + term(left[lane], right[lane]));
-        }
-        total += std::hint::black_box(sums).iter().map(|sum| sum.as_f64()).sum::<f64>();
-    }
-    total
-}
 
 /// The elements of one channel, as a line for each sample.
 #[derive(Clone, Copy)]

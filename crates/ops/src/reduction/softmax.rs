@@ -6,7 +6,7 @@ use kernels::simd::Cpu;
 use tensor::{DType, Element, Result, ensure};
 
 use super::fold::{fold_row, sum_of};
-use super::norm_statistics::sum_of_pairs;
+use super::pair_sum::sum_of_pairs;
 use crate::elementwise::map::{COSTLY, compute_type};
 use crate::elementwise::{floats_of, in_float32, stays_narrow, store_floats};
 use crate::engine::{Builder, Io, Kernel, Value};

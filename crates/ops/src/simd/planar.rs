@@ -6,8 +6,7 @@ use tensor::{DType, Result, TensorType};
 
 use super::{cpu_for, float_bytes};
 use crate::engine::{Kernel, Lowering, Node};
-use crate::geometry::{Window, WindowAxis};
-use crate::layers::Groups;
+use crate::geometry::{Groups, Window, WindowAxis};
 use crate::util::product;
 
 /// `None` for more than three axes, or if a tensor is empty.

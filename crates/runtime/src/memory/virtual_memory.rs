@@ -2,6 +2,8 @@
 //!
 //! Adjacent mappings form one block, so a range may span them and a gap is outside every block. A change replaces the
 //! block. A running task keeps the old one, and with it the pages that it is using.
+//!
+//! This module, `block` and `address_space` import each other: a block holds its mappings, and one lock guards both.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;

@@ -14,7 +14,8 @@ use sys::pool::Workers;
 pub use weight_gradient::WeightGradient;
 
 use super::SlidingWindow;
-use crate::gemm::{Finish, Format, Pass, Rows, Segment};
+use crate::format::Format;
+use crate::gemm::{Finish, Pass, Rows, Segment};
 use crate::raw::{RawView, RawViewMut};
 use crate::scratch::ThreadScratch;
 use crate::simd::{Cpu, MAX_LANES};

@@ -3,7 +3,8 @@
 use sys::pool::Workers;
 
 use super::{Patches, PlanarGeometry, multiply, piece};
-use crate::gemm::{Format, Panels};
+use crate::format::Format;
+use crate::gemm::Panels;
 use crate::raw::RawViewMut;
 use crate::scratch::ThreadScratch;
 use crate::simd::{Cpu, MAX_LANES};

@@ -15,8 +15,9 @@ pub use guard::{FilterStats, Guard};
 
 use super::algorithm::{Algorithm, Packed};
 use super::geometry::{Geometry, SlidingWindow};
+use crate::format::Format;
 use crate::fused::Epilogue;
-use crate::gemm::{Finish, Format, Panels, Pass, Product, Rows, Segment};
+use crate::gemm::{Finish, Panels, Pass, Product, Rows, Segment};
 use crate::layer::RawOperands;
 use crate::scratch::ThreadScratch;
 use crate::simd::{Cpu, Lanes, MAX_LANES, on_cpu};

@@ -7,7 +7,7 @@ use rten_simd::ops::{BitOps, FloatOps, IntOps, NumOps};
 
 use super::lanes::{LANE_NUMBERS, PairLanes};
 use super::{IntegerProduct, PAIRS, each_kind};
-use crate::gemm::{Weight, with_weight};
+use crate::format::{Weight, with_weight};
 use crate::narrow::matrix::Matrix;
 use crate::simd::{Cpu, MAX_LANES};
 

@@ -3,12 +3,12 @@
 mod backward;
 mod forward;
 mod scores;
-
-use std::ops::Range;
+mod sequence;
 
 use tensor::{DType, Result, TensorType, ensure};
 
 use self::scores::{Operand, Plan};
+pub use self::sequence::{KeyWindow, Sequence, Tokens};
 use super::rows::{lower_rows, map_rows};
 use crate::engine::{Builder, Io, Kernel, Value};
 use crate::layers::{dot, scaled_dot_product_attention};
@@ -17,29 +17,6 @@ use crate::op::Op;
 use crate::reduction::{Reduction, reduce};
 use crate::util::product;
 use crate::validate::{dims_of, expect_broadcast, expect_dims};
-
-/// Query `i` sees the keys from `i - behind` to `i + ahead`.
-#[derive(Clone, Copy)]
-pub struct KeyWindow {
-    pub behind: i64,
-    pub ahead: i64,
-    /// Whether the last query stands at the last key, instead of the first at the first.
-    pub aligns_ends: bool,
-}
-
-/// Some tokens of one batch item.
-#[derive(Clone)]
-pub struct Tokens {
-    pub item: usize,
-    pub range: Range<usize>,
-}
-
-/// Queries and the keys that they attend to. With a block table, the keys' `item` is a row of the table.
-#[derive(Clone)]
-pub struct Sequence {
-    pub queries: Tokens,
-    pub keys: Tokens,
-}
 
 /// Keys or values. Integers stand for `(stored + offset) * scale`, where both broadcast to the stored tensor.
 #[derive(Clone, Copy)]

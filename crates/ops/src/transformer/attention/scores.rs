@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use sys::pool::Workers;
 use tensor::{Result, Tensor};
 
-use super::{KeyWindow, Sequence, Tokens};
+use super::sequence::{KeyWindow, Sequence, Tokens};
 use crate::engine::{Io, RunControl};
 use crate::transformer::rows::reader;
 use crate::util::zeros;

@@ -108,15 +108,15 @@ weight!(f16, |value| f16::from_bits(f16_bits(value).0), |isa, from| isa.load_f16
 macro_rules! with_weight {
     ($format:expr, $W:ident => $body:expr) => {
         match $format {
-            $crate::gemm::Format::F32 => {
+            $crate::format::Format::F32 => {
                 type $W = f32;
                 $body
             }
-            $crate::gemm::Format::BF16 => {
+            $crate::format::Format::BF16 => {
                 type $W = half::bf16;
                 $body
             }
-            $crate::gemm::Format::F16 => {
+            $crate::format::Format::F16 => {
                 type $W = half::f16;
                 $body
             }
