@@ -65,6 +65,31 @@ def likelihoods(reduction):
     yield Row("MultilabelMarginLoss", lambda t: [t(3, 4), labels, reduction], aten.multilabel_margin_loss_forward)
 
 
+def cross_entropies(reduction):
+    def arguments(t):
+        return [t(6, 5), t.index(6, below=5), t(5, low=0.5)]
+
+    def loss(x, labels, weights, *_):
+        result = F.cross_entropy(x, labels, weights, ignore_index=2, reduction=reduction, label_smoothing=0.25)
+        return result.reshape(-1), x.log_softmax(1), None, None
+
+    def gradient(gradient, logarithms, *rest):
+        return torch.autograd.grad(loss(logarithms.requires_grad_(), *rest)[0], logarithms, gradient)[0]
+
+    def saved(t):
+        x, *rest = arguments(t)
+        return [t(6 if reduction == "none" else 1), x.log_softmax(1), *rest, None, None]
+
+    yield Row("CrossEntropyLoss", lambda t: [*arguments(t), reduction, 2, 0.25, 0.0, False], loss, without="empty")
+    yield Row(
+        "CrossEntropyLossGrad",
+        lambda t: [*saved(t), reduction, 2, 0.25, 0.0],
+        gradient,
+        tolerance=1e-3,
+        without="empty",
+    )
+
+
 def ctc(labels, counts):
     def arguments(t):
         return [t(7, 3, 4, high=0), torch.tensor(labels), [7, 2, 5], counts]
@@ -87,6 +112,7 @@ test_operator = table([
         lambda t: [t(4, 5), t(4, 5, low=0, high=1)],
         lambda x, labels: (F.cross_entropy(x, labels, reduction="none"), x.softmax(1) - labels),
     ),
+    *(row for reduction in ["none", "mean", "sum"] for row in cross_entropies(reduction)),
     *ctc([[1, 1, 2], [3, 3, 0], [0, 0, 0]], [3, 2, 0]),
     *ctc([1, 2, 1, 3, 2, 2], [3, 1, 2]),
 ])  # fmt: skip

@@ -1,12 +1,12 @@
 //! Losses over classes, and their gradients. A label that is out of range fails the task.
 
 use ops::{Ctc, LossReduction, Value};
-use tensor::{DType, Dims, Result};
+use tensor::{DType, Dims, Result, ensure};
 
 use super::layer_arguments::{INDEX_TYPES, assign_masked, expect_rank, floats};
 use super::normalization::parameter;
 use super::pointwise_losses::loss_reduction;
-use crate::call::{Call, Input, Ints, Output, about};
+use crate::call::{Call, Input, Ints, Output, Text, about};
 use crate::promotion::FLOATS;
 
 /// The scores, the labels and the weights of the classes. A vector of scores becomes a batch of one.
@@ -214,4 +214,83 @@ pub fn aclnnCtcLossBackward(
     let gradient = parameter(b, logProbs, grad, &[batch], 0.0)?;
     b.expect_same_dims(gradInput.as_input(), logProbs)?;
     ctc.backward(b, [gradient, scores, targets.value], zeroInfinity).and_then(|y| gradInput.assign_reshaped(b, y))
+}
+
+/// The weight of each class in each row's cross entropy, and the total weight of the labels if they are averaged.
+fn class_weights(
+    b: &mut Call,
+    [x, target]: [Input; 2],
+    weight: Option<Input>,
+    reduction: Text,
+    ignore_index: i64,
+    [smoothing, z_scale]: [f64; 2],
+) -> Result<(Value, Option<Value>)> {
+    ensure!(
+        matches!(reduction, "none" | "mean" | "sum"),
+        "reduction is {reduction:?}, but it must be none, mean or sum"
+    );
+    ensure!((0.0..=1.0).contains(&smoothing), "labelSmoothing is {smoothing}, but it must be from 0 to 1");
+    ensure!(z_scale == 0.0, "lseSquareScaleForZloss is {z_scale}, but it must be 0");
+    let [scores, labels, weights] = labelled(b, [x, target], weight, &[2])?;
+    ops::validate::expect_dims(b, labels, "target", &b.dims(scores)[..1])?;
+    let each = ops::label_weights(b, labels, weights, ignore_index)?;
+    let total = (reduction == "mean").then(|| ops::reduce_losses(b, each, LossReduction::Sum)).transpose()?;
+    Ok((ops::smoothed_labels(b, labels, weights, ignore_index, smoothing)?, total))
+}
+
+/// The cross entropy of rows of logits, and their log-softmax. There is no z-loss.
+///
+/// Header: aclnnop/aclnn_cross_entropy_loss.h
+pub fn aclnnCrossEntropyLoss(
+    b: &mut Call,
+    input: Input,
+    target: Input,
+    weight: Option<Input>,
+    reduction: Text,
+    ignoreIndex: i64,
+    labelSmoothing: f64,
+    lseSquareScaleForZloss: f64,
+    returnZloss: bool,
+    loss: Output,
+    logProb: Output,
+    zloss: Option<Output>,
+    lseForZloss: Option<Output>,
+) -> Result<()> {
+    let _ = (zloss, lseForZloss);
+    ensure!(!returnZloss, "returnZloss must be false");
+    let (weights, total) =
+        class_weights(b, [input, target], weight, reduction, ignoreIndex, [labelSmoothing, lseSquareScaleForZloss])?;
+    let logarithms = ops::widen(b, input.value).and_then(|scores| ops::log_softmax(b, scores, 1))?;
+    let losses = ops::weighted_cross_entropy(b, logarithms, weights)?;
+    let sum =
+        ops::reduce_losses(b, losses, if reduction == "none" { LossReduction::None } else { LossReduction::Sum })?;
+    let result = total.map_or(Ok(sum), |total| ops::div(b, sum, total))?;
+    loss.assign_reshaped(b, result).and(logProb.assign(b, logarithms))
+}
+
+/// The gradient of `aclnnCrossEntropyLoss`.
+///
+/// Header: aclnnop/aclnn_cross_entropy_loss_grad.h
+pub fn aclnnCrossEntropyLossGrad(
+    b: &mut Call,
+    gradLoss: Input,
+    logProb: Input,
+    target: Input,
+    weight: Option<Input>,
+    gradZloss: Option<Input>,
+    lseForZloss: Option<Input>,
+    reduction: Text,
+    ignoreIndex: i64,
+    labelSmoothing: f64,
+    lseSquareScaleForZloss: f64,
+    gradInput: Output,
+) -> Result<()> {
+    let _ = (gradZloss, lseForZloss);
+    let (weights, total) =
+        class_weights(b, [logProb, target], weight, reduction, ignoreIndex, [labelSmoothing, lseSquareScaleForZloss])?;
+    let rows = if reduction == "none" { b.dims(weights)[0] } else { 1 };
+    let gradient = parameter(b, logProb, gradLoss, &[rows, 1], 0.0).and_then(|gradient| ops::neg(b, gradient))?;
+    let gradient = total.map_or(Ok(gradient), |total| ops::div(b, gradient, total))?;
+    let (of_logarithms, logarithms) = (ops::mul(b, weights, gradient)?, ops::widen(b, logProb.value)?);
+    ops::log_softmax_backward(b, of_logarithms, logarithms, 1).and_then(|y| gradInput.assign(b, y))
 }

@@ -4,6 +4,7 @@ use tensor::{DType, Dims, Result, Tensor, dispatch, ensure};
 
 use super::reduce::{Reduction, reduce_and_squeeze};
 use super::softmax::log_softmax;
+use crate::elementwise::map::elementwise;
 use crate::elementwise::{cast, div, equal, mul, narrow, neg, select, sub, widen};
 use crate::engine::{Builder, Kernel, Value};
 use crate::movement::{broadcast_to, gather_elements, index_select, reshape, squeeze, unsqueeze};
@@ -114,9 +115,8 @@ pub fn softmax_cross_entropy(b: &mut Builder, scores: Value, labels: Value) -> R
     dims_of::<2>(b.ty(scores), "the scores")?;
     let (scores, labels) = (widen(b, scores)?, widen(b, labels)?);
     let logarithms = log_softmax(b, scores, 1)?;
-    let terms = mul(b, logarithms, labels)?;
-    let (total, probabilities) = (reduce_and_squeeze(b, terms, Reduction::Sum, &[1])?, crate::exp(b, logarithms)?);
-    Ok([neg(b, total)?, sub(b, probabilities, labels)?])
+    let probabilities = crate::exp(b, logarithms)?;
+    Ok([weighted_cross_entropy(b, logarithms, labels)?, sub(b, probabilities, labels)?])
 }
 
 /// The hinge loss of each row of scores, whose classes are the labels before the first -1. Also marks those classes.
@@ -143,4 +143,38 @@ pub fn multilabel_margin_loss(b: &mut Builder, scores: Value, labels: Value) -> 
     let (outputs, label_dims) =
         (b.add_many(Op::Other("multilabel_margin_loss"), inputs, kernel)?, b.ty(labels).dims.clone());
     Ok([outputs[0], reshape(b, outputs[1], &label_dims)?])
+}
+
+/// The weight that the cross entropy of each row gives to each class. `smoothing` is the share that all classes get.
+/// An ignored row has zeros.
+pub fn smoothed_labels(
+    b: &mut Builder,
+    labels: Value,
+    class_weights: Value,
+    ignore_index: i64,
+    smoothing: f64,
+) -> Result<Value> {
+    let inputs = [cast(b, labels, DType::I64)?, widen(b, class_weights)?];
+    let ([rows], [classes]) = (dims_of(b.ty(labels), "the labels")?, dims_of(b.ty(class_weights), "the weights")?);
+    let output = b.ty(inputs[1]).with_dims(&[rows, classes]);
+    let kernel = dispatch!(floats, output.dtype, T => Ok(Kernel::new([output], move |io| {
+        let (labels, weights, share) = (io.input::<i64>(0), io.input::<T>(1), (smoothing / classes as f64) as T);
+        each_row(io.workers, io.output::<T>(0), classes, 1, &|index, row| {
+            let label = Some(labels[index]).filter(|&label| label != ignore_index);
+            row.iter_mut().zip(weights).for_each(|(term, weight)| *term = label.map_or(0.0, |_| share * weight));
+            if let Some(class) = label.map(|label| checked_index("class", label, classes)).transpose()? {
+                row[class] += (1.0 - smoothing) as T * weights[class];
+            }
+            Ok(())
+        })
+    })))?;
+    b.add(Op::Other("smoothed_labels"), inputs, kernel)
+}
+
+/// For each row, minus the sum of its log-probabilities times their weights. A class of weight 0 may be impossible.
+pub fn weighted_cross_entropy(b: &mut Builder, logarithms: Value, weights: Value) -> Result<Value> {
+    let terms = elementwise!(b, Op::Other("cross_entropy"), floats, |logarithms: T, weights: T| {
+        if weights == 0.0 { 0.0 } else { -logarithms * weights }
+    })?;
+    reduce_and_squeeze(b, terms, Reduction::Sum, &[1])
 }
