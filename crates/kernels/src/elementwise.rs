@@ -33,9 +33,10 @@ struct Operand {
     width: usize,
     /// The length and stride of each axis, innermost first, with neighbours merged where possible. Never empty.
     axes: SmallVec<[(usize, isize); 4]>,
-    /// Whether a contiguous tile may be used where it lies, because no output or input overlaps it.
+    /// Whether a contiguous tile may be used where it lies, because no borrowed tile overlaps it.
     may_borrow: bool,
-    conversion: Option<Conversion>,
+    load: Option<Conversion>,
+    store: Option<Conversion>,
 }
 
 // SAFETY: tasks write disjoint elements of the output, and read an input that lies on it only at those elements.
@@ -49,28 +50,47 @@ pub fn run(
     cost: usize,
     body: &Loop<'_>,
 ) {
-    run_many::<MAX_INPUTS, 1>(workers, inputs, &mut [output], cost, &|x, y| body(x, y[0]));
+    let outputs = [(output.0.as_view(), output.1.map(|store| [store; 2]))];
+    visit::<MAX_INPUTS, 1, false>(workers, inputs, &outputs, cost, &|x, y| body(x, y[0]));
 }
 
-/// Like [`run`], for up to `INPUTS` inputs and from one to `OUTPUTS` outputs. Any output may lie exactly on any input.
-pub fn run_many<const INPUTS: usize, const OUTPUTS: usize>(
+/// Like [`run`], for up to `INPUTS` inputs and from one to `STATES` outputs, whose tiles hold their old contents.
+/// Each has a conversion for loading, and then one for storing.
+pub fn update<const INPUTS: usize, const STATES: usize>(
     workers: Workers,
     inputs: &[(View<'_>, Option<Conversion>)],
-    outputs: &mut [(ViewMut<'_>, Option<Conversion>)],
+    states: &mut [(ViewMut<'_>, Option<[Conversion; 2]>)],
     cost: usize,
     body: &ManyLoop<'_>,
 ) {
-    let targets = || outputs.iter().map(|(output, conversion)| (output.as_view(), *conversion));
-    let first = outputs[0].0.as_view();
+    let states: SmallVec<[_; 8]> = states.iter().map(|(state, conversions)| (state.as_view(), *conversions)).collect();
+    visit::<INPUTS, STATES, true>(workers, inputs, &states, cost, body);
+}
+
+/// The caller holds the outputs as `ViewMut`s. They are loaded only with `UPDATES`.
+fn visit<const INPUTS: usize, const OUTPUTS: usize, const UPDATES: bool>(
+    workers: Workers,
+    inputs: &[(View<'_>, Option<Conversion>)],
+    outputs: &[(View<'_>, Option<[Conversion; 2]>)],
+    cost: usize,
+    body: &ManyLoop<'_>,
+) {
+    let first = outputs[0].0;
+    let (sources, targets) = (inputs.iter().map(|input| input.0), outputs.iter().map(|output| output.0));
     assert!(inputs.len() <= INPUTS && outputs.len() <= OUTPUTS);
-    assert!(inputs.iter().copied().chain(targets()).all(|(view, _)| view.ty().dims == first.ty().dims));
+    assert!(sources.clone().chain(targets.clone()).all(|view| view.ty().dims == first.ty().dims));
     let (order, count) = (first.layout().order(), first.ty().count());
-    let operand = |&(view, conversion): &(View<'_>, _)| {
-        Operand::new(view, &order, !targets().any(|(target, _)| view.may_overlap(&target)), conversion)
+    // Where an input and an output overlap, the loop gets a spare tile for one of them. That is by preference the
+    // output, because the loop then reads all its inputs from memory at once.
+    let input = |&(view, load): &(View<'_>, _)| {
+        Operand::new(view, &order, !UPDATES || !targets.clone().any(|target| view.may_overlap(&target)), [load, None])
     };
-    let inputs: SmallVec<[Operand; MAX_INPUTS]> = inputs.iter().map(operand).collect();
-    let outputs: SmallVec<[Operand; 1]> =
-        targets().map(|(view, conversion)| Operand::new(view, &order, true, conversion)).collect();
+    let output = |&(view, conversions): &(View<'_>, Option<[Conversion; 2]>)| {
+        let may_borrow = UPDATES || !sources.clone().any(|source| view.may_overlap(&source));
+        Operand::new(view, &order, may_borrow, conversions.map_or([None; 2], |both| both.map(Some)))
+    };
+    let inputs: SmallVec<[Operand; MAX_INPUTS]> = inputs.iter().map(input).collect();
+    let outputs: SmallVec<[Operand; 1]> = outputs.iter().map(output).collect();
     let workers = workers.for_cost(count.saturating_mul(cost));
     let tasks = if workers.threads() == 1 { 1 } else { workers.threads() * 4 };
     let task_len = count.div_ceil(tasks).next_multiple_of(TILE);
@@ -82,14 +102,14 @@ pub fn run_many<const INPUTS: usize, const OUTPUTS: usize>(
         for position in (task * task_len..count.min((task + 1) * task_len)).step_by(TILE) {
             let (len, mut x) = (TILE.min(count - position), [&[][..]; INPUTS]);
             let mut y: [&mut [u8]; OUTPUTS] = std::array::from_fn(|_| Default::default());
-            // SAFETY: the positions are inside the views, and no other task has them. An input that overlaps an output
-            // is copied before any output's tile is touched.
+            // SAFETY: the positions are inside the views, and no other task has them. Of an input and an output that
+            // overlap, only one is borrowed, and no input's tile is used after the body.
             unsafe {
                 for ((tile, input), scratch) in x.iter_mut().zip(&inputs).zip(&mut *loaded) {
                     *tile = input.load(position, len, scratch);
                 }
                 for ((tile, output), scratch) in y.iter_mut().zip(&outputs).zip(&mut *results) {
-                    *tile = output.room(position, len, scratch);
+                    *tile = output.room::<UPDATES>(position, len, scratch);
                 }
                 body(&x[..inputs.len()], &mut y[..outputs.len()]);
                 outputs.iter().zip(&mut *results).for_each(|(output, scratch)| output.store(position, len, scratch));
@@ -99,7 +119,7 @@ pub fn run_many<const INPUTS: usize, const OUTPUTS: usize>(
 }
 
 impl Operand {
-    fn new(view: View<'_>, order: &[usize], may_borrow: bool, conversion: Option<Conversion>) -> Self {
+    fn new(view: View<'_>, order: &[usize], may_borrow: bool, [load, store]: [Option<Conversion>; 2]) -> Self {
         let (layout, mut axes) = (view.layout(), SmallVec::<[(usize, isize); 4]>::new());
         for &axis in order.iter().rev().filter(|&&axis| layout.dims[axis] > 1) {
             let (len, stride) = (layout.dims[axis], layout.strides[axis]);
@@ -111,7 +131,7 @@ impl Operand {
         if axes.is_empty() {
             axes.push((1, 1));
         }
-        Self { start: view.as_ptr().cast_mut(), width: view.ty().dtype.size(), axes, may_borrow, conversion }
+        Self { start: view.as_ptr().cast_mut(), width: view.ty().dtype.size(), axes, may_borrow, load, store }
     }
 
     fn address(&self, mut position: usize) -> *mut u8 {
@@ -148,7 +168,7 @@ impl Operand {
             }
             tile
         };
-        let Some(Conversion { convert, width }) = self.conversion else { return stored };
+        let Some(Conversion { convert, width }) = self.load else { return stored };
         let computed = scratch.computed.bytes(len * width);
         if !is_filled {
             convert(stored, computed);
@@ -157,31 +177,48 @@ impl Operand {
     }
 
     /// The tile that the loop writes. [`Self::store`] must follow.
-    unsafe fn room<'a>(&self, position: usize, len: usize, scratch: &'a mut Scratch) -> &'a mut [u8] {
-        match self.conversion {
-            Some(Conversion { width, .. }) => scratch.computed.bytes(len * width),
-            // SAFETY: the caller's contract.
-            None => unsafe { self.stored_tile(position, len, &mut scratch.stored) },
-        }
-    }
-
-    /// The elements where they lie if they are contiguous, and else a tile to scatter them from.
-    unsafe fn stored_tile<'a>(&self, position: usize, len: usize, spare: &'a mut Tile) -> &'a mut [u8] {
-        match self.stride_within(position, len) {
-            // SAFETY: the caller's contract.
-            Some(1) => unsafe { std::slice::from_raw_parts_mut(self.address(position), len * self.width) },
-            _ => spare.bytes(len * self.width),
+    unsafe fn room<'a, const UPDATES: bool>(
+        &self,
+        position: usize,
+        len: usize,
+        scratch: &'a mut Scratch,
+    ) -> &'a mut [u8] {
+        // SAFETY: the caller's contract.
+        unsafe {
+            if let Some(Conversion { width, .. }) = self.store {
+                if UPDATES {
+                    self.load(position, len, scratch);
+                }
+                return scratch.computed.bytes(len * width);
+            }
+            if self.may_borrow && self.stride_within(position, len) == Some(1) {
+                return std::slice::from_raw_parts_mut(self.address(position), len * self.width);
+            }
+            let tile = scratch.stored.bytes(len * self.width);
+            if UPDATES {
+                self.transfer::<false>(position, tile);
+            }
+            tile
         }
     }
 
     unsafe fn store(&self, position: usize, len: usize, Scratch { stored, computed, .. }: &mut Scratch) {
+        let (is_contiguous, bytes) = (self.stride_within(position, len) == Some(1), len * self.width);
+        if is_contiguous && self.may_borrow && self.store.is_none() {
+            return;
+        }
         // SAFETY: the caller's contract.
         unsafe {
-            if let Some(Conversion { convert, width }) = self.conversion {
-                convert(computed.bytes(len * width), self.stored_tile(position, len, stored));
-            }
-            if self.stride_within(position, len) != Some(1) {
-                self.transfer::<true>(position, stored.bytes(len * self.width));
+            let place = is_contiguous.then(|| std::slice::from_raw_parts_mut(self.address(position), bytes));
+            match (place, self.store) {
+                (Some(place), Some(Conversion { convert, width })) => convert(computed.bytes(len * width), place),
+                (Some(place), None) => place.copy_from_slice(stored.bytes(bytes)),
+                (None, conversion) => {
+                    if let Some(Conversion { convert, width }) = conversion {
+                        convert(computed.bytes(len * width), stored.bytes(bytes));
+                    }
+                    self.transfer::<true>(position, stored.bytes(bytes));
+                }
             }
         }
     }

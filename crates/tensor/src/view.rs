@@ -191,6 +191,11 @@ impl<'a> ViewMut<'a> {
         self.view
     }
 
+    /// The same view, for a shorter time.
+    pub fn reborrow(&mut self) -> ViewMut<'_> {
+        ViewMut { view: self.view, borrow: PhantomData }
+    }
+
     /// The address of the element whose indices are all 0.
     pub fn as_mut_ptr(&self) -> *mut u8 {
         self.view.as_ptr().cast_mut()

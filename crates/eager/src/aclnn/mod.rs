@@ -4,8 +4,8 @@
 //! and its rows in the support table from the signature and the doc comment. `codegen/aclnn.rs` lists the parameter
 //! types. A trailing underscore is dropped from a parameter's name.
 
-// The names are C's.
-#![allow(non_snake_case)]
+// The names and the parameters are C's.
+#![allow(non_snake_case, clippy::too_many_arguments)]
 
 mod activation;
 mod activation_gradients;

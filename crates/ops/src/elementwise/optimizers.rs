@@ -83,8 +83,8 @@ impl Adam {
             return;
         }
         let Self { learning_rate, betas, weight_decay, maximize, .. } = self;
-        let steps = steps.map_or(0.0, T::as_f64) + f64::from(!self.counts_this_step);
-        let corrections = betas.map(|beta| 1.0 - beta.powf(steps));
+        let steps = (steps.map_or(0.0, T::as_f64) as i32).saturating_add((!self.counts_this_step).into());
+        let corrections = betas.map(|beta| 1.0 - beta.powi(steps));
         let (penalty, shrink) =
             if self.is_decoupled { (0.0, learning_rate * weight_decay) } else { (weight_decay, 0.0) };
         let [penalty, kept, mean_share, square_kept, square_share, rate, root_factor, epsilon] = [
@@ -98,16 +98,24 @@ impl Adam {
             self.epsilon,
         ]
         .map(T::of_f64);
-        let operands = unscaled(scaled, tiles.inputs[0], scale).iter().zip(&*parameters);
-        for ((mean, square), (&gradient, &parameter)) in means.iter_mut().zip(&mut *squares).zip(operands) {
-            let gradient = penalized(gradient, parameter, maximize, penalty);
+        let advance = |(((parameter, mean), square), &gradient): (((&mut T, &mut T), &mut T), &T),
+                       peak: Option<&mut T>| {
+            let gradient = penalized(gradient, *parameter, maximize, penalty);
             *mean = *mean + mean_share * (gradient - *mean);
             *square = square_kept * *square + square_share * gradient * gradient;
-        }
-        peaks.iter_mut().zip(&*squares).for_each(|(peak, &square)| *peak = peak.larger(square));
-        let squares = if peaks.is_empty() { squares } else { peaks };
-        for ((parameter, &mean), &square) in parameters.iter_mut().zip(&*means).zip(&*squares) {
-            *parameter = *parameter * kept - rate * mean / (square.sqrt() * root_factor + epsilon);
+            let square = peak.map_or(*square, |peak| {
+                *peak = peak.larger(*square);
+                *peak
+            });
+            *parameter = *parameter * kept - rate * *mean / (square.sqrt() * root_factor + epsilon);
+        };
+        let elements = parameters.iter_mut().zip(means).zip(squares).zip(unscaled(scaled, tiles.inputs[0], scale));
+        if peaks.is_empty() {
+            for element in elements {
+                advance(element, None);
+            }
+        } else {
+            elements.zip(peaks).for_each(|(element, peak)| advance(element, Some(peak)));
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use kernels::elementwise as iterator;
+use kernels::elementwise::{self as iterator, MAX_INPUTS};
 use smallvec::SmallVec;
 use tensor::{DType, Element, Result, TensorType, ensure};
 
@@ -13,7 +13,6 @@ use crate::movement::reshape;
 use crate::op::Op;
 
 const MAX_STATES: usize = 5;
-const MAX_OPERANDS: usize = 9;
 /// The simple operations for each element of each operand.
 const COST: usize = 2;
 
@@ -44,7 +43,7 @@ impl<const S: usize, const I: usize, const N: usize> Update<S, I, N> {
         b: &mut Builder,
         body: impl Fn(Tiles<'_, T, S, I, N>) + Send + Sync + 'static,
     ) -> Result<([Option<Value>; S], Value)> {
-        const { assert!(S <= MAX_STATES && S + I + N <= MAX_OPERANDS) };
+        const { assert!(S <= MAX_STATES && I + N <= MAX_INPUTS) };
         let first = b.ty(self.states[0].expect("the first state is present")).clone();
         for ty in self.states.iter().chain(&self.inputs).flatten().map(|&value| b.ty(value)) {
             ensure!(ty.dims == first.dims && ty.dtype.is_float(), "{ty} must hold floats, in the shape of {first}");
@@ -56,8 +55,7 @@ impl<const S: usize, const I: usize, const N: usize> Update<S, I, N> {
         let types: Vec<_> = states.iter().flatten().map(|&state| b.ty(state).clone()).collect();
         let (count, operands) = (types.len(), states.into_iter().chain(inputs).chain(numbers).flatten());
         let on_tiles = move |x: &[&[u8]], y: &mut [&mut [u8]], flag: &AtomicBool| {
-            y.iter_mut().zip(x).for_each(|(new, old)| new.copy_from_slice(old));
-            let (mut y, mut x) = (y.iter_mut().map(|y| cast_slice_mut(y)), x[count..].iter().map(|x| cast_slice(x)));
+            let (mut y, mut x) = (y.iter_mut().map(|y| cast_slice_mut(y)), x.iter().map(|x| cast_slice(x)));
             let states = states.map(|state| state.and_then(|_| y.next()).unwrap_or_default());
             let inputs = inputs.map(|input| input.and_then(|_| x.next()).unwrap_or_default());
             body(Tiles {
@@ -75,17 +73,22 @@ impl<const S: usize, const I: usize, const N: usize> Update<S, I, N> {
             let allocate = |&output: &Value| lowering.allocate_if(output, &order, |_| true);
             let mut targets: Vec<_> = node.outputs[..count].iter().map(allocate).collect();
             let loads = sources.iter().map(|source| converting(source.dtype, T::DTYPE, T::DTYPE));
+            let loads = loads.collect::<Result<Vec<_>>>()?;
             let stores = targets.iter().map(|target| converting(T::DTYPE, target.dtype, T::DTYPE));
-            let (loads, stores) = (loads.collect::<Result<Vec<_>>>()?, stores.collect::<Result<Vec<_>>>()?);
+            let stores = stores.collect::<Result<Vec<_>>>()?;
             targets.push(lowering.allocate(node.outputs[count], &[]));
             let kernel = Kernel::new([], move |io| {
-                let x: SmallVec<[_; MAX_OPERANDS]> = (0..).zip(&loads).map(|(at, &load)| (io.view(at), load)).collect();
-                let mut y: SmallVec<[_; MAX_STATES]> =
-                    (0..).zip(&stores).map(|(at, &store)| (io.view_mut(at), store)).collect();
-                let (flag, cost) = (AtomicBool::new(false), COST * x.len());
-                iterator::run_many::<MAX_OPERANDS, MAX_STATES>(io.workers, &x, &mut y, cost, &|x, y| {
-                    on_tiles(x, y, &flag)
-                });
+                let x: SmallVec<[_; MAX_INPUTS]> = (count..loads.len()).map(|at| (io.view(at), loads[at])).collect();
+                let mut y = SmallVec::<[_; MAX_STATES]>::new();
+                for at in 0..count {
+                    let (old, mut new) = (io.view(at), io.view_mut(at));
+                    if !old.coincides_with(&new.as_view()) {
+                        kernels::strided::copy(io.workers, old, new.reborrow());
+                    }
+                    y.push((new, loads[at].zip(stores[at]).map(Into::into)));
+                }
+                let (flag, cost) = (AtomicBool::new(false), COST * loads.len());
+                iterator::update::<MAX_INPUTS, MAX_STATES>(io.workers, &x, &mut y, cost, &|x, y| on_tiles(x, y, &flag));
                 io.output::<u8>(count)[0] = flag.load(Relaxed).into();
                 Ok(())
             });
