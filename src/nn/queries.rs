@@ -20,11 +20,21 @@ fn query<T, R>(call: &str, table: &Table<T>, handle: impl Handle, out: Out<R>, r
     })
 }
 
-/// Hands an array to a caller who frees it with `delete[]`. The C++ libraries of Linux pass that on to `free`.
+/// Allocates with the program's `new (std::nothrow) char[]`. Where that is not visible, `delete[]` is the C++ library's
+/// own, which calls `free`.
+fn new_array(bytes: usize) -> *mut c_void {
+    type NewArray = unsafe extern "C" fn(usize, &u8) -> *mut c_void;
+    // SAFETY: that is the signature of this mangled name, and both functions take any size.
+    unsafe {
+        let program = libloading::os::unix::Library::this();
+        program.get::<NewArray>(c"_ZnamRKSt9nothrow_t").map_or_else(|_| libc::malloc(bytes), |new| new(bytes, &0))
+    }
+}
+
+/// Hands an array to a caller who frees it with `delete[]`.
 pub(super) fn give_array(numbers: &[i64], array: Out<*mut i64>, len: Out<u64>) -> Result<()> {
     let (array, len) = array.optional().zip(len.optional()).ok_or_else(|| null("the result pointer"))?;
-    // SAFETY: any size is valid.
-    let block = unsafe { libc::malloc(size_of_val(numbers).max(1)) }.cast::<i64>();
+    let block = new_array(size_of_val(numbers).max(1)).cast::<i64>();
     require!(!block.is_null(), ACL_ERROR_BAD_ALLOC, "the host has no memory for {} numbers", numbers.len());
     // SAFETY: the block is new, and large enough.
     unsafe { block.copy_from_nonoverlapping(numbers.as_ptr(), numbers.len()) };

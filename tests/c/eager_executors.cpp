@@ -180,6 +180,20 @@ static void a_long_run_ends_without_a_wait() {
     }
 }
 
+static void the_caller_cannot_run_far_ahead() {
+    int64_t one = 1, length = 2048, launches = 7000;
+    void *sums = device_bytes(8 * length);
+    aclTensor *tensor = aclCreateTensor(&length, 1, ACL_INT64, nullptr, 0, ACL_FORMAT_ND, &length, 1, sums);
+    aclScalar *step = aclCreateScalar(&one, ACL_INT64);
+    aclOpExecutor *executor;
+    uint64_t size;
+    OK(aclnnInplaceAddsGetWorkspaceSize(tensor, step, step, &size, &executor));
+    OK(aclSetAclOpExecutorRepeatable(executor));
+    for (int i = 0; i < launches; i++) OK(aclnnInplaceAdds(nullptr, 0, executor, nullptr));
+    CHECK(read_word(sums) > 1000);
+    EXPECT(value_at(sums), launches);
+}
+
 int main() {
     OK(aclInit(nullptr));
     OK(aclnnInit(nullptr));
@@ -191,6 +205,7 @@ int main() {
     an_absent_tensor_keeps_its_index();
     the_tensors_of_a_list_move_one_by_one();
     a_long_run_ends_without_a_wait();
+    the_caller_cannot_run_far_ahead();
     OK(aclnnFinalize());
     return 0;
 }

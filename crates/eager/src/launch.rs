@@ -38,9 +38,10 @@ impl Executor {
         let launch = Launch { ranges: self.ranges(), executor: self, workspace };
         launch.check(stream.context.device, given)?;
         if waits {
-            stream.refuse_if_capturing().map_err(|error| error.within("the result's shape depends on data"))?;
+            stream.refuse_if_recording().map_err(|error| error.within("the result's shape depends on data"))?;
         }
         stream.submit(Arc::new(launch))?;
+        stream.throttle();
         if waits { stream.synchronize(Deadline::NEVER) } else { Ok(()) }
     }
 

@@ -13,8 +13,21 @@ use error::*;
 
 /// The time after which a forced reset takes a waiting stream to be stuck.
 const STUCK_AFTER: Duration = Duration::from_millis(500);
+/// A stream with this many queued tasks has more work than it can finish during one `THROTTLE_TIME`.
+const LONG_BACKLOG: u64 = 4096;
+const THROTTLE_TIME: Duration = Duration::from_millis(5);
 
 impl Stream {
+    /// Pauses a caller that is far ahead of the stream, so that a loop with no wait cannot fill the host's memory.
+    ///
+    /// It does not wait for a task to end, because that task may need the caller. It orders nothing.
+    pub fn throttle(&self) {
+        let backlog = self.submitted.load(SeqCst).saturating_sub(self.finished.load(SeqCst));
+        if backlog > LONG_BACKLOG && self.is_running() {
+            std::thread::sleep(THROTTLE_TIME);
+        }
+    }
+
     /// Waits for all earlier tasks, and returns their first error once.
     pub fn synchronize(&self, deadline: Deadline) -> Result<()> {
         self.wait(deadline)?;
