@@ -3,6 +3,7 @@
 pub mod base;
 pub mod descriptors;
 pub mod executors;
+pub mod formats;
 pub mod operators;
 pub mod queries;
 pub mod weights;

@@ -1,10 +1,12 @@
 """Fused attention, against its definition in PyTorch."""
 
 import itertools
+from ctypes import byref, c_uint64, c_void_p
 
 import pytest
 import torch
-from client import call, operators
+
+from client import Arguments, acl, call, operators
 from table import CUBE, HALVES, STRIDED, Samples, check, dense, refused
 
 FAR = 2**31 - 1
@@ -233,6 +235,18 @@ def test_packed_inference_with_ropes_sinks_and_log_sums():
     given = {"queryRope": arranged(ropes[0], "TND"), "keyRope": arranged(ropes[1], "TND"), "learnableSink": sink}
     given |= {"actualSeqQlen": [3, 7], "actualSeqKvlen": [6, 10]}
     infer("FusedInferAttentionScoreV4", "TND_NTD", operands, wanted, arranged(largest + total.log(), "TND"), **given)
+
+
+def test_the_largest_workspace_serves_other_lengths():
+    name, (q, k) = "FusedInferAttentionScoreV3", (torch.ones(1, 2, tokens, 4).half() for tokens in (1, 9))
+    given = {"query": q, "key": [k], "value": [k], "output": q.clone(), "numHeads": 2, "inputLayout": "BNSD"}
+    size, executor = c_uint64(), c_void_p()
+    with Arguments() as device:
+        pairs = zip(operators()[name], arguments(name, actualSeqLengthsKv=[1], **given), strict=True)
+        encoded = [device.encode(parameter.type, value) for parameter, value in pairs]
+        acl(f"aclnn{name}GetMaxWorkspaceSize", *encoded, byref(size), byref(executor))
+        acl("aclDestroyAclOpExecutor", executor)
+    assert call(name, *arguments(name, actualSeqLengthsKv=[9], **given)) <= size.value
 
 
 def test_nan_spreads_to_its_own_query_alone():

@@ -1,10 +1,11 @@
 """Matrix products."""
 
-from ctypes import byref, c_int64, c_uint64
+from ctypes import POINTER, byref, c_int, c_int64, c_uint64
 
 import pytest
 import torch
-from client import AclError, Int4, acl, array, call, create
+
+from client import FORMAT_ND, AclError, Arguments, Int4, acl, array, call, create
 from table import ALL, CUBE, HALVES, OUT, Out, Row, check, refused, table
 
 
@@ -69,6 +70,7 @@ test_operator = table(
             )
             for parts in (1, 2)
         ),
+        Row("NpuFormatCast", lambda t: [t(5, 7)], lambda x: x, [*CUBE, torch.int8]),
         Row("TransMatmulWeight", lambda t: [t(5, 7)], lambda x: x, HALVES),
         Row(
             "WeightQuantBatchMatmulV2",
@@ -136,6 +138,14 @@ def test_the_size_of_a_weight_is_padded_to_blocks():
     assert [size([17, 33], 1), size([2, 17, 33], 2)] == [32 * 48, 2 * 32 * 64]
     with pytest.raises(AclError, match="161002.*tensorShape"):
         size([2**40, 2**40], 1)
+
+
+def test_a_format_cast_stays_strided():
+    dims, rank, actual = POINTER(c_int64)(), c_uint64(), c_int()
+    with Arguments() as device:
+        source = device.encode("const aclTensor *", torch.ones(5, 7))
+        acl("aclnnNpuFormatCastCalculateSizeAndFormat", source, 29, 1, byref(dims), byref(rank), byref(actual))
+    assert (dims[: rank.value], actual.value) == ([5, 7], FORMAT_ND)
 
 
 def test_refusals():

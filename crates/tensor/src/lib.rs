@@ -32,4 +32,4 @@ pub use layout::{Layout, Order, Strides, permuted, row_major_order, with_innermo
 pub use list::{try_collect, try_reserve};
 pub use owned::Tensor;
 pub use shape::{Dims, TensorType, broadcast_dims, broadcast_strides, dense_strides};
-pub use view::{Slot, View, ViewMut};
+pub use view::{Slot, Subview, View, ViewMut};

@@ -166,6 +166,32 @@ impl<'a> View<'a> {
     }
 }
 
+/// Some elements of a [`View`], for a kernel that learns only when it runs which ones it needs.
+pub struct Subview<'a> {
+    slot: Slot,
+    whole: View<'a>,
+}
+
+impl<'a> Subview<'a> {
+    /// Takes an index of each leading axis and drops that axis, then a range of each other axis. Panics unless the view
+    /// has those elements.
+    pub fn new(whole: View<'a>, index: &[usize], ranges: &[Range<usize>]) -> Result<Self> {
+        let mut layout = whole.layout().clone();
+        assert!(index.len() + ranges.len() == layout.rank());
+        for (axis, range) in index.iter().map(|&at| at..at + 1).chain(ranges.iter().cloned()).enumerate() {
+            assert!(range.start < range.end && range.end <= layout.dims[axis]);
+            layout = layout.sliced(axis, range.start, range.len(), 1);
+        }
+        layout.dims.drain(..index.len());
+        layout.strides.drain(..index.len());
+        Ok(Self { slot: Slot::new(whole.ty().dtype, layout)?, whole })
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View { slot: &self.slot, base: self.whole.base }
+    }
+}
+
 impl<'a> ViewMut<'a> {
     pub fn new(slot: &'a Slot, bytes: &'a mut [u8]) -> Result<Self> {
         let base = bytes.as_mut_ptr();

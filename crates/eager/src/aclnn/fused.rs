@@ -44,6 +44,12 @@ impl Call {
         ops::reshape(self, x.value, dims).map_err(|error| error.within(x.name))
     }
 
+    pub(super) fn transposed_if(&mut self, x: Input, transposes: bool) -> Result<Input> {
+        let value =
+            if transposes { ops::transpose(self, x.value).map_err(|error| error.within(x.name))? } else { x.value };
+        Ok(Input { value, ..x })
+    }
+
     /// An optional tensor of one of these types. One without elements counts as left out.
     pub(super) fn given(&self, x: Option<Input>, allowed: &[DType]) -> Result<Option<Input>> {
         x.filter(|x| self.ty(x.value).count() > 0).map(|x| self.expect_type(x, allowed).map(|_| x)).transpose()

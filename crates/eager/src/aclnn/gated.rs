@@ -1,10 +1,10 @@
 //! Gated linear units.
 
-use ops::{GateFunction, Gating};
+use ops::{Clipping, GateFunction, Gating};
 use tensor::Result;
 
-use super::fused::{named, numbered};
-use crate::call::{Call, Input, Output, Text};
+use super::fused::{INDEX_TYPES, named, numbered};
+use crate::call::{Call, Input, Output, Text, about};
 use crate::promotion::CUBE_TYPES;
 
 fn gating(b: &Call, x: Input, dim: i64, function: GateFunction, activates_first: bool) -> Result<Gating> {
@@ -54,4 +54,56 @@ pub fn aclnnGeGluV3(
 pub fn aclnnGeluMul(b: &mut Call, input: Input, approximate: Text, out: Output) -> Result<()> {
     let function = gelu(named("approximate", approximate, &[("none", 0), ("tanh", 1)])?)?;
     assign_gated(b, input, gating(b, input, -1, function, true)?, out)
+}
+
+fn assign_gradient(b: &mut Call, gradient: Input, x: Input, gating: Gating, out: Output) -> Result<()> {
+    b.expect_type_of(x, &[gradient])?;
+    let result = ops::gated_unit_backward(b, gradient.value, x.value, gating).map_err(about(gradient, x))?;
+    out.assign(b, result)
+}
+
+/// The gradient of `aclnnSwiGlu`.
+///
+/// Header: aclnnop/aclnn_swi_glu_grad.h
+pub fn aclnnSwiGluGrad(b: &mut Call, gradOutput: Input, self_: Input, dim: i64, gradInput: Output) -> Result<()> {
+    assign_gradient(b, gradOutput, self_, gating(b, self_, dim, GateFunction::Silu, true)?, gradInput)
+}
+
+/// The gradient of `aclnnGeGluV3`. It computes `gelu` again, without rounding.
+///
+/// Header: aclnnop/aclnn_ge_glu_v3_backward.h
+pub fn aclnnGeGluV3Backward(
+    b: &mut Call,
+    gradOutput: Input,
+    self_: Input,
+    gelu: Input,
+    dim: i64,
+    approximate: i64,
+    activateLeft: bool,
+    gradInput: Output,
+) -> Result<()> {
+    b.expect_same_dims(gelu, gradOutput)?;
+    assign_gradient(b, gradOutput, self_, gating(b, self_, dim, self::gelu(approximate)?, activateLeft)?, gradInput)
+}
+
+/// `a * sigmoid(alpha * a) * (b + bias)`, where `a` is at most `limit` and `b` lies within it. They are the halves along
+/// `dim`, or alternate if `interleaved`. Rows past the groups of `groupIndex` are computed too.
+///
+/// Header: aclnnop/aclnn_clipped_swiglu.h
+pub fn aclnnClippedSwiglu(
+    b: &mut Call,
+    x: Input,
+    groupIndex: Option<Input>,
+    dim: i64,
+    alpha: f64,
+    limit: f64,
+    bias: f64,
+    interleaved: bool,
+    out: Output,
+) -> Result<()> {
+    b.given(groupIndex, INDEX_TYPES)?;
+    let (gating, dtype) = (gating(b, x, dim, GateFunction::Silu, true)?, b.expect_type(out.as_input(), CUBE_TYPES)?);
+    let clipping = Clipping { limit: limit as f32, slope: alpha, bias: bias as f32, is_interleaved: interleaved };
+    let result = ops::clipped_swiglu(b, x.value, gating, clipping, dtype).map_err(|error| error.within(x.name))?;
+    out.assign(b, result)
 }

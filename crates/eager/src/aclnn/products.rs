@@ -259,3 +259,11 @@ pub fn aclnnTransposeBatchMatMul(
 pub fn aclnnTransMatmulWeight(b: &mut Call, weightRef: Output) -> Result<()> {
     b.expect_type(weightRef.as_input(), &[DType::F16, DType::BF16, DType::I8, DType::F32]).map(drop)
 }
+
+/// Copies `src`. Every tensor stays strided on softacl, whichever format was asked for.
+///
+/// Header: aclnnop/aclnn_npu_format_cast.h
+pub fn aclnnNpuFormatCast(b: &mut Call, src: Input, dst: Output) -> Result<()> {
+    b.expect_type_of(src, &[dst.as_input()])?;
+    dst.assign(b, src.value)
+}

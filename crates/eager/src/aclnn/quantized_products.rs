@@ -2,12 +2,16 @@
 
 use ops::{QuantizedWeights, Value};
 use runtime::chip::Family;
-use tensor::{DType, Result, ensure};
+use runtime::kernel::call::Engine;
+use tensor::{DType, Error, Result, ensure};
 
 use super::fused::{HALVES, numbered, size};
 use crate::call::{Call, Input, Output, about};
 use crate::promotion::CUBE_TYPES;
 
+pub(super) const INTEGER_INPUTS: &[DType] = &[DType::I8, DType::I32];
+/// Floats, or the words of `aclnnTransQuantParamV2`.
+pub(super) const SCALE_TYPES: &[DType] = &[DType::F32, DType::F16, DType::BF16, DType::U64, DType::I64];
 const MAX_WEIGHT_DIM: usize = 65535;
 
 /// Int8 or int4 weights. Each int32 holds eight int4.
@@ -48,7 +52,7 @@ pub fn aclnnWeightQuantBatchMatmulV2(
         group == 0 || group.is_multiple_of(32) && group < depth,
         "antiquantGroupSize is {group}, but it must be 0, or a multiple of 32 below {depth}"
     );
-    b.engine = runtime::kernel::call::Engine::Cube;
+    b.engine = Engine::Cube;
     let mut by_column = |it: Input| match b.dims(it.value) {
         [rows, 1] if group == 0 && *rows == columns => b.reshaped(it, &[columns]),
         _ => Ok(it.value),
@@ -98,15 +102,15 @@ pub fn aclnnWeightQuantBatchMatmulV3(
 }
 
 /// The scale and the offset in a tensor of floats, or in one that `aclnnTransQuantParamV2` wrote.
-pub(super) fn unpacked_scale(b: &mut Call, scale: Input) -> Result<(Value, Option<Value>)> {
-    if b.expect_type(scale, &[DType::F32, DType::F16, DType::BF16, DType::U64, DType::I64])?.is_float() {
+fn unpacked_scale(b: &mut Call, scale: Input) -> Result<(Value, Option<Value>)> {
+    if b.expect_type(scale, SCALE_TYPES)?.is_float() {
         return Ok((scale.value, None));
     }
     ops::unpack_scale_and_offset(b, scale.value).map(|[scale, offset]| (scale, Some(offset)))
 }
 
 /// `x * scale + offset` as int8.
-pub(super) fn requantize(b: &mut Call, x: Value, scale: Input, offset: Option<Input>) -> Result<Value> {
+fn requantize(b: &mut Call, x: Value, scale: Input, offset: Option<Input>) -> Result<Value> {
     let (factor, packed_offset) = unpacked_scale(b, scale)?;
     let offset = b.given(offset, CUBE_TYPES)?.map(|offset| offset.value).or(packed_offset);
     ops::scale_to_int8(b, x, factor, offset, ops::ScaleUse::Multiply).map_err(|error| error.within(scale.name))
@@ -135,4 +139,138 @@ pub fn aclnnTransQuantParamV3(
     let words = ops::pack_scale_and_offset(b, scale.value, offset.map(|offset| offset.value), rounds)?;
     let words = ops::bit_cast(b, words, dtype)?;
     out.assign_reshaped(b, words)
+}
+
+/// Int8, from int8 or from int32 that each hold eight int4.
+pub(super) fn integer_input(b: &mut Call, x: Input) -> Result<Input> {
+    match b.expect_type(x, INTEGER_INPUTS)? {
+        DType::I32 => Ok(Input { value: ops::unpack_int4(b, x.value)?, ..x }),
+        _ => Ok(x),
+    }
+}
+
+/// What turns the sums of a product into real numbers. An int32 bias is added before the scales, and any other after.
+pub(super) struct Rescaling {
+    pub bias: Option<Input>,
+    pub scale: Option<Input>,
+    pub offset: Option<Input>,
+    /// One factor for each row.
+    pub token_scale: Option<Input>,
+}
+
+impl Rescaling {
+    /// The result is float32.
+    pub(super) fn apply(self, b: &mut Call, sums: Value) -> Result<Value> {
+        let bias = b.given(self.bias, &[CUBE_TYPES, &[DType::I32]].concat())?.map(|bias| bias.value);
+        let (before, after) =
+            if bias.is_some_and(|bias| b.dtype(bias).is_integer()) { (bias, None) } else { (None, bias) };
+        let (scale, packed_offset) = self.scale.map(|scale| unpacked_scale(b, scale)).transpose()?.unzip();
+        let offset = b.given(self.offset, CUBE_TYPES)?.map(|offset| offset.value).or(packed_offset.flatten());
+        let scaled = ops::shift_and_scale(b, sums, before, scale, offset)?;
+        let column = b.given(self.token_scale, CUBE_TYPES)?.map(|it| b.reshaped(it, &[b.ty(it.value).count(), 1]));
+        ops::shift_and_scale(b, scaled, None, column.transpose()?, after)
+    }
+}
+
+/// Stores float32 in an output that may be int8, where it is rounded and saturated, or int32.
+pub(super) fn assign_rescaled(b: &mut Call, out: Output, mut result: Value) -> Result<()> {
+    if b.expect_type(out.as_input(), &[CUBE_TYPES, INTEGER_INPUTS].concat())? == DType::I8 {
+        let one = b.scalar(result, 1.0)?;
+        result = ops::scale_to_int8(b, result, one, None, ops::ScaleUse::Multiply)?;
+    }
+    out.assign_converted(b, result)
+}
+
+/// `(x1 @ x2 + bias) * x2Scale * x1Scale + x2Offset`, for int8 or int4. A float bias is added last, and an int32 `out` is
+/// not scaled. Scales in groups, `yScale`, `x1Offset` and `yOffset` are not supported.
+///
+/// Header: aclnnop/aclnn_quant_matmul_v5.h
+pub fn aclnnQuantMatmulV5(
+    b: &mut Call,
+    x1: Input,
+    x2: Input,
+    x1Scale: Option<Input>,
+    x2Scale: Input,
+    yScale: Option<Input>,
+    x1Offset: Option<Input>,
+    x2Offset: Option<Input>,
+    yOffset: Option<Input>,
+    bias: Option<Input>,
+    transposeX1: bool,
+    transposeX2: bool,
+    groupSize: i64,
+    out: Output,
+) -> Result<()> {
+    b.refuse_given(&[yScale, x1Offset, yOffset])?;
+    if groupSize != 0 {
+        return Err(Error::unsupported(format!("groupSize is {groupSize}, but softacl has no scales in groups")));
+    }
+    b.engine = Engine::Cube;
+    let is_exact = b.dtype(out.as_input().value) == DType::I32;
+    // Only the kernel for one matrix of weights reads int4 where it lies.
+    let is_streamed = b.rank(x2.value) == 2 && !is_exact;
+    let (x1, x2) = (
+        integer_input(b, x1)?,
+        if is_streamed { integer_weights(b, x2)? } else { b.expect_type(x2, &[DType::I8]).map(|_| x2)? },
+    );
+    let (x1, x2) = (b.transposed_if(x1, transposeX1)?, b.transposed_if(x2, transposeX2)?);
+    let sums = if is_streamed {
+        // With an offset, the kernel does not round its left operand.
+        let left = ops::cast(b, x1.value, DType::F32)?;
+        let weights = QuantizedWeights {
+            values: x2.value,
+            scale: b.scalar(left, 1.0)?,
+            offset: Some(b.scalar(left, 0.0)?),
+            group: 0,
+        };
+        ops::weight_quant_matmul(b, left, weights, None, DType::F32)
+    } else {
+        let [left, right] = [x1, x2].map(|x| ops::IntegerOperand { values: x.value, zero_point: None });
+        ops::integer_matmul(b, left, right, [false; 2])
+    };
+    let sums = sums.map_err(about(x1, x2))?;
+    if is_exact {
+        let bias = b.given(bias, &[DType::I32])?.map(|bias| bias.value);
+        let sums = ops::add_optional(b, sums, bias)?;
+        return out.assign(b, sums);
+    }
+    let result = Rescaling { bias, scale: Some(x2Scale), offset: x2Offset, token_scale: x1Scale }.apply(b, sums)?;
+    assign_rescaled(b, out, result)
+}
+
+/// `aclnnQuantMatmulV5`. The weight must be strided, as `aclnnNpuFormatCast` leaves it.
+///
+/// Header: aclnnop/aclnn_quant_matmul_weight_nz.h
+pub fn aclnnQuantMatmulWeightNz(
+    b: &mut Call,
+    x1: Input,
+    x2: Input,
+    x1Scale: Option<Input>,
+    x2Scale: Input,
+    yScale: Option<Input>,
+    x1Offset: Option<Input>,
+    x2Offset: Option<Input>,
+    yOffset: Option<Input>,
+    bias: Option<Input>,
+    transposeX1: bool,
+    transposeX2: bool,
+    groupSize: i64,
+    out: Output,
+) -> Result<()> {
+    aclnnQuantMatmulV5(
+        b,
+        x1,
+        x2,
+        x1Scale,
+        x2Scale,
+        yScale,
+        x1Offset,
+        x2Offset,
+        yOffset,
+        bias,
+        transposeX1,
+        transposeX2,
+        groupSize,
+        out,
+    )
 }

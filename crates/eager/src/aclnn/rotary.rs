@@ -1,10 +1,10 @@
 //! Rotary position embeddings.
 
 use ops::Pairing;
-use tensor::{Result, ensure};
+use tensor::{Result, Tensor, ensure};
 
-use super::fused::{named, numbered};
-use crate::call::{Call, ConstOutput, Input, Output, Text};
+use super::fused::{INDEX_TYPES, named, numbered, size};
+use crate::call::{Call, ConstOutput, Input, Ints, Output, Text};
 use crate::promotion::CUBE_TYPES;
 
 const MAX_WIDTH: usize = 896;
@@ -123,4 +123,58 @@ pub fn aclnnApplyRotaryPosEmbV2(
 /// Header: aclnnop/aclnn_interleave_rope.h
 pub fn aclnnInterleaveRope(b: &mut Call, x: Input, cos: Input, sin: Input, out: Output) -> Result<()> {
     aclnnRotaryPositionEmbedding(b, x, cos, sin, 3, out)
+}
+
+/// Rotates the first elements of each head by the rows of `cosSinCache` at `positions`. With a row of positions for each
+/// entry of `mropeSection`, the rows take turns: in sections if `cacheMode` is 0, and element by element if it is 1.
+///
+/// Header: aclnnop/aclnn_rope_with_sin_cos_cache_v2.h
+pub fn aclnnRopeWithSinCosCacheV2(
+    b: &mut Call,
+    positions: Input,
+    query: Input,
+    key: Input,
+    cosSinCache: Input,
+    mropeSection: Ints,
+    headSize: i64,
+    isNeoxStyle: bool,
+    cacheMode: i64,
+    queryOut: Output,
+    keyOut: Output,
+) -> Result<()> {
+    b.expect_type(positions, INDEX_TYPES)?;
+    b.expect_cube_types(&[query, key, cosSinCache])?;
+    let (width, [_, rotated]) = (size("headSize", headSize, 1)?, b.dims_at_rank(cosSinCache)?);
+    ensure!(
+        rotated.is_multiple_of(2) && rotated <= width.min(MAX_WIDTH),
+        "cosSinCache has {rotated} columns, which do not fit a headSize of {width}"
+    );
+    let (half, alternates) = (rotated / 2, numbered("cacheMode", cacheMode, &[false, true])?);
+    let mut table = ops::index_select(b, cosSinCache.value, positions.value, 0)?;
+    if let [rows, tokens] = *b.dims(positions.value) {
+        let sections = ops::validate::sizes(mropeSection, "mropeSection")?;
+        let fits =
+            sections.len() == rows && sections.iter().try_fold(0usize, |sum, &len| sum.checked_add(len)) == Some(half);
+        ensure!(fits, "mropeSection is {sections:?}, but it must have {rows} entries that add up to {half}");
+        let owners: Vec<usize> = match alternates {
+            true => (0..half).map(|at| if at / rows < sections[at % rows] { at % rows } else { 0 }).collect(),
+            false => sections.iter().enumerate().flat_map(|(row, &len)| std::iter::repeat_n(row, len)).collect(),
+        };
+        let owners = b.constant(Tensor::vector(owners.repeat(2).into_iter().map(|row| row as i64).collect::<Vec<_>>()));
+        let owners = ops::broadcast_to(b, owners, &[1, tokens, rotated])?;
+        table = ops::gather_elements(b, table, owners, 0)?;
+    }
+    for (x, out) in [(query, queryOut), (key, keyOut)] {
+        let [tokens, all] = b.dims_at_rank(x)?;
+        let (heads, rows) = (
+            b.reshaped(x, &[tokens, all / width, width])?,
+            b.reshaped(Input { value: table, ..positions }, &[tokens, 1, rotated])?,
+        );
+        let result = ops::in_float32(b, [heads, rows], |b, [heads, rows]| {
+            let (cos, sin) = (ops::slice(b, rows, 2, 0..half)?, ops::slice(b, rows, 2, half..rotated)?);
+            ops::rotary_embedding(b, heads, cos, sin, !isNeoxStyle)
+        })?;
+        out.assign_reshaped(b, result)?;
+    }
+    Ok(())
 }

@@ -20,7 +20,7 @@ fn transposed(mut matrices: Placement) -> Placement {
 }
 
 /// Matrices with contiguous rows or contiguous columns.
-fn with_contiguous_axis(lowering: &mut Lowering, matrices: Placement) -> Result<Placement> {
+pub(crate) fn with_contiguous_axis(lowering: &mut Lowering, matrices: Placement) -> Result<Placement> {
     let axis = matrices.rank() - 2;
     let suits = matrices.is_contiguous_along(axis) && !matrices.has_negative_stride();
     if suits { Ok(matrices) } else { with_contiguous_rows(lowering, matrices) }
