@@ -5,6 +5,7 @@ import itertools
 import torch
 import torch.nn.functional as F
 
+from client import call
 from table import FLOATS, OUT, Out, Row, refused, table
 
 aten = torch.ops.aten
@@ -139,3 +140,10 @@ def test_bad_windows_are_refused():
     refused("AvgPool2d", x, [2], [], [2], False, True, 0, 0, x.clone(), match="at most half")
     refused("AvgPool2d", x, [5], [], [0], False, True, 0, 0, x.clone(), match="larger than the padded input")
     refused("AdaptiveAvgPool2d", x, [1, 2, 3], x.clone(), match="outputSize")
+
+
+def test_max_pool_needs_no_workspace():
+    """llama.cpp allocates too little for the input, so a workspace from its pool would overlap that."""
+    x, out = torch.rand(1, 3, 6, 6), torch.empty(1, 3, 3, 3)
+    assert call("MaxPool", x, [2, 2], [2, 2], 0, [0, 0, 0, 0], [1, 1], 0, out) == 0
+    assert torch.equal(out, F.max_pool2d(x, 2))

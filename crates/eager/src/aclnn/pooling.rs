@@ -48,11 +48,12 @@ fn means_backward(
 }
 
 fn maxima(b: &mut Call, x: Input, windows: PoolWindows, out: Output, indices: Option<Output>) -> Result<()> {
+    let Some(indices) = indices else {
+        return ops::pool_maximum_values(b, x.value, &windows).and_then(|values| out.assign(b, values));
+    };
     let [values, positions] = ops::pool_maxima(b, x.value, &windows)?;
-    if let Some(indices) = indices {
-        b.expect_type(indices.as_input(), INDEX_TYPES)?;
-        indices.assign(b, positions)?;
-    }
+    b.expect_type(indices.as_input(), INDEX_TYPES)?;
+    indices.assign(b, positions)?;
     out.assign(b, values)
 }
 

@@ -139,7 +139,7 @@ impl PoolWindows {
         })
     }
 
-    fn locate_maxima<T: Real>(&self, io: &mut Io<'_>) -> Result<()> {
+    fn locate_maxima<T: Real>(&self, io: &mut Io<'_>, keeps_indices: bool) -> Result<()> {
         let mut axes = [PoolAxis::Adaptive([1, 1]); 3];
         axes[3 - self.axes.len()..].copy_from_slice(&self.axes);
         let ([depth, height, width], area) =
@@ -150,10 +150,14 @@ impl PoolWindows {
             spans.iter_mut().enumerate().for_each(|(position, span)| *span = axis.span(position));
         }
         let (input, input_area, len) = (io.input::<T>(0), depth * height * width, spans[2].len());
-        let mut planes: Vec<_> = io.output::<T>(0).chunks_mut(area).zip(io.output::<i64>(1).chunks_mut(area)).collect();
+        let mut indices = if keeps_indices { io.output::<i64>(1) } else { &mut [] }.chunks_mut(area);
+        let mut planes: Vec<_> = io.output::<T>(0).chunks_mut(area).map(|values| (values, indices.next())).collect();
         each_row(io.workers, &mut planes, 1, 4 * input_area, &|index, outputs| {
             let (plane, (values, indices)) = (&input[index * input_area..][..input_area], &mut outputs[0]);
-            for (row, (values, indices)) in values.chunks_mut(len).zip(indices.chunks_mut(len)).enumerate() {
+            let mut unkept = filled(&[if keeps_indices { 0 } else { len }], 0)?;
+            for (row, values) in values.chunks_mut(len).enumerate() {
+                let indices =
+                    indices.as_deref_mut().map_or(&mut unkept[..], |indices| &mut indices[row * len..][..len]);
                 let (z, y) = (spans[0][row / spans[1].len()], spans[1][row % spans[1].len()]);
                 let line = |z_tap, y_tap| ((z.first + z_tap * z.step) * height + y.first + y_tap * y.step) * width;
                 values.fill(T::LEAST);
@@ -204,13 +208,27 @@ pub fn pool_means_backward(
 
 /// The maximum of each window, and its int64 index in the plane. That is the first of equal maxima, or the last NaN.
 pub fn pool_maxima(b: &mut Builder, x: Value, windows: &PoolWindows) -> Result<[Value; 2]> {
+    add_maxima(b, x, windows)
+}
+
+/// [`pool_maxima`] without the indices, which would need a workspace.
+pub fn pool_maximum_values(b: &mut Builder, x: Value, windows: &PoolWindows) -> Result<Value> {
+    add_maxima(b, x, windows).map(|[values]| values)
+}
+
+/// Gives the values, and their indices if `N` is 2.
+fn add_maxima<const N: usize>(b: &mut Builder, x: Value, windows: &PoolWindows) -> Result<[Value; N]> {
     expect_dims(b, x, "the input", &windows.input)?;
     let (wide, windows) = (widen(b, x)?, windows.clone());
     let output = b.ty(wide).with_dims(&windows.output_dims());
-    let indices = output.with_dtype(DType::I64);
-    let kernel = dispatch!(floats, output.dtype, T => Ok(Kernel::new([output, indices], move |io| windows.locate_maxima::<T>(io))))?;
+    let (dtype, indices) = (output.dtype, output.with_dtype(DType::I64));
+    let types = [output, indices].into_iter().take(N);
+    let kernel =
+        dispatch!(floats, dtype, T => Ok(Kernel::new(types, move |io| windows.locate_maxima::<T>(io, N == 2))))?;
     let outputs = b.add_many(Op::Other("pool_maxima"), [wide], kernel)?;
-    Ok([narrow(b, outputs[0], b.dtype(x))?, outputs[1]])
+    let mut results = std::array::from_fn(|at| outputs[at]);
+    results[0] = narrow(b, results[0], b.dtype(x))?;
+    Ok(results)
 }
 
 /// Puts each value at its index in a plane of zeros with the dims `plane`, which replace the last dims of `x`. With
