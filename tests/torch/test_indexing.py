@@ -64,6 +64,7 @@ test_gather = table([
     Row("Gather", lambda t: [t(3, 5, 4), 1, t.index(2, 7, 4, below=5)], torch.gather, ALL),
     Row("Gather", lambda t: [t(3, 5), 0, t.index(4, 1, below=3).expand(-1, 5)], torch.gather, without="empty"),
     Row("Gather", lambda t: [t(), 0, torch.tensor(0)], torch.gather),
+    Row("Gather", lambda t: [t(3), 0, t.mask(2, 0)], torch.gather),
     Row("GatherV2", lambda t: [t(3, 5, 4), 1, t.index(2, 6, below=5)], lambda x, _, i: x[:, i], ALL),
     Row("IndexSelect", lambda t: [t(3, 5), -1, t.index(70, below=5, dtype=torch.int32)], torch.index_select, ALL),
     Row("IndexSelect", lambda t: [t(3, 5), 0, torch.tensor(2)], torch.index_select, without="empty"),
@@ -104,6 +105,7 @@ test_scatter = table([
             Row("ScatterValue", lambda t, n=n: [t(3, 5), 0, t.index(2, 5, below=3), 2, n], scatter, NUMBERS, **ROUNDED),
         ]
     ],
+    Row("Scatter", lambda t: [t(3), 0, t.mask(2, 0), t(3), 0], scatter),
     Row("ScatterAdd", lambda t: [t(4, 300), 0, t.index(300, 300, below=4), t(300, 300)], torch.scatter_add,
         [torch.float64, torch.int32]),
     *[

@@ -12,10 +12,12 @@ use crate::promotion::{ALL_TYPES, FLOATS};
 ///
 /// Header: aclnnop/aclnn_gather.h
 pub fn aclnnGather(b: &mut Call, self_: Input, dim: i64, index: Input, out: Output) -> Result<()> {
-    let ((x, axis), indices) = (along(b, self_, dim)?, index_tensor(b, index)?);
-    if b.ty(indices).count() == 0 {
+    let (x, axis) = along(b, self_, dim)?;
+    // As in PyTorch, an empty index may have any type and shape.
+    if b.ty(index.value).count() == 0 {
         return b.expect_same_dims(index, out.as_input());
     }
+    let indices = index_tensor(b, index)?;
     let addressing = Addressing::elements(b, x, indices, axis).map_err(about(self_, index))?.non_negative();
     let y = ops::gather(b, x, addressing)?;
     store(b, out, y)

@@ -36,7 +36,7 @@ fn number(b: &mut Call, x: Input, value: Scalar) -> Result<Value> {
 /// The part of `src` that has an index.
 fn indexed_part(b: &mut Call, x: Input, index: Input, src: Input) -> Result<Value> {
     expect_type_of(b, x, src)?;
-    let (indices, mut part) = (index_tensor(b, index)?, with_axis(b, src)?);
+    let (indices, mut part) = (with_axis(b, index)?, with_axis(b, src)?);
     let (wanted, given) = (b.ty(indices).dims.clone(), b.dims(part));
     let fits = wanted.len() == given.len() && wanted.iter().zip(given).all(|(wanted, given)| wanted <= given);
     ensure!(fits || wanted.contains(&0), "index has shape {wanted:?}, which does not fit in src of shape {given:?}");
@@ -55,10 +55,12 @@ fn scatter(
     (mode, with_old): (ScatterMode, bool),
     out: Output,
 ) -> Result<()> {
-    let ((data, axis), indices) = (along(b, x, dim)?, index_tensor(b, index)?);
-    if b.ty(indices).count() == 0 {
+    let (data, axis) = along(b, x, dim)?;
+    // As in PyTorch, an empty index may have any type and shape.
+    if b.ty(index.value).count() == 0 {
         return out.assign(b, x.value);
     }
+    let indices = index_tensor(b, index)?;
     let addressing = Addressing::elements(b, data, indices, axis).map_err(about(x, index))?.non_negative();
     let y = if with_old { ops::scatter } else { ops::scatter_over }(b, data, addressing, updates, mode)?;
     store(b, out, y)
