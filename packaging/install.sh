@@ -7,9 +7,11 @@ source=$(cd "$(dirname "$0")/.." && pwd)
 version=$(sed -n 's/^version = "\(.*\)"$/\1/p' "$source/Cargo.toml")
 # The CANN release whose interface the toolkit offers; programs compare against it to pick code paths.
 cann_version=9.1.0
+# The oldest driver that clients of that release accept.
+driver_version=25.5.0
 aliases="acl_cblas acl_dvpp acl_dvpp_mpi acl_dvpp_op acl_mdl acl_op_compiler acl_op_executor acl_prof acl_retr acl_rt
          acl_tdt_channel acl_tdt_queue ascend_dump msprofiler nnopbase opapi profapi runtime
-         ascend_hal c_sec media_mini mmpa slog"
+         ascend_hal c_sec ge_runner graph hccl media_mini mmpa slog"
 
 # The folders below are links, and would hide the files of a vendor toolkit that is already there.
 if [ -e "$prefix/lib64/libascendcl.so" ] && [ ! -e "$prefix/bin/softacl" ]; then
@@ -63,9 +65,13 @@ for folder in runtime acllib atc compiler "$platform"; do
     ln -sfn "../$folder" "latest/$folder"
 done
 
-for package in runtime toolkit compiler ge-compiler ge-executor; do
-    mkdir -p "share/info/$package"
-    echo "Version=$cann_version" >"share/info/$package/version.info"
+write_version() {
+    mkdir -p "share/info/$1"
+    echo "Version=$2" >"share/info/$1/version.info"
+}
+for package in runtime toolkit compiler ge-compiler ge-executor opp opp_kernel \
+    ops_cv ops_legacy ops_math ops_nn ops_transformer; do
+    write_version "$package" "$cann_version"
 done
-mkdir -p share/info/softacl
-echo "Version=$version" >share/info/softacl/version.info
+write_version driver "$driver_version"
+write_version softacl "$version"

@@ -2,7 +2,7 @@
 
 use crate::supervision::supervise;
 use error::log::{self, Level};
-use error::{ACL_ERROR_RT_DEV_SETUP_ERROR, ACL_SUCCESS, Error, Result, catch_panic};
+use error::{ACL_ERROR_FEATURE_UNSUPPORTED, ACL_ERROR_RT_DEV_SETUP_ERROR, ACL_SUCCESS, Error, Result, catch_panic};
 use inspect::profile::TimedCall;
 use runtime::messages;
 use sys::float_env::isolated;
@@ -15,6 +15,13 @@ pub fn boundary(call: &str, body: impl FnOnce() -> Result<()>) -> i32 {
 /// For a function that returns a value, and `on_error` if it fails.
 pub fn boundary_or<T>(call: &str, on_error: T, body: impl FnOnce() -> Result<T>) -> T {
     isolated(|| enter(call, body)).unwrap_or(on_error)
+}
+
+/// The body of a function that exists only so that programs link. The code is not the runtime's
+/// `ACL_ERROR_RT_FEATURE_NOT_SUPPORT`, after which torch_npu only warns and goes on.
+pub fn refuse(call: &str, reason: &str, solution: &'static str) -> i32 {
+    let message = format!("{call} is not supported: {reason}");
+    boundary(call, || Err(Error::new(ACL_ERROR_FEATURE_UNSUPPORTED, message).with_solution(solution)))
 }
 
 fn enter<T>(call: &str, body: impl FnOnce() -> Result<T>) -> std::result::Result<T, i32> {

@@ -17,6 +17,7 @@ pub mod custom_op;
 pub mod data_buffer;
 pub mod dump;
 pub mod dvpp;
+pub mod hccl;
 pub mod kernel;
 pub mod log;
 pub mod model;

@@ -338,6 +338,11 @@ typedef enum aclrtFloatOverflowMode {
   ACL_RT_OVERFLOW_MODE_UNDEF = 2,
 } aclrtFloatOverflowMode;
 
+typedef enum aclrtMemHandleType {
+  ACL_MEM_HANDLE_TYPE_NONE = 0,
+  ACL_MEM_HANDLE_TYPE_POSIX = 2,
+} aclrtMemHandleType;
+
 typedef enum aclrtStreamConfigAttr {
   ACL_RT_STREAM_WORK_ADDR_PTR = 0,
   ACL_RT_STREAM_WORK_SIZE = 1,
@@ -374,11 +379,6 @@ typedef enum aclCANNPackageName {
   ACL_PKG_NAME_OPP_KERNEL = 6,
   ACL_PKG_NAME_DRIVER = 7,
 } aclCANNPackageName;
-
-typedef enum aclrtMemHandleType {
-  ACL_MEM_HANDLE_TYPE_NONE = 0,
-  ACL_MEM_HANDLE_TYPE_POSIX = 2,
-} aclrtMemHandleType;
 
 typedef enum aclrtMemAllocationType {
   ACL_MEM_ALLOCATION_TYPE_PINNED = 0,
@@ -591,6 +591,8 @@ typedef struct aclrtPtrAttributes {
   uint32_t rsv[4];
 } aclrtPtrAttributes;
 
+typedef void *aclrtDrvMemHandle;
+
 typedef struct aclrtStreamConfigHandle {
   void *workptr;
   size_t workSize;
@@ -625,8 +627,6 @@ typedef struct aclrtPhysicalMemProp {
   struct aclrtMemLocation location;
   uint64_t reserve;
 } aclrtPhysicalMemProp;
-
-typedef void *aclrtDrvMemHandle;
 
 typedef struct aclrtMemAccessDesc {
   enum aclrtMemAccessFlags flags;
@@ -1372,6 +1372,21 @@ aclError aclrtSetOpExecuteTimeOutWithMs(uint32_t timeout);
 
 // Inferred: as `aclrtSetOpExecuteTimeOut`, in microseconds; `actualTimeout` is what is then in force.
 aclError aclrtSetOpExecuteTimeOutV2(uint64_t timeout, uint64_t *actualTimeout);
+
+// The id of this process.
+aclError aclrtDeviceGetBareTgid(int32_t *pid);
+
+// Refuses: processes cannot share device memory.
+aclError aclrtMemExportToShareableHandle(aclrtDrvMemHandle _handle,
+                                         enum aclrtMemHandleType _handleType,
+                                         uint64_t _flags,
+                                         uint64_t *_shareableHandle);
+
+// Refuses: processes cannot share device memory.
+aclError aclrtMemImportFromShareableHandle(uint64_t _shareableHandle, int32_t _deviceId, aclrtDrvMemHandle *_handle);
+
+// Refuses: processes cannot share device memory.
+aclError aclrtMemSetPidToShareableHandle(uint64_t _shareableHandle, int32_t *_pid, size_t _pidNum);
 
 aclError aclrtCreateStream(aclrtStream *stream);
 

@@ -30,10 +30,8 @@ struct Packet {
 static PACKETS: Records<Packet> = Table::new("streamDesc", ACL_ERROR_INVALID_PARAM);
 
 pub(super) fn refuse(call: &str) -> aclError {
-    boundary(call, || {
-        Err(Error::new(ACL_ERROR_FEATURE_UNSUPPORTED, format!("{call} is not supported: softacl has no video codecs"))
-            .with_solution("Decode or encode the video on the host, and copy its frames to or from the device."))
-    })
+    let solution = "Decode or encode the video on the host, and copy its frames to or from the device.";
+    crate::boundary::refuse(call, "softacl has no video codecs", solution)
 }
 
 #[unsafe(no_mangle)]

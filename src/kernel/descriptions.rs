@@ -18,7 +18,7 @@ const MACHINE_FIELD: std::ops::Range<usize> = 18..20;
 const ASCEND_MACHINE: u16 = 0x1029;
 /// The vendor's compiler names a section so when it embeds device code in a host library.
 const ASCEND_SECTION: &[u8] = b"\0.ascend.kernel";
-const REBUILD: &str = "Write the kernel against softacl/kernel.h, and build it with cc -shared -fPIC.";
+pub(super) const REBUILD: &str = "Write the kernel against softacl/kernel.h, and build it with cc -shared -fPIC.";
 const MAX_TILE_KERNELS: usize = u16::MAX as usize;
 
 fn refuse_foreign_code(image: &[u8]) -> Result<()> {

@@ -7,5 +7,6 @@ mod call;
 mod descriptions;
 pub mod engines;
 pub mod launch;
+pub mod machine_code;
 pub mod tile;
 pub mod tile_abi;

@@ -16,6 +16,7 @@ pub mod limits;
 pub mod memory;
 pub mod notify;
 pub mod settings;
+pub mod shared_memory;
 pub mod stream;
 pub mod stream_attributes;
 pub mod version;

@@ -52,6 +52,10 @@ static void versions_come_from_the_toolkit(void) {
     OK(aclsysGetCANNVersion(ACL_PKG_NAME_CANN, &parts));
     CHECK(strcmp(text, "9.1.0") == 0 && number == 90100000);
     CHECK(strcmp(parts.minorVersion, "1") == 0 && strcmp(parts.patchVersion, "0") == 0);
+    OK(aclsysGetVersionStr("ops_nn", text));
+    OK(aclsysGetCANNVersion(ACL_PKG_NAME_OPP_KERNEL, &parts));
+    OK(aclsysGetCANNVersion(ACL_PKG_NAME_DRIVER, &parts));
+    CHECK(strcmp(text, "9.1.0") == 0 && strcmp(parts.version, "25.5.0") == 0);
     EXPECT(aclsysGetVersionStr("absent", text), ACL_ERROR_INVALID_FILE);
     unsetenv("ASCEND_HOME_PATH");
     EXPECT(aclsysGetVersionStr("runtime", text), ACL_ERROR_INVALID_FILE);

@@ -40,7 +40,7 @@ def test_all_headers_compile_in_one_file(compiler, order):
 def test_the_headers_declare_exactly_the_exports():
     includes = "".join(f"#include <{header}>\n" for header in HEADERS)
     text = output_of("cc", "-xc", "-E", "-P", f"-I{INCLUDE}", "-", stdin=includes)
-    assert set(re.findall(r"\b((?:soft)?acl\w+)\(", text)) - DEFINED_BY_PLUGINS == exports()
+    assert set(re.findall(r"\b((?:softacl|acl|Hccl|Msprof|rt[A-Z])\w+)\(", text)) - DEFINED_BY_PLUGINS == exports()
 
 
 def test_the_support_table_lists_exactly_the_exports():

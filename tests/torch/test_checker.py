@@ -10,10 +10,7 @@ import pytest
 
 from client import TOOLKIT
 
-pytestmark = pytest.mark.skipif(
-    not find_spec("torch_npu") or not (TOOLKIT / "lib64/libge_runner.so").exists(),
-    reason="the wheel, or a library that it links, is missing",
-)
+pytestmark = pytest.mark.skipif(not find_spec("torch_npu"), reason="the torch_npu wheel is not installed")
 
 PROGRAM = """
 import sys, torch, torch_npu
