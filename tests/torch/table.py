@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 import torch
 
+from bad_arguments import check_bad_arguments
 from client import AclError, Int4, call, operators, storage_bytes
 
 HALVES = [torch.float16, torch.bfloat16]
@@ -128,6 +129,7 @@ def check(name: str, arguments: Sequence[Any], expected: Sequence[Any], toleranc
     outputs = [each.view(torch.uint8) if each.dtype == torch.bool else each.detach() for each in _tensors(written)]
     saved = [(each, each.clone()) for each in outputs]
     storages = [(storage_bytes(each), storage_bytes(each).clone()) for each in _tensors(arguments)]
+    check_bad_arguments(name, arguments)
     call(name, *arguments)
     for (label, value), result in zip(written, expected, strict=True):
         if value is None or result is None:
