@@ -20,6 +20,9 @@ use crate::name::Name;
 const WORKSPACE: Name = Name { parameter: "workspace", index: None };
 /// An operator whose tensors and workspace span no more bytes than this takes a few microseconds.
 const BRIEF_BYTES: usize = 32 << 10;
+/// An executor within these two limits is small enough to be kept after its task.
+const FEW_ARGUMENTS: usize = 16;
+const FEW_CONSTANT_BYTES: usize = 1 << 10;
 
 /// An executor, with the addresses that it had when it was launched.
 struct Launch {
@@ -242,6 +245,10 @@ impl Task for Launch {
 
     fn is_brief(&self) -> bool {
         self.ranges.iter().fold(self.workspace.len, |sum, range| sum.saturating_add(range.len)) <= BRIEF_BYTES
+    }
+
+    fn is_dropped_by_submitter(&self) -> bool {
+        self.ranges.len() <= FEW_ARGUMENTS && self.executor.executable.constant_bytes() <= FEW_CONSTANT_BYTES
     }
 
     fn computes(&self) -> bool {

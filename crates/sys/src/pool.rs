@@ -16,6 +16,9 @@ use parking_lot::{Condvar, Mutex};
 const SPIN: Duration = Duration::from_micros(300);
 /// Below this many simple operations, waking another core costs more than it saves.
 const LEAST_SHARED_COST: usize = 1 << 15;
+/// A program that submits this many tasks without a wait, and as many in each `BURST_TIME`, is using a core itself.
+const BURST: usize = 8;
+const BURST_TIME: Duration = Duration::from_micros(500);
 const MAX_THREADS: usize = 256;
 
 /// `Pool::state` is a job's serial number, then whether it may be joined, then how many workers are running it.
@@ -45,6 +48,11 @@ struct Pool {
     /// Each thread starts on its own share of the tasks, so it reads the data that it wrote in the step before. Others
     /// steal from its end. The low half counts the owner's claims, and the high half theirs.
     claimed: Vec<CachePadded<AtomicU64>>,
+    /// The worker that leaves its core to the program during a burst. `None` if the pool leaves a core free anyway.
+    yielding_worker: Option<usize>,
+    /// The tasks that the program has submitted since it last waited.
+    submissions: CachePadded<AtomicUsize>,
+    burst_ended: Condvar,
     sleepers: AtomicUsize,
     sleep_lock: Mutex<()>,
     wakeup: Condvar,
@@ -56,14 +64,17 @@ struct Pool {
 impl Pool {
     fn new() -> Self {
         let asked = crate::env::text("SOFTACL_THREADS").parse().ok();
-        let available = || std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = asked.filter(|&threads| threads > 0).unwrap_or_else(available).min(MAX_THREADS);
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = asked.filter(|&threads| threads > 0).unwrap_or(cores).min(MAX_THREADS);
         Self {
             threads,
             is_busy: CachePadded::default(),
             state: CachePadded::default(),
             job: AtomicPtr::default(),
             claimed: (0..threads).map(|_| CachePadded::default()).collect(),
+            yielding_worker: (threads >= cores).then_some(threads - 1),
+            submissions: CachePadded::default(),
+            burst_ended: Condvar::new(),
             sleepers: AtomicUsize::new(0),
             sleep_lock: Mutex::new(()),
             wakeup: Condvar::new(),
@@ -83,14 +94,35 @@ impl Pool {
     }
 
     fn run_worker(&self, thread: usize) {
-        let mut last_serial = 0;
+        let (mut last_serial, mut seen_submissions) = (0, 0);
         while let Some(state) = self.await_job(last_serial) {
+            if self.yielding_worker == Some(thread) && self.sleep_through_burst(&mut seen_submissions) {
+                continue;
+            }
             if self.state.0.compare_exchange(state, state + 1, Acquire, Relaxed).is_ok() {
                 last_serial = state / SERIAL;
                 // SAFETY: the submitter keeps the job alive until it has closed it and no worker is running it.
                 self.work_on(unsafe { &*self.job.load(Relaxed) }, thread);
                 self.state.0.fetch_sub(1, Release);
             }
+        }
+    }
+
+    /// Sleeps while the program submits tasks rapidly, and returns whether it did. With more busy threads than cores,
+    /// a job would stall whenever the system paused a worker that holds one of its tasks.
+    fn sleep_through_burst(&self, seen: &mut usize) -> bool {
+        let mut has_slept = false;
+        loop {
+            let count = self.submissions.0.load(Relaxed);
+            *seen = count.min(*seen);
+            if count - *seen < BURST {
+                return has_slept;
+            }
+            let mut guard = self.sleep_lock.lock();
+            if self.submissions.0.load(Relaxed) >= count {
+                self.burst_ended.wait_for(&mut guard, BURST_TIME);
+            }
+            (*seen, has_slept) = (count, true);
         }
     }
 
@@ -170,6 +202,21 @@ impl Pool {
     fn wake(&self) {
         drop(self.sleep_lock.lock());
         self.wakeup.notify_all();
+    }
+}
+
+/// Says that the program has queued an eager operator, and goes on running.
+pub fn note_submission() {
+    if let Some(pool) = Lazy::get(&POOL) {
+        pool.submissions.0.fetch_add(1, Relaxed);
+    }
+}
+
+/// Says that the program is about to wait for its tasks, which frees its core.
+pub fn note_wait() {
+    if let Some(pool) = Lazy::get(&POOL).filter(|pool| pool.submissions.0.swap(0, Relaxed) >= BURST) {
+        drop(pool.sleep_lock.lock());
+        pool.burst_ended.notify_all();
     }
 }
 

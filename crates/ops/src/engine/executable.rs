@@ -89,6 +89,10 @@ impl Executable {
         self.work_bytes
     }
 
+    pub fn constant_bytes(&self) -> usize {
+        self.weights.iter().map(|weight| weight.len()).sum()
+    }
+
     /// `tensors` gives the inputs, then the outputs. Returns the results of the last dynamic step.
     pub fn run<'a>(
         &self,

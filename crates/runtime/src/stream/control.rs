@@ -88,6 +88,7 @@ impl Stream {
 
     fn wait_for_position(&self, last: u64, deadline: Deadline) -> bool {
         let is_done = || self.finished.load(SeqCst) >= last;
+        sys::pool::note_wait();
         if self.is_batching.load(SeqCst) && !is_done() {
             self.arrival.notify();
         }

@@ -108,6 +108,8 @@ struct Inbox {
     waiting: Vec<(u64, Submission)>,
     /// The tasks that a persistent stream keeps instead of running.
     stored: Vec<Arc<dyn Task>>,
+    /// Finished tasks, for [`Task::is_dropped_by_submitter`].
+    spent: Vec<Arc<dyn Task>>,
     worker: Option<JoinHandle<()>>,
     /// `None` once the stream is being destroyed.
     slot: Option<Claim>,
@@ -215,7 +217,13 @@ impl Stream {
             attributes: Mutex::new(Attributes { priority: priority.min(LOWEST_PRIORITY), ..Attributes::default() }),
             callbacks: Mutex::default(),
             recorder: Mutex::new(None),
-            inbox: Mutex::new(Inbox { waiting: Vec::new(), stored: Vec::new(), worker: None, slot: Some(slot) }),
+            inbox: Mutex::new(Inbox {
+                waiting: Vec::new(),
+                stored: Vec::new(),
+                spent: Vec::new(),
+                worker: None,
+                slot: Some(slot),
+            }),
             arrival: WaitQueue::default(),
             progress: WaitQueue::default(),
             submitted: AtomicU64::new(0),
@@ -281,9 +289,14 @@ impl Stream {
         }
         let position = self.submitted.load(Relaxed) + 1;
         let (id, is_brief) = (self.task_id(position), submission.task.is_brief());
+        let is_operator = submission.task.is_launch() && submission.task.kernel().is_none();
         inbox.waiting.push((position, Submission { id, ..submission }));
         self.submitted.store(position, SeqCst);
-        drop(inbox);
+        let spent = inbox.spent.pop();
+        drop((inbox, spent));
+        if is_operator {
+            sys::pool::note_submission();
+        }
         if !(is_brief && self.is_batching.load(SeqCst)) {
             self.arrival.notify();
         }

@@ -87,6 +87,12 @@ pub trait Task: Send + Sync {
         false
     }
 
+    /// Whether it is made of many small allocations and holds nothing else. A later submission then drops it, because
+    /// freeing them on the stream's thread would contend for the allocator's lock with the thread that submits.
+    fn is_dropped_by_submitter(&self) -> bool {
+        false
+    }
+
     /// Whether it only copies or fills memory.
     fn is_copy(&self) -> bool {
         false

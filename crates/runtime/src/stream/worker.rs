@@ -19,6 +19,8 @@ const BRIEF_RUN: usize = 32;
 /// The time for which it collects one batch. Spinning would take a core from the program, and a wake-up for each task
 /// would cost more than the task. A wait for the stream, or any task that is not brief, ends this time early.
 const BATCH_TIME: Duration = Duration::from_micros(200);
+/// The most finished tasks that wait to be dropped. One step of a language model has a few thousand.
+const MOST_SPENT: usize = 4096;
 
 impl Stream {
     /// Turns a certain deadlock into an error.
@@ -34,13 +36,24 @@ impl Stream {
         // Exception callbacks run here, and may call the API.
         self.context.make_current();
         BLOCKED_STREAM.set(self.handle);
-        let (mut batch, mut brief_run) = (Vec::new(), 0);
+        let (mut batch, mut spent, mut brief_run) = (Vec::new(), Vec::new(), 0);
         // The checker holds the host until each task has started, so no batch could form.
         while self.await_work(brief_run >= BRIEF_RUN && OBSERVER.get().is_none()) {
-            std::mem::swap(&mut batch, &mut self.inbox.lock().waiting);
+            let mut inbox = self.inbox.lock();
+            std::mem::swap(&mut batch, &mut inbox.waiting);
+            let room = MOST_SPENT.saturating_sub(inbox.spent.len()).min(spent.len());
+            inbox.spent.extend(spent.drain(..room));
+            drop(inbox);
+            spent.clear();
             for (position, submission) in batch.drain(..) {
                 brief_run = if submission.task.is_brief() { brief_run + 1 } else { 0 };
-                self.perform(position, submission);
+                self.perform(position, &submission);
+                let Submission { task, .. } = { submission };
+                if task.is_dropped_by_submitter() && spent.len() < MOST_SPENT {
+                    spent.push(task);
+                } else {
+                    drop(task);
+                }
                 self.finished.store(position, SeqCst);
                 if position >= self.wake_at.load(SeqCst) {
                     self.wake_at.store(u64::MAX, SeqCst);
@@ -65,8 +78,8 @@ impl Stream {
         self.arrival.wait(Deadline::NEVER, poll) == Some(true)
     }
 
-    fn perform(&self, position: u64, submission: Submission) {
-        let outcome = Execution::new(self, position, &submission).perform();
+    fn perform(&self, position: u64, submission: &Submission) {
+        let outcome = Execution::new(self, position, submission).perform();
         if let Some(error) = outcome.err().filter(|_| self.check_wanted(position).is_ok()) {
             self.keep_failure(error);
         }
