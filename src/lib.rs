@@ -22,6 +22,7 @@ pub mod kernel;
 pub mod log;
 pub mod model;
 pub mod nn;
+pub mod op;
 pub mod pass;
 mod plugins;
 pub mod prof;

@@ -1,6 +1,7 @@
 """Where a function's Python form does not follow from its C declaration."""
 
 RENAMED = {
+    "aclopExecWithHandle": "acl.op.execute_with_handle",
     "aclrtGetSocName": "acl.get_soc_name",
     "aclrtGetVersion": "acl.get_version",
     "aclrtGetCurrentContext": "acl.rt.get_context",
@@ -24,15 +25,23 @@ READ = {
 # these are read and then written,
 EXCHANGED = {("aclmdlRICaptureThreadExchangeMode", "mode")}
 # and these stay addresses, since the library uses one after the call, and only the kernel knows the other's length.
-ADDRESSES = {("acldvppJpegEncodeAsync", "size"), ("aclrtLaunchKernelWithArgsArray", "args")}
+ADDRESSES = {
+    ("acldvppJpegEncodeAsync", "size"),
+    ("aclrtLaunchKernelWithArgsArray", "args"),
+    *((f"aclblas{kind}gemm", "matrixC") for kind in ("H", "S8")),
+    *((f"aclblas{kind}gemv", "y") for kind in ("H", "S8")),
+}
 
 # Structures that the library allocates, and that Python therefore holds as handles.
 HANDLES = {"aclrtStreamConfigHandle"}
 
 # Lists that are not paired with a count by name: the parameter that takes the list's length,
 COUNTED_BY = {"dsts": "numBatches", "attrs": "numAttrs", "roiNums": "size"}
+COUNTED_BY |= {"inputDesc": "numInputs", "outputDesc": "numOutputs", "inputs": "numInputs"}
 # or, where there is none, how many entries C reads.
 AS_LONG_AS = {
+    "inputBuffers": "len(c_input_desc)",
+    "outputBuffers": "len(c_output_desc)",
     "destMaxs": "len(dsts)",
     "srcs": "len(dsts)",
     "sizes": "len(dsts)",
@@ -52,6 +61,8 @@ SPECIAL = {
     "aclmdlRIGetTasksByStream",
     "aclmdlSetConfigOpt",
     "aclmdlSetExecConfigOpt",
+    "aclopInferShape",
+    "aclopSetAttrListListInt",
     "aclprofCreateSubscribeConfig",
     "aclrtGetDeviceUtilizationRate",
     "aclrtLaunchCallback",

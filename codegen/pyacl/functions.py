@@ -55,6 +55,8 @@ class Wrapper:
                 if not points_to_data(self._interface, array.type) or array.name in (*counts, *exceptions.AS_LONG_AS):
                     continue
                 beside = parameters[place + offset].name if 0 <= place + offset < len(parameters) else ""
+                if is_text(array.type) and beside.startswith("num"):
+                    continue
                 name = exceptions.COUNTED_BY.get(array.name, beside if _COUNT.search(beside) else "")
                 # A length in front of a pointer only counts it if the two are named alike.
                 subject = _COUNT.sub("", name).lower()

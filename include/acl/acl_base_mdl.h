@@ -97,28 +97,28 @@ aclError aclSetTensorOriginFormat(struct aclTensorDesc *desc, enum aclFormat for
 
 aclError aclSetTensorOriginShape(struct aclTensorDesc *desc, int numDims, const int64_t *dims);
 
-// No effect: the storage format is only stored. No getter reports it, and no size depends on it.
+// Only single-operator calls read the storage format. No getter reports it.
 aclError aclSetTensorFormat(struct aclTensorDesc *desc, enum aclFormat format);
 
-// No effect: the storage format is only stored. No getter reports it, and no size depends on it.
+// Only single-operator calls read the storage format. No getter reports it.
 aclError aclSetTensorStorageFormat(struct aclTensorDesc *desc, enum aclFormat format);
 
-// No effect: the storage shape is only stored. No getter reports it, and no size depends on it.
+// Only single-operator calls read the storage shape. No getter reports it.
 aclError aclSetTensorShape(struct aclTensorDesc *desc, int numDims, const int64_t *dims);
 
-// No effect: the storage shape is only stored. No getter reports it, and no size depends on it.
+// Only single-operator calls read the storage shape. No getter reports it.
 aclError aclSetTensorStorageShape(struct aclTensorDesc *desc, int numDims, const int64_t *dims);
 
-// No effect: it is for single-operator calls (`aclop`), which softacl does not have.
+// Copies the elements of an input of a single operator.
 aclError aclSetTensorConst(struct aclTensorDesc *desc, void *dataBuffer, size_t length);
 
-// No effect: the placement is only stored. On a CPU, every tensor is in host memory.
+// A single-operator call copies an input that is on the host before it returns.
 aclError aclSetTensorPlaceMent(struct aclTensorDesc *desc, enum aclMemType memType);
 
-// No effect: it is for single-operator calls (`aclop`), which softacl does not have.
+// No effect: single operators take their inputs by position.
 aclError aclSetTensorDynamicInput(struct aclTensorDesc *desc, const char *dynamicInputName);
 
-// No effect: it is for single-operator calls (`aclop`), which softacl does not have.
+// No effect: single operators need no range of values.
 aclError aclSetTensorValueRange(struct aclTensorDesc *desc, size_t valueCount, int64_t (*valueRange)[2]);
 
 // Refuses: a card refuses it too.

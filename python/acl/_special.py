@@ -4,13 +4,13 @@ import ctypes
 import os
 import re
 import sys
-from collections.abc import Callable
-from ctypes import byref, c_int32, c_size_t, c_uint32, sizeof
+from collections.abc import Callable, Sequence
+from ctypes import byref, c_int32, c_int64, c_size_t, c_uint32, sizeof
 from typing import Any, SupportsIndex
 
 from . import _callbacks, _types
 from ._library import library
-from ._values import Address, Text, address, encoded, integer, room, to_c, to_python
+from ._values import Address, Text, address, array, encoded, integer, room, to_c, to_python
 
 _STREAM_PERSISTENT = 4
 _STREAM_CONFIG_PRIORITY = 3
@@ -39,6 +39,28 @@ def acl_get_cann_attribute_list() -> tuple[list[int], int]:
     first, count = ctypes.POINTER(c_int32)(), c_size_t()
     ret = library.aclGetCannAttributeList(byref(first), byref(count))
     return first[: count.value], ret
+
+
+def aclop_infer_shape(
+    op_type: Text,
+    input_desc: Sequence[Address],
+    input_buffers: Sequence[Address],
+    num_outputs: SupportsIndex,
+    output_desc: Sequence[Address],
+    attr: Address,
+) -> int:
+    """Writes the type and the dims of each output into its desc."""
+    inputs, count = array(c_size_t, input_desc), integer(num_outputs, 32)
+    buffers, outputs = array(c_size_t, input_buffers, len(inputs)), array(c_size_t, output_desc, count)
+    count = min(count, len(outputs))
+    return library.aclopInferShape(encoded(op_type), len(inputs), inputs, buffers, count, outputs, address(attr))
+
+
+def aclop_set_attr_list_list_int(attr: Address, attr_name: Text, values: Sequence[Sequence[SupportsIndex]]) -> int:
+    """The lists may differ in length."""
+    lists = [array(c_int64, each) for each in values]
+    lengths, starts = array(c_int32, [*map(len, lists)]), array(c_size_t, [*map(ctypes.addressof, lists)])
+    return library.aclopSetAttrListListInt(address(attr), encoded(attr_name), len(lists), lengths, starts)
 
 
 def aclrt_get_device_utilization_rate(device_id: SupportsIndex) -> tuple[dict[str, int], int]:

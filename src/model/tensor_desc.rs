@@ -99,7 +99,7 @@ pub(super) fn create_array(descs: &[TensorDesc]) -> *mut aclTensorDesc {
     DESCS.create(Entry { desc: first.clone().into(), is_held: false, followers })
 }
 
-pub(super) fn with_desc<T>(desc: *const aclTensorDesc, access: impl FnOnce(&mut TensorDesc) -> T) -> Result<T> {
+pub(crate) fn with_desc<T>(desc: *const aclTensorDesc, access: impl FnOnce(&mut TensorDesc) -> T) -> Result<T> {
     Ok(access(&mut DESCS.get(desc)?.desc.lock()))
 }
 
@@ -256,31 +256,31 @@ fn set_storage_shape(desc: *mut aclTensorDesc, numDims: c_int, dims: In<i64>) ->
     with_desc(desc, |desc| desc.operand.storage_dims = Some(dims))
 }
 
-/// No effect: the storage format is only stored. No getter reports it, and no size depends on it.
+/// Only single-operator calls read the storage format. No getter reports it.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclSetTensorFormat(desc: *mut aclTensorDesc, format: Enum<aclFormat>) -> aclError {
     boundary("aclSetTensorFormat", || set_storage_format(desc, format))
 }
 
-/// No effect: the storage format is only stored. No getter reports it, and no size depends on it.
+/// Only single-operator calls read the storage format. No getter reports it.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclSetTensorStorageFormat(desc: *mut aclTensorDesc, format: Enum<aclFormat>) -> aclError {
     boundary("aclSetTensorStorageFormat", || set_storage_format(desc, format))
 }
 
-/// No effect: the storage shape is only stored. No getter reports it, and no size depends on it.
+/// Only single-operator calls read the storage shape. No getter reports it.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclSetTensorShape(desc: *mut aclTensorDesc, numDims: c_int, dims: In<i64>) -> aclError {
     boundary("aclSetTensorShape", || set_storage_shape(desc, numDims, dims))
 }
 
-/// No effect: the storage shape is only stored. No getter reports it, and no size depends on it.
+/// Only single-operator calls read the storage shape. No getter reports it.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclSetTensorStorageShape(desc: *mut aclTensorDesc, numDims: c_int, dims: In<i64>) -> aclError {
     boundary("aclSetTensorStorageShape", || set_storage_shape(desc, numDims, dims))
 }
 
-/// No effect: it is for single-operator calls (`aclop`), which softacl does not have.
+/// Copies the elements of an input of a single operator.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclSetTensorConst(desc: *mut aclTensorDesc, dataBuffer: Out<c_void>, length: usize) -> aclError {
     boundary("aclSetTensorConst", || {
@@ -290,13 +290,13 @@ pub extern "C" fn aclSetTensorConst(desc: *mut aclTensorDesc, dataBuffer: Out<c_
     })
 }
 
-/// No effect: the placement is only stored. On a CPU, every tensor is in host memory.
+/// A single-operator call copies an input that is on the host before it returns.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclSetTensorPlaceMent(desc: *mut aclTensorDesc, memType: Enum<aclMemType>) -> aclError {
     boundary("aclSetTensorPlaceMent", || with_desc(desc, |desc| desc.operand.placement = memType.raw()))
 }
 
-/// No effect: it is for single-operator calls (`aclop`), which softacl does not have.
+/// No effect: single operators take their inputs by position.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclSetTensorDynamicInput(desc: *mut aclTensorDesc, dynamicInputName: In<c_char>) -> aclError {
     boundary("aclSetTensorDynamicInput", || {
@@ -305,7 +305,7 @@ pub extern "C" fn aclSetTensorDynamicInput(desc: *mut aclTensorDesc, dynamicInpu
     })
 }
 
-/// No effect: it is for single-operator calls (`aclop`), which softacl does not have.
+/// No effect: single operators need no range of values.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclSetTensorValueRange(
     desc: *mut aclTensorDesc,

@@ -33,6 +33,7 @@ def test_every_export_is_reachable():
     listing = subprocess.check_output(["nm", "-D", "--defined-only", TOOLKIT / "lib64/libascendcl.so"], text=True)
     exports = {name.lower() for name in re.findall(r" T (acl(?!tdt)\w+)", listing)}
     renamed = {
+        "acl.op.execute_with_handle": "aclopexecwithhandle",
         "acl.get_soc_name": "aclrtgetsocname",
         "acl.get_version": "aclrtgetversion",
         "acl.rt.get_context": "aclrtgetcurrentcontext",

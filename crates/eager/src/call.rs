@@ -272,21 +272,18 @@ impl Scalar {
 }
 
 impl Call {
+    pub(crate) fn new(chip: &'static Chip) -> Self {
+        let (arguments, parameters) = (SmallVec::new(), SmallVec::new());
+        Self { builder: Builder::eager(), chip, engine: Engine::Vector, arguments, parameters, accepts_complex: false }
+    }
+
     /// Runs a front end, and lowers the operators that it calls.
     pub fn prepare(
         name: &'static str,
         chip: &'static Chip,
         front_end: impl FnOnce(&mut Self) -> Result<()>,
     ) -> error::Result<Executor> {
-        let (arguments, parameters) = (SmallVec::new(), SmallVec::new());
-        let mut call = Self {
-            builder: Builder::eager(),
-            chip,
-            engine: Engine::Vector,
-            arguments,
-            parameters,
-            accepts_complex: false,
-        };
+        let mut call = Self::new(chip);
         let outcome = front_end(&mut call).map_err(|error| call.blame_packed(error));
         call.refuse_complex().and(outcome).and_then(|()| call.finish(name)).map_err(|error| {
             let code = match error.kind {
@@ -314,7 +311,7 @@ impl Call {
         }
     }
 
-    fn finish(self, name: &'static str) -> Result<Executor> {
+    pub(crate) fn finish(self, name: &'static str) -> Result<Executor> {
         if let Some(argument) = self.arguments.iter().position(|argument| !self.chip_has(argument.dtype)) {
             let Argument { name, value, .. } = self.arguments[argument];
             self.expect_type(Input { value, name, argument }, ALL_TYPES)?;

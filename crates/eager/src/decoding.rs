@@ -7,7 +7,9 @@ use runtime::table::Table;
 use tensor::{DType, Error, Result, TensorType, ensure};
 
 use crate::call::{Call, Input, Output, Scalar};
-use crate::descriptor::{Array, BOOL_ARRAYS, INT_ARRAYS, SCALAR_LISTS, SCALARS, Supported, TENSOR_LISTS, TENSORS};
+use crate::descriptor::{
+    Array, BOOL_ARRAYS, INT_ARRAYS, SCALAR_LISTS, SCALARS, Supported, TENSOR_LISTS, TENSORS, TensorDescriptor,
+};
 use crate::executor::{Argument, Parameter, Role};
 use crate::name::Name;
 use crate::promotion::ALL_TYPES;
@@ -100,12 +102,15 @@ impl Call {
         Error::invalid(format!("{name} {reason}, which is not supported; operators take strided tensors of {types}"))
     }
 
-    fn add_parameter(&mut self, is_output: bool, is_list: bool) {
+    pub(crate) fn add_parameter(&mut self, is_output: bool, is_list: bool) {
         self.parameters.push(Parameter { is_output, is_list, first: self.arguments.len() as u32 });
     }
 
     fn add_input(&mut self, name: Name, handle: usize) -> Result<Input> {
-        let mut tensor = lookup(&TENSORS, name, handle)?;
+        self.add_tensor(name, handle, lookup(&TENSORS, name, handle)?)
+    }
+
+    pub(crate) fn add_tensor(&mut self, name: Name, handle: usize, mut tensor: Arc<TensorDescriptor>) -> Result<Input> {
         let (dtype, rank) = (self.supported(name, &tensor.dtype)?, tensor.layout.rank());
         ensure!(rank <= MAX_RANK, "{name} has {rank} dims; the limit is {MAX_RANK}");
         if tensor.is_complex {

@@ -11,7 +11,7 @@ use runtime::observer::{OPERATOR_DUMPER, Operands};
 use runtime::stream::{Effect, Execution, Grid, Stream, Task};
 use runtime::wait_queue::Deadline;
 use smallvec::SmallVec;
-use tensor::{Buffer, DType, ErrorKind, Footprint, Frame, Layout, Slot, Tensor, View, int4_in};
+use tensor::{Block, Buffer, DType, ErrorKind, Footprint, Frame, Layout, Slot, Tensor, View, int4_in};
 
 use crate::descriptor::TENSORS;
 use crate::executor::{Argument, Executor, Role, Side};
@@ -29,6 +29,7 @@ struct Launch {
     executor: Arc<Executor>,
     /// The bytes of each argument.
     ranges: SmallVec<[Range; 4]>,
+    /// Empty if the caller gives none.
     workspace: Range,
 }
 
@@ -46,6 +47,12 @@ impl Executor {
         stream.submit(Arc::new(launch))?;
         stream.throttle();
         if waits { stream.synchronize(Deadline::NEVER) } else { Ok(()) }
+    }
+
+    /// Checks all addresses, and makes a task that allocates its own workspace in each run.
+    pub(crate) fn into_task(self, device: &Device) -> Result<impl Task + use<>> {
+        let launch = Launch { ranges: self.ranges(), executor: Arc::new(self), workspace: Range::default() };
+        launch.check(device, 0).map(|()| launch)
     }
 
     fn ranges(&self) -> SmallVec<[Range; 4]> {
@@ -105,12 +112,14 @@ impl Launch {
         let Executor { engine, executable, .. } = &*self.executor;
         let reads = self.arguments().filter(|(argument, _)| argument.is_read);
         let writes = self.arguments().filter(|(argument, _)| argument.result().is_some());
+        let mut own = Block::zeroed(executable.work_bytes() - self.workspace.len)?;
         let mut tensors = SmallVec::<[Buffer<'_>; 4]>::new();
         for (argument, bytes) in reads.chain(writes) {
             tensors.push(self.resolve(argument.name, bytes)?);
         }
         let context = RunContext { control: &Interruption(execution), ..RunContext::default() };
-        match executable.run(tensors, self.resolve(WORKSPACE, self.workspace)?, context) {
+        let work = if own.is_empty() { self.resolve(WORKSPACE, self.workspace)? } else { Buffer::from(&mut own[..]) };
+        match executable.run(tensors, work, context) {
             Ok(results) => self.store_deferred(&results),
             Err(error) => engine.check(execution).and(Err(Error::new(engine.exception(), error.message))),
         }
@@ -174,7 +183,7 @@ impl Launch {
 }
 
 /// Fails unless the bytes lie in one block that the device can reach.
-fn check_memory(name: Name, bytes: Range, device: &Device) -> Result<()> {
+pub(crate) fn check_memory(name: Name, bytes: Range, device: &Device) -> Result<()> {
     let Range { address, len } = bytes;
     if len == 0 {
         return Ok(());
@@ -244,7 +253,8 @@ impl Task for Launch {
     }
 
     fn is_brief(&self) -> bool {
-        self.ranges.iter().fold(self.workspace.len, |sum, range| sum.saturating_add(range.len)) <= BRIEF_BYTES
+        self.ranges.iter().fold(self.executor.workspace_bytes(), |sum, range| sum.saturating_add(range.len))
+            <= BRIEF_BYTES
     }
 
     fn is_dropped_by_submitter(&self) -> bool {

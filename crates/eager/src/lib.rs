@@ -1,9 +1,10 @@
-//! Eager operators: the aclnn front end, and its executor.
+//! Eager operators: the aclnn and aclop front ends, and their executor.
 //!
 //! In phase one, a function of [`aclnn`] records operator calls in a [`Call`], which lowers them to an [`Executor`]. In
 //! phase two, the executor is submitted as one stream task. There is no graph, planner or cache on this path.
 
 pub mod aclnn;
+pub mod aclop;
 mod call;
 mod decoding;
 pub mod descriptor;

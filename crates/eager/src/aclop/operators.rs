@@ -1,0 +1,28 @@
+//! The table of operator types.
+
+use ops::Value;
+use tensor::{Error, Result};
+
+use super::node::{Node, Operator};
+use super::signature::Signature;
+use super::{elementwise, layers, movement, products};
+use crate::call::Call;
+
+const TABLES: [&[Operator]; 4] = [elementwise::OPERATORS, layers::OPERATORS, movement::OPERATORS, products::OPERATORS];
+
+impl Signature {
+    pub(super) fn operator(&self) -> Result<Operator> {
+        let found = TABLES.into_iter().flatten().find(|operator| operator.0 == self.op_type);
+        found
+            .copied()
+            .ok_or_else(|| Error::unsupported(format!("the operator type '{}' is not supported", self.op_type)))
+    }
+
+    /// Adds the operator, and returns a result for each output, or more.
+    pub(super) fn translate(&self, b: &mut Call, inputs: Vec<Option<Value>>) -> Result<Vec<Value>> {
+        let results = self.operator()?.1(b, &Node { signature: self, inputs })?;
+        let (most, given) = (results.len(), self.outputs.len());
+        tensor::ensure!((1..=most).contains(&given), "the call has {given} outputs, but the operator has {most}");
+        Ok(results)
+    }
+}
