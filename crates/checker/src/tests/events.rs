@@ -71,6 +71,7 @@ impl Checker {
             written: pinned.is_none().then(ByteSet::default),
             dual_mapping: pinned,
             history: History::default(),
+            gaps: Default::default(),
             holds_results: false,
             freed: None,
         };
