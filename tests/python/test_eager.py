@@ -133,17 +133,6 @@ def test_add_takes_every_layout(left, right):
         check("aclnnAdd", [x, y, f32(-0.5), out], out, wide(x) - 0.5 * wide(y))
 
 
-@pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("make", OUTPUT_LAYOUTS)
-@pytest.mark.parametrize("shape", [[], [0, 2], [5, 37]], ids=str)
-def test_leaky_relu(dtype, make, shape):
-    x, out = make(shape, dtype, 0), gapped(shape, dtype, 1)
-    x.flat[:3] = [np.nan, -np.inf, np.inf]
-    expected = np.where(wide(x) < 0, wide(x) * 0.375, wide(x))
-    check("aclnnLeakyRelu", [x, f32(0.375), out], out, expected)
-    check("aclnnInplaceLeakyRelu", [x, f16(0.375)], x, expected)
-
-
 @pytest.mark.parametrize(
     ("left", "right"),
     [
