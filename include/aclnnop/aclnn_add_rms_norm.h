@@ -12,7 +12,7 @@
 extern "C" {
 #endif // __cplusplus
 
-// `x` is `x1 + x2`, and `y` and `rstd` are its `aclnnRmsNorm`.
+// `x` is `x1 + x2`, and `y` and `rstd` are its `aclnnRmsNorm`. If `x` and `y` are one tensor, it receives `y`.
 aclnnStatus aclnnAddRmsNormGetWorkspaceSize(const aclTensor *x1,
                                             const aclTensor *x2,
                                             const aclTensor *gamma,

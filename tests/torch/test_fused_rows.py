@@ -4,7 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from client import Parameter, operators
+from client import Parameter, call, operators
 from table import CUBE, OUT, Out, Row, refused, table
 
 FLOAT = Out(torch.float32)
@@ -269,3 +269,9 @@ def test_refusals():
     refused("RmsNorm", x.double(), x[0], 1e-6, x, None, match="self is DT_DOUBLE")
     refused("RotaryPositionEmbedding", x, x, x, 4, x, match="mode is 4")
     refused("RotaryPositionEmbedding", x, x, x, 0, x, match="multiple of 2")
+
+
+def test_add_rms_norm_into_one_tensor_keeps_the_norm():
+    x1, x2, gamma, both = torch.rand(3, 37), torch.rand(3, 37), torch.rand(37), torch.empty(3, 37)
+    call("AddRmsNorm", x1, x2, gamma, 1e-6, both, torch.empty(3, 1), both)
+    torch.testing.assert_close(both, torch.rms_norm(x1 + x2, [37], gamma, 1e-6))

@@ -100,6 +100,13 @@ impl Call {
         self.arguments[x.argument].tensor.is_complex
     }
 
+    /// Whether two arguments are the same elements of memory.
+    pub(crate) fn is_same_tensor(&self, x: Input, y: Input) -> bool {
+        let [x, y] = [x, y].map(|input| &self.arguments[input.argument]);
+        let place = |Argument { tensor, dtype, .. }: &Argument| (tensor.data, tensor.offset, *dtype);
+        x.tensor.data != 0 && place(x) == place(y) && x.tensor.layout == y.tensor.layout
+    }
+
     /// Reads each int32 as eight int4, lowest bits first, along the contiguous axis. Use only the new input afterwards.
     pub fn unpack_int4(&mut self, x: Input) -> Result<Input> {
         self.expect_type(x, &[DType::I32])?;

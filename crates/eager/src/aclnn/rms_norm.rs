@@ -69,7 +69,7 @@ pub(super) fn add_rms_norm(
     ops::add_rms_norm(b, [x1.value, x2.value], scale, epsilon as f32, dtype).map_err(about(x1, gamma))
 }
 
-/// `x` is `x1 + x2`, and `y` and `rstd` are its `aclnnRmsNorm`.
+/// `x` is `x1 + x2`, and `y` and `rstd` are its `aclnnRmsNorm`. If `x` and `y` are one tensor, it receives `y`.
 ///
 /// Header: aclnnop/aclnn_add_rms_norm.h
 pub fn aclnnAddRmsNorm(
@@ -85,7 +85,9 @@ pub fn aclnnAddRmsNorm(
     let dtype = b.expect_type(y.as_input(), CUBE_TYPES)?;
     let [result, inverse, sum] = add_rms_norm(b, [x1, x2, gamma], epsilon, dtype)?;
     y.assign(b, result)?;
-    x.map_or(Ok(()), |x| x.assign(b, sum))?;
+    if let Some(x) = x.filter(|x| !b.is_same_tensor(x.as_input(), y.as_input())) {
+        x.assign(b, sum)?;
+    }
     assign_rstd(b, rstd, inverse)
 }
 
