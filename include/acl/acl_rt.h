@@ -1300,7 +1300,8 @@ aclError aclrtMallocWithCfg(void **devPtr,
 // Inferred: device memory that the host may use too, freed by `aclrtFree`; `flag` must be `ACL_RT_MEM_ATTACH_GLOBAL`.
 aclError aclrtMemAllocManaged(void **ptr, uint64_t size, uint32_t flag);
 
-// Does not wait for queued work: a task that comes to the block afterwards fails.
+// Does not wait for queued work: a task that comes to the block afterwards fails. Only an eager operator with a tensor
+// in the block gets time to finish, if its stream is not waiting. The checker reports both.
 aclError aclrtFree(void *devPtr);
 
 // Synchronises the device first.

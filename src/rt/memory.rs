@@ -208,10 +208,17 @@ pub extern "C" fn aclrtMemAllocManaged(ptr: Out<*mut c_void>, size: u64, flag: u
 }
 
 pub(crate) fn free(address: usize) -> Result<()> {
+    // llama.cpp frees a tensor just after it has queued an operator on it, and a card is fast enough to allow that.
+    if let Some((handle, task)) = memory::find(address).and_then(|block| *block.last_operator.lock())
+        && let Ok(stream) = stream::get(handle)
+    {
+        stream.let_finish(task);
+    }
     memory::free(address, |origin| matches!(origin, Origin::Device | Origin::Managed))
 }
 
-/// Does not wait for queued work: a task that comes to the block afterwards fails.
+/// Does not wait for queued work: a task that comes to the block afterwards fails. Only an eager operator with a tensor
+/// in the block gets time to finish, if its stream is not waiting. The checker reports both.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtFree(devPtr: *mut c_void) -> aclError {
     boundary("aclrtFree", || free(address_of(devPtr, "devPtr")?))

@@ -79,6 +79,14 @@ static void phase_two_checks_the_workspace(void) {
     open_gate(gate);
     expect_refusal(aclrtSynchronizeStream(stream), ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, "workspace: ");
 
+    /* A tensor that is freed too early is still there for a stream that is only busy. */
+    size_t long_fill = 32 << 20;
+    void *filled = device_bytes(long_fill), *early = device_bytes(BYTES);
+    for (int i = 0; i < 8; i++) OK(aclrtMemsetAsync(filled, long_fill, i, long_fill, stream));
+    OK(queue_add(floats(ones), floats(ones), 1, floats(early), stream));
+    OK(aclrtFree(early));
+    OK(aclrtSynchronizeStream(stream));
+
     OK(aclnnAdd(workspace + 1, size, mixed_sum(&size), stream));
     OK(aclrtSynchronizeStream(stream));
     EXPECT(read_word(out), TWO_ONES);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use error::{ACLNN_ERR_PARAM_INVALID, Error, Result, require};
 use ops::engine::{RunContext, RunControl};
 use runtime::device::Device;
-use runtime::memory::{self, Range};
+use runtime::memory::{self, Block, Range};
 use runtime::mistake::{Mistake, blame};
 use runtime::observer::{OPERATOR_DUMPER, Operands};
 use runtime::stream::{Effect, Execution, Grid, Stream, Task};
@@ -40,11 +40,12 @@ impl Executor {
         let waits = self.arguments.iter().any(|argument| matches!(argument.role, Role::Deferred(_)));
         let workspace = Range::new(if needed == 0 { 0 } else { workspace.address }, needed);
         let launch = Launch { ranges: self.ranges(), executor: self, workspace };
-        launch.check(stream.context.device, given)?;
+        let blocks = launch.check(stream.context.device, given)?;
         if waits {
             stream.refuse_if_recording().map_err(|error| error.within("the result's shape depends on data"))?;
         }
-        stream.submit(Arc::new(launch))?;
+        let task = stream.submit(Arc::new(launch))?.task;
+        blocks.iter().for_each(|block| *block.last_operator.lock() = Some((stream.handle, task)));
         stream.throttle();
         if waits { stream.synchronize(Deadline::NEVER) } else { Ok(()) }
     }
@@ -69,9 +70,11 @@ impl Launch {
         self.executor.arguments.iter().zip(self.ranges.iter().copied())
     }
 
-    fn check(&self, device: &Device, workspace_size: usize) -> Result<()> {
+    /// Returns the blocks in which the tensors lie.
+    fn check(&self, device: &Device, workspace_size: usize) -> Result<SmallVec<[Arc<Block>; 4]>> {
+        let mut blocks = SmallVec::new();
         for (&Argument { name, dtype, .. }, bytes) in self.arguments() {
-            check_memory(name, bytes, device)?;
+            blocks.extend(check_memory(name, bytes, device)?);
             let address = bytes.address;
             require!(
                 address.is_multiple_of(dtype.size()),
@@ -81,7 +84,7 @@ impl Launch {
         }
         let Range { address, len: needed } = self.workspace;
         if needed == 0 {
-            return Ok(());
+            return Ok(blocks);
         }
         check_memory(WORKSPACE, self.workspace, device)?;
         require!(
@@ -95,7 +98,7 @@ impl Launch {
             let is_disjoint = is_apart || used.is_disjoint(&tensor.footprint(bytes.address));
             require!(is_disjoint, ACLNN_ERR_PARAM_INVALID, "workspace overlaps {name}");
         }
-        Ok(())
+        Ok(blocks)
     }
 
     /// The program may have freed the block since the launch.
@@ -182,11 +185,11 @@ impl Launch {
     }
 }
 
-/// Fails unless the bytes lie in one block that the device can reach.
-pub(crate) fn check_memory(name: Name, bytes: Range, device: &Device) -> Result<()> {
+/// Fails unless the bytes lie in one block that the device can reach. Returns that block, if there is one.
+pub(crate) fn check_memory(name: Name, bytes: Range, device: &Device) -> Result<Option<Arc<Block>>> {
     let Range { address, len } = bytes;
     if len == 0 {
-        return Ok(());
+        return Ok(None);
     }
     require!(address != 0, ACLNN_ERR_PARAM_NULLPTR, "the address of {name} is NULL, but it needs {len} bytes");
     let refuse = |mistake, cause: String| Err(blame(mistake, Error::new(ACLNN_ERR_PARAM_INVALID, cause)));
@@ -203,7 +206,7 @@ pub(crate) fn check_memory(name: Name, bytes: Range, device: &Device) -> Result<
             ACLNN_ERR_PARAM_INVALID,
             "{name} lies at {address:#x}, which is not device memory, or has been freed"
         );
-        return Ok(());
+        return Ok(None);
     };
     if bytes.end() > block.range.end() {
         let room = block.range.end() - address;
@@ -216,7 +219,7 @@ pub(crate) fn check_memory(name: Name, bytes: Range, device: &Device) -> Result<
         Some(owner) => {
             refuse(Mistake::OtherDevice, format!("{name} lies on device {}, and not on device {}", owner.id, device.id))
         }
-        None => Ok(()),
+        None => Ok(Some(block)),
     }
 }
 

@@ -131,6 +131,7 @@ impl Allocation {
             device,
             page_size,
             registration: Mutex::new(None),
+            last_operator: Mutex::new(None),
             pages: Some(pages),
             mappings: None,
             _claim: claim,

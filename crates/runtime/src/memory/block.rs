@@ -54,6 +54,8 @@ pub struct Block {
     pub page_size: usize,
     /// Set if the program has also registered this pinned memory. True means that it is registered as mapped.
     pub(super) registration: Mutex<Option<bool>>,
+    /// The stream and the task of the last eager operator that was given a tensor here.
+    pub last_operator: Mutex<Option<(usize, u32)>>,
     pub(super) pages: Option<Pages>,
     pub(super) mappings: Option<Mappings>,
     pub(super) _claim: Option<Claim>,
@@ -97,6 +99,7 @@ impl Block {
             device: None,
             page_size: PAGE,
             registration: Mutex::new(None),
+            last_operator: Mutex::new(None),
             pages: None,
             mappings: None,
             _claim: None,

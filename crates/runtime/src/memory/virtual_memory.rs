@@ -89,6 +89,7 @@ impl Reservation {
             device,
             page_size: GRANULE,
             registration: Mutex::new(None),
+            last_operator: Mutex::new(None),
             pages: None,
             mappings: Some(Mappings { reservation: self.clone(), list }),
             _claim: None,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{CALLBACKS, STREAMS, Stream, Transition, flags};
 use crate::context::DrainPolicy;
-use crate::mailbox::{self, Route};
+use crate::mailbox::{self, BLOCKED_STREAM, Route};
 use crate::observer;
 use crate::wait_queue::Deadline;
 use error::require;
@@ -16,6 +16,8 @@ const STUCK_AFTER: Duration = Duration::from_millis(500);
 /// A stream with this many queued tasks has more work than it can finish during one `THROTTLE_TIME`.
 const LONG_BACKLOG: u64 = 4096;
 const THROTTLE_TIME: Duration = Duration::from_millis(5);
+/// A host function may be waiting for the caller, so `let_finish` gives up after this time.
+const FINISH_TIME: Duration = Duration::from_secs(10);
 
 impl Stream {
     /// Pauses a caller that is far ahead of the stream, so that a loop with no wait cannot fill the host's memory.
@@ -48,6 +50,15 @@ impl Stream {
     /// Whether a task is at work, rather than waiting or absent.
     pub fn is_running(&self) -> bool {
         !self.is_idle() && self.blocked_on.lock().is_none()
+    }
+
+    /// Gives a task time to end, unless the stream waits for something else. It orders nothing, and reports no error.
+    pub fn let_finish(&self, task: u32) {
+        let (deadline, is_own) = (Deadline::after(FINISH_TIME), BLOCKED_STREAM.get() == self.handle);
+        let is_pending = || task.wrapping_sub(self.finished.load(SeqCst) as u32).cast_signed() > 0;
+        while !is_own && is_pending() && self.is_running() && !deadline.has_passed() {
+            std::thread::sleep(Duration::from_micros(50));
+        }
     }
 
     pub(crate) fn is_hidden_from_host(&self) -> bool {
