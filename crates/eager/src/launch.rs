@@ -5,7 +5,7 @@ use std::sync::Arc;
 use error::{ACLNN_ERR_PARAM_INVALID, Error, Result, require};
 use ops::engine::{RunContext, RunControl};
 use runtime::device::Device;
-use runtime::memory::{self, Block, Range};
+use runtime::memory::{self, Range};
 use runtime::mistake::{Mistake, blame};
 use runtime::observer::{OPERATOR_DUMPER, Operands};
 use runtime::stream::{Effect, Execution, Grid, Stream, Task};
@@ -53,7 +53,7 @@ impl Executor {
     /// Checks all addresses, and makes a task that allocates its own workspace in each run.
     pub(crate) fn into_task(self, device: &Device) -> Result<impl Task + use<>> {
         let launch = Launch { ranges: self.ranges(), executor: Arc::new(self), workspace: Range::default() };
-        launch.check(device, 0).map(|()| launch)
+        launch.check(device, 0).map(|_| launch)
     }
 
     fn ranges(&self) -> SmallVec<[Range; 4]> {
@@ -71,7 +71,7 @@ impl Launch {
     }
 
     /// Returns the blocks in which the tensors lie.
-    fn check(&self, device: &Device, workspace_size: usize) -> Result<SmallVec<[Arc<Block>; 4]>> {
+    fn check(&self, device: &Device, workspace_size: usize) -> Result<SmallVec<[Arc<memory::Block>; 4]>> {
         let mut blocks = SmallVec::new();
         for (&Argument { name, dtype, .. }, bytes) in self.arguments() {
             blocks.extend(check_memory(name, bytes, device)?);
@@ -186,7 +186,7 @@ impl Launch {
 }
 
 /// Fails unless the bytes lie in one block that the device can reach. Returns that block, if there is one.
-pub(crate) fn check_memory(name: Name, bytes: Range, device: &Device) -> Result<Option<Arc<Block>>> {
+pub(crate) fn check_memory(name: Name, bytes: Range, device: &Device) -> Result<Option<Arc<memory::Block>>> {
     let Range { address, len } = bytes;
     if len == 0 {
         return Ok(None);
