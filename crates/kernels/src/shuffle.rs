@@ -10,7 +10,8 @@ use rten_simd::isa::GenericIsa;
 use rten_simd::isa::{Avx2Isa, Avx512Isa};
 use rten_simd::ops::{BitOps, NumOps};
 
-use crate::simd::{Lanes, MAX_LANES};
+use crate::raw::{RawView, RawViewMut};
+use crate::simd::{Cpu, Lanes, MAX_LANES, on_cpu};
 
 pub(crate) trait Shuffle: Lanes {
     /// `a[0], b[0], a[1], b[1]` and so on, as two vectors.
@@ -23,6 +24,15 @@ pub(crate) trait Shuffle: Lanes {
             mixed[at] = lanes[at % 2][at / 2];
         }
         [ops.load(&mixed), ops.load(&mixed[Self::LANES..])]
+    }
+
+    /// Every second float of the two vectors at `from`, which must be readable.
+    #[inline(always)]
+    unsafe fn load_even(self, from: *const f32) -> Self::F32 {
+        let mut vectors = [self.f32().zero(); MAX_LANES];
+        // SAFETY: the caller's contract.
+        unsafe { (vectors[0], vectors[1]) = (self.f32().load_ptr(from), self.f32().load_ptr(from.add(Self::LANES))) };
+        self.transpose(vectors, 2)[0]
     }
 
     /// Reads the first `count` vectors as a matrix of `LANES` rows and `count` columns, and gives a vector for each
@@ -59,6 +69,47 @@ pub(crate) trait Shuffle: Lanes {
         }
         rounds!(8 4 2 1);
         vectors[0]
+    }
+}
+
+/// Writes the columns of a matrix as the rows of another. Each comes with the stride of its rows, and the two must not
+/// overlap.
+pub(crate) fn transpose_matrix(
+    cpu: Cpu,
+    [rows, columns]: [usize; 2],
+    (from, from_stride): (&[f32], usize),
+    (to, to_stride): (RawViewMut<'_>, usize),
+) {
+    let from = RawView::from(from).checked_box([(rows, from_stride), (columns, 1)]);
+    let to = to.checked_box([(columns, to_stride), (rows, 1)]);
+    // SAFETY: both matrices were just checked.
+    on_cpu!(cpu, |isa| unsafe { transpose_squares(isa, [rows, columns], (from, from_stride), (to, to_stride)) });
+}
+
+#[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "counted loops unroll into registers")]
+unsafe fn transpose_squares<I: Shuffle>(
+    isa: I,
+    [rows, columns]: [usize; 2],
+    (from, from_stride): (*const f32, usize),
+    (to, to_stride): (*mut f32, usize),
+) {
+    for top in (0..rows).step_by(I::LANES) {
+        for left in (0..columns).step_by(I::LANES) {
+            let mut square = [isa.f32().zero(); MAX_LANES];
+            for row in 0..I::LANES {
+                // SAFETY: the caller's contract. A short square repeats the last row.
+                square[row] =
+                    unsafe { isa.load_some(from.add((top + row).min(rows - 1) * from_stride + left), columns - left) };
+            }
+            let square = isa.transpose(square, I::LANES);
+            for column in 0..I::LANES {
+                if left + column < columns {
+                    // SAFETY: the caller's contract.
+                    unsafe { isa.store_some(square[column], to.add((left + column) * to_stride + top), rows - top) };
+                }
+            }
+        }
     }
 }
 

@@ -2,11 +2,13 @@
 
 use sys::pool::Workers;
 
-use super::{Patches, PlanarGeometry, multiply, piece};
-use crate::format::Format;
-use crate::gemm::Panels;
+use super::geometry::{PlanarGeometry, piece};
+use super::patches::Patches;
+use super::product::multiply;
+use crate::gemm::Segment;
 use crate::raw::RawViewMut;
 use crate::scratch::ThreadScratch;
+use crate::shuffle::transpose_matrix;
 use crate::simd::{Cpu, MAX_LANES};
 
 /// The positions in one product. Their panel of gradients stays in the first-level cache.
@@ -55,8 +57,11 @@ impl WeightGradient {
     pub fn run(&self, workers: Workers, [images, gradient]: [&[f32]; 2], target: &mut [f32], scratch: &mut [f32]) {
         let (Self { cpu, geometry, .. }, target) = (self, RawViewMut::from(target));
         let PlanarGeometry { batch, groups, inputs, outputs, .. } = *geometry;
-        let patches =
-            Patches { axes: [0, 1, 2].map(|axis| geometry.whole_axis(axis).patches), channels: groups * inputs };
+        let patches = Patches {
+            axes: [0, 1, 2].map(|axis| geometry.whole_axis(axis).patches),
+            channels: groups * inputs,
+            by_tap: false,
+        };
         let (taps, area, chunks, parts) = (patches.taps(), patches.area(), geometry.chunks(), self.parts());
         let ([block_groups, block_inputs], [group_blocks, input_blocks]) = (geometry.block(), geometry.blocks());
         let (chunk, width) = ((batch * area).div_ceil(chunks).next_multiple_of(MAX_LANES), self.floats[1] / CHUNK);
@@ -79,29 +84,24 @@ impl WeightGradient {
                             let (start, end) =
                                 (positions.start.max(image * area), positions.end.min((image + 1) * area));
                             let from = ((image * groups + group) * outputs + columns.start) * area + start % area;
-                            let to = bytemuck::cast_slice_mut(&mut panel[(start - positions.start) * padded..]);
-                            Panels::new(*cpu, end - start, columns.len(), Format::F32).pack(
-                                &gradient[from..],
-                                [1, area],
-                                to,
+                            let to = RawViewMut::from(&mut panel[(start - positions.start) * padded..]);
+                            transpose_matrix(
+                                *cpu,
+                                [columns.len(), end - start],
+                                (&gradient[from..], area),
+                                (to, padded),
                             );
                         }
-                        let (dims, left) = ([rows, positions.len(), columns.len()], &matrix[nth * rows * chunk..]);
+                        let (dims, left) = ([rows, columns.len()], &matrix[nth * rows * chunk..]);
                         let sums = &mut sums[nth * rows * outputs + columns.start..];
-                        multiply(*cpu, dims, (left, chunk), panel, (sums, outputs), index > first_chunk);
+                        let segments = [Segment { offset: 0, len: positions.len() }];
+                        multiply(*cpu, dims, (left, chunk), &segments, panel, (sums, outputs), index > first_chunk);
                     }
                 }
             }
-            // The sums are transposed a band at a time, so that each of their cache lines is read once.
             for (group, sums) in own.zip(sums.chunks(rows * outputs)) {
-                for band in (0..rows.div_ceil(8)).map(|index| piece(index, 8, rows)) {
-                    for output in 0..outputs {
-                        let filter = (((part * groups + group) * outputs + output) * inputs + channels.start) * taps;
-                        let to = target.skip(filter).checked(rows);
-                        // SAFETY: the rows were just checked, and no other task has these channels of this part.
-                        band.clone().for_each(|row| unsafe { *to.add(row) = sums[row * outputs + output] });
-                    }
-                }
+                let filters = target.skip(((part * groups + group) * outputs * inputs + channels.start) * taps);
+                transpose_matrix(*cpu, [rows, outputs], (sums, outputs), (filters, inputs * taps));
             }
         });
     }
