@@ -62,22 +62,38 @@ def tbc_backward(gradient, x, weights, bias, pad, _):
 
 
 PATCHES = [[2, 3], [2, 1], [1, 2], [1, 2]]
-test_operator = table([
-    *map(forward, CASES),
-    *map(backward, CASES),
-    Row(
-        "ConvDepthwise2d",
-        lambda t: [t(2, 4, 6, 7), t(8, 1, 3, 3), [3, 3], None, [1, 2], [1, 1], [1, 1], OUT, 0],
-        lambda x, weights, _, *rest: F.conv2d(x, weights, *rest[:-1], 4),
-        CUBE,
-    ),
-    Row("ConvTbc", lambda t: [t(7, 2, 4), t(3, 4, 5), t(5), 1, OUT, 0], lambda *it: torch.conv_tbc(*it[:-1]), CUBE, without="empty"),
-    Row("ConvTbcBackward", lambda t: [t(7, 2, 5), t(7, 2, 4), t(3, 4, 5), t(5), 1, 0], tbc_backward, CUBE, without="empty"),
-    Row("Im2col", lambda t: [t(4, 3, 6, 7), *PATCHES], lambda x, *rest: F.unfold(x.double(), *rest).to(x.dtype), ALL),
-    Row("Im2col", lambda t: [t(3, 6, 7), *PATCHES], F.unfold),
-    Row("Im2colBackward", lambda t: [t(4, 12, 30), [6, 7], *PATCHES], F.fold),
-    Row("Im2colBackward", lambda t: [t(12, 30), [6, 7], *PATCHES], F.fold),
-])  # fmt: skip
+test_operator = table(
+    [
+        *map(forward, CASES),
+        *map(backward, CASES),
+        Row(
+            "ConvDepthwise2d",
+            lambda t: [t(2, 4, 6, 7), t(8, 1, 3, 3), [3, 3], None, [1, 2], [1, 1], [1, 1], OUT, 0],
+            lambda x, weights, _, *rest: F.conv2d(x, weights, *rest[:-1], 4),
+            CUBE,
+        ),
+        Row(
+            "ConvTbc",
+            lambda t: [t(7, 2, 4), t(3, 4, 5), t(5), 1, OUT, 0],
+            lambda *it: torch.conv_tbc(*it[:-1]),
+            CUBE,
+            without="empty",
+        ),
+        Row(
+            "ConvTbcBackward",
+            lambda t: [t(7, 2, 5), t(7, 2, 4), t(3, 4, 5), t(5), 1, 0],
+            tbc_backward,
+            CUBE,
+            without="empty",
+        ),
+        Row(
+            "Im2col", lambda t: [t(4, 3, 6, 7), *PATCHES], lambda x, *rest: F.unfold(x.double(), *rest).to(x.dtype), ALL
+        ),
+        Row("Im2col", lambda t: [t(3, 6, 7), *PATCHES], F.unfold),
+        Row("Im2colBackward", lambda t: [t(4, 12, 30), [6, 7], *PATCHES], F.fold),
+        Row("Im2colBackward", lambda t: [t(12, 30), [6, 7], *PATCHES], F.fold),
+    ]
+)
 
 
 def test_a_masked_gradient_stays_untouched():

@@ -105,17 +105,19 @@ def ctc(labels, counts):
     yield Row("CtcLossBackward", lambda t: [t(3), *arguments(t), t(3), t(3, 7, 8), 0, True], gradient, without="empty")
 
 
-test_operator = table([
-    *(row for reduction in range(3) for row in [*pointwise(reduction), *likelihoods(reduction)]),
-    Row(
-        "SoftmaxCrossEntropyWithLogits",
-        lambda t: [t(4, 5), t(4, 5, low=0, high=1)],
-        lambda x, labels: (F.cross_entropy(x, labels, reduction="none"), x.softmax(1) - labels),
-    ),
-    *(row for reduction in ["none", "mean", "sum"] for row in cross_entropies(reduction)),
-    *ctc([[1, 1, 2], [3, 3, 0], [0, 0, 0]], [3, 2, 0]),
-    *ctc([1, 2, 1, 3, 2, 2], [3, 1, 2]),
-])  # fmt: skip
+test_operator = table(
+    [
+        *(row for reduction in range(3) for row in [*pointwise(reduction), *likelihoods(reduction)]),
+        Row(
+            "SoftmaxCrossEntropyWithLogits",
+            lambda t: [t(4, 5), t(4, 5, low=0, high=1)],
+            lambda x, labels: (F.cross_entropy(x, labels, reduction="none"), x.softmax(1) - labels),
+        ),
+        *(row for reduction in ["none", "mean", "sum"] for row in cross_entropies(reduction)),
+        *ctc([[1, 1, 2], [3, 3, 0], [0, 0, 0]], [3, 2, 0]),
+        *ctc([1, 2, 1, 3, 2, 2], [3, 1, 2]),
+    ]
+)
 
 
 @pytest.mark.parametrize("label", [-1, 3])

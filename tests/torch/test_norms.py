@@ -77,45 +77,85 @@ def softmaxes(shape, dim):
         )
 
 
-test_operator = table([
-    *batch_norms((4, 3, 9, 13), True),
-    *batch_norms((4, 3, 5), False),
-    *batch_norms((5, 3), True),
-    Row("BatchNorm", lambda t: [t(4, 3, 5) + 50, None, None, None, None, True, 0.1, EPSILON], batch_norm),
-    Row("BatchNormStats", lambda t: [t(4, 3, 5), EPSILON], lambda x, eps: (x.mean((0, 2)), (x.var((0, 2), False) + eps).rsqrt()), without="empty"),
-    Row("BatchNormReduce", lambda t: [t(4, 3, 5)], lambda x: (x.sum((0, 2)), x.square().sum((0, 2)))),
-    Row("BatchNormElemt", lambda t: [t(4, 3), t(3), t(3), t(3), t(3), EPSILON], lambda x, w, b, mean, inverse, _: (x - mean) * inverse * w + b),
-    Row(
-        "BatchNormGatherStatsWithCounts",
-        lambda t: [t(4, 3), t(2, 3), positive(t, 2, 3), t(3), t(3), 0.25, EPSILON, t(2, low=2, high=9).round()],
-        lambda _, mean, inverse, *rest: gathered(mean, inverse**-2 - EPSILON, rest[-1], *rest[:2]),
-    ),
-    Row("SyncBatchNormGatherStats", lambda t: [t(2, 3), t(2, 3, low=9, high=20), t(2, low=2, high=9, dtype=torch.int32), t(3), t(3), 0.25, EPSILON], from_sums),
-    Row("BatchNormReduceBackward", lambda t: [t(4, 3, 5), t(4, 3, 5), t(3), t(3), t(3), *EVERY], reduce_backward),
-    Row("BatchNormElemtBackward", lambda t: [t(4, 3, 5), t(4, 3, 5), *(t(3) for _ in range(5)), t(2, low=5, high=9, dtype=torch.int32)], element_backward),
-    Row("LayerNorm", lambda t: [t(4, 3, 5, 70), [5, 70], t(5, 70), t(5, 70), EPSILON], aten.native_layer_norm),
-    Row("LayerNorm", lambda t: [t(4, 9), [9], None, None, EPSILON], aten.native_layer_norm),
-    Row("FastLayerNorm", lambda t: [t(9), [9], None, t(9), EPSILON], aten.native_layer_norm),
-    Row(
-        "LayerNormBackward",
-        lambda t: [t(130, 2, 150), t(130, 2, 150), [2, 150], t(130, 1, 1), t(130, 1, 1, low=0, high=1), t(2, 150), t(2, 150), EVERY],
-        aten.native_layer_norm_backward,
-        tolerance=2e-4,
-    ),
-    Row("GroupNorm", lambda t: [x := t(4, 6, 7), t(6), t(6), len(x), 6, 7, 2, EPSILON], aten.native_group_norm),
-    Row("GroupNorm", lambda t: [t(4, 6), None, None, 4, 6, 1, 1, EPSILON], aten.native_group_norm),
-    Row("GroupNormSilu", lambda t: [t(4, 6, 7), t(6), t(6), 3, EPSILON], group_norm_silu),
-    Row(
-        "GroupNormBackward",
-        lambda t: [x := t(4, 6, 7), t(4, 6, 7), t(4, 2), t(4, 2, low=0, high=1), t(6), len(x), 6, 7, 2, EVERY],
-        aten.native_group_norm_backward,
-        without="empty",
-    ),
-    *softmaxes((4, 600), -1),
-    *softmaxes((4, 3, 5), 1),
-    *softmaxes((), 0),
-    Row("LogSoftmax", lambda t: [t.special().repeat(80, 1).index_fill(0, torch.arange(70), 1).T, 1], torch.log_softmax),
-])  # fmt: skip
+test_operator = table(
+    [
+        *batch_norms((4, 3, 9, 13), True),
+        *batch_norms((4, 3, 5), False),
+        *batch_norms((5, 3), True),
+        Row("BatchNorm", lambda t: [t(4, 3, 5) + 50, None, None, None, None, True, 0.1, EPSILON], batch_norm),
+        Row(
+            "BatchNormStats",
+            lambda t: [t(4, 3, 5), EPSILON],
+            lambda x, eps: (x.mean((0, 2)), (x.var((0, 2), False) + eps).rsqrt()),
+            without="empty",
+        ),
+        Row("BatchNormReduce", lambda t: [t(4, 3, 5)], lambda x: (x.sum((0, 2)), x.square().sum((0, 2)))),
+        Row(
+            "BatchNormElemt",
+            lambda t: [t(4, 3), t(3), t(3), t(3), t(3), EPSILON],
+            lambda x, w, b, mean, inverse, _: (x - mean) * inverse * w + b,
+        ),
+        Row(
+            "BatchNormGatherStatsWithCounts",
+            lambda t: [t(4, 3), t(2, 3), positive(t, 2, 3), t(3), t(3), 0.25, EPSILON, t(2, low=2, high=9).round()],
+            lambda _, mean, inverse, *rest: gathered(mean, inverse**-2 - EPSILON, rest[-1], *rest[:2]),
+        ),
+        Row(
+            "SyncBatchNormGatherStats",
+            lambda t: [
+                t(2, 3),
+                t(2, 3, low=9, high=20),
+                t(2, low=2, high=9, dtype=torch.int32),
+                t(3),
+                t(3),
+                0.25,
+                EPSILON,
+            ],
+            from_sums,
+        ),
+        Row("BatchNormReduceBackward", lambda t: [t(4, 3, 5), t(4, 3, 5), t(3), t(3), t(3), *EVERY], reduce_backward),
+        Row(
+            "BatchNormElemtBackward",
+            lambda t: [t(4, 3, 5), t(4, 3, 5), *(t(3) for _ in range(5)), t(2, low=5, high=9, dtype=torch.int32)],
+            element_backward,
+        ),
+        Row("LayerNorm", lambda t: [t(4, 3, 5, 70), [5, 70], t(5, 70), t(5, 70), EPSILON], aten.native_layer_norm),
+        Row("LayerNorm", lambda t: [t(4, 9), [9], None, None, EPSILON], aten.native_layer_norm),
+        Row("FastLayerNorm", lambda t: [t(9), [9], None, t(9), EPSILON], aten.native_layer_norm),
+        Row(
+            "LayerNormBackward",
+            lambda t: [
+                t(130, 2, 150),
+                t(130, 2, 150),
+                [2, 150],
+                t(130, 1, 1),
+                t(130, 1, 1, low=0, high=1),
+                t(2, 150),
+                t(2, 150),
+                EVERY,
+            ],
+            aten.native_layer_norm_backward,
+            tolerance=2e-4,
+        ),
+        Row("GroupNorm", lambda t: [x := t(4, 6, 7), t(6), t(6), len(x), 6, 7, 2, EPSILON], aten.native_group_norm),
+        Row("GroupNorm", lambda t: [t(4, 6), None, None, 4, 6, 1, 1, EPSILON], aten.native_group_norm),
+        Row("GroupNormSilu", lambda t: [t(4, 6, 7), t(6), t(6), 3, EPSILON], group_norm_silu),
+        Row(
+            "GroupNormBackward",
+            lambda t: [x := t(4, 6, 7), t(4, 6, 7), t(4, 2), t(4, 2, low=0, high=1), t(6), len(x), 6, 7, 2, EVERY],
+            aten.native_group_norm_backward,
+            without="empty",
+        ),
+        *softmaxes((4, 600), -1),
+        *softmaxes((4, 3, 5), 1),
+        *softmaxes((), 0),
+        Row(
+            "LogSoftmax",
+            lambda t: [t.special().repeat(80, 1).index_fill(0, torch.arange(70), 1).T, 1],
+            torch.log_softmax,
+        ),
+    ]
+)
 
 
 def test_parameters_of_the_wrong_size_are_refused():

@@ -105,34 +105,48 @@ def samplers(rank):
 
 WINDOW = [[3], [2, 2], [1, 1], [1, 1], False]
 MASK = (4, 2, 9, 64)
-test_operator = table([
-    *pools(2),
-    *pools(3),
-    Row("MaxPool", lambda t: [t(4, 2, 7, 8), [3, 2], [2, 1], 0, [1, 1, 0, 0], [1, 1], 0], lambda x, *_: F.max_pool2d(x, (3, 2), (2, 1), (1, 0))),
-    Row("MaxPool2dWithMask", lambda t: [t(4, 2, 7, 8), *WINDOW, OUT, torch.zeros(MASK, dtype=torch.int8)], lambda x, *_: (F.max_pool2d(x, *WINDOW), None)),
-    Row(
-        "MaxPool2dWithMaskBackward",
-        lambda t: [t(3, 2, 4, 4), t(3, 2, 7, 8).round(), t(*MASK, dtype=torch.int8), *WINDOW],
-        lambda gradient, x, *_: gradient_of(lambda x: F.max_pool2d(x, *WINDOW), gradient, x),
-    ),
-    Row("UpsampleNearest1d", lambda t: [t(4, 2, 5), [13]], F.interpolate),
-    Row("UpsampleNearest2d", lambda t: [t(4, 2, 5, 7), [13, 3]], F.interpolate, [*FLOATS, torch.uint8]),
-    *resizes("Nearest1d", 1, "upsample_nearest1d", forward="V2"),
-    *resizes("Nearest2d", 2, "upsample_nearest2d", forward="V2"),
-    *resizes("Nearest3d", 3, "upsample_nearest3d"),
-    *(row for rank in (1, 2, 3) for row in resizes(f"NearestExact{rank}d", rank, f"_upsample_nearest_exact{rank}d")),
-    *resizes("Linear1d", 1, "upsample_linear1d", [False, True]),
-    *resizes("Bilinear2d", 2, "upsample_bilinear2d", [False]),
-    *resizes("Bilinear2d", 2, "upsample_bilinear2d", [True], "BackwardV2"),
-    *resizes("Trilinear3d", 3, "upsample_trilinear3d", [False, True]),
-    *resizes("Bicubic2d", 2, "upsample_bicubic2d", [False, True]),
-    *resizes("Bilinear2dAA", 2, "_upsample_bilinear2d_aa", [False, True]),
-    *resizes("Bicubic2dAA", 2, "_upsample_bicubic2d_aa", [False, True], "Grad"),
-    *samplers(2),
-    *samplers(3),
-    Row("AffineGrid", lambda t: [t(4, 2, 3), [4, 1, 5, 6], True], F.affine_grid, without="empty"),
-    Row("AffineGrid", lambda t: [t(2, 3, 4), [2, 1, 3, 5, 6], False], F.affine_grid, without="empty"),
-])  # fmt: skip
+test_operator = table(
+    [
+        *pools(2),
+        *pools(3),
+        Row(
+            "MaxPool",
+            lambda t: [t(4, 2, 7, 8), [3, 2], [2, 1], 0, [1, 1, 0, 0], [1, 1], 0],
+            lambda x, *_: F.max_pool2d(x, (3, 2), (2, 1), (1, 0)),
+        ),
+        Row(
+            "MaxPool2dWithMask",
+            lambda t: [t(4, 2, 7, 8), *WINDOW, OUT, torch.zeros(MASK, dtype=torch.int8)],
+            lambda x, *_: (F.max_pool2d(x, *WINDOW), None),
+        ),
+        Row(
+            "MaxPool2dWithMaskBackward",
+            lambda t: [t(3, 2, 4, 4), t(3, 2, 7, 8).round(), t(*MASK, dtype=torch.int8), *WINDOW],
+            lambda gradient, x, *_: gradient_of(lambda x: F.max_pool2d(x, *WINDOW), gradient, x),
+        ),
+        Row("UpsampleNearest1d", lambda t: [t(4, 2, 5), [13]], F.interpolate),
+        Row("UpsampleNearest2d", lambda t: [t(4, 2, 5, 7), [13, 3]], F.interpolate, [*FLOATS, torch.uint8]),
+        *resizes("Nearest1d", 1, "upsample_nearest1d", forward="V2"),
+        *resizes("Nearest2d", 2, "upsample_nearest2d", forward="V2"),
+        *resizes("Nearest3d", 3, "upsample_nearest3d"),
+        *(
+            row
+            for rank in (1, 2, 3)
+            for row in resizes(f"NearestExact{rank}d", rank, f"_upsample_nearest_exact{rank}d")
+        ),
+        *resizes("Linear1d", 1, "upsample_linear1d", [False, True]),
+        *resizes("Bilinear2d", 2, "upsample_bilinear2d", [False]),
+        *resizes("Bilinear2d", 2, "upsample_bilinear2d", [True], "BackwardV2"),
+        *resizes("Trilinear3d", 3, "upsample_trilinear3d", [False, True]),
+        *resizes("Bicubic2d", 2, "upsample_bicubic2d", [False, True]),
+        *resizes("Bilinear2dAA", 2, "_upsample_bilinear2d_aa", [False, True]),
+        *resizes("Bicubic2dAA", 2, "_upsample_bicubic2d_aa", [False, True], "Grad"),
+        *samplers(2),
+        *samplers(3),
+        Row("AffineGrid", lambda t: [t(4, 2, 3), [4, 1, 5, 6], True], F.affine_grid, without="empty"),
+        Row("AffineGrid", lambda t: [t(2, 3, 4), [2, 1, 3, 5, 6], False], F.affine_grid, without="empty"),
+    ]
+)
 
 
 def test_bad_windows_are_refused():

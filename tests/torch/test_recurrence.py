@@ -56,8 +56,20 @@ def cell_backward(of_h, of_c, old, c, gates, _):
     return torch.cat(sums, 1), of_c * f, torch.cat(sums, 1).sum(0)
 
 
-test_operator = table([
-    Row("ThnnFusedLstmCell", lambda t: [t(3, 20), t(3, 20), t(3, 5), t(20), t(20)], cell, CUBE),
-    Row("ThnnFusedLstmCellBackward", lambda t: [*(t(3, 5) for _ in range(4)), t(3, 20, low=0, high=1), True], cell_backward, CUBE),
-    Row("ThnnFusedLstmCellBackward", lambda t: [t(3, 5), None, t(3, 5), t(3, 5), t(3, 20, low=0, high=1), True], cell_backward, CUBE),
-])  # fmt: skip
+test_operator = table(
+    [
+        Row("ThnnFusedLstmCell", lambda t: [t(3, 20), t(3, 20), t(3, 5), t(20), t(20)], cell, CUBE),
+        Row(
+            "ThnnFusedLstmCellBackward",
+            lambda t: [*(t(3, 5) for _ in range(4)), t(3, 20, low=0, high=1), True],
+            cell_backward,
+            CUBE,
+        ),
+        Row(
+            "ThnnFusedLstmCellBackward",
+            lambda t: [t(3, 5), None, t(3, 5), t(3, 5), t(3, 20, low=0, high=1), True],
+            cell_backward,
+            CUBE,
+        ),
+    ]
+)

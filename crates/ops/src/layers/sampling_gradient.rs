@@ -45,7 +45,8 @@ pub fn grid_sample_backward(
                 let mut sum = 0.0;
                 for (element, weight) in sampler.corners(&image, scale, Some(axis), &coordinate) {
                     for plane in point / area * channels..(point / area + 1) * channels {
-                        sum += weight * (input[plane * input_area + element] * gradient[plane * area + point % area]).as_f64();
+                        sum +=
+                            weight * (input[plane * input_area + element] * gradient[plane * area + point % area]).as_f64();
                     }
                 }
                 *slope = T::of_f64(sum);

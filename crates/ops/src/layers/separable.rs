@@ -44,7 +44,8 @@ pub(super) fn map_axis(
             target.fill(0.0);
             for (position, stencil) in table.iter().enumerate() {
                 if inner == 1 && !transposed {
-                    target[position] = stencil.terms::<T>().fold(0.0, |sum, (input, weight)| sum + weight * source[input]);
+                    target[position] =
+                        stencil.terms::<T>().fold(0.0, |sum, (input, weight)| sum + weight * source[input]);
                     continue;
                 }
                 for (input, weight) in stencil.terms::<T>() {

@@ -65,9 +65,11 @@ impl Ctc {
         let states = self.labels.iter().map(|[_, count]| 2 * count + 1).max().unwrap_or(1);
         ensure!(states <= width && steps > 0, "the forward variables need a step, and {states} states, not {width}");
         let ty = b.ty(inputs[0]);
-        let kernel = dispatch!(floats, ty.dtype, T => Ok(Kernel::new([ty.with_dims(&[batch]), ty.with_dims(&[batch, steps, width])], move |io| {
+        let outputs = [ty.with_dims(&[batch]), ty.with_dims(&[batch, steps, width])];
+        let kernel = dispatch!(floats, ty.dtype, T => Ok(Kernel::new(outputs, move |io| {
             let (scores, labels) = (io.input::<T>(0), io.input::<i64>(1));
-            let mut samples: Vec<_> = io.output::<T>(0).iter_mut().zip(io.output::<T>(1).chunks_mut(steps * width)).collect();
+            let mut samples: Vec<_> =
+                io.output::<T>(0).iter_mut().zip(io.output::<T>(1).chunks_mut(steps * width)).collect();
             each_row(io.workers, &mut samples, 1, 32 * steps * width, &|sample, outputs| {
                 let ((loss, table), states) = (&mut outputs[0], self.states(labels, sample)?);
                 table.fill(T::NEG_INFINITY);
@@ -120,7 +122,8 @@ impl Ctc {
                         sums[class] = sums[class].log_add_exp(alpha + beta);
                     }
                     for ((result, score), sum) in result[step * classes..].iter_mut().zip(scores).zip(&sums) {
-                        *result = T::of_f64(score.as_f64().exp() - (sum - total - score.as_f64()).exp()) * gradient[sample];
+                        *result =
+                            T::of_f64(score.as_f64().exp() - (sum - total - score.as_f64()).exp()) * gradient[sample];
                     }
                 }
                 Ok(())

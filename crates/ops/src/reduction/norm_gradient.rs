@@ -37,9 +37,11 @@ impl NormGradient {
     pub fn channel_sums(self, b: &mut Builder) -> Result<[Value; 2]> {
         let Self { gradient, x, mean, .. } = self.widened(b)?;
         expect_dims(b, mean, "the mean", &[channel_dims(b.ty(x))?[1]])?;
-        dispatch!(floats, b.dtype(x), T => of_each_channel::<T, 3>(b, [gradient, x, mean], |channel, [gradient, x, mean]| {
+        let inputs = [gradient, x, mean];
+        dispatch!(floats, b.dtype(x), T => of_each_channel::<T, 3>(b, inputs, |channel, [gradient, x, mean]| {
             let mean = mean[channel.index];
-            [channel.sum(gradient, x, |gradient, _| gradient), channel.sum(gradient, x, |gradient, x| gradient * (x - mean))]
+            let plain = channel.sum(gradient, x, |gradient, _| gradient);
+            [plain, channel.sum(gradient, x, |gradient, x| gradient * (x - mean))]
         }))
     }
 
@@ -51,13 +53,17 @@ impl NormGradient {
         let inputs = || [gradient, x, mean, inverse, scale].into_iter().chain(means.into_iter().flatten());
         inputs().skip(2).try_for_each(|parameter| expect_dims(b, parameter, "a parameter", &[channels]))?;
         let kernel = dispatch!(floats, b.shared_dtype(inputs())?, T => Ok(Kernel::new([b.ty(x).clone()], move |io| {
-            let ([x, mean, inverse, scale], means) = ([1, 2, 3, 4].map(|index| io.input::<T>(index)), io.optional::<T>(5).zip(io.optional::<T>(6)));
+            let [x, mean, inverse, scale] = [1, 2, 3, 4].map(|index| io.input::<T>(index));
+            let means = io.optional::<T>(5).zip(io.optional::<T>(6));
             map_rows(io, area, 3, &|plane, gradient: &[T], result| {
                 let (channel, pairs) = (plane % channels, result.iter_mut().zip(gradient));
                 let (mean, inverse, gain) = (mean[channel], inverse[channel], scale[channel] * inverse[channel]);
-                let Some((plain, centred)) = means else { return pairs.for_each(|(result, gradient)| *result = gradient * gain) };
+                let Some((plain, centred)) = means else {
+                    return pairs.for_each(|(result, gradient)| *result = gradient * gain);
+                };
                 let (shift, slope) = (plain[channel] * inverse, centred[channel] * inverse * inverse * inverse);
-                pairs.zip(&x[plane * area..]).for_each(|((result, gradient), x)| *result = gradient * gain - shift - (x - mean) * slope);
+                pairs.zip(&x[plane * area..])
+                    .for_each(|((result, gradient), x)| *result = gradient * gain - shift - (x - mean) * slope);
             });
             Ok(())
         })))?;
@@ -117,7 +123,8 @@ impl NormGradient {
         ensure!(fits, "the scale {parameter} and the mean {} do not fit the input {ty}", b.ty(mean));
         let of_parameters = dispatch!(floats, ty.dtype, T => Ok(Kernel::new([parameter.clone(), parameter], move |io| {
             let [gradient, x, mean, inverse] = [0, 1, 2, 3].map(|index| io.input::<T>(index));
-            let mut blocks: Vec<_> = io.output::<T>(0).chunks_mut(COLUMNS).zip(io.output::<T>(1).chunks_mut(COLUMNS)).collect();
+            let mut blocks: Vec<_> =
+                io.output::<T>(0).chunks_mut(COLUMNS).zip(io.output::<T>(1).chunks_mut(COLUMNS)).collect();
             crate::util::each_row(io.workers, &mut blocks, 1, 2 * rows * COLUMNS, &|block, outputs| {
                 let ((of_scale, of_bias), mut totals) = (&mut outputs[0], [[0.0; 2]; COLUMNS]);
                 for first in (0..rows).step_by(STRETCH) {
@@ -145,10 +152,13 @@ impl NormGradient {
             let [x, mean, inverse, scale] = [1, 2, 3, 4].map(|index| io.input::<T>(index));
             map_rows(io, len, 6, &|row, gradient: &[T], result| {
                 let (x, mean, inverse) = (&x[row * len..][..len], mean[row], inverse[row]);
-                result.iter_mut().zip(gradient).zip(scale).for_each(|((scaled, gradient), scale)| *scaled = gradient * scale);
+                result.iter_mut().zip(gradient).zip(scale)
+                    .for_each(|((scaled, gradient), scale)| *scaled = gradient * scale);
                 let shift = (sum_of_pairs(result, x, |scaled, _| scaled) / len as f64) as T;
-                let slope = (sum_of_pairs(result, x, |scaled, x| scaled * (x - mean)) / len as f64) as T * inverse * inverse;
-                result.iter_mut().zip(x).for_each(|(result, x)| *result = (*result - shift - (x - mean) * slope) * inverse);
+                let slope =
+                    (sum_of_pairs(result, x, |scaled, x| scaled * (x - mean)) / len as f64) as T * inverse * inverse;
+                result.iter_mut().zip(x)
+                    .for_each(|(result, x)| *result = (*result - shift - (x - mean) * slope) * inverse);
             });
             Ok(())
         })))?;

@@ -44,7 +44,7 @@ impl PlanarConvolution {
         self.scratch.floats().saturating_add(if self.transposed { self.geometry.weight_count() } else { 0 })
     }
 
-    /// All tensors are row-major. The weights are `[outputs, inputs, ...]` for each group, or the reverse if transposed.
+    /// All tensors are row-major. The weights are `[outputs, inputs, ...]` per group, or the reverse if transposed.
     pub fn run(&self, workers: Workers, inputs: PlanarInputs<'_>, target: &mut [f32], scratch: &mut [f32]) {
         let (geometry, target) = (&self.geometry, RawViewMut::from(target));
         let (scratch, swapped) = scratch.split_at_mut(self.scratch.floats());

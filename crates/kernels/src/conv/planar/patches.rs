@@ -150,7 +150,7 @@ struct Columns<'a> {
 }
 
 impl Columns<'_> {
-    /// Copies the lanes whose bits are set. `origin` is the source of lane 0 in the first channel, which may lie outside
+    /// Copies the lanes of set bits. `origin` is the source of lane 0 in the first channel, which may lie outside
     /// the images. With `clears`, the other lanes become zero.
     #[inline(always)]
     fn copy<I: Shuffle>(&self, isa: I, (origin, lanes): (isize, i32), target: &mut [f32], clears: bool) {

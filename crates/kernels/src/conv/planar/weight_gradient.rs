@@ -13,7 +13,7 @@ use crate::simd::{Cpu, MAX_LANES};
 
 /// The positions in one product. Their panel of gradients stays in the first-level cache.
 const CHUNK: usize = 128;
-/// The positions are cut into parts until there are this many tasks. It is fixed so that threads do not change the sums.
+/// The positions are cut into parts until there are this many tasks. It is fixed, so threads do not change the sums.
 const LEAST_TASKS: usize = 8;
 const LEAST_PART_CHUNKS: usize = 4;
 
