@@ -198,7 +198,7 @@ impl RecurrentStack<'_> {
 
     /// The step that a pass takes in this turn.
     fn step_of(&self, pass: usize, turn: usize, steps: usize) -> usize {
-        if pass % self.directions == 0 { turn } else { steps - 1 - turn }
+        if pass.is_multiple_of(self.directions) { turn } else { steps - 1 - turn }
     }
 
     /// The input of a layer, given the values that the passes before it have kept.

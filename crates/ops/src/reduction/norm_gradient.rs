@@ -2,7 +2,7 @@
 //!
 //! Statistics and scales have the type that the data is computed in, and so have the results.
 
-use tensor::{Result, dispatch, ensure};
+use tensor::{Element, Result, dispatch, ensure};
 
 use super::norm_statistics::{channel_dims, of_each_channel};
 use super::pair_sum::sum_of_pairs;
@@ -139,7 +139,7 @@ impl NormGradient {
                         }
                     }
                     for (total, (&of_scale, &of_bias)) in totals.iter_mut().zip(of_scale.iter().zip(&**of_bias)) {
-                        *total = [total[0] + f64::from(of_scale), total[1] + f64::from(of_bias)];
+                        *total = [total[0] + of_scale.as_f64(), total[1] + of_bias.as_f64()];
                     }
                 }
                 for (total, (of_scale, of_bias)) in totals.iter().zip(of_scale.iter_mut().zip(&mut **of_bias)) {

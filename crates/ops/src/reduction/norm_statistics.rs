@@ -2,7 +2,7 @@
 //!
 //! A channel is an index of axis 1. Results for halves are float32.
 
-use tensor::{Dims, Result, TensorType, dispatch, ensure};
+use tensor::{Dims, Element, Result, TensorType, dispatch, ensure};
 
 use super::pair_sum::sum_of_pairs;
 use super::reduce::{Reduction, reduce_and_squeeze};
@@ -72,7 +72,7 @@ pub fn channel_moments(b: &mut Builder, x: Value) -> Result<[Value; 2]> {
         let count = (channel.dims[0] * channel.dims[2]).max(1) as f64;
         // Summing distances from the first value keeps the mean of an even channel exact.
         let pivot = x.get(channel.index * channel.dims[2]).copied().filter(|first| first.is_finite()).unwrap_or(0.0);
-        let mean = f64::from(pivot) + channel.sum(x, x, |x, _| x - pivot) / count;
+        let mean = pivot.as_f64() + channel.sum(x, x, |x, _| x - pivot) / count;
         let centre = mean as T;
         [mean, channel.sum(x, x, |x, _| (x - centre) * (x - centre)) / count]
     }))
