@@ -25,7 +25,7 @@ static void phase_one_checks_its_handles(void) {
     expect_refusal(aclnnAddGetWorkspaceSize(x, x, alpha, x, NULL, &executor), 161001, "workspaceSize must not");
     expect_refusal(aclnnAddGetWorkspaceSize(x, stale, alpha, x, &size, &executor), 161002, "other: aclTensor");
     expect_refusal(aclnnAddGetWorkspaceSize(x, x, (aclScalar *)x, x, &size, &executor), 161002, "alpha: ");
-    expect_refusal(aclnnAddGetWorkspaceSize(complex, x, alpha, x, &size, &executor), 161002, "self is DT_COMPLEX64");
+    expect_refusal(aclnnAddGetWorkspaceSize(complex, x, alpha, x, &size, &executor), 161002, "out must be complex");
     expect_refusal(aclDestroyTensor(stale), 161002, "EZ1001");
     aclTensor *blocked = aclCreateTensor(NULL, 0, ACL_FLOAT, NULL, 0, ACL_FORMAT_NC1HWC0, NULL, 0, ones);
     expect_refusal(aclnnAddGetWorkspaceSize(x, blocked, alpha, x, &size, &executor), 161002, "other has the format");
