@@ -53,9 +53,14 @@ impl Inference<'_> {
             Some(_) => self.paged(b, x, key_heads),
             None => axes.by_head(b, x, key_heads),
         };
+        ensure!(self.caches[0].len() == self.caches[1].len(), "key and value must hold equally many tensors");
         let mut caches = [Cached::from(queries); 2];
         for (which, (list, name)) in self.caches.into_iter().zip(["key", "value"]).enumerate() {
             ensure!(!list.is_empty(), "{name} must hold at least one tensor");
+            ensure!(
+                list.len() == 1 || table.is_none() && !axes.is_packed(),
+                "a paged or packed {name} must be one tensor"
+            );
             let mut part = |&x: &Input| b.expect_type(x, &[dtype, DType::I8]).and_then(|_| cached(b, x));
             let stored = match list {
                 [only] => part(only)?,

@@ -104,10 +104,8 @@ impl<'a> Training<'a> {
                 statistic = match self.softmax_layout {
                     "TND" => Axes("TND").arrange(b, statistic)?,
                     _ => {
-                        let runs = ops::split(b, statistic, 2, &lens)?;
-                        let flat = runs.into_iter().map(|run| flattened(b, run)).collect::<Result<Vec<_>>>()?;
-                        let joined = ops::concat(b, &flat, 0)?;
-                        ops::reshape(b, joined, &dims)?
+                        let regrouped = ops::regroup_statistic(b, statistic, lens, true)?;
+                        ops::reshape(b, regrouped, &dims)?
                     }
                 };
             }
@@ -131,11 +129,7 @@ impl<'a> Training<'a> {
             let by_token = ops::reshape(b, first, &[1, tokens, heads, 1])?;
             return ops::move_axis(b, by_token, 1, 2);
         }
-        let (flat, counts): (_, Vec<_>) =
-            (flattened(b, first)?, lens.iter().map(|len| len.saturating_mul(heads)).collect());
-        let runs = ops::split(b, flat, 0, &counts)?.into_iter().zip(lens);
-        let runs = runs.map(|(run, len)| ops::reshape(b, run, &[1, heads, len, 1])).collect::<Result<Vec<_>>>()?;
-        ops::concat(b, &runs, 2)
+        ops::regroup_statistic(b, first, lens, false)
     }
 
     pub fn backward(&self, b: &mut Call, operands: [Input; 3], gradients: Gradients) -> Result<()> {
@@ -163,9 +157,4 @@ impl<'a> Training<'a> {
         }
         Ok(())
     }
-}
-
-fn flattened(b: &mut Call, x: Value) -> Result<Value> {
-    let count = b.ty(x).count();
-    ops::reshape(b, x, &[count])
 }

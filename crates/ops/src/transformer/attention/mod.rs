@@ -289,3 +289,24 @@ pub fn log_sum_of_scores(b: &mut Builder, statistics: SoftmaxStatistics) -> Resu
     })?;
     Ok(y)
 }
+
+/// Reorders a statistic of `[1, heads, tokens, 1]` so that each run of tokens has its heads together, or with `by_run`
+/// unset, back again. The dims stay as they are. `lens` must add up to the tokens.
+pub fn regroup_statistic(b: &mut Builder, x: Value, lens: Vec<usize>, by_run: bool) -> Result<Value> {
+    let [_, heads, tokens, _] = dims_of(b.ty(x), "a statistic")?;
+    let total = lens.iter().try_fold(0usize, |total, &len| total.checked_add(len));
+    ensure!(b.ty(x).count() == heads * tokens && total == Some(tokens), "runs of {lens:?} do not fit {}", b.ty(x));
+    let kernel = Kernel::new([b.ty(x).clone()], move |io| {
+        let (source, target, mut start) = (io.input::<f32>(0), io.output::<f32>(0), 0);
+        for &len in &lens {
+            for head in 0..heads {
+                let (plain, grouped) = (head * tokens + start, start * heads + head * len);
+                let (from, to) = if by_run { (plain, grouped) } else { (grouped, plain) };
+                target[to..][..len].copy_from_slice(&source[from..][..len]);
+            }
+            start += len;
+        }
+        Ok(())
+    });
+    b.add(Op::Other("regroup_statistic"), [x], kernel)
+}
