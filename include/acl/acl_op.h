@@ -172,6 +172,15 @@ aclError aclopUpdateParams(const char *opType,
                            const aclTensorDesc *const *outputDesc,
                            const struct aclopAttr *attr);
 
+// Loads the single operators in a folder, and two levels below it. Other models are skipped. It succeeds only once.
+aclError aclopSetModelDir(const char *modelDir);
+
+// Loads one single operator from the bytes of its .om file, which the program may then free.
+aclError aclopLoad(const void *model, size_t modelSize);
+
+// No effect: a loaded operator is only a description, so none is ever evicted.
+aclError aclopSetMaxOpQueueNum(uint64_t maxOpNum);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus

@@ -40,12 +40,13 @@ pub type aclFinalizeCallbackFunc = Option<extern "C" fn(userData: *mut c_void) -
 fn start_inspection(config: &Config) -> Result<()> {
     let dumping = config.dump.iter().try_for_each(dump::start_from_config);
     let profiling = dumping.and_then(|()| config.profiler.iter().try_for_each(profile::start_from_config));
-    profiling.inspect_err(|_| stop_inspection())
+    profiling.inspect_err(|_| stop_services())
 }
 
-fn stop_inspection() {
+fn stop_services() {
     dump::shut_down();
     profile::shut_down();
+    crate::op::models::unload_all();
 }
 
 /// `configPath` names a JSON file, or is NULL or empty. A second call returns `ACL_ERROR_REPEAT_INITIALIZE`, and counts.
@@ -62,14 +63,14 @@ pub extern "C" fn aclInit(configPath: In<c_char>) -> aclError {
 /// Shuts down however often `aclInit` was called. Devices and their memory stay as they are.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclFinalize() -> aclError {
-    boundary("aclFinalize", || lifecycle::finalize(stop_inspection))
+    boundary("aclFinalize", || lifecycle::finalize(stop_services))
 }
 
 /// Undoes one `aclInit`. `refCount`, unless NULL, receives how many are left.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclFinalizeReference(refCount: Out<u64>) -> aclError {
     boundary("aclFinalizeReference", || {
-        let (count, outcome) = lifecycle::release(stop_inspection);
+        let (count, outcome) = lifecycle::release(stop_services);
         refCount.optional().inspect(|target| target.write(count));
         outcome
     })

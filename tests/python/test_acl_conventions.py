@@ -32,6 +32,9 @@ def context():
 def test_every_export_is_reachable():
     listing = subprocess.check_output(["nm", "-D", "--defined-only", TOOLKIT / "lib64/libascendcl.so"], text=True)
     exports = {name.lower() for name in re.findall(r" T (acl(?!tdt)\w+)", listing)}
+    # The vendor's module also has no aclnn interface, and no calls for machine code.
+    for header in [*TOOLKIT.glob("include/aclnn*/*.h"), TOOLKIT / "include/softacl/machine_code.h"]:
+        exports -= {name.lower() for name in re.findall(r"(\w+)\(", header.read_text())}
     renamed = {
         "acl.op.execute_with_handle": "aclopexecwithhandle",
         "acl.get_soc_name": "aclrtgetsocname",
@@ -52,7 +55,7 @@ def test_every_function_can_be_called():
             zeros = []
             for parameter in inspect.signature(function).parameters.values():
                 kind = str(parameter.annotation)
-                is_text = kind == "<class 'str'>" or "PathLike" in kind and "SupportsIndex" not in kind
+                is_text = kind == "<class 'str'>" or kind.startswith("str | bytes")
                 is_callback = kind.startswith("collections.abc.Callable") and "None" not in kind
                 empty = [] if "Sequence" in kind else {} if "Mapping" in kind else 0
                 zeros.append("" if is_text else print if is_callback else empty)

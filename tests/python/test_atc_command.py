@@ -76,7 +76,7 @@ def test_spellings(words, tmp_path):
         (10001, ["--framework=2"]),
         (10055, ["--framework=0"]),
         (10055, ["--framework=1"]),
-        (10055, ["--model=", "--singleop=ops.json"]),
+        (10023, ["--model=", "--singleop=ops.json"]),
         (10055, ["--framework=3"]),
         (10410, ["--model=missing.onnx"]),
         (10410, ["--model=."]),

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::console::Console;
 use super::files::{open_source, required_path, unwritable};
-use super::{inspect, soc};
+use super::{inspect, single_op, soc};
 use compiler::compile::{Code, Event, Flags, Options, Result, compile, load_pass_libraries, require};
 use compiler::compiled::CompiledModel;
 use compiler::custom::Libraries;
@@ -19,7 +19,9 @@ use sys::descriptor::raise_open_file_limit;
 use sys::inputs::protecting_inputs;
 
 pub fn compile_to_file(flags: &Flags, loader: Loader, console: &mut Console) -> Result<()> {
-    require!(!flags.has("singleop"), UnsupportedFeature, "--singleop: compiling single operators is not supported");
+    if flags.has("singleop") {
+        return single_op::compile_to_folder(flags, console);
+    }
     let source = open_source(flags, "model")?;
     let options = Options::from_flags(flags)?;
     let output = required_path(flags, "output")?;

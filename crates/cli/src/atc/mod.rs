@@ -6,6 +6,7 @@ mod files;
 mod inspect;
 mod json;
 mod python;
+mod single_op;
 mod soc;
 
 use std::ffi::OsString;

@@ -24,8 +24,15 @@ const CHECKSUM: Range<usize> = 24..32;
 const ENTRY_BYTES: usize = 32;
 
 impl Tag {
-    const ESSENTIAL: &[Self] =
-        &[Self::DESCRIPTION, Self::GRAPH, Self::WEIGHT_TABLE, Self::WEIGHTS, Self::MEMBER, Self::OPERATOR_LIBRARY];
+    const ESSENTIAL: &[Self] = &[
+        Self::DESCRIPTION,
+        Self::GRAPH,
+        Self::WEIGHT_TABLE,
+        Self::WEIGHTS,
+        Self::MEMBER,
+        Self::OPERATOR_LIBRARY,
+        Self::SINGLE_OPERATOR,
+    ];
 
     /// Such a section's checksum is 0, so that no weight is hashed twice.
     fn is_checked_within(self) -> bool {
@@ -158,7 +165,17 @@ impl Container {
     }
 
     pub fn is_bundle(&self) -> bool {
-        self.entries.iter().any(|entry| entry.tag == Tag::MEMBER)
+        self.has(Tag::MEMBER)
+    }
+
+    fn has(&self, tag: Tag) -> bool {
+        self.entries.iter().any(|entry| entry.tag == tag)
+    }
+
+    /// The description of the operator, if `atc --singleop` wrote the file.
+    pub fn single_operator(&self) -> Result<Option<serde_json::Value>, OmError> {
+        let section = self.sections(|tag| tag == Tag::SINGLE_OPERATOR)?.pop();
+        Ok(section.map(|(_, json)| serde_json::from_slice(&json)).transpose()?)
     }
 
     /// The wanted sections, in file order.
@@ -176,6 +193,7 @@ impl Container {
     pub(super) fn section(&self, tag: Tag) -> Result<Bytes, OmError> {
         match self.sections(|each| each == tag)?.pop() {
             Some((_, bytes)) => Ok(bytes),
+            None if self.has(Tag::SINGLE_OPERATOR) => Err(OmError::SingleOperator),
             None if self.is_bundle() => Err(OmError::Bundle),
             None => Err(OmError::Corrupt(format!("section {tag} is missing"))),
         }

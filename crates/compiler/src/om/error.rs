@@ -23,6 +23,8 @@ pub enum OmError {
     TooNew(String),
     #[error("the file is a bundle of models, not a single model")]
     Bundle,
+    #[error("the file holds a single operator, not a model; load it with aclopLoad or aclopSetModelDir")]
+    SingleOperator,
     #[error("the model is corrupt: {0}")]
     Corrupt(String),
     #[error("external weight file '{file}': {problem}")]
@@ -55,7 +57,9 @@ impl From<OmError> for error::Error {
             OmError::NoRoom(_) => error::ACL_ERROR_GE_MEMORY_ALLOCATION,
             OmError::TooShort(_) => error::ACL_ERROR_INVALID_PARAM,
             OmError::Foreign(_) | OmError::WrongLength { .. } => error::ACL_ERROR_GE_EXEC_MODEL_DATA_SIZE_INVALID,
-            OmError::TooNew(_) | OmError::Bundle | OmError::Corrupt(_) => error::ACL_ERROR_GE_PARAM_INVALID,
+            OmError::TooNew(_) | OmError::Bundle | OmError::SingleOperator | OmError::Corrupt(_) => {
+                error::ACL_ERROR_GE_PARAM_INVALID
+            }
             OmError::ExternalWeight { .. } => error::ACL_ERROR_GE_FAILURE,
         };
         Self::new(code, error.to_string())

@@ -4,6 +4,7 @@
 //! [`Call`](crate::Call), as aclnn's do, so the result is the same kind of stream task.
 
 mod attributes;
+mod description;
 mod elementwise;
 mod execution;
 mod inference;
@@ -16,6 +17,7 @@ mod registry;
 mod signature;
 
 pub use attributes::{Attribute, Attributes};
+pub use description::{Description, DescriptionError, Part};
 pub use execution::Invocation;
 pub use registry::Registry;
 pub use signature::{Operand, Signature};

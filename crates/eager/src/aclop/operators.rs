@@ -11,6 +11,10 @@ use crate::call::Call;
 const TABLES: [&[Operator]; 4] = [elementwise::OPERATORS, layers::OPERATORS, movement::OPERATORS, products::OPERATORS];
 
 impl Signature {
+    pub fn has_known_type(&self) -> bool {
+        self.operator().is_ok()
+    }
+
     pub(super) fn operator(&self) -> Result<Operator> {
         let found = TABLES.into_iter().flatten().find(|operator| operator.0 == self.op_type);
         found

@@ -1,0 +1,325 @@
+"""The aclop and aclblas calls and `atc --singleop`, against NumPy."""
+
+import json
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+
+import acl
+from harness import atc
+from harness.pyacl import ok, own_context, run_python
+from harness.single_op import DATA_TYPES, HWCN, NCHW, ND, NHWC, Operand, Tensor, make_attributes, tensor_lists
+
+INVALID_PARAM, INPUT_NOT_MATCH, NOT_FOUND, GE_FAILURE = 100000, 100021, 100024, 500002
+DEVICE_TO_DEVICE = 3
+random = np.random.default_rng(1)
+
+
+def floats(*dims, dtype=np.float32):
+    return random.uniform(0.5, 2, dims).astype(dtype)
+
+
+@pytest.fixture
+def stream():
+    with own_context():
+        stream = ok(acl.rt.create_stream())
+        yield stream
+        ok(acl.rt.destroy_stream(stream))
+
+
+@pytest.fixture
+def tensors(stream):
+    made = []
+
+    def make(*operands):
+        made.extend(map(Tensor, operands))
+        return made[len(made) - len(operands) :]
+
+    yield make
+    acl.rt.synchronize_stream(stream)
+    for tensor in made:
+        tensor.free()
+
+
+def execute(op_type, inputs, outputs, stream, function=acl.op.compile_and_execute, **values):
+    attributes = make_attributes(values)
+    code = function(op_type, *tensor_lists(inputs, outputs), attributes, 0, 0, None, stream)
+    acl.op.destroy_attr(attributes)
+    return code
+
+
+def windows(image, kernel, strides, pads, fill=0.0):
+    padded = np.pad(image, [(0, 0), (0, 0), pads[:2], pads[2:]], constant_values=fill)
+    return sliding_window_view(padded, kernel, (2, 3))[:, :, :: strides[0], :: strides[1]]
+
+
+def softmax(x, axes):
+    return np.exp(x) / np.exp(x).sum(axes, keepdims=True)
+
+
+def channels_last(image):
+    return Operand(image.transpose(0, 2, 3, 1), NHWC)
+
+
+def normalized(x, mean, variance):
+    return (x - mean) / np.sqrt(variance + 1e-4) * SCALE + BIAS
+
+
+X, Y, ROW, IMAGE, FILTER = floats(3, 4), floats(4, 5), floats(4), floats(2, 3, 6, 7), floats(4, 3, 3, 2)
+SCALE, BIAS, PIXELS, HALF = floats(3), floats(3), floats(2, 4, 5, 3), floats(3, 4, dtype=np.float16)
+CONVOLVED = np.einsum("nchwij,ocij->nohw", windows(IMAGE, (3, 2), (2, 1), (1, 0, 2, 1)), FILTER) + ROW[:, None, None]
+PADS = {"pads": [1, 0, 2, 1]}
+POOL = {"ksize": [1, 1, 2, 3], "strides": [1, 1, 2, 1], **PADS}
+POOLED = windows(IMAGE, (2, 3), (2, 1), (1, 0, 2, 1), np.nan)
+UNARY = {"Abs": np.abs, "Ceil": np.ceil, "Cos": np.cos, "Exp": np.exp, "Floor": np.floor, "Identity": np.copy}
+UNARY |= {"Log": np.log, "Neg": np.negative, "Reciprocal": np.reciprocal, "Round": np.round, "Sin": np.sin}
+UNARY |= {"Sqrt": np.sqrt, "Tanh": np.tanh, "Sigmoid": lambda x: 1 / (1 + np.exp(-x))}
+UNARY |= {"Erf": lambda x: np.vectorize(math.erf)(x).astype(x.dtype)}
+BINARY = {"Add": np.add, "Div": np.divide, "Maximum": np.maximum, "Minimum": np.minimum, "Mul": np.multiply}
+BINARY |= {"Pow": np.power, "RealDiv": np.divide, "Sub": np.subtract}
+
+CASES = [
+    *((name, [x], [function(x)], {}) for name, function in UNARY.items() for x in (X, HALF)),
+    *((name, [X, ROW], [function(X, ROW)], {}) for name, function in BINARY.items()),
+    *(("Mul", [HALF, Operand(np.float16(3), place=place)], [HALF * 3], {}) for place in ("host", "constant")),
+    ("Identity", [Operand(X, place="host")], [X], {}),
+    ("Relu", [X - 1], [np.maximum(X - 1, 0)], {"unknown": 1}),
+    ("Exp", [X], [2 ** (3 * X + 1)], {"base": 2.0, "scale": 3.0, "shift": 1.0}),
+    ("Log", [X], [np.log10(3 * X + 1)], {"base": 10.0, "scale": 3.0, "shift": 1.0}),
+    ("Cast", [X * 9], [(X * 9).astype(np.int32)], {"dst_type": 3}),
+    ("ArgMaxV2", [ROW, np.int32([0])], [np.int32([ROW.argmax()])], {}),
+    ("ArgMaxV2", [X, Operand(np.int64(-1), place="host")], [X.argmax(-1)], {}),
+    ("ArgMaxWithValue", [X], [X.argmax(0).astype(np.int32), X.max(0)], {"dimension": 0}),
+    ("ArgMinWithValue", [X], [X.argmin(1).astype(np.int32), X.min(1)], {"dimension": 1, "keep_dims": True}),
+    ("Sort", [X], [-np.sort(-X, 0), np.argsort(-X, 0).astype(np.int32)], {"axis": 0, "descending": True}),
+    ("Slice", [X, np.int32([1, 1]), Operand(np.int64([-1, 2]), place="constant")], [X[1:, 1:3]], {}),
+    ("Fill", [np.int64([2, 3]), np.float32([7])], [np.full((2, 3), 7, np.float32)], {}),
+    ("BroadcastTo", [ROW, np.int32([3, 4])], [np.tile(ROW, (3, 1))], {}),
+    ("Transpose", [IMAGE, np.int32([2, 0, 3, 1])], [IMAGE.transpose(2, 0, 3, 1)], {}),
+    ("TransposeD", [X], [X.T], {"perm": [1, 0]}),
+    ("PadV3", [X, np.int32([1, 2, 0, 3]), np.float32(5)], [np.pad(X, [(1, 2), (0, 3)], constant_values=5)], {}),
+    (
+        "PadV3",
+        [X, np.int32([1, 2, 0, 3])],
+        [np.pad(X, [(1, 0), (2, 3)], "reflect")],
+        {"mode": "reflect", "paddings_contiguous": False},
+    ),
+    ("MatMul", [X, Y.T], [X @ Y], {"transpose_x2": True}),
+    ("MatMulV2", [HALF.T, HALF.T, BIAS], [(HALF @ HALF.T + BIAS).astype(np.float16)], {"transpose_x1": True}),
+    ("BatchMatMul", [IMAGE, IMAGE], [IMAGE @ IMAGE.swapaxes(2, 3)], {"adj_x2": True}),
+    ("BatchMatMulV2", [PIXELS, X, ROW], [PIXELS @ X + ROW], {}),
+    ("GEMM", [X, Y, X @ Y, np.float32(2), np.float32([3])], [5 * X @ Y], {}),
+    ("SoftmaxV2", [HALF], [softmax(HALF, -1)], {}),
+    ("SoftmaxV2", [IMAGE], [softmax(IMAGE, (0, 2))], {"axes": [2, 0]}),
+    ("Conv2D", [Operand(IMAGE, NCHW), FILTER, ROW], [CONVOLVED], {"strides": [1, 1, 2, 1], **PADS}),
+    *(
+        ("Conv2D", [channels_last(IMAGE), weights, ROW], [channels_last(CONVOLVED)], {"strides": [1, 2, 1, 1], **PADS})
+        for weights in (Operand(FILTER, NCHW), Operand(FILTER.transpose(2, 3, 1, 0), HWCN))
+    ),
+    ("MaxPoolV3", [IMAGE], [np.nanmax(POOLED, (4, 5))], POOL),
+    ("AvgPoolV2", [IMAGE], [np.nanmean(POOLED, (4, 5))], POOL),
+    ("AvgPoolV2", [IMAGE], [np.nansum(POOLED, (4, 5)) / 6], {**POOL, "exclusive": False}),
+    ("AvgPoolV2", [PIXELS], [PIXELS.mean((1, 2))], {"global_pooling": True, "data_format": "NHWC"}),
+    ("BatchNorm", [PIXELS, SCALE, BIAS, BIAS, SCALE], [normalized(PIXELS, BIAS, SCALE)], {"is_training": False}),
+    (
+        "BatchNorm",
+        [PIXELS, SCALE, BIAS],
+        [
+            normalized(PIXELS, PIXELS.mean((0, 1, 2)), PIXELS.var((0, 1, 2))),
+            PIXELS.mean((0, 1, 2)),
+            PIXELS.var((0, 1, 2), ddof=1),
+        ],
+        {},
+    ),
+]
+
+
+@pytest.mark.parametrize(("op_type", "inputs", "results", "attributes"), CASES, ids=[case[0] for case in CASES])
+def test_operator(tensors, stream, op_type, inputs, results, attributes):
+    results = [each if isinstance(each, Operand) else Operand(each) for each in results]
+    outputs = tensors(*(Operand(np.zeros_like(each.array), each.format) for each in results))
+    ok(execute(op_type, tensors(*inputs), outputs, stream, **attributes))
+    for output, result in zip(outputs, results, strict=True):
+        tolerance = 3e-3 if result.array.dtype == np.float16 else 2e-5
+        np.testing.assert_allclose(output.read(), result.array, rtol=tolerance, atol=tolerance)
+
+
+def test_the_guide_lists_the_tested_types():
+    guide = (Path(__file__).parents[2] / "docs/guide/single-operators.md").read_text()
+    table = guide.partition("## Operator types")[2].partition("\n## ")[0]
+    listed = {name for cell in re.findall(r"^\| (`.*?) \|", table, re.M) for name in re.findall(r"\w+", cell)}
+    assert listed == {case[0] for case in CASES}
+
+
+@pytest.mark.parametrize(
+    ("op_type", "inputs", "attributes", "cause"),
+    [
+        ("NoSuchOp", [X], {}, "'NoSuchOp' is not supported"),
+        ("Add", [X], {}, "inputs[1] is missing"),
+        ("Add", [X, HALF], {}, "float16"),
+        ("Abs", [Y], {}, "outputs[0] has shape [3, 4]"),
+        ("Abs", [Operand(X, 29)], {}, "FRACTAL_NZ"),
+        ("MatMul", [X.astype(float), np.eye(4)], {}, "DT_DOUBLE"),
+        ("SoftmaxV2", [X], {"axes": "last"}, "'axes'"),
+        ("TransposeD", [X], {}, "'perm' is missing"),
+    ],
+)
+def test_a_refusal_names_its_cause(tensors, stream, op_type, inputs, attributes, cause):
+    assert execute(op_type, tensors(*inputs), tensors(X), stream, **attributes) == GE_FAILURE
+    assert cause in acl.get_recent_err_msg()
+
+
+def test_a_short_buffer_is_refused(tensors, stream):
+    x, y = tensors(X, X)
+    ok(acl.update_data_buffer(y.buffer, y.address, 47))
+    assert execute("Abs", [x], [y], stream) == INVALID_PARAM
+    assert "outputs[0] needs 48 bytes" in acl.get_recent_err_msg()
+
+
+def test_each_replay_reads_the_offsets_in_stream_order(tensors, stream):
+    x, offsets, source, size, y = tensors(ROW, np.int32([0]), np.int32([1]), np.int32([2]), ROW[:2])
+    ok(acl.mdl.ri_capture_begin(stream, 0))
+    ok(acl.rt.memcpy_async(offsets.address, 4, source.address, 4, DEVICE_TO_DEVICE, stream))
+    ok(execute("Slice", [x, offsets, size], [y], stream))
+    ok(execute("Add", [source, source], [source], stream))
+    model = ok(acl.mdl.ri_capture_end(stream))
+    for start in (1, 2):
+        ok(acl.mdl.ri_execute_async(model, stream))
+        np.testing.assert_array_equal(y.read(), ROW[start : start + 2])
+    ok(acl.mdl.ri_destroy(model))
+
+
+def test_the_second_version_reports_the_dims(tensors, stream):
+    x, offsets, size, y = tensors(X, np.int32([1, 0]), np.int32([2, 3]), X)
+    ok(execute("Slice", [x, offsets, size], [y], stream, acl.op.compile_and_execute_v2))
+    assert y.dims() == [2, 3]
+    np.testing.assert_array_equal(y.read().ravel()[:6], X[1:, :3].ravel())
+
+
+def test_shapes_are_inferred(tensors):
+    x, y, order, result = tensors(X, Y, Operand(np.int32([1, 0]), place="host"), np.int8(0))
+    ok(acl.op.infer_shape("Transpose", [x.desc, order.desc], [x.buffer, order.buffer], 1, [result.desc], None))
+    assert (result.dims(), acl.get_tensor_desc_type(result.desc)) == ([4, 3], 0)
+    ok(acl.set_tensor_origin_shape(x.desc, [-1, 4]))
+    ok(acl.op.infer_shape("MatMul", [x.desc, y.desc], [x.buffer, y.buffer], 1, [result.desc], None))
+    assert result.dims() == [-1, 5]
+
+
+def test_a_handle_runs_a_compiled_operator(tensors, stream):
+    x, y = tensors(Y, Y)
+    assert acl.op.create_handle("Neg", [x.desc], [y.desc], None)[1] == NOT_FOUND
+    ok(acl.op.compile("Neg", [x.desc], [y.desc], None, 0, 0, None))
+    handle = ok(acl.op.create_handle("Neg", [x.desc], [y.desc], None))
+    assert acl.op.execute_with_handle(handle, [], [y.buffer], stream) == INPUT_NOT_MATCH
+    ok(acl.op.execute_with_handle(handle, [x.buffer], [y.buffer], stream))
+    acl.op.destroy_handle(handle)
+    np.testing.assert_array_equal(y.read(), -Y)
+
+
+@pytest.mark.parametrize("types", ["float16 float16", "float16 float32", "int8 float32", "int8 int32"])
+@pytest.mark.parametrize(("flips_a", "flips_b"), [(0, 0), (1, 0), (0, 1)])
+def test_gemm(tensors, stream, types, flips_a, flips_b):
+    narrow, wide = types.split()
+    left, right, addend = (random.integers(-9, 9, dims) for dims in ((3, 5), (5, 4), (3, 4)))
+    a, b = tensors((left.T if flips_a else left).astype(narrow), (right.T if flips_b else right).astype(narrow))
+    c, alpha, beta = tensors(*(np.array(each, wide) for each in (addend, 2, -3)))
+    operands = (a.address, -1, DATA_TYPES[narrow], b.address, -1, DATA_TYPES[narrow])
+    result = (c.address, -1, DATA_TYPES[wide])
+    ok(acl.blas.gemm_ex(flips_a, flips_b, 0, 3, 4, 5, alpha.address, *operands, beta.address, *result, 0, stream))
+    np.testing.assert_array_equal(c.read(), 2 * left @ right - 3 * addend)
+
+
+def test_gemv_ignores_y_if_beta_is_zero(tensors, stream):
+    a, x, y, alpha, beta = tensors(HALF, HALF[0], np.full(3, np.nan, np.float16), np.float16(1), np.float16(0))
+    start = (0, 3, 4, alpha.address, a.address, -1, x.address)
+    assert acl.blas.hgemv(*start, 1, beta.address, y.address, -1, 0, stream) == INVALID_PARAM
+    assert "incx is 1" in acl.get_recent_err_msg()
+    ok(acl.blas.hgemv(*start, -1, beta.address, y.address, -1, 0, stream))
+    np.testing.assert_allclose(y.read(), HALF @ HALF[0], rtol=2e-3)
+
+
+def described(shape, kind="float", **more):
+    return {"format": "ND", "type": kind, "shape": shape, **more}
+
+
+ABS = {"op": "Abs", "input_desc": [described([2])], "output_desc": [described([2])]}
+
+
+def compile_list(folder, content):
+    (folder / "ops.json").write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
+    return atc("--singleop=ops.json", "--output=out/ops", "--soc_version=Ascend310P3", cwd=folder)
+
+
+def test_a_file_matches_by_range_constant_and_attribute(tmp_path, tensors, stream):
+    inputs = [described([-1, 4], shape_range=[[2, 3]]), described([], "int32", is_const=True, const_value=[1])]
+    attribute = {"name": "dtype", "type": "data_type", "value": "int32"}
+    outputs = [described([-1], "int32", shape_range=[[2, 3]])]
+    listed = [
+        ABS,
+        {"op": "ArgMaxV2", "name": "best", "input_desc": inputs, "output_desc": outputs, "attr": [attribute]},
+    ]
+    assert (
+        compile_list(tmp_path, json.dumps(listed, indent=1).replace("\n", "\r\n").encode("utf-8-sig")).returncode == 0
+    )
+    assert sorted(path.name for path in (tmp_path / "out/ops").iterdir()) == ["0_Abs_0_2_2_0_2_2.om", "best.om"]
+    image = np.fromfile(tmp_path / "out/ops/best.om", np.uint8)
+    ok(acl.op.load(image.ctypes.data, image.size))
+
+    def run(x, axis, **values):
+        inputs, outputs = tensors(x, Operand(np.int32(axis), ND, "constant")), tensors(np.zeros(len(x), np.int32))
+        ok(acl.set_tensor_origin_shape(outputs[0].desc, [-1]))
+        attributes = make_attributes(values)
+        code = acl.op.execute_v2("ArgMaxV2", *tensor_lists(inputs, outputs), attributes, stream)
+        acl.op.destroy_attr(attributes)
+        return (code, acl.get_recent_err_msg()) if code else (outputs[0].dims(), outputs[0].read().tolist())
+
+    assert run(X, 1, dtype=3) == ([3], X.argmax(1).tolist())
+    for (code, message), cause in [
+        (run(X[:1], 1, dtype=3), "[1, 4]"),
+        (run(X, 0, dtype=3), "constant"),
+        (run(X, 1), "dtype"),
+    ]:
+        assert code == NOT_FOUND
+        assert cause in message
+
+
+def test_a_folder_is_loaded_once(tmp_path):
+    assert compile_list(tmp_path, [ABS]).returncode == 0
+    script = """
+        import sys, acl
+        acl.init()
+        desc = acl.create_tensor_desc(0, [2], 2)
+        print(acl.op.set_model_dir(sys.argv[1] + "/missing"), acl.op.set_model_dir(sys.argv[1]))
+        print(acl.op.set_model_dir(sys.argv[1]), acl.op.create_handle("Abs", [desc], [desc], None)[1])
+    """
+    assert run_python(tmp_path, script=script).stdout.split() == ["100014", "0", "100002", "0"]
+
+
+@pytest.mark.parametrize(
+    ("change", "code", "cause"),
+    [
+        (b"[{]", 10025, "line 1"),
+        ({"op": ""}, 10026, "'op'"),
+        ({"op": "../Abs"}, 13010, "'../Abs'"),
+        ({"name": "../escaped"}, 10001, "without a folder"),
+        ({"name": "0_Abs_0_2_2_0_2_2"}, 10001, "earlier operator"),
+        ({"input_desc": [described([2], "real")]}, 10027, "inputs[0]: the type 'real'"),
+        ({"input_desc": [described([2], format="NC1HWC0")]}, 10027, "NC1HWC0"),
+        ({"input_desc": [described([2], "int8", is_const=True, const_value=[1, 300])]}, 10027, "300"),
+        ({"input_desc": [described([2], "bfloat16")]}, 10501, "Ascend310P3"),
+        ({"input_desc": [described([3])]}, 10501, "shape [3]"),
+        ({"input_desc": [described([-1], shape_range=[[3, 2]])]}, 19014, "[3, 2]"),
+        ({"attr": [{"type": "int", "value": 1}]}, 10029, "no name"),
+        ({"attr": [{"name": "axis", "type": "int", "value": "x"}]}, 10030, "'axis'"),
+    ],
+)
+def test_a_bad_list_writes_nothing(tmp_path, change, code, cause):
+    result = compile_list(tmp_path, change if isinstance(change, bytes) else [ABS, ABS | change])
+    assert result.returncode == 255
+    assert f"E{code}" in result.stdout
+    assert cause in result.stdout
+    assert [path.name for path in tmp_path.iterdir()] == ["ops.json"]
