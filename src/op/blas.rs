@@ -101,7 +101,8 @@ fn multiply(
     submit(Invocation { signature, outputs: vec![inputs[2]], inputs }, stream)
 }
 
-/// Queues `C = alpha * op(A) * op(B) + beta * C`, where op(A) is m x k and op(B) is k x n. The leading dimensions must be -1.
+/// Queues `C = alpha * op(A) * op(B) + beta * C`, where op(A) is m x k and op(B) is k x n.
+/// The leading dimensions must be -1.
 ///
 /// Inferred: `alpha` and `beta` are in device memory, and have the type of C.
 #[unsafe(no_mangle)]

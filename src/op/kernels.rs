@@ -49,21 +49,21 @@ pub extern "C" fn aclopCreateKernel(
     deallocator: aclDataDeallocator,
 ) -> aclError {
     let _ = (opType, kernelId, kernelName, binData, binSize, enginetype, deallocator);
-    boundary("aclopCreateKernel", || refuse_binaries())
+    boundary("aclopCreateKernel", refuse_binaries)
 }
 
 /// Refuses: it is for AI Core binaries, which a CPU cannot run.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclopRegisterCompileFunc(opType: In<c_char>, func: aclopCompileFunc) -> aclError {
     let _ = (opType, func);
-    boundary("aclopRegisterCompileFunc", || refuse_binaries())
+    boundary("aclopRegisterCompileFunc", refuse_binaries)
 }
 
 /// Refuses: it is for AI Core binaries, which a CPU cannot run.
 #[unsafe(no_mangle)]
 pub extern "C" fn aclopUnregisterCompileFunc(opType: In<c_char>) -> aclError {
     let _ = opType;
-    boundary("aclopUnregisterCompileFunc", || refuse_binaries())
+    boundary("aclopUnregisterCompileFunc", refuse_binaries)
 }
 
 /// Refuses: it is for AI Core binaries, which a CPU cannot run.
@@ -76,7 +76,7 @@ pub extern "C" fn aclopSetKernelArgs(
     argSize: u32,
 ) -> aclError {
     let _ = (kernelDesc, kernelId, blockDim, args, argSize);
-    boundary("aclopSetKernelArgs", || refuse_binaries())
+    boundary("aclopSetKernelArgs", refuse_binaries)
 }
 
 /// Refuses: it is for AI Core binaries, which a CPU cannot run.
@@ -87,7 +87,7 @@ pub extern "C" fn aclopSetKernelWorkspaceSizes(
     workspaceSizes: Out<usize>,
 ) -> aclError {
     let _ = (kernelDesc, numWorkspaces, workspaceSizes);
-    boundary("aclopSetKernelWorkspaceSizes", || refuse_binaries())
+    boundary("aclopSetKernelWorkspaceSizes", refuse_binaries)
 }
 
 /// Refuses: it is for AI Core binaries, which a CPU cannot run.
@@ -101,5 +101,5 @@ pub extern "C" fn aclopUpdateParams(
     attr: *const aclopAttr,
 ) -> aclError {
     let _ = (opType, numInputs, inputDesc, numOutputs, outputDesc, attr);
-    boundary("aclopUpdateParams", || refuse_binaries())
+    boundary("aclopUpdateParams", refuse_binaries)
 }

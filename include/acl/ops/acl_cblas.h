@@ -26,7 +26,8 @@ typedef enum aclComputeType {
 extern "C" {
 #endif // __cplusplus
 
-// Queues `C = alpha * op(A) * op(B) + beta * C`, where op(A) is m x k and op(B) is k x n. The leading dimensions must be -1.
+// Queues `C = alpha * op(A) * op(B) + beta * C`, where op(A) is m x k and op(B) is k x n.
+// The leading dimensions must be -1.
 //
 // Inferred: `alpha` and `beta` are in device memory, and have the type of C.
 aclError aclblasGemmEx(enum aclTransType transA,
