@@ -9,7 +9,6 @@ from table import ALL, CUBE, FLOATS, NUMBERS, Out, Row, check, refused, table
 aten = torch.ops.aten
 REDUCTIONS = [None, "sum", "prod", "amax", "amin", "mean"]
 # Halves are rounded after each update of an element.
-ROUNDED = {"tolerance": 3e-2}
 
 
 def ints(*values):
@@ -101,8 +100,8 @@ test_scatter = table([
         row
         for n in range(3)
         for row in [
-            Row("Scatter", lambda t, n=n: [t(3, 5), 1, t.index(2, 4, below=5), t(3, 6), n], scatter, ALL, **ROUNDED),
-            Row("ScatterValue", lambda t, n=n: [t(3, 5), 0, t.index(2, 5, below=3), 2, n], scatter, NUMBERS, **ROUNDED),
+            Row("Scatter", lambda t, n=n: [t(3, 5), 1, t.index(2, 4, below=5), t(3, 6), n], scatter, ALL),
+            Row("ScatterValue", lambda t, n=n: [t(3, 5), 0, t.index(2, 5, below=3), 2, n], scatter, NUMBERS),
         ]
     ],
     Row("Scatter", lambda t: [t(3), 0, t.mask(2, 0), t(3), 0], scatter),
@@ -116,12 +115,12 @@ test_scatter = table([
     ],
     Row("IndexCopy", lambda t: [t(3, 5, 2), 1, ints(4, 0), t(3, 2, 2)], torch.index_copy, ALL),
     Row("IndexAdd", lambda t: [t(3, 5), 1, ints(4, 0, 4, 1), t(3, 4), 2],
-        lambda x, dim, i, y, alpha: x.index_add(dim, i, y, alpha=alpha), NUMBERS, **ROUNDED),
+        lambda x, dim, i, y, alpha: x.index_add(dim, i, y, alpha=alpha), NUMBERS),
     Row("IndexFill", lambda t: [t(3, 5), 1, ints(-1, 0), 2], torch.index_fill, ALL),
     Row("IndexFillTensor", lambda t: [t(3, 5), 1, [-1, 2], 2], lambda x, d, i, n: x.index_fill(d, ints(*i), n), ALL),
     Row("IndexPutImpl", lambda t: [t(3, 5, 4), [whole(t), ints(-1, 0)], t(2, 1), False, False], index_put, ALL),
     Row("IndexPutImpl", lambda t: [t(4, 5, 3), [ints(1, 1), whole(t), ints(2, 2)], t(2, 5), True, False], index_put,
-        ALL, **ROUNDED),
+        ALL),
     Row("IndexPutImpl", lambda t: [t(4, 5), [ints()], t(), False, False], index_put, ALL),
     Row("InplacePut", lambda t: [t(3, 5), ints(-1, 4, 7, 0), t(2, 2), True], torch.put, NUMBERS),
     Row("InplaceMaskedScatter", lambda t: [t(3, 5), t.mask(5), t(4, 4)], torch.masked_scatter, ALL),
@@ -167,3 +166,12 @@ def test_refusals():
     refused("InplaceIndexCopy", x, 0, ints(0), torch.ones(2, 2), match="source must have dims")
     refused("InplaceIndexFillTensor", x, 0, [3], 1, match="index 3 is out of range")
     refused("InplaceScatterValue", x, 0, ints(0).view(1, 1), 1, 3, match="reduction is 3")
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_many_updates_of_a_half_are_rounded_once(dtype):
+    x, ones, index = torch.zeros(2, dtype=dtype), torch.ones(4096, dtype=dtype), torch.zeros(4096, dtype=torch.int64)
+    expected = [torch.tensor([4096, 0])]
+    check("ScatterAdd", [x, 0, index, ones, torch.empty_like(x)], expected)
+    check("IndexAdd", [x, 0, index, ones, 1, torch.empty_like(x)], expected)
+    check("IndexPutImpl", [x, [index], ones, True, False], expected)

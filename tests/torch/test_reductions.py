@@ -170,3 +170,10 @@ def test_each_nan_is_distinct():
 )
 def test_refusal(name, arguments, match):
     refused(name, *arguments, match=match)
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((128256,), 0), ((20000, 70), 0)])
+def test_a_long_running_sum_does_not_drift(shape, axis):
+    x, out = torch.full(shape, 1 / shape[axis]), torch.empty(shape)
+    call("Cumsum", x, axis, torch.float32, out)
+    torch.testing.assert_close(out, x.double().cumsum(axis).float(), rtol=2e-7, atol=0)

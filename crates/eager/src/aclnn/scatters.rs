@@ -126,7 +126,7 @@ pub fn aclnnInplaceScatterValue(
     aclnnScatterValue(b, selfRef.as_input(), dim, index, value, reduction, selfRef)
 }
 
-/// `aclnnScatter` that adds. Halves are rounded after each addition.
+/// `aclnnScatter` that adds.
 ///
 /// Header: aclnnop/aclnn_scatter_add.h
 pub fn aclnnScatterAdd(b: &mut Call, self_: Input, dim: i64, index: Input, src: Input, out: Output) -> Result<()> {
@@ -202,7 +202,7 @@ pub fn aclnnInplaceIndexCopy(b: &mut Call, selfRef: Output, dim: i64, index: Inp
     aclnnIndexCopy(b, selfRef.as_input(), dim, index, source, selfRef)
 }
 
-/// Adds `alpha * source` to the slices along `dim` that `index` names. Halves are rounded after each addition.
+/// Adds `alpha * source` to the slices along `dim` that `index` names.
 ///
 /// Header: aclnnop/aclnn_index_add.h
 pub fn aclnnIndexAdd(

@@ -66,7 +66,7 @@ pub fn scatter_nd(b: &mut Builder, x: Value, indices: Value, updates: Value, red
 }
 
 /// Combines the elements that `addressing` picks with `updates`, which broadcast to their shape. Where the result lies
-/// on `x`, no other element is read or written.
+/// on `x`, no other element is read or written, except for sums and products of halves.
 pub fn scatter(b: &mut Builder, x: Value, addressing: Addressing, updates: Value, mode: ScatterMode) -> Result<Value> {
     macro_rules! combining {
         ($set:tt, $dtype:expr, $combine:expr) => {
@@ -80,6 +80,10 @@ pub fn scatter(b: &mut Builder, x: Value, addressing: Addressing, updates: Value
     b.ty(x).with_dims(addressing.dims()).check_size()?;
     let run = match (mode, dtype) {
         (ScatterMode::Mean, _) => return scatter_mean(b, x, addressing, updates, true),
+        // A half that is rounded after each update stops counting at 256 or 2048.
+        (ScatterMode::Add | ScatterMode::Multiply, DType::F16 | DType::BF16) => {
+            return in_float32(b, [x, updates], |b, [x, updates]| scatter(b, x, addressing, updates, mode));
+        }
         (ScatterMode::Replace, _) => combining!(bits, dtype, |_, new| new),
         (ScatterMode::Max, _) | (ScatterMode::Add, DType::Bool) => {
             combining!(all, dtype, |old, new| ScatterMode::Max.apply(old, new))

@@ -1,6 +1,8 @@
 //! Running sums and products along an axis.
 
-use tensor::{DType, Result, dispatch, ensure};
+use std::convert::identity;
+
+use tensor::{DType, Element, Result, dispatch, ensure};
 
 use crate::elementwise::{cast, in_float32, widen};
 use crate::engine::{Builder, Io, Kernel, Value};
@@ -25,7 +27,11 @@ macro_rules! scans {
                 b.ty(x).axis(axis.view().scalar_i64()?)?;
             }
             in_float32(b, [x], |b, [x]| dispatch!($set, b.dtype(x), T => {
-                let kernel = Kernel::new([b.ty(x).clone()], move |io| scan(io, order, T::$start, T::$step));
+                // A running float32 would drift, and stop growing at 2^24 terms.
+                let kernel = Kernel::new([b.ty(x).clone()], move |io| match T::DTYPE {
+                    DType::F32 => scan(io, order, f64::$start, f64::$step, |x: f32| x.into(), |held| held as f32),
+                    _ => scan(io, order, T::$start, T::$step, identity, identity),
+                });
                 b.add(Op::Other(stringify!($name)), [x, axis], kernel)
             }))
         }
@@ -38,24 +44,31 @@ scans! {
     log_cumsum_exp: floats, LEAST, log_add_exp;
 }
 
-fn scan<T: Number>(io: &mut Io<'_>, order: ScanOrder, start: T, step: impl Fn(T, T) -> T + Sync) -> Result<()> {
+/// The running value has the type `A`.
+fn scan<T: Number, A: Copy + Sync>(
+    io: &mut Io<'_>,
+    order: ScanOrder,
+    start: A,
+    step: impl Fn(A, A) -> A + Sync,
+    load: impl Fn(T) -> A + Sync,
+    store: impl Fn(A) -> T + Sync,
+) -> Result<()> {
+    const COLUMNS: usize = 64;
     let axis = io.tensor(0).ty.axis(io.tensor(1).scalar_i64()?)?;
     let (x, (_, len, inner)) = (io.input::<T>(0), io.tensor(0).ty.around(axis));
     let block_len = len * inner;
     let row_start = |index: usize| if order.reverse { len - 1 - index } else { index } * inner;
     io.workers.rows(io.output::<T>(0), block_len, 2, &|first, part| {
+        let mut running = [start; COLUMNS];
         for (y, x) in part.chunks_exact_mut(block_len).zip(x[first * block_len..].chunks_exact(block_len)) {
-            let first_row = row_start(0)..row_start(0) + inner;
-            if order.exclusive {
-                y[first_row].fill(start);
-            } else {
-                y[first_row.clone()].copy_from_slice(&x[first_row]);
-            }
-            for index in 1..len {
-                let (previous, current) = (row_start(index - 1), row_start(index));
-                let added = if order.exclusive { previous } else { current };
-                for column in 0..inner {
-                    y[current + column] = step(y[previous + column], x[added + column]);
+            for column in (0..inner).step_by(COLUMNS) {
+                let running = &mut running[..COLUMNS.min(inner - column)];
+                for index in 0..len {
+                    let at = row_start(index) + column;
+                    for ((held, &x), y) in running.iter_mut().zip(&x[at..]).zip(&mut y[at..]) {
+                        let (before, after) = if index == 0 { (start, load(x)) } else { (*held, step(*held, load(x))) };
+                        (*held, *y) = (after, store(if order.exclusive { before } else { after }));
+                    }
                 }
             }
         }
