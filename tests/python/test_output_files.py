@@ -81,6 +81,13 @@ def test_atc_replaces_no_input(target):
     assert Path(target).read_bytes() == before
 
 
+def test_a_report_never_replaces_the_model():
+    atc(*BASE)
+    before = Path("m.om").read_bytes()
+    assert "also the model's file" in atc(*BASE, "--check_report=./m.om", "--input_shape=absent:1").stdout
+    assert Path("m.om").read_bytes() == before
+
+
 def test_softacl_replaces_no_input():
     atc(*BASE)
     before = Path("m.om").read_bytes()

@@ -33,6 +33,12 @@ pub fn compile_to_file(flags: &Flags, loader: Loader, console: &mut Console) -> 
     let display = flags.choice("display_model_info", Code::NotZeroOrOne, &[("0", false), ("1", true)])?;
     let platform = platform(flags)?;
 
+    let (plain, with_platform) = (with_ending(&output, ".om"), with_ending(&output, &format!("_{platform}.om")));
+    if let Some(report) = flags.path("check_report") {
+        let is_model = [&plain, &with_platform].iter().any(|model| is_same_file(model, &report));
+        require!(!is_model, BadValue, "--check_report={} is also the model's file; name another", report.display());
+    }
+
     let libraries = Libraries::named_in(flags, loader)?;
     let settings = libraries.settings();
     let compiled = load_pass_libraries(loader)
@@ -49,9 +55,8 @@ pub fn compile_to_file(flags: &Flags, loader: Loader, console: &mut Console) -> 
     model.attachments.extend(libraries.attachments());
 
     console.report(Event::Stage("writing the model"));
-    let plain = with_ending(&output, ".om");
     let ranged = model.description.signature.ranged;
-    let path = if ranged { with_ending(&output, &format!("_{platform}.om")) } else { plain.clone() };
+    let path = if ranged { with_platform } else { plain.clone() };
     save(&model, &path, &plain, options.weight_placement).map_err(|error| unwritable(&path, &error))?;
     if ranged && plain.is_file() && !is_same_file(&plain, &path) {
         let (path, plain) = (path.display(), plain.display());
@@ -88,8 +93,14 @@ fn save(model: &CompiledModel, path: &Path, plain: &Path, placement: WeightPlace
     files.commit()
 }
 
+/// The file need not exist yet.
 fn is_same_file(one: &Path, other: &Path) -> bool {
-    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+    let resolved = |path: &Path| {
+        let path = std::path::absolute(path).ok()?;
+        let in_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        Some(path.canonicalize().ok().or_else(in_folder).unwrap_or(path))
+    };
+    resolved(one).is_some_and(|one| resolved(other) == Some(one))
 }
 
 /// The suffix that the vendor adds to a range model's file name. Our files run on any platform.
