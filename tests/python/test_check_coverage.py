@@ -103,6 +103,14 @@ def test_a_finding_that_is_held_back_survives_a_crash(check, program):
     assert (done.returncode, report["rules"]) == (86, ["uninitialized"]) and "[uninitialized]" in done.stderr
 
 
+def test_two_addresses_of_one_memory_are_no_pass(check, program):
+    body = """unsigned char *start = reserve(2 * GRANULE);
+        aclrtDrvMemHandle handle = physical(GRANULE, &ON_DEVICE_0);
+        for (int i = 0; i < 2; i++) OK(aclrtMapMem(start + i * GRANULE, GRANULE, 0, handle, 0));"""
+    done, report = check(program(body, '#include "virtual_memory.h"'))
+    assert done.returncode == 86 and "two addresses" in report["incomplete"][0]
+
+
 def test_a_task_that_is_never_judged_is_no_pass(check, program):
     body = (
         "aclrtStream s = new_stream(); close_gate(s); OK(aclrtMemsetAsync(device_bytes(64), 64, 1, 64, s)); _exit(0);"

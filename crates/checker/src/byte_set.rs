@@ -57,6 +57,16 @@ impl ByteSet {
         region.len() - region.runs().map(missing).sum::<usize>()
     }
 
+    /// The parts of a range that are in the set. The range must start and end at multiples of 4 KiB.
+    pub fn within(&self, range: &Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
+        let mut parts: RangeSet<_> = self.ranges.overlapping(range).map(|part| intersection(part, range)).collect();
+        for (chunk, bitmap) in self.bitmaps.range(range.start / CHUNK..range.end / CHUNK) {
+            let held = (0..CHUNK).filter(|bit| bitmap[bit / WORD] >> (bit % WORD) & 1 == 1);
+            parts.extend(held.map(|bit| chunk * CHUNK + bit).map(|address| address..address + 1));
+        }
+        parts.into_iter()
+    }
+
     fn ranges_hold(&self, region: &Region) -> bool {
         self.ranges.get(&region.start()).is_some_and(|range| region.is_within(range))
     }

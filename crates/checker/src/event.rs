@@ -33,7 +33,11 @@ pub enum Action<'a> {
     Attached {
         range: Range<usize>,
         is_host_memory: bool,
+        /// The offsets that were written through earlier mappings.
+        written: &'a [Range<usize>],
     },
+    /// Another mapping shows the same memory as this one.
+    Aliased(Range<usize>),
     Detached(Range<usize>, &'static Site),
     /// The library has taken hold of these bytes, and may write them.
     Resolved(Range<usize>),
@@ -97,7 +101,8 @@ impl State {
                 }
                 self.free(block, Agent::host(site));
             }
-            Action::Attached { range, is_host_memory } => self.attach(range, is_host_memory),
+            Action::Attached { range, is_host_memory, written } => self.attach(range, is_host_memory, written),
+            Action::Aliased(range) => self.alias(range),
             Action::Detached(range, site) => self.detach(range, Agent::host(site)),
             Action::Resolved(range) if range.is_empty() => {}
             Action::Resolved(range) => self.resolve(thread, &Region::Range(range)),

@@ -75,8 +75,19 @@ impl MemoryObserver for Hooks {
         feed(Action::Unmapped { block: block.range, site, by_reset, in_task_of });
     }
 
-    fn attached(&self, range: Range, is_host_memory: bool) {
-        feed(Action::Attached { range: range.addresses(), is_host_memory });
+    fn attached(&self, range: Range, is_host_memory: bool, written: &[std::ops::Range<usize>]) {
+        feed(Action::Attached { range: range.addresses(), is_host_memory, written });
+    }
+
+    fn aliased(&self, range: Range) {
+        feed(Action::Aliased(range.addresses()));
+    }
+
+    fn written_offsets(&self, range: Range) -> Vec<std::ops::Range<usize>> {
+        if is_busy() || is_lock_orphaned() {
+            return Vec::new();
+        }
+        with_state(|state| state.written_offsets(range.addresses()))
     }
 
     fn detached(&self, range: Range, by_reset: bool) {

@@ -22,6 +22,12 @@ impl SharedPages {
         let address = unsafe { libc::mmap(null_mut(), len, READ_WRITE, libc::MAP_SHARED | UNCOMMITTED, -1, 0) };
         (address != libc::MAP_FAILED).then(|| Self { address: address as usize, len })
     }
+
+    pub fn fill(&mut self, offsets: Range<usize>, byte: u8) {
+        assert!(offsets.end <= self.len);
+        // SAFETY: the bytes lie in the mapping from `new`, and no reference points into it.
+        unsafe { ((self.address + offsets.start) as *mut u8).write_bytes(byte, offsets.len()) };
+    }
 }
 
 impl Drop for SharedPages {

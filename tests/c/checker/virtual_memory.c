@@ -62,6 +62,19 @@ ERROR_PAIR(new_memory_at_an_old_address_is_read, "uninitialized") {
     OK(aclrtReleaseMemAddress(start));
 }
 
+ERROR_PAIR(unwritten_memory_is_read_after_it_has_moved, "uninitialized") {
+    unsigned char *start = reserve(2 * GRANULE), *moved = start + GRANULE;
+    aclrtDrvMemHandle handle = physical(GRANULE, &ON_DEVICE_0);
+    OK(aclrtMapMem(start, GRANULE, 0, handle, 0));
+    write_word(start + PAGE, 1);
+    OK(aclrtUnmapMem(start));
+    OK(aclrtMapMem(moved, GRANULE, 0, handle, 0));
+    EXPECT(read_word(bug ? moved : moved + PAGE) & 0xff, bug ? 0xcd : 1);
+    OK(aclrtUnmapMem(moved));
+    OK(aclrtFreePhysical(handle));
+    OK(aclrtReleaseMemAddress(start));
+}
+
 ERROR_PAIR(host_code_writes_mapped_device_memory, "host-access") {
     unsigned char *start = reserve(GRANULE);
     map_new(start, GRANULE, bug ? &ON_DEVICE_0 : &ON_HOST);

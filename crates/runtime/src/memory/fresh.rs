@@ -1,5 +1,7 @@
 //! Fresh memory holds a pattern, since on a card it holds leftovers and not zeros.
 
+use sys::shared_pages::SharedPages;
+
 use super::block::Block;
 use super::observer::MEMORY_OBSERVER;
 use super::range::Range;
@@ -23,12 +25,23 @@ pub fn fill(block: &Block) {
         }
         dual_mapping => {
             let start = dual_mapping.map_or(address, |dual_mapping| dual_mapping.library_address(address));
-            let head = len.min(FILLED_AT_EACH_END);
-            let tail = (len - head).min(FILLED_AT_EACH_END);
-            for (offset, count) in [(0, head), (len - tail, tail)] {
+            for (offset, count) in ends(len) {
                 // SAFETY: the part lies in the block, whose address nobody has been given yet.
                 unsafe { ((start + offset) as *mut u8).write_bytes(PATTERN, count) };
             }
         }
     }
+}
+
+pub fn fill_physical(pages: &mut SharedPages, len: usize) {
+    if MEMORY_OBSERVER.get().is_some() {
+        ends(len).into_iter().for_each(|(offset, count)| pages.fill(offset..offset + count, PATTERN));
+    }
+}
+
+/// The offset and the length of each part that is filled at once.
+fn ends(len: usize) -> [(usize, usize); 2] {
+    let head = len.min(FILLED_AT_EACH_END);
+    let tail = (len - head).min(FILLED_AT_EACH_END);
+    [(0, head), (len - tail, tail)]
 }

@@ -13,7 +13,14 @@ pub trait MemoryObserver: Sync {
     fn unmapped(&self, block: &Block, by_reset: bool);
 
     /// Physical memory now backs this part of a reservation, which `mapped` announced as a block.
-    fn attached(&self, range: Range, is_host_memory: bool);
+    /// `written` holds the offsets that were written through its earlier mappings.
+    fn attached(&self, range: Range, is_host_memory: bool, written: &[std::ops::Range<usize>]);
+
+    /// Another mapping shows the same physical memory as this one.
+    fn aliased(&self, range: Range);
+
+    /// The parts of a mapping that may have been written, as offsets from its start.
+    fn written_offsets(&self, range: Range) -> Vec<std::ops::Range<usize>>;
 
     fn detached(&self, range: Range, by_reset: bool);
 

@@ -14,6 +14,7 @@ use parking_lot::{Mutex, RwLock};
 
 use super::address_space::{BLOCKS, Blocks, find};
 use super::block::{Block, Origin};
+use super::fresh;
 use super::observer::{self, MEMORY_OBSERVER};
 use super::quarantine;
 use super::range::Range;
@@ -36,7 +37,15 @@ pub struct Physical {
     len: usize,
     pages: Arc<SharedPages>,
     claim: Option<Arc<Claim>>,
-    last_mapping: Mutex<Option<Weak<Mapping>>>,
+    usage: Arc<Mutex<Usage>>,
+}
+
+/// What the observer needs to follow physical memory from one mapping to the next.
+#[derive(Default)]
+struct Usage {
+    mappings: Vec<Range>,
+    /// The offsets that were written when its last mapping ended.
+    written: Vec<std::ops::Range<usize>>,
 }
 
 pub(super) struct Reservation {
@@ -51,6 +60,7 @@ struct Mapping {
     claim: Mutex<Option<Arc<Claim>>>,
     /// A bit for each device that has been given access.
     granted: AtomicU64,
+    usage: Arc<Mutex<Usage>>,
     _pages: Arc<SharedPages>,
 }
 
@@ -70,8 +80,9 @@ impl Physical {
     pub fn new(device: Option<&'static Device>, size: usize) -> Result<Self> {
         let len = size.checked_next_multiple_of(GRANULE).unwrap_or(size);
         let claim = device.map(|device| device.memory.claim(len)).transpose()?.map(Arc::new);
-        let pages = SharedPages::new(len).ok_or_else(|| out_of_room(&format!("{len} bytes")))?;
-        Ok(Self { device, len, pages: Arc::new(pages), claim, last_mapping: Mutex::new(None) })
+        let mut pages = SharedPages::new(len).ok_or_else(|| out_of_room(&format!("{len} bytes")))?;
+        fresh::fill_physical(&mut pages, len);
+        Ok(Self { device, len, pages: Arc::new(pages), claim, usage: Arc::default() })
     }
 }
 
@@ -201,19 +212,18 @@ pub fn map(range: Range, physical: &Physical) -> Result<()> {
         return Err(out_of_room("another mapping"));
     }
     let (claim, _pages) = (Mutex::new(physical.claim.clone()), physical.pages.clone());
-    let mapping = Arc::new(Mapping { range, claim, granted: AtomicU64::new(0), _pages });
-    let earlier = physical.last_mapping.lock().replace(Arc::downgrade(&mapping));
+    let mapping = Arc::new(Mapping { range, claim, granted: AtomicU64::new(0), usage: physical.usage.clone(), _pages });
     let mut list = before.map_or_else(Vec::new, |start| take_mappings(&mut blocks, start));
     list.push(mapping);
     list.extend(after.map_or_else(Vec::new, |start| take_mappings(&mut blocks, start)));
     reservation.insert_block(&mut blocks, device, list);
     drop((blocks, reservations));
     observer::notify(|observer| {
-        observer.attached(range, device.is_none());
-        // The observer cannot follow contents from one address to another, so it takes them all for written.
-        if let Some(earlier) = earlier {
-            observer.resolved(range);
-            earlier.upgrade().inspect(|earlier| observer.resolved(earlier.range));
+        let mut usage = physical.usage.lock();
+        observer.attached(range, device.is_none(), &usage.written);
+        usage.mappings.push(range);
+        if let [.., earlier, _] = usage.mappings[..] {
+            [earlier, range].into_iter().for_each(|range| observer.aliased(range));
         }
     });
     Ok(())
@@ -221,14 +231,28 @@ pub fn map(range: Range, physical: &Physical) -> Result<()> {
 
 /// Ends the mapping that starts here. A task that is using it finishes; a later one fails.
 pub fn unmap(address: usize) -> Result<()> {
-    let range = remove_mapping(address).ok_or_else(|| {
+    let (range, usage) = remove_mapping(address).ok_or_else(|| {
         blame(Mistake::BadFree(address), Error::rt_invalid_param(format!("no mapping starts at {address:#x}")))
     })?;
-    observer::notify(|observer| observer.detached(range, false));
+    notify_unmapped(range, &usage, false);
     Ok(())
 }
 
-fn remove_mapping(address: usize) -> Option<Range> {
+fn notify_unmapped(range: Range, usage: &Mutex<Usage>, by_reset: bool) {
+    observer::notify(|observer| {
+        let mut usage = usage.lock();
+        usage.mappings.retain(|other| other.address != range.address);
+        usage.written.retain_mut(|part| {
+            part.start = part.start.max(range.len);
+            part.start < part.end
+        });
+        usage.written.extend(observer.written_offsets(range));
+        drop(usage);
+        observer.detached(range, by_reset);
+    });
+}
+
+fn remove_mapping(address: usize) -> Option<(Range, Arc<Mutex<Usage>>)> {
     let mut blocks = BLOCKS.write();
     let (&start, block) = blocks.range(..=address).next_back()?;
     let Mappings { reservation, list } = block.mappings.as_ref()?;
@@ -239,7 +263,7 @@ fn remove_mapping(address: usize) -> Option<Range> {
     let mapping = before.pop()?;
     [before, after].into_iter().for_each(|list| reservation.insert_block(&mut blocks, device, list));
     mapping.claim.lock().take();
-    let range = mapping.range;
+    let (range, usage) = (mapping.range, mapping.usage.clone());
     // The pages stay in place while a task holds them, or holds an earlier mapping of the same addresses.
     let mut held = reservation.held.lock();
     held.push((range, Arc::downgrade(&mapping)));
@@ -249,7 +273,7 @@ fn remove_mapping(address: usize) -> Option<Range> {
         // SAFETY: no block has these addresses, and the lock on the blocks prevents a new one.
         unsafe { reservation.pages.clear(range.addresses()) };
     }
-    Some(range)
+    Some((range, usage))
 }
 
 /// Gives a device access to mapped memory, or takes it back. The memory's own device always has access.
@@ -279,7 +303,7 @@ pub(super) fn release_device(device: &Device) {
         .flat_map(|block| &block.mappings)
         .flat_map(|mappings| mappings.list.iter().rev().map(|mapping| mapping.range.address))
         .collect();
-    for range in starts.into_iter().filter_map(remove_mapping) {
-        observer::notify(|observer| observer.detached(range, true));
+    for (range, usage) in starts.into_iter().filter_map(remove_mapping) {
+        notify_unmapped(range, &usage, true);
     }
 }
