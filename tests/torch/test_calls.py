@@ -1,6 +1,7 @@
 """What all operators share: lists, workspaces, int4, shapes that depend on data, and failures."""
 
 import json
+import time
 from ctypes import byref, c_void_p
 
 import pytest
@@ -19,6 +20,14 @@ def test_a_refusal_names_the_element_of_a_list():
     x = torch.zeros(2)
     refused("ForeachNeg", [x, x, x], [x, x, torch.zeros(3)], match=r"out\[2\]")
     refused("ForeachNeg", [x, None], [x, x], match=r"tensors\[1\]")
+
+
+def test_a_sleep_holds_the_stream():
+    start = time.monotonic_ns()
+    call("Sleep", [30_000_000])
+    assert time.monotonic_ns() - start >= 30_000_000
+    for wrong in [], [0], [-1], [1, 1]:
+        refused("Sleep", wrong, match="cycles")
 
 
 def test_temporaries_reuse_the_workspace():

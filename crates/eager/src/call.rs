@@ -2,6 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
+use std::time::Duration;
 
 use error::{ACLNN_ERR_INNER, ACLNN_ERR_INNER_FIND_KERNEL_ERROR, ACLNN_ERR_PARAM_INVALID};
 use ops::engine::Deferred;
@@ -58,6 +59,8 @@ pub struct Call {
     pub(crate) chip: &'static Chip,
     /// The core on which a card would run it.
     pub(crate) engine: Engine,
+    /// How long the task holds its stream before it computes.
+    pub(crate) delay: Duration,
     pub(crate) arguments: SmallVec<[Argument; 4]>,
     pub(crate) parameters: SmallVec<[Parameter; 6]>,
     accepts_complex: bool,
@@ -281,7 +284,15 @@ impl Scalar {
 impl Call {
     pub(crate) fn new(chip: &'static Chip) -> Self {
         let (arguments, parameters) = (SmallVec::new(), SmallVec::new());
-        Self { builder: Builder::eager(), chip, engine: Engine::Vector, arguments, parameters, accepts_complex: false }
+        Self {
+            builder: Builder::eager(),
+            chip,
+            engine: Engine::Vector,
+            delay: Duration::ZERO,
+            arguments,
+            parameters,
+            accepts_complex: false,
+        }
     }
 
     /// Runs a front end, and lowers the operators that it calls.
@@ -323,8 +334,8 @@ impl Call {
             let Argument { name, value, .. } = self.arguments[argument];
             self.expect_type(Input { value, name, argument }, ALL_TYPES)?;
         }
-        let Self { builder, engine, mut arguments, parameters, .. } = self;
+        let Self { builder, engine, delay, mut arguments, parameters, .. } = self;
         let executable = lower(builder, &mut arguments)?;
-        Ok(Executor { name, engine, arguments, parameters, executable, state: Default::default() })
+        Ok(Executor { name, engine, delay, arguments, parameters, executable, state: Default::default() })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use error::{ACLNN_ERR_INNER_NULLPTR, ACLNN_ERR_PARAM_INVALID, Error, Result, require};
 use ops::Value;
@@ -67,6 +68,7 @@ pub enum Side {
 pub struct Executor {
     pub(crate) name: &'static str,
     pub(crate) engine: Engine,
+    pub(crate) delay: Duration,
     pub(crate) arguments: SmallVec<[Argument; 4]>,
     pub(crate) parameters: SmallVec<[Parameter; 6]>,
     pub(crate) executable: Executable,

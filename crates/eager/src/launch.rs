@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use error::{ACLNN_ERR_PARAM_INVALID, Error, Result, require};
+use error::{ACL_ERROR_RT_WAIT_TIMEOUT, ACLNN_ERR_PARAM_INVALID, Error, Result, require};
 use ops::engine::{RunContext, RunControl};
 use runtime::device::Device;
 use runtime::memory::{self, Range};
@@ -112,7 +112,12 @@ impl Launch {
     }
 
     fn compute(&self, execution: &Execution<'_>) -> Result<()> {
-        let Executor { engine, executable, .. } = &*self.executor;
+        let Executor { engine, delay, executable, .. } = &*self.executor;
+        if !delay.is_zero() {
+            // Only an abort ends this wait early.
+            let waited = execution.wait(&Arc::default(), Some(*delay), || false);
+            waited.or_else(|error| if error.code == ACL_ERROR_RT_WAIT_TIMEOUT { Ok(()) } else { Err(error) })?;
+        }
         let reads = self.arguments().filter(|(argument, _)| argument.is_read);
         let writes = self.arguments().filter(|(argument, _)| argument.result().is_some());
         let mut own = Block::zeroed(executable.work_bytes() - self.workspace.len)?;
@@ -256,6 +261,9 @@ impl Task for Launch {
     }
 
     fn is_brief(&self) -> bool {
+        if !self.executor.delay.is_zero() {
+            return false;
+        }
         self.ranges.iter().fold(self.executor.workspace_bytes(), |sum, range| sum.saturating_add(range.len))
             <= BRIEF_BYTES
     }
