@@ -12,7 +12,7 @@
 extern "C" {
 #endif // __cplusplus
 
-// Adds `alpha * source` to the slices along `dim` that `index` names. Halves are rounded after each addition.
+// Adds `alpha * source` to the slices along `dim` that `index` names.
 aclnnStatus aclnnIndexAddGetWorkspaceSize(const aclTensor *self,
                                           int64_t dim,
                                           const aclTensor *index,

@@ -12,7 +12,7 @@
 extern "C" {
 #endif // __cplusplus
 
-// `aclnnScatter` that adds. Halves are rounded after each addition.
+// `aclnnScatter` that adds.
 aclnnStatus aclnnScatterAddGetWorkspaceSize(const aclTensor *self,
                                             int64_t dim,
                                             const aclTensor *index,
