@@ -323,3 +323,35 @@ def test_a_bad_list_writes_nothing(tmp_path, change, code, cause):
     assert f"E{code}" in result.stdout
     assert cause in result.stdout
     assert [path.name for path in tmp_path.iterdir()] == ["ops.json"]
+
+
+# The second box overlaps the first, and the last has too low a score.
+BOXES = np.array([[0, 0, 2, 2], [0, 0, 2, 1.8], [5, 5, 6, 6], [8, 8, 9, 9]], np.float32)
+
+
+def test_suppression_pads_its_indices(tensors, stream):
+    limits = np.int32(3), np.float32(0.5), np.float32(0.2)
+    inputs = tensors(BOXES, np.float32([0.6, 0.7, 0.9, 0.1]), *limits)
+    outputs = tensors(np.full(3, 7, np.int32), np.int32(7))
+    assert execute("NonMaxSuppressionV4", inputs, outputs, stream) == 0
+    assert [each.read().tolist() for each in outputs] == [[2, 1, 0], 2]
+
+
+def test_suppression_merges_the_classes(tensors, stream):
+    scores = np.float32([[[0.75, 0.25], [0.5, 0.875], [0.375, 0], [0, 0]]])
+    outputs = tensors(floats(1, 4, 4), floats(1, 4), floats(1, 4), np.int32([7]))
+    limits = {"max_size_per_class": 2, "max_total_size": 4, "iou_threshold": 0.5, "score_threshold": 0.1}
+    inputs = tensors(BOXES[None, :, None], scores)
+    assert execute("BatchMultiClassNonMaxSuppression", inputs, outputs, stream, **limits) == 0
+    boxes, *rest = (each.read()[0].tolist() for each in outputs)
+    assert boxes == [*BOXES[[1, 0, 2]].tolist(), [0] * 4]
+    assert rest == [[0.875, 0.75, 0.375, 0], [1, 0, 0, 0], 3]
+
+
+def test_dropout_scales_what_its_mask_keeps(tensors, stream):
+    x = floats(4000)
+    outputs = tensors(floats(4000), floats(4000), floats(1))
+    assert execute("DropoutV2", tensors(x, floats(1)), outputs, stream, p=0.25) == 0
+    y, mask, _ = (each.read() for each in outputs)
+    np.testing.assert_allclose(y, x * mask / 0.75, rtol=1e-6)
+    assert abs(mask.mean() - 0.75) < 0.05

@@ -2,7 +2,7 @@
 
 use ops::validate::{checked_size, dims_of, distinct_axes};
 use ops::{ConvOptions, Reduction, Value, WindowOptions, WindowPadding};
-use tensor::{Error, Result, ensure};
+use tensor::{DType, Error, Result, Tensor, ensure};
 
 use super::attributes::Attributes;
 use super::node::{Node, Operator};
@@ -15,6 +15,7 @@ pub(super) const OPERATORS: &[Operator] = &[
     ("AvgPoolV2", |b, node| pool(b, node, Reduction::Mean)),
     ("BatchNorm", batch_norm),
     ("Conv2D", convolution),
+    ("DropoutV2", dropout),
     ("MaxPoolV3", |b, node| pool(b, node, Reduction::Max)),
     ("SoftmaxV2", softmax),
 ];
@@ -145,6 +146,16 @@ fn batch_norm(b: &mut Call, node: &Node<'_>) -> Result<Vec<Value>> {
     let spare = node.signature.outputs.get(5).and_then(|spare| spare.ty().ok());
     let spare = spare.map_or(Ok(mean), |ty| ops::full(b, ty, 0.0))?;
     Ok(vec![ops::narrow(b, y, dtype)?, mean, unbiased, mean, variance, spare])
+}
+
+/// The results are `y`, the mask and the seed. Each run draws new values, whatever the seed holds.
+fn dropout(b: &mut Call, node: &Node<'_>) -> Result<Vec<Value>> {
+    let [x, seed] = node.first()?;
+    let settings = [node.float_or("p", 0.5)?, 1.0].map(|value| b.constant(Tensor::vector(vec![value])));
+    let training = ops::cast(b, settings[1], DType::I64)?;
+    let [y, mask] = ops::dropout(b, x, settings[0], training, ops::Seed::Series(None))?;
+    let wanted = node.signature.outputs.get(1).and_then(|mask| mask.ty().ok());
+    Ok(vec![y, ops::cast(b, mask, wanted.map_or(DType::F32, |ty| ty.dtype))?, seed])
 }
 
 /// Several axes count as one.

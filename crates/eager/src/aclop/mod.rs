@@ -5,6 +5,7 @@
 
 mod attributes;
 mod description;
+mod detection;
 mod elementwise;
 mod execution;
 mod inference;

@@ -5,10 +5,11 @@ use tensor::{Error, Result};
 
 use super::node::{Node, Operator};
 use super::signature::Signature;
-use super::{elementwise, layers, movement, products};
+use super::{detection, elementwise, layers, movement, products};
 use crate::call::Call;
 
-const TABLES: [&[Operator]; 4] = [elementwise::OPERATORS, layers::OPERATORS, movement::OPERATORS, products::OPERATORS];
+const TABLES: [&[Operator]; 5] =
+    [detection::OPERATORS, elementwise::OPERATORS, layers::OPERATORS, movement::OPERATORS, products::OPERATORS];
 
 impl Signature {
     pub fn has_known_type(&self) -> bool {

@@ -1,14 +1,14 @@
-//! The heads of object detectors: pooling over regions, and non-maximum suppression.
+//! Pooling over the regions that an object detector proposes.
 
 use std::ops::Range;
 
-use tensor::{DType, Element, Result, Tensor, dispatch, ensure, try_collect, try_reserve};
+use tensor::{Element, Result, dispatch, ensure};
 
-use crate::engine::{Builder, Deferred, Io, Kernel, Value};
+use crate::engine::{Builder, Io, Kernel, Value};
 use crate::number::{Number, Real};
 use crate::op::Op;
-use crate::util::{each_row, filled, product};
-use crate::validate::{checked_index, dims_of, expect_dims, expect_dtype};
+use crate::util::{each_row, product};
+use crate::validate::{checked_index, dims_of, expect_dims};
 
 /// Samples along one side of a bin: when stated, and when they follow from a region's size.
 const MAX_SAMPLING_RATIO: usize = 256;
@@ -136,88 +136,4 @@ fn bin_ranges(first: f32, last: f32, bins: usize, size: usize) -> Vec<Range<usiz
         start..inside(((index + 1) as f32 * bin).ceil()).max(start)
     };
     (0..bins).map(range).collect()
-}
-
-#[derive(Clone, Copy)]
-struct Rectangle {
-    low: [f32; 2],
-    high: [f32; 2],
-}
-
-impl Rectangle {
-    fn of(values: &[f32], centred: bool) -> Self {
-        if centred {
-            let edges = |side: f32| [0, 1].map(|axis| values[axis] + side * values[axis + 2]);
-            return Self { low: edges(-0.5), high: edges(0.5) };
-        }
-        let edges = |pick: fn(f32, f32) -> f32| [0, 1].map(|axis| pick(values[axis], values[axis + 2]));
-        Self { low: edges(f32::min), high: edges(f32::max) }
-    }
-
-    fn area(&self) -> f32 {
-        (self.high[0] - self.low[0]) * (self.high[1] - self.low[1])
-    }
-
-    fn overlaps(&self, other: &Self, threshold: f32) -> bool {
-        let sides = [0, 1].map(|axis| self.high[axis].min(other.high[axis]) - self.low[axis].max(other.low[axis]));
-        let shared = sides[0] * sides[1];
-        sides[0] > 0.0 && sides[1] > 0.0 && shared / (self.area() + other.area() - shared) > threshold
-    }
-}
-
-/// Gives `[batch item, class, box]` for each box that is kept. A box is two corners or, if `centred`, a centre and a size.
-/// `limits` are the most boxes per class, the largest intersection over union, and the score that a box must exceed.
-pub fn non_max_suppression(
-    b: &mut Builder,
-    boxes: Value,
-    scores: Value,
-    limits: [Option<Value>; 3],
-    centred: bool,
-) -> Result<Deferred> {
-    let [batch, classes, count] = dims_of(b.ty(scores), "the scores")?;
-    expect_dims(b, boxes, "the boxes", &[batch, count, 4])?;
-    expect_dtype(b, boxes, "the boxes", DType::F32)?;
-    expect_dtype(b, scores, "the scores", DType::F32)?;
-    let kernel = Kernel::dynamic(move |io| {
-        let setting = |index: usize| {
-            let given = io.optional_tensor(index).filter(|view| view.ty.count() > 0);
-            given.map(|view| view.scalar_f64()).transpose()
-        };
-        let (limit, overlap) = (setting(2)?.unwrap_or(0.0) as usize, setting(3)?.unwrap_or(0.0) as f32);
-        ensure!((0.0..=1.0).contains(&overlap), "'iou_threshold' must be from 0 to 1, not {overlap}");
-        let least_score = setting(4)?.map(|score| score as f32);
-        let (boxes, scores) = (io.input::<f32>(0), io.input::<f32>(1));
-        let mut chosen = filled(&[count.min(1), batch, classes], Vec::new())?;
-        each_row(io.workers, &mut chosen, 1, 4 * count, &|list, chosen| {
-            let (boxes, scores) = (&boxes[list / classes * count * 4..], &scores[list * count..][..count]);
-            let mut kept: Vec<Rectangle> = Vec::new();
-            for candidate in best_first(scores, least_score)? {
-                if kept.len() == limit {
-                    break;
-                }
-                let rectangle = Rectangle::of(&boxes[4 * candidate..], centred);
-                if !kept.iter().any(|better| better.overlaps(&rectangle, overlap)) {
-                    try_reserve(&mut kept, 1)?;
-                    try_reserve(&mut chosen[0], 3)?;
-                    kept.push(rectangle);
-                    chosen[0].extend([list / classes, list % classes, candidate].map(|index| index as i64));
-                }
-            }
-            Ok(())
-        })?;
-        let indexes = try_collect(chosen.into_iter().flatten())?;
-        Ok(vec![Tensor::new(&[indexes.len() / 3, 3], indexes)])
-    });
-    b.add_deferred(Op::Other("non_max_suppression"), [Some(boxes), Some(scores)].into_iter().chain(limits), kernel)
-}
-
-/// Equal scores keep their order.
-fn best_first(scores: &[f32], least: Option<f32>) -> Result<Vec<usize>> {
-    let passes = |&index: &usize| least.is_none_or(|least| scores[index] > least);
-    let mut order = try_collect((0..scores.len()).filter(passes))?;
-    // Adding zero makes the two zeros equal.
-    order.sort_unstable_by(|&first, &second| {
-        (scores[second] + 0.0).total_cmp(&(scores[first] + 0.0)).then(first.cmp(&second))
-    });
-    Ok(order)
 }
