@@ -40,6 +40,14 @@ ERROR_PAIR(sum_reads_columns_that_nothing_wrote, "uninitialized") {
     OK(aclrtFreeWithDevSync(block));
 }
 
+ERROR_PAIR(block_is_freed_under_a_queued_sum, "free-in-use") {
+    void *block = fresh_bytes(PAGE);
+    OK(queue_add(columns(other, 0), columns(other, 1), 1, columns(block, 0), first));
+    if (!bug) OK(aclrtSynchronizeStream(first));
+    OK(aclrtFree(block));
+    OK(aclrtSynchronizeStream(first));
+}
+
 ERROR_PAIR(tensor_reaches_past_its_block, "overrun") {
     queue_add(columns(other, 0), columns(other, 1), 1, columns(device, bug ? PAGE / 2 - 1 : 0), first);
     OK(aclrtSynchronizeStream(first));
