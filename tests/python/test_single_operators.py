@@ -152,7 +152,8 @@ def test_the_guide_lists_the_tested_types():
     guide = (Path(__file__).parents[2] / "docs/guide/single-operators.md").read_text()
     table = guide.partition("## Operator types")[2].partition("\n## ")[0]
     listed = {name for cell in re.findall(r"^\| (`.*?) \|", table, re.M) for name in re.findall(r"\w+", cell)}
-    assert listed == {case[0] for case in CASES}
+    with_own_tests = {"BatchMultiClassNonMaxSuppression", "DropoutV2", "NonMaxSuppressionV4"}
+    assert listed == {case[0] for case in CASES} | with_own_tests
 
 
 @pytest.mark.parametrize(
