@@ -8,7 +8,7 @@ use eager::aclop::{Attribute, Attributes};
 use parking_lot::Mutex;
 use runtime::table::Table;
 
-use super::operands::array;
+use super::array::array;
 use crate::prelude::*;
 
 pub struct aclopAttr;

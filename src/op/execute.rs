@@ -8,6 +8,7 @@ use eager::aclop::{Attribute, Invocation, Signature};
 use runtime::machine::machine;
 use runtime::table::Table;
 
+use super::array::array;
 use super::attributes::aclopAttr;
 use super::models;
 use super::operands::*;

@@ -1,5 +1,6 @@
 //! The single-operator interface: `aclop` and `aclblas`.
 
+mod array;
 pub mod attributes;
 pub mod blas;
 pub mod compiler;

@@ -6,6 +6,7 @@ use eager::aclop::{Invocation, Operand, Signature};
 use runtime::memory::Range;
 use runtime::stream;
 
+use super::array::array;
 use super::attributes::{self, aclopAttr};
 use crate::data_buffer::{DATA_BUFFERS, aclDataBuffer};
 use crate::model::tensor_desc::{aclMemType, aclTensorDesc, with_desc};
@@ -14,12 +15,6 @@ use crate::prelude::*;
 /// An array of handles, and its length.
 pub(super) type Descs = (In<*const aclTensorDesc>, c_int);
 pub(super) type Buffers = In<*const aclDataBuffer>;
-
-pub(super) fn array<'a, T>(elements: &'a In<T>, count: c_int, name: &str) -> Result<&'a [T]> {
-    let len =
-        usize::try_from(count).map_err(|_| Error::invalid_param(format!("{name} cannot have {count} entries")))?;
-    elements.slice(len, name)
-}
 
 fn decode_each<H: Copy, T>(handles: In<H>, count: c_int, name: &str, decode: fn(H) -> Result<T>) -> Result<Vec<T>> {
     let named = |(index, &handle)| decode(handle).map_err(|error: Error| error.within(format_args!("{name}[{index}]")));
